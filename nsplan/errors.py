@@ -1,0 +1,99 @@
+"""Every exception that nsplan raises. Finding no plan is a status, never an exception."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong or suspicious, and where. Line 0 means that no place is known."""
+
+    severity: Literal["error", "warning"]
+    message: str
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    kind: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+        return f"{place}: {self.severity}: {self.message}" if place else f"{self.severity}: {self.message}"
+
+
+class NsplanError(Exception):
+    """The root of nsplan's exceptions."""
+
+
+class InputError(NsplanError):
+    """The caller's files, text or arguments are at fault. The command line exits with 2."""
+
+
+class PDDLError(InputError):
+    """PDDL that cannot be used. `findings` holds every error that was found."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__("\n".join(map(str, self.findings)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.findings,)
+
+
+class UnsupportedError(PDDLError):
+    """Valid PDDL that uses a feature which nsplan, or the chosen planner, does not have."""
+
+
+class PromptTooLongError(InputError):
+    """The prompt does not fit the model's context."""
+
+
+class ImageNotSupportedError(InputError):
+    """An image was given to a model that cannot see."""
+
+
+class InfrastructureError(NsplanError):
+    """A planner, server or package is at fault. The command line exits with 3."""
+
+
+class MissingExtraError(InfrastructureError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, extra: str, purpose: str) -> None:
+        self.extra, self.purpose = extra, purpose
+        super().__init__(
+            f"{purpose} needs the '{extra}' extra. In nsplan's folder, run: pip install '.[{extra}]'"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.extra, self.purpose)
+
+
+class PlannerError(InfrastructureError):
+    """A planner is missing, crashed or returned a plan that is not valid."""
+
+
+class ModelError(InfrastructureError):
+    """A model could not answer."""
+
+
+class AuthenticationError(ModelError):
+    """The key is missing or was refused."""
+
+
+class ModelNotFoundError(ModelError):
+    """The server or hub has no model of that name."""
+
+
+class ServerUnavailableError(ModelError):
+    """The server cannot be reached, or kept failing."""
+
+
+class ModelTimeoutError(ModelError):
+    """The model did not answer in time."""
+
+
+class ReplyCutOffError(ModelError):
+    """The reply reached the token limit before it was complete."""
