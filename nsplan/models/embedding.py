@@ -1,0 +1,42 @@
+"""Sentences as vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from nsplan.errors import MissingExtraError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Embedder = Callable[[Sequence[str]], "NDArray[np.float32]"]
+
+
+@dataclass(frozen=True)
+class SentenceEmbedder:
+    """A sentence-transformers model, loaded on first use. Gives a row of length 1 for each text."""
+
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        rows: NDArray[np.float32] = _load(self.name).encode(
+            list(texts) or [""], normalize_embeddings=True, show_progress_bar=False
+        )
+        return rows[: len(texts)]
+
+
+@cache
+def _load(name: str) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+
+        from nsplan.models.local import hub, loading
+    except ImportError as error:
+        raise MissingExtraError("local", f"The embedding model {name}") from error
+    folder = hub.locate(name, subfolders=True)
+    with loading.quiet():
+        return SentenceTransformer(str(folder), local_files_only=True)

@@ -1,0 +1,90 @@
+"""The public face of the embedded back end. Nothing here imports torch."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from nsplan.errors import InputError, MissingExtraError
+from nsplan.models.protocol import Reply, Request
+
+if TYPE_CHECKING:
+    from nsplan.models.local.engine import Engine
+
+_engines: dict[tuple[str, str | None, bool, bool], Engine] = {}
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True, init=False)
+class Local:
+    """A model from the Hugging Face hub or a folder, run in this process.
+
+    Weights load on the first call and are shared by all objects with the same settings. `quantize` stores
+    them in 8 bits on a CPU. `tuned=False` runs stock `generate`, as a baseline. `max_tokens` serves
+    requests that set no limit.
+    """
+
+    source: str
+    device: str | None
+    quantize: bool
+    tuned: bool
+    max_tokens: int
+
+    def __init__(
+        self,
+        name: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        device: str | None = None,
+        quantize: bool = True,
+        *,
+        tuned: bool = True,
+        max_tokens: int = 1024,
+    ) -> None:
+        vars(self).update(
+            source=str(name), device=device, quantize=quantize and tuned, tuned=tuned, max_tokens=max_tokens
+        )
+
+    @property
+    def name(self) -> str:
+        return f"local:{self.source}"
+
+    def load(self) -> None:
+        """Download and load the weights now, so that no request's timeout pays for it."""
+        self._engine()
+
+    def complete(self, request: Request) -> Reply:
+        return self.complete_all([request])[0]
+
+    def complete_all(self, requests: Sequence[Request]) -> list[Reply]:
+        """Answer the requests as one batch. Every timeout counts from the start of this call."""
+        start = time.monotonic()
+        for request in requests:
+            _check(request)
+        return self._engine().answer(requests, self.max_tokens, start) if requests else []
+
+    def _engine(self) -> Engine:
+        key = (self.source, self.device, self.quantize, self.tuned)
+        if key not in _engines:
+            with _loading:
+                try:
+                    from nsplan.models.local.engine import Engine
+                except ImportError as error:
+                    raise MissingExtraError("local", f"The model {self.name}") from error
+                if key not in _engines:
+                    _engines[key] = Engine(*key)
+        return _engines[key]
+
+
+def _check(request: Request) -> None:
+    rules = {
+        "at least one message": bool(request.messages),
+        "samples of 1 or more": request.samples >= 1,
+        "max_tokens of 1 or more": request.max_tokens is None or request.max_tokens >= 1,
+        "a temperature of 0 or more": (request.temperature or 0) >= 0,
+        "top_p from 0 to 1": 0 <= (request.top_p or 0) <= 1,
+        "a grammar or a schema, not both": request.grammar is None or request.schema is None,
+    }
+    if broken := [rule for rule, holds in rules.items() if not holds]:
+        raise InputError(f"A request needs {' and '.join(broken)}.")
