@@ -16,7 +16,7 @@ def test_products_survive_an_outlier_channel(convert, rows):
     weight, bias, x = torch.randn(300, 576), torch.randn(300), torch.randn(rows, 576)
     x[:, 7], weight[:, 7] = 60, 0
     expected = x @ weight.T + bias
-    assert (convert(weight, bias)(x) - expected).norm() / expected.norm() < 0.07
+    assert (convert(weight.split(200), bias)(x) - expected).norm() / expected.norm() < 0.07
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "qwen2"])

@@ -42,7 +42,7 @@ def attend(
     """
     count, _, width = queries.shape
     # Query heads that share a key head are treated as further tokens.
-    queries = queries.unflatten(1, (fresh.shape[1], -1)).transpose(0, 1)
+    queries = torch.unflatten(queries, 1, (fresh.shape[1], -1)).transpose(0, 1)
     group = queries.shape[2]
     queries = queries.reshape(1, -1, count * group, width)
     parts, start = [], 0
@@ -59,7 +59,7 @@ def attend(
     if len(prefix):
         shared, shared_mass = _partial(queries, prefix.tensor[layer, :, :, : len(prefix)], None)
         result = result.lerp_(shared, (shared_mass - mass).sigmoid_()[..., None].to(result.dtype))
-    return result[0].unflatten(1, (count, group)).transpose(0, 1).reshape(count, -1)
+    return torch.unflatten(result[0], 1, (count, group)).transpose(0, 1).reshape(count, -1)
 
 
 def _partial(queries: Tensor, stored: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:

@@ -89,7 +89,7 @@ class Draft:
         if self.matcher:
             allowed = torch.frombuffer(bytearray(self.matcher.compute_logit_bias()), dtype=torch.uint8)
             if self.matcher.is_error():
-                raise InputError(f"The grammar cannot be enforced: {self.matcher.get_error()}")
+                raise _dead_end(self.matcher)
             allowed[list(self.vocabulary.ends)] = int(self.matcher.is_accepting())
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -math.inf)
         if not self.request.temperature:
@@ -106,7 +106,7 @@ class Draft:
 
     def _append(self, token: int) -> None:
         if self.matcher and not self.matcher.consume_token(token):
-            raise InputError(f"The grammar cannot be enforced: {self.matcher.get_error()}")
+            raise _dead_end(self.matcher)
         self.tokens.append(token)
         self.draw = self.random.random()  # for forced tokens too, so that a seed means the same on both paths
         self.pieces.append(self._utf8.decode(self.vocabulary.spell(token)))
@@ -117,3 +117,8 @@ class Draft:
             self.ended = True
         elif len(self.tokens) >= self.limit:
             self.ended = self.cut_off = True
+
+
+def _dead_end(matcher: LLMatcher) -> InputError:
+    reason = matcher.get_error().partition("\n")[0]  # the rest is the parser's state
+    return InputError(f"The grammar matches nothing or is too complex ({reason}). Simplify it.")

@@ -1,10 +1,10 @@
-"""Matrix products, in floating point or with 8-bit weights."""
+"""Matrix products, in floating point or with 8-bit weights. Several weights are stacked into one."""
 
 from __future__ import annotations
 
 import math
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import torch
@@ -15,17 +15,19 @@ Linear = Callable[[Tensor], Tensor]
 
 # Without VNNI, x86 adds pairs of products in 16 bits. Activations of 7 bits cannot overflow them.
 _LEVELS, _ZERO = 63, 64
-_ROWS = 256  # weights are converted in slices that stay in the processor's cache
+_SLICE = 1 << 19  # weights are converted in slices that stay in the processor's cache
 
 
-def exact(weight: Tensor, bias: Tensor | None, *, device: torch.device, dtype: torch.dtype) -> Linear:
+def exact(
+    weights: Sequence[Tensor], bias: Tensor | None, *, device: torch.device, dtype: torch.dtype
+) -> Linear:
     bias = None if bias is None else bias.to(device, dtype)
-    return partial(functional.linear, weight=weight.to(device, dtype), bias=bias)
+    return partial(functional.linear, weight=torch.cat([w.to(device, dtype) for w in weights]), bias=bias)
 
 
-def quantized(weight: Tensor, bias: Tensor | None) -> Linear:
+def quantized(weights: Sequence[Tensor], bias: Tensor | None) -> Linear:
     """The fastest 8-bit product that this CPU computes correctly."""
-    return (Int8 if _has_int8_kernel() else Int8Weights)(weight, bias)
+    return (Int8 if _has_int8_kernel() else Int8Weights)(weights, bias)
 
 
 class Int8:
@@ -35,10 +37,10 @@ class Int8:
     are both rotated first, which leaves their product unchanged and spreads those channels over all.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        levels, self.scales = _round(weight, _rotate)
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None) -> None:
+        levels, self.scales = _round(weights, _rotate)
         self.packed = torch.ops.onednn.qlinear_prepack(levels, None)
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
+        self.zeros = torch.zeros(len(levels), dtype=torch.long)
         self.bias = None if bias is None else bias.float()
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -55,8 +57,8 @@ class Int8:
 class Int8Weights:
     """8-bit weights with floating-point inputs, for processors that oneDNN does not serve, such as Arm."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self.levels, self.scales = _round(weight, torch.clone)
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None) -> None:
+        self.levels, self.scales = _round(weights, torch.clone)
         self.bias = None if bias is None else bias.float()
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -65,18 +67,23 @@ class Int8Weights:
                 x.bfloat16(), self.levels, self.scales.new_ones(len(self.scales)).bfloat16()
             )
         else:
-            y = torch.cat([x @ rows.float().T for rows in self.levels.split(_ROWS)], dim=1)
+            y = torch.cat(
+                [x @ rows.float().T for rows in torch.split(self.levels, _SLICE // x.shape[1])], dim=1
+            )
         y = y * self.scales
         return y if self.bias is None else y.add_(self.bias)
 
 
-def _round(weight: Tensor, transform: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
-    levels, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
-    for start in range(0, len(weight), _ROWS):
-        rows = transform(weight[start : start + _ROWS].float())
+def _round(weights: Sequence[Tensor], transform: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    count, width, start = sum(map(len, weights)), weights[0].shape[1], 0
+    levels, scales = torch.empty(count, width, dtype=torch.int8), torch.empty(count)
+    for rows in (
+        transform(part.float()) for weight in weights for part in torch.split(weight, _SLICE // width)
+    ):
         step = rows.abs().amax(-1, keepdim=True).clamp_min_(1e-12).div_(127)
-        levels[start : start + _ROWS] = rows.div_(step).round_()
-        scales[start : start + _ROWS] = step[:, 0]
+        levels[start : start + len(rows)] = rows.div_(step).round_()
+        scales[start : start + len(rows)] = step[:, 0]
+        start += len(rows)
     return levels, scales
 
 
@@ -104,6 +111,6 @@ def _has_int8_kernel() -> bool:
         return False
     weight = torch.randn(64, 64, generator=torch.Generator().manual_seed(0))
     try:  # the operators are internal to torch, so try them before relying on them
-        return torch.allclose(Int8(weight, None)(weight), weight @ weight.T, atol=2)
+        return torch.allclose(Int8([weight], None)(weight), weight @ weight.T, atol=2)
     except (AttributeError, RuntimeError):
         return False

@@ -61,7 +61,7 @@ class Llama:
 
         def fuse(*parts: Any) -> Linear:
             bias = None if parts[0].bias is None else torch.cat([part.bias for part in parts])
-            return convert(torch.cat([part.weight for part in parts]), bias)
+            return convert([part.weight for part in parts], bias)
 
         self.layers = [
             _Layer(
@@ -106,7 +106,7 @@ class Llama:
             turned = qkv[:, : self.heads + self.key_heads]
             swapped = turned.roll(self.width // 2, -1)
             turned.mul_(cos).addcmul_(swapped, sin)
-            fresh = qkv[:, self.heads :].unflatten(1, (2, -1)).permute(1, 2, 0, 3)
+            fresh = torch.unflatten(qkv[:, self.heads :], 1, (2, -1)).permute(1, 2, 0, 3)
             mixed = attend(index, qkv[:, : self.heads], fresh, prefix, rows)
             if layer is self.layers[-1]:  # from here on, only the logits depend on the work
                 x, mixed = x[wanted], mixed[wanted]
