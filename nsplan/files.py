@@ -1,0 +1,41 @@
+"""Reads users' files, with one size limit and errors that name the file."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from nsplan.errors import InputError
+
+MAX_FILE_BYTES = 32 * 2**20
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The file's content, unless it is missing or past the size limit."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {str(path)[:200]}: {reason}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
+    return content
+
+
+def decode(content: bytes, name: PathLike, errors: str = "strict") -> str:
+    """UTF-8 text, with or without a byte-order mark."""
+    if b"\0" in content:
+        raise InputError(f"{name} is binary or UTF-16, not UTF-8 text; save it as UTF-8")
+    try:
+        return content.decode("utf-8-sig", errors)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_text(path: PathLike, errors: str = "strict") -> str:
+    """The file's text. Formats with comments pass `errors="replace"`: a comment may hold any bytes."""
+    return decode(read_bytes(path), path, errors)

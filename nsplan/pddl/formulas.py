@@ -1,0 +1,157 @@
+"""Conditions and their algebra. Each prints as PDDL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+OBJECT = "object"
+
+
+class Atom(NamedTuple):
+    """A predicate applied to objects, or to variables, which start with `?`."""
+
+    predicate: str
+    args: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"({' '.join((self.predicate, *self.args))})"
+
+    def bind(self, binding: Mapping[str, str]) -> Atom:
+        """This atom with its variables replaced."""
+        return Atom(self.predicate, tuple([binding.get(arg, arg) for arg in self.args]))
+
+
+class Parameter(NamedTuple):
+    """A variable and its type; several types mean `either`."""
+
+    name: str
+    types: tuple[str, ...] = (OBJECT,)
+
+    def __str__(self) -> str:
+        return f"{self.name} - {type_text(self.types)}"
+
+
+@dataclass(frozen=True)
+class Not:
+    part: Formula
+
+    def __str__(self) -> str:
+        return f"(not {self.part})"
+
+
+@dataclass(frozen=True)
+class And:
+    parts: tuple[Formula, ...] = ()
+
+    def __str__(self) -> str:
+        return f"({' '.join(['and', *map(str, self.parts)])})"
+
+
+@dataclass(frozen=True)
+class Or:
+    parts: tuple[Formula, ...] = ()
+
+    def __str__(self) -> str:
+        return f"({' '.join(['or', *map(str, self.parts)])})"
+
+
+@dataclass(frozen=True)
+class Exists:
+    variables: tuple[Parameter, ...]
+    body: Formula
+
+    def __str__(self) -> str:
+        return f"(exists ({parameters_text(self.variables)}) {self.body})"
+
+
+@dataclass(frozen=True)
+class Forall:
+    variables: tuple[Parameter, ...]
+    body: Formula
+
+    def __str__(self) -> str:
+        return f"(forall ({parameters_text(self.variables)}) {self.body})"
+
+
+Formula = Atom | Not | And | Or | Exists | Forall
+TRUE = And()
+
+
+def type_text(types: tuple[str, ...]) -> str:
+    return types[0] if len(types) == 1 else f"(either {' '.join(types)})"
+
+
+def parameters_text(parameters: tuple[Parameter, ...]) -> str:
+    """A typed list. `- object` is left off the end, which keeps untyped domains untyped."""
+    typed = len(parameters)
+    while typed and parameters[typed - 1].types == (OBJECT,):
+        typed -= 1
+    return " ".join([*map(str, parameters[:typed]), *(name for name, _ in parameters[typed:])])
+
+
+def conjuncts(formula: Formula) -> tuple[Formula, ...]:
+    """The parts of a conjunction, however deeply it nests."""
+    if isinstance(formula, And):
+        return tuple(leaf for part in formula.parts for leaf in conjuncts(part))
+    return (formula,)
+
+
+def conjunction(parts: Iterable[Formula]) -> And:
+    """A flat conjunction without repeats."""
+    return And(tuple(dict.fromkeys(leaf for part in parts for leaf in conjuncts(part))))
+
+
+def required_atoms(formula: Formula) -> tuple[Atom, ...]:
+    """The atoms, other than equalities, that the formula asks for outright."""
+    return tuple(part for part in conjuncts(formula) if isinstance(part, Atom) and part.predicate != "=")
+
+
+def literals(formula: Formula, positive: bool = True) -> Iterator[tuple[Atom, bool]]:
+    """Every atom in the formula, and whether it stands under an even number of negations."""
+    match formula:
+        case Atom():
+            yield formula, positive
+        case Not(part):
+            yield from literals(part, not positive)
+        case And(parts) | Or(parts):
+            for part in parts:
+                yield from literals(part, positive)
+        case Exists(_, body) | Forall(_, body):
+            yield from literals(body, positive)
+
+
+def objects_in(formula: Formula) -> list[str]:
+    """The objects that the formula names, in order."""
+    return list(dict.fromkeys(arg for atom, _ in literals(formula) for arg in atom.args if arg[0] != "?"))
+
+
+def bind(formula: Formula, binding: Mapping[str, str]) -> Formula:
+    """The formula with its free variables (or its objects) replaced."""
+    match formula:
+        case Atom():
+            return formula.bind(binding)
+        case Not(part):
+            return Not(bind(part, binding))
+        case And(parts) | Or(parts):
+            return type(formula)(tuple(bind(part, binding) for part in parts))
+        case Exists(variables, body) | Forall(variables, body):
+            hidden = {variable.name for variable in variables}
+            outer = {name: value for name, value in binding.items() if name not in hidden}
+            return type(formula)(variables, bind(body, outer))
+
+
+def normal_form(formula: Formula, positive: bool = True) -> Formula:
+    """The formula, or its negation, with `not` standing only before atoms."""
+    match formula:
+        case Atom():
+            return formula if positive else Not(formula)
+        case Not(part):
+            return normal_form(part, not positive)
+        case And(parts) | Or(parts):
+            junction = And if isinstance(formula, And) == positive else Or
+            return junction(tuple(normal_form(part, positive) for part in parts))
+        case Exists(variables, body) | Forall(variables, body):
+            quantifier = Exists if isinstance(formula, Exists) == positive else Forall
+            return quantifier(variables, normal_form(body, positive))

@@ -1,0 +1,102 @@
+"""Reads a PDDL problem against its domain."""
+
+from __future__ import annotations
+
+from nsplan.pddl.formulas import TRUE, Atom, Formula
+from nsplan.pddl.reading import Reader, number
+from nsplan.pddl.syntax import Group, Node, show
+from nsplan.pddl.values import FrozenDict, Problem
+
+_SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":metric", ":length", ":init")
+
+
+class ProblemReader(Reader):
+    def read(self) -> Problem:
+        """The problem, as far as it could be read; `findings` says whether it can be used."""
+        name, define = self.definition("problem")
+        sections = self.sections(define, _SECTIONS)
+        for section in sections[":domain"]:
+            if len(section) == 2 and show(section[1], 1000).lower() != self.domain.name.lower():
+                message = f"the problem is for domain '{show(section[1])}', not '{self.domain.name}'"
+                self.report(section, message, "domain-name", "warning")
+        self._objects(sections[":objects"])
+        init, values = self._init([node for section in sections[":init"] for node in section[1:]])
+        for keyword in (":init", ":goal"):
+            if not sections[keyword]:
+                self.report(define, f"the problem has no ({keyword} …)")
+        goal = self._goal(sections[":goal"])
+        for section in sections[":metric"]:
+            if show(section).lower() != "(:metric minimize (total-cost))":
+                self.refuse(section, "numeric or temporal metrics other than 'minimize (total-cost)'")
+        return Problem(
+            name,
+            self.domain,
+            self.object_types,
+            init,
+            goal,
+            values,
+            minimize_cost=bool(sections[":metric"]) and "total-cost" in self.domain.functions,
+            warnings=tuple(finding for finding in self.findings if finding.severity == "warning"),
+            source=self.source,
+        )
+
+    def _objects(self, sections: list[Group]) -> None:
+        for name in self.domain.undeclared:
+            self.objects.declare(name)
+        for section in sections:
+            self.declare_objects(section[1:])
+        for name, offset in self.domain.undeclared.items():
+            if name in self.object_types:
+                message = f"the domain uses '{name}', which only the problem declares; add it to :constants"
+                self.findings.append(self.domain.source.finding(offset, message, "warning", "undeclared"))
+            else:
+                del self.objects.spellings[name.lower()]
+                message = f"{self.objects.unknown(name)} (neither the domain nor the problem declares it)"
+                self.findings.append(self.domain.source.finding(offset, message, kind="unknown-name"))
+
+    def _init(self, nodes: list[Node]) -> tuple[frozenset[Atom], FrozenDict[Atom, float]]:
+        true: set[Atom] = set()
+        false: dict[Atom, Node] = {}
+        values: dict[Atom, float] = {}
+        derived = self.domain.derived
+        for node in nodes:
+            head = node.head if isinstance(node, Group) else ""
+            if not isinstance(node, Group) or head not in ("=", "not", "and", "at"):
+                true.add(self.atom(node, {}))
+            elif head == "and":
+                nodes += node[1:]
+            elif head == "not":
+                if self.has_parts(node, 1):
+                    false[self.atom(node[1], {})] = node
+            elif head == "=":
+                self._value(node, values)
+            elif len(node) == 3 and isinstance(node[2], Group) and number(node[1]) is not None:
+                self.refuse(node, "temporal PDDL (timed initial literals)")
+            else:
+                true.add(self.atom(node, {}))
+            if derived and self.predicates.find(head) in derived:
+                self.report(node, f"'{head}' is derived, so it cannot be listed in :init")
+        for atom, node in false.items():
+            if atom.predicate and atom in true:
+                self.report(node, f"{atom} is listed as both true and false")
+        return frozenset(true), FrozenDict(values)
+
+    def _value(self, node: Group, values: dict[Atom, float]) -> None:
+        if not self.has_parts(node, 2) or (
+            show(node[1]).lower() == "(total-cost)" and "total-cost" not in self.domain.functions
+        ):
+            return
+        term, value = self.atom(node[1], {}, function=True), number(node[2])
+        if value is None or value < 0:
+            self.report(node[2], f"expected a number from 0 up, found {show(node[2])!r}")
+        elif values.setdefault(term, value) != value and term.predicate:
+            self.report(node, f"{term} is given two values")
+
+    def _goal(self, sections: list[Group]) -> Formula:
+        conditions = [node for section in sections for node in section[1:]]
+        goals = [self.condition(node, {}) for node in conditions]
+        if sections and len(goals) != 1:
+            self.report(
+                sections[-1], f":goal takes one condition, found {len(goals)}; join them with (and …)"
+            )
+        return goals[0] if goals else TRUE

@@ -1,0 +1,81 @@
+"""The ways in: PDDL from files or text, checked, with every error reported at once."""
+
+from __future__ import annotations
+
+from nsplan.errors import Finding, InputError
+from nsplan.files import PathLike, read_text
+from nsplan.pddl.domain_reader import DomainReader
+from nsplan.pddl.formulas import Formula, conjunction
+from nsplan.pddl.problem_reader import ProblemReader
+from nsplan.pddl.reading import Reader, raise_errors
+from nsplan.pddl.syntax import Source, parse_nodes
+from nsplan.pddl.values import Domain, Problem
+
+
+def load(domain: PathLike | Domain, problem: PathLike) -> Problem:
+    """Read a problem and its domain from files."""
+    return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem))
+
+
+def parse(domain: str | Domain, problem: str) -> Problem:
+    """Read a problem and its domain from text."""
+    return _read(domain if isinstance(domain, Domain) else _text(domain, "domain"), _text(problem, "problem"))
+
+
+def load_domain(path: PathLike) -> Domain:
+    """Read a domain from a file."""
+    return _read_domain(_open(path))
+
+
+def parse_domain(text: str) -> Domain:
+    """Read a domain from text."""
+    return _read_domain(_text(text, "domain"))
+
+
+def parse_condition(problem: Problem, text: str) -> Formula:
+    """Read one or more conditions over the problem's objects, such as `(on a b) (clear a)`."""
+    reader = Reader(_text(text, "condition"), problem.domain)
+    reader.object_types.update(problem.objects)
+    reader.objects.spellings.update(problem.spellings)
+    parts = [reader.condition(node, {}) for node in parse_nodes(reader.source)]
+    raise_errors(reader.findings)
+    return parts[0] if len(parts) == 1 else conjunction(parts)
+
+
+def _open(path: PathLike) -> Source:
+    if isinstance(path, str) and "(define" in path.lower():
+        raise InputError("expected a path but found PDDL text; nsplan.parse takes text")
+    return Source(read_text(path, errors="replace"), str(path))
+
+
+def _text(text: str, role: str) -> Source:
+    if not isinstance(text, str):
+        raise InputError(f"expected the {role}'s text, found {type(text).__name__}; nsplan.load takes paths")
+    return Source(text, f"<{role}>")
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: (finding.line, finding.column))
+
+
+def _read_domain(source: Source) -> Domain:
+    reader = DomainReader(source)
+    domain = reader.read()
+    raise_errors(_in_order(reader.findings))
+    return domain
+
+
+def _read(domain: Source | Domain, source: Source) -> Problem:
+    findings: list[Finding] = []
+    if isinstance(domain, Source):
+        domain_reader = DomainReader(domain)
+        domain = domain_reader.read()
+        findings = _in_order(domain_reader.findings)
+    reader = ProblemReader(source, domain)
+    try:
+        problem = reader.read()
+    except InputError as error:
+        raise_errors([*findings, *getattr(error, "findings", ())])
+        raise
+    raise_errors([*findings, *_in_order(reader.findings)])
+    return problem

@@ -1,0 +1,198 @@
+"""The semantics of PDDL: one state, which steps change and which can be rolled back. Nothing is grounded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+
+from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
+from nsplan.pddl.formulas import (
+    And,
+    Atom,
+    Exists,
+    Forall,
+    Formula,
+    Not,
+    Or,
+    Parameter,
+    bind,
+    conjuncts,
+    normal_form,
+    required_atoms,
+)
+from nsplan.pddl.values import Action, Domain, Problem, Step
+
+Binding = Mapping[str, str]
+# A predicate, its arguments, and whether the atom became true or false.
+Change = tuple[str, Row, bool]
+
+
+class Operator:
+    """An action whose plain literals are compiled to pick their arguments from a step's."""
+
+    def __init__(self, action: Action, derived: frozenset[str]) -> None:
+        self.action = action
+        self.variables = tuple(parameter.name for parameter in action.parameters)
+        self._slots = {name: slot for slot, name in enumerate(self.variables)}
+        self.needs: list[tuple[str, Picker]] = []
+        self.forbids: list[tuple[str, Picker]] = []
+        self.other_conditions: list[Formula] = []
+        for part in conjuncts(normal_form(action.precondition)):
+            atom = part.part if isinstance(part, Not) else part
+            if isinstance(atom, Atom) and atom.predicate != "=" and atom.predicate not in derived:
+                (self.needs if atom is part else self.forbids).append(self._compile(atom))
+            else:
+                self.other_conditions.append(part)
+        plain = [effect for effect in action.effects if effect.is_plain]
+        self.adds = [self._compile(atom) for effect in plain for atom in effect.adds]
+        self.deletes = [self._compile(atom) for effect in plain for atom in effect.deletes]
+        self.other_effects = [effect for effect in action.effects if not effect.is_plain]
+        self.constants = tuple(self._slots)[len(self.variables) :]
+
+    def _compile(self, atom: Atom) -> tuple[str, Picker]:
+        return atom.predicate, picker([self._slots.setdefault(arg, len(self._slots)) for arg in atom.args])
+
+
+def operators(domain: Domain) -> Mapping[str, Operator]:
+    if Operator not in domain.memo:
+        domain.memo[Operator] = {name: Operator(a, domain.derived) for name, a in domain.actions.items()}
+    compiled: Mapping[str, Operator] = domain.memo[Operator]
+    return compiled
+
+
+class Simulator:
+    """Starts in the problem's initial state. Steps must be well formed: see `validator.resolve`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.facts = Facts(problem.sorted_init)
+        self.trail: list[Change] = []
+        self._operators = operators(problem.domain)
+        self._derived = problem.domain.derived
+        self._stale = True
+        self._queries: dict[tuple[tuple[Parameter, ...], Formula], tuple[Query, list[str], And]] = {}
+
+    def state(self) -> frozenset[Atom]:
+        """The facts that are true now, without the derived ones."""
+        return frozenset(atom for atom in self.facts if atom.predicate not in self._derived)
+
+    def apply(self, step: Step) -> bool:
+        """Take the step if its precondition holds, and say whether it did."""
+        operator = self._operators[step.name]
+        row, tables = step.args + operator.constants, self.facts.tables
+        for predicate, pick in operator.needs:
+            if pick(row) not in tables[predicate]:
+                return False
+        for predicate, pick in operator.forbids:
+            if pick(row) in tables[predicate]:
+                return False
+        adds = [(predicate, pick(row)) for predicate, pick in operator.adds]
+        deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
+        if operator.other_conditions or operator.other_effects:
+            binding = dict(zip(operator.variables, step.args, strict=True))
+            if not all(self.holds(part, binding) for part in operator.other_conditions):
+                return False
+            for effect in operator.other_effects:
+                for inner in self.solutions(effect.variables, effect.condition, binding):
+                    adds += [atom.bind(inner) for atom in effect.adds]
+                    deletes += [atom.bind(inner) for atom in effect.deletes]
+        for predicate, args in deletes:
+            if self.facts.remove(predicate, args):
+                self.trail.append((predicate, args, False))
+        for predicate, args in adds:
+            if self.facts.add(predicate, args):
+                self.trail.append((predicate, args, True))
+        self._stale = True
+        return True
+
+    def roll_back(self, length: int) -> None:
+        """Return to the state in which `trail` had this length."""
+        while len(self.trail) > length:
+            predicate, args, became_true = self.trail.pop()
+            (self.facts.remove if became_true else self.facts.add)(predicate, args)
+            self._stale = True
+
+    def holds(self, formula: Formula, binding: Binding | None = None) -> bool:
+        match formula:
+            case Atom(predicate, args):
+                if binding:
+                    args = tuple([binding.get(arg, arg) for arg in args])
+                if predicate == "=":
+                    return args[0] == args[1]
+                if predicate in self._derived:
+                    self._derive()
+                return args in self.facts.tables[predicate]
+            case Not(part):
+                return not self.holds(part, binding)
+            case And(parts):
+                return all(self.holds(part, binding) for part in parts)
+            case Or(parts):
+                return any(self.holds(part, binding) for part in parts)
+            case Exists(variables, body):
+                return next(self.solutions(variables, body, binding or {}), None) is not None
+            case Forall(variables, body):
+                return next(self.solutions(variables, Not(body), binding or {}), None) is None
+
+    def unmet(self, formula: Formula) -> list[Formula]:
+        """The parts of a ground condition that are false now; of a `forall`, the false instances."""
+        found: list[Formula] = []
+        for part in conjuncts(formula):
+            if isinstance(part, Forall):
+                for binding in self.solutions(part.variables, Not(part.body), {}):
+                    found += self.unmet(bind(part.body, binding))
+            elif not self.holds(part):
+                found.append(part)
+        return found
+
+    def solutions(
+        self, variables: tuple[Parameter, ...], formula: Formula, outer: Binding
+    ) -> Iterator[Binding]:
+        """Each extension of `outer` to the variables that makes the formula true."""
+        query, given, rest = self._query(variables, formula)
+        if self._derived:
+            self._derive()
+        joined = [(n, query.slots[n], self.problem.objects_of(t)) for n, t in variables if n in query.slots]
+        free = [variable for variable in variables if variable.name not in query.slots]
+        free_names = [variable.name for variable in free]
+        for row in query.rows(self.facts, [tuple([outer[name] for name in given])]):
+            if all(row[slot] in allowed for _, slot, allowed in joined):
+                partial = {**outer, **{name: row[slot] for name, slot, _ in joined}}
+                for values in product(*(self.problem.objects_of(variable.types) for variable in free)):
+                    binding = {**partial, **dict(zip(free_names, values, strict=True))}
+                    if self.holds(rest, binding):
+                        yield binding
+
+    def _query(self, variables: tuple[Parameter, ...], formula: Formula) -> tuple[Query, list[str], And]:
+        """Required atoms are joined, which spares trying every combination of objects."""
+        compiled = self._queries.get((variables, formula))
+        if compiled is None:
+            normal = normal_form(formula)
+            atoms, own = required_atoms(normal), {variable.name for variable in variables}
+            given = sorted({arg for atom in atoms for arg in atom.args if arg[0] == "?"} - own)
+            rest = And(tuple(part for part in conjuncts(normal) if part not in atoms))
+            compiled = self._queries[variables, formula] = Query(atoms, given), given, rest
+        return compiled
+
+    def _derive(self) -> None:
+        if not self._stale:
+            return
+        self._stale = False
+        for predicate in self._derived:
+            self.facts.clear(predicate)
+        for stratum in self.problem.domain.strata:
+            growing = True
+            while growing:
+                found = [
+                    (rule.predicate, tuple([binding[name] for name, _ in rule.parameters]))
+                    for rule in stratum
+                    for body in (rule.body.parts if isinstance(rule.body, Or) else (rule.body,))
+                    for binding in self.solutions(*_opened(rule.parameters, body), {})
+                ]
+                growing = sum(self.facts.add(*atom) for atom in found) > 0
+
+
+def _opened(variables: tuple[Parameter, ...], body: Formula) -> tuple[tuple[Parameter, ...], Formula]:
+    """Move a leading `exists` into the variables, so that its atoms are joined too."""
+    if isinstance(body, Exists) and {v.name for v in variables}.isdisjoint(v.name for v in body.variables):
+        return variables + body.variables, body.body
+    return variables, body
