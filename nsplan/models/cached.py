@@ -1,0 +1,138 @@
+"""Record a model's replies on disk, and replay them."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+from nsplan.errors import InputError, ModelError
+from nsplan.models import cache_entry
+from nsplan.models.contract import check_request, refuse_cut_off
+from nsplan.models.protocol import Reply, Request, complete_all
+from nsplan.models.resolution import ModelLike, resolve
+
+logger = logging.getLogger(__name__)
+
+# Held only while a file name is chosen. Shared, so that a Cached can be pickled for a worker process.
+_turn_lock = threading.Lock()
+
+
+@dataclass
+class _Slot:
+    request: Request
+    call: dict[str, Any]
+    file: str
+    reply: Reply | None = None
+
+
+class Cached:
+    """Replays what `folder` holds. Anything else is asked and recorded, or is an error if `mode` is "replay".
+
+    The nth time that this object gets a request, it gives that request's nth recording. So repeated sampling
+    gives fresh answers, and a rerun gives the same ones. At temperature 0 one recording serves every time.
+    """
+
+    def __init__(
+        self, model: ModelLike, folder: str | os.PathLike[str], mode: Literal["record", "replay"] = "record"
+    ) -> None:
+        if mode not in ("record", "replay"):
+            raise InputError(f"The cache's mode must be 'record' or 'replay', not {mode!r}.")
+        self.model = resolve(model)
+        self._folder, self._mode = Path(folder).expanduser().absolute(), mode
+        self._used: set[str] = set()
+
+    @property
+    def name(self) -> str:
+        """The wrapped model's name."""
+        return self.model.name
+
+    def __repr__(self) -> str:
+        return f"<Cached {self.name} in {self._folder}, mode {self._mode}>"
+
+    def complete(self, request: Request) -> Reply:
+        """Answer from the folder, or from the model."""
+        return self.complete_all([request])[0]
+
+    def complete_all(self, requests: Sequence[Request]) -> list[Reply]:
+        """Answer independent requests; those not yet recorded go to the model as one batch."""
+        for request in requests:
+            check_request(request)
+        slots = [self._reserve(request) for request in requests]
+        try:
+            for slot in slots:
+                slot.reply = self._replay(slot)
+            misses = [slot for slot in slots if slot.reply is None]
+            # Without batching, record each reply as it comes, so that a later failure does not lose it.
+            batches = (
+                [misses] if len(misses) > 1 and hasattr(self.model, "complete_all") else [[m] for m in misses]
+            )
+            for batch in batches:
+                self._record(batch)
+        except BaseException:
+            # The caller got nothing, so a second try takes the same turns and leaves no gap for a rerun.
+            with _turn_lock:
+                self._used -= {slot.file for slot in slots}
+            raise
+        return [refuse_cut_off(slot.reply, slot.request, self.name) for slot in slots if slot.reply]
+
+    def _reserve(self, request: Request) -> _Slot:
+        call = cache_entry.describe(self.name, request)
+        key = cache_entry.key(call)
+        files = (f"{key}-{turn}.json" for turn in count())
+        with _turn_lock:
+            file = next(file for file in files if request.temperature == 0 or file not in self._used)
+            self._used.add(file)
+        return _Slot(request, call, file)
+
+    def _replay(self, slot: _Slot) -> Reply | None:
+        path = self._folder / slot.file
+        try:
+            with self._disk():
+                reply = cache_entry.read(path, slot.call)
+        except cache_entry.DamagedEntryError:
+            if self._mode == "replay":
+                raise
+            logger.warning("The cache entry %s is damaged, and will be recorded again.", path)
+            return None
+        if reply is None and self._mode == "replay":
+            raise ModelError(
+                f"There is no recording {path} of {self.name} for the prompt that ends "
+                f"{slot.request.messages[-1].text[-100:]!r}. Run once with mode='record' to make it."
+            )
+        return reply
+
+    def _record(self, slots: list[_Slot]) -> None:
+        from filelock import FileLock
+
+        with self._disk():  # Before the model is paid for a reply that could not be kept.
+            self._folder.mkdir(parents=True, exist_ok=True)
+        # A cut-off reply is recorded too, so that a replay raises where the first run did.
+        requests = [replace(slot.request, allow_cut_off=True) for slot in slots]
+        replies = complete_all(self.model, requests) if len(slots) > 1 else [self.model.complete(requests[0])]
+        with self._disk(), FileLock(self._folder / ".lock"):
+            for slot, reply in zip(slots, replies, strict=True):
+                path = self._folder / slot.file
+                # The first writer wins, so that every process has seen what a rerun will replay.
+                try:
+                    slot.reply = cache_entry.read(path, slot.call)
+                except cache_entry.DamagedEntryError:
+                    slot.reply = None
+                if slot.reply is None:
+                    cache_entry.write(path, slot.call, reply)
+                    slot.reply = reply
+
+    @contextmanager
+    def _disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {self._folder} as a cache ({error}). Choose a folder that you can write to."
+            ) from None

@@ -1,0 +1,164 @@
+"""Models on an Ollama server, through its native API."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from nsplan.errors import InputError
+from nsplan.models.contract import images_of
+from nsplan.models.endpoint import Endpoint
+from nsplan.models.faults import Fault, Remedies, cannot_see
+from nsplan.models.protocol import Reply, Request, Sample, Token
+from nsplan.models.remote import CONNECT_TIMEOUT, RemoteModel
+
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx
+    import ollama
+
+
+class Ollama(RemoteModel):
+    """The model `name` on the server `host` (default: OLLAMA_HOST, else this computer).
+
+    `context` is the room, in tokens, for prompt and reply together; the model's own limit caps it.
+    `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
+    """
+
+    _prefix = "ollama"
+
+    def __init__(
+        self,
+        name: str,
+        host: str | None = None,
+        *,
+        context: int = 16384,
+        timeout: float = 600,
+        retries: int = 2,
+    ) -> None:
+        if context < 1:
+            raise InputError(f"context is a number of tokens and must be at least 1, not {context}.")
+        address = _with_defaults(host or os.environ.get("OLLAMA_HOST", ""))
+        endpoint = Endpoint(address, os.environ.get("OLLAMA_API_KEY"), "host" if host else "OLLAMA_HOST")
+        super().__init__(name, endpoint, timeout, retries)
+        self._context = context
+        self._remedies = Remedies(
+            key="Set OLLAMA_API_KEY to a key that the server accepts.",
+            model=f"Check the name, or download it with: ollama pull {name}",
+            server="Check that `ollama serve` is running, and that host or OLLAMA_HOST is its address.",
+            context=f"Shorten it, or raise Ollama(context={context}) if the model allows more.",
+        )
+
+    def _exchange(self, request: Request, timeout: float) -> Reply:
+        options = {
+            "num_ctx": self._context,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            "seed": request.seed,
+            "stop": list(request.stop) or None,
+        }
+        with connect(self._endpoint, timeout) as client:
+            # The server would answer as if it had looked.
+            if images_of(request) and not can_see(client, self._model):
+                raise cannot_see(self._who)
+            answer = client.chat(
+                self._model,
+                [{"role": m.role, "content": m.text, "images": m.images} for m in request.messages],
+                options={name: value for name, value in options.items() if value is not None},
+                format=None if request.schema is None else dict(request.schema),
+                logprobs=request.logprobs or None,
+                think=False,  # Thinking would use up max_tokens before the answer begins.
+            )
+        prompt_tokens = answer.prompt_eval_count or 0
+        if prompt_tokens >= self._context:  # An old server, which does not know `truncate`.
+            raise Fault(400, "the server shortened the prompt to the context length")
+        tokens = tuple(Token(token.token, token.logprob) for token in answer.logprobs or ())
+        cut_off = answer.done_reason == "length" or answer.done is False
+        sample = Sample(answer.message.content or "", tokens or None, cut_off)
+        return Reply((sample,), prompt_tokens, answer.eval_count or 0)
+
+
+def can_see(client: ollama.Client, model: str) -> bool:
+    """Whether the server says that the model takes images."""
+    return "vision" in (client.show(model).capabilities or ())
+
+
+@contextmanager
+def connect(endpoint: Endpoint, timeout: float, url: str | None = None) -> Iterator[ollama.Client]:
+    """A client whose failures become `Fault`s. One for each exchange, since its timeout cannot change."""
+    import httpx
+    import ollama
+
+    bearer = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    try:
+        with ollama.Client(
+            url or endpoint.url,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
+            headers=bearer | endpoint.headers,
+            params=endpoint.query,
+            verify=_certificates(),
+            auth=_forbid_truncation,
+            event_hooks={"response": [_raise_fault]},
+        ) as client:
+            yield client
+    except ollama.ResponseError as error:  # A redirect that leads nowhere.
+        raise Fault(error.status_code, str(error.error)) from None
+    except (httpx.ReadTimeout, httpx.WriteTimeout):
+        raise TimeoutError from None
+    except ConnectionError:
+        raise Fault(None, "no connection") from None
+    except httpx.HTTPError as error:
+        raise Fault(None, str(error) or type(error).__name__) from None
+    except (ValueError, TypeError, AttributeError) as error:
+        # Only the type: the parser's message shows fragments of the body, which redaction could miss.
+        raise Fault(200, f"unreadable body, {type(error).__name__}") from None
+
+
+def _raise_fault(response: httpx.Response) -> None:
+    """Ahead of the client, whose own error loses Retry-After and crashes on some bodies."""
+    if response.is_error:
+        response.read()
+        raise Fault.of(response.status_code, response.text, response.headers)
+
+
+def _forbid_truncation(request: httpx.Request) -> httpx.Request:
+    """Have the server refuse a long prompt, and end a long reply, instead of silently forgetting text.
+
+    The client has no argument for these two fields, and `auth` is the public hook that can replace a request.
+    """
+    import httpx
+
+    if not request.url.path.endswith("/api/chat"):
+        return request
+    body: dict[str, Any] = json.loads(request.content) | {"truncate": False, "shift": False}
+    headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+    return httpx.Request(
+        request.method, request.url, headers=headers, json=body, extensions=request.extensions
+    )
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading these is nearly all the cost of making a client."""
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
+def _with_defaults(host: str) -> str:
+    """The full URL for the short forms that Ollama accepts: '', 'host', ':port' and 'host:port'."""
+    host = host.strip()
+    if "://" in host:
+        return host
+    authority, slash, path = host.partition("/")
+    if not authority.partition(":")[0]:
+        authority = f"127.0.0.1{authority}"
+    if not authority.partition("?")[0].rpartition(":")[2].isdigit() or ":" not in authority:
+        authority += ":11434"
+    return f"http://{authority}{slash}{path}"

@@ -1,0 +1,160 @@
+"""Models behind OpenAI's chat-completions API, at OpenAI or on any compatible server."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from nsplan.errors import AuthenticationError, ModelError, PromptTooLongError
+from nsplan.models import ollama, openai_body
+from nsplan.models.contract import images_of
+from nsplan.models.endpoint import Endpoint
+from nsplan.models.faults import Fault, Remedies, cannot_see
+from nsplan.models.protocol import Reply, Request, Sample, Token
+from nsplan.models.remote import CONNECT_TIMEOUT, RemoteModel
+
+if TYPE_CHECKING:
+    import openai
+
+_OFFICIAL = "https://api.openai.com/v1"
+
+logger = logging.getLogger(__name__)
+
+
+class OpenAI(RemoteModel):
+    """The model `name` at `base_url` (default: OPENAI_BASE_URL, else OpenAI).
+
+    `api_key` defaults to OPENAI_API_KEY; a server of your own may need none.
+    `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
+    """
+
+    _prefix = "openai"
+    _remedies = Remedies(
+        key="Set OPENAI_API_KEY, or pass api_key, to a key that the server accepts.",
+        model="Check the name, and that your key may use that model.",
+        server="Check that the server is up, and that base_url or OPENAI_BASE_URL is its API (often …/v1).",
+        context="Shorten it, lower max_tokens, or use a model with a larger context.",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 600,
+        retries: int = 2,
+    ) -> None:
+        url = base_url or os.environ.get("OPENAI_BASE_URL") or _OFFICIAL
+        key = os.environ.get("OPENAI_API_KEY") if api_key is None else api_key
+        endpoint = Endpoint(url, key, "base_url" if base_url else "OPENAI_BASE_URL")
+        super().__init__(name, endpoint, timeout, retries)
+        self._refused: set[str] = set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process opens its own connections.
+        return {name: value for name, value in vars(self).items() if name != "_client"}
+
+    @cached_property
+    def _client(self) -> openai.OpenAI:
+        import openai
+
+        endpoint = self._endpoint
+        # The client insists on a key even where the server has no use for one.
+        key = endpoint.key or "none"
+        return openai.OpenAI(base_url=endpoint.url, api_key=key, default_query=endpoint.query, max_retries=0)
+
+    def _exchange(self, request: Request, timeout: float) -> Reply:
+        if self._endpoint.url == _OFFICIAL and not self._endpoint.key:
+            raise AuthenticationError(f"There is no key for {self._who}. {self._remedies.key}")
+        end, refused = time.monotonic() + timeout, self._refused.copy()
+        while True:
+            body = openai_body.build(request, refused)
+            try:
+                text = self._post(body, end)
+                break
+            except Fault as fault:
+                plain = type(self._diagnose(fault, request)) in (ModelError, AuthenticationError)
+                if not (plain and (refusal := openai_body.refusal(fault, body))):
+                    raise
+                refused.add(refusal)
+        reply, server = self._read(text)
+        # Remembered only now that leaving them out is known to help.
+        for refusal in sorted(refused - self._refused):
+            self._refused.add(refusal)
+            logger.info("%s refuses %s, so it is no longer sent.", self.name, refusal.split()[0])
+        if server == "fp_ollama":
+            self._check_ollama_read_all(request, reply, timeout)
+        return reply
+
+    def _post(self, body: dict[str, Any], end: float) -> str:
+        import openai
+
+        chat = self._client.chat.completions.with_raw_response
+        if (left := end - time.monotonic()) <= 0:
+            raise TimeoutError
+        try:
+            timeout = openai.Timeout(left, connect=min(left, CONNECT_TIMEOUT))
+            return chat.create(
+                model=self._model, timeout=timeout, extra_headers=self._endpoint.headers, **body
+            ).text
+        except openai.APIStatusError as error:
+            raise Fault.of(error.status_code, error.response.text, error.response.headers) from None
+        except openai.APIConnectionError as error:
+            # A read timeout comes at `end`, where the caller has already stopped waiting.
+            raise Fault(None, str(error.__cause__ or "") or error.message) from None
+
+    def _read(self, text: str) -> tuple[Reply, object]:
+        """The reply and the server's fingerprint. The client would pass any 200 through unchecked."""
+        try:
+            answer = json.loads(text)
+            samples = tuple(self._sample(choice) for choice in answer["choices"])
+            usage = answer.get("usage") or {}
+            counts = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
+        except (ValueError, LookupError, TypeError, AttributeError):
+            samples = ()
+        if not samples:
+            raise Fault(200, text or "an empty body")
+        return Reply(samples, *counts), answer.get("system_fingerprint")
+
+    def _sample(self, choice: dict[str, Any]) -> Sample:
+        message, reason = choice["message"], choice.get("finish_reason")
+        if message.get("refusal") or reason == "content_filter":
+            why = self._endpoint.redact(str(message.get("refusal") or "content filter"))
+            raise ModelError(
+                f"{self._who} declined to answer ({why}). Reword the task, or use another model."
+            )
+        text = message.get("content") or ""
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        if not isinstance(text, str):
+            raise TypeError
+        scored = (choice.get("logprobs") or {}).get("content") or ()
+        tokens = tuple(Token(str(token["token"]), float(token["logprob"])) for token in scored)
+        return Sample(text, tokens or None, cut_off=reason == "length")
+
+    def _check_ollama_read_all(self, request: Request, reply: Reply, timeout: float) -> None:
+        """Ollama's /v1 route drops images and text without saying so; its native API shows when it did."""
+        # Every word costs a token or more, so a lower count means that messages were left out.
+        shortened = 0 < reply.prompt_tokens < sum(len(message.text.split()) for message in request.messages)
+        images = images_of(request)
+        try:
+            with ollama.connect(self._endpoint, timeout, self._endpoint.url.removesuffix("/v1")) as client:
+                if images and not ollama.can_see(client, self._model):
+                    raise cannot_see(self._who)
+                shortened |= any(
+                    reply.prompt_tokens >= loaded.context_length
+                    for loaded in client.ps().models
+                    if loaded.context_length and loaded.model in (self._model, f"{self._model}:latest")
+                )
+        except Fault:
+            pass  # A proxy may pass on /v1 alone.
+        if shortened:
+            raise PromptTooLongError(
+                f"The prompt is too long for {self._who}, which read only {reply.prompt_tokens} tokens. "
+                f"Use 'ollama:{self._model}', which sets the context size."
+            )
