@@ -1,0 +1,91 @@
+"""One deadline for a whole call, and the record of where its time and tokens went."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from nsplan.errors import InputError
+
+logger = logging.getLogger("nsplan")
+
+
+@dataclass(frozen=True)
+class Event:
+    """A stage of the work. A stage's time and tokens include those of the stages inside it."""
+
+    stage: str
+    detail: str = ""
+    seconds: float = 0.0
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+
+    def __str__(self) -> str:
+        tokens = f", {self.prompt_tokens}+{self.output_tokens} tokens" if self.prompt_tokens else ""
+        return f"{self.stage} ({self.seconds:.2f} s{tokens}){': ' * bool(self.detail)}{self.detail}"
+
+
+class OutOfTime(Exception):
+    """Unwinds the work when its budget ends. Callers of nsplan see a status instead."""
+
+
+class Budget:
+    """The time that is left. A part of the work gets a `share`, which also ends when its parent does."""
+
+    def __init__(self, timeout: float | None = None) -> None:
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise InputError(f"timeout must be a number of seconds from 0 up, not {timeout!r}")
+        self._end = math.inf if timeout is None else time.monotonic() + timeout
+        self._parent: Budget | None = None
+        self.events: list[Event] = []
+        self._tokens = [0, 0]
+
+    def share(self, seconds: float | None = None, record: bool = True) -> Budget:
+        """A budget of at most this long. Its stages stay out of this one's events unless `record` is set."""
+        part = Budget(seconds)
+        part._parent, part._tokens = self, self._tokens
+        if record:
+            part.events = self.events
+        return part
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left: infinite without a timeout, and 0 once cancelled."""
+        own = max(0.0, self._end - time.monotonic())
+        return min(own, self._parent.remaining) if self._parent else own
+
+    def cancel(self) -> None:
+        """End this budget now. Any thread may call it."""
+        self._end = -math.inf
+
+    def check(self) -> None:
+        if not self.remaining:
+            raise OutOfTime
+
+    def count_tokens(self, prompt: int, output: int) -> None:
+        self._tokens[0] += prompt
+        self._tokens[1] += output
+
+    def note(self, stage: str, detail: str) -> None:
+        """Record something that took no time."""
+        self.events.append(Event(stage, detail))
+        logger.info("%s: %s", stage, detail)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[list[str]]:
+        """Record a stage when it ends, with the details that were appended to the list."""
+        details: list[str] = []
+        started, (prompt, output) = time.monotonic(), self._tokens
+        try:
+            yield details
+        finally:
+            seconds = time.monotonic() - started
+            event = Event(
+                name, "; ".join(details), seconds, self._tokens[0] - prompt, self._tokens[1] - output
+            )
+            self.events.append(event)
+            logger.info("%s", event)

@@ -1,0 +1,212 @@
+"""The command line: a thin shell over the library. Answers go to standard output, the rest to standard error."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+import nsplan
+from nsplan.errors import InputError, NsplanError, PDDLError, UnsupportedError
+from nsplan.files import MAX_FILE_BYTES, decode, read_text
+
+if TYPE_CHECKING:
+    from nsplan.pddl import Problem
+    from nsplan.result import Result
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print everything about the answer, as JSON.")
+_timeout = click.option("--timeout", type=click.FloatRange(0), help="Seconds for the whole command.")
+_model = click.option(
+    "--model", help="openai:NAME, ollama:NAME or local:NAME. [default: NSPLAN_MODEL, or embedded]"
+)
+_race = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
+
+
+def _words(command: F) -> F:
+    for option in (
+        _json,
+        _timeout,
+        click.option(
+            "--repairs", type=click.IntRange(0), default=4, show_default=True, help="At most this many."
+        ),
+        click.option("--strategy", type=click.Choice(["whole", "sentences"]), help="[default: by the model]"),
+        click.option("--image", help="A picture of the scene, for a model that can see."),
+        click.option("--example", "examples", nargs=2, multiple=True, metavar="TEXT_FILE PDDL_FILE"),
+        _model,
+        click.option("--scene", help="The scene in words, if the task does not describe it."),
+        click.option("--text", help="The task's words, in place of the TASK file."),
+        click.argument("task", required=False),
+        click.argument("domain"),
+    ):
+        command = option(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(nsplan.__version__)
+@click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+def _commands(quiet: bool) -> None:
+    """Neuro-symbolic planning: English or PDDL in, a validated plan out.
+
+    DOMAIN is a bundled name (such as blocksworld), a domain folder or a .pddl file.
+
+    Exit status: 0 yes; 1 no plan, or an invalid one; 2 bad input; 3 broken infrastructure.
+    """
+    if not quiet:
+        logger = logging.getLogger("nsplan")
+        logger.handlers = [logging.StreamHandler()]
+        logger.setLevel(logging.INFO)
+
+
+@_commands.command()
+@_words
+@_race
+def plan(as_json: bool, **options: Any) -> None:
+    """Plan from words. TASK is a text file, or - for standard input."""
+    _finish(nsplan.plan(**_arguments(**options)), as_json)
+
+
+@_commands.command()
+@_words
+def formulate(as_json: bool, **options: Any) -> None:
+    """Print the PDDL problem that the words describe. TASK is a text file, or - for standard input."""
+    formulation = nsplan.formulate(**_arguments(**options))
+    if as_json:
+        click.echo(formulation.to_json())
+    else:
+        click.echo(formulation, err=True)
+        click.echo(formulation.problem or "", nl=False)
+    sys.exit(formulation.problem is None)
+
+
+@_commands.command()
+@click.argument("domain")
+@click.argument("problem")
+@click.option("--optimal", is_flag=True, help="Find a cheapest plan, with Fast Downward alone.")
+@click.option("--alias", help="Run this setting of Fast Downward alone, such as lama-first.")
+@_race
+@_timeout
+@_json
+def solve(
+    domain: str,
+    problem: str,
+    optimal: bool,
+    alias: str | None,
+    race: bool,
+    timeout: float | None,
+    as_json: bool,
+) -> None:
+    """Solve a PDDL problem, and print the plan."""
+    planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
+    _finish(nsplan.solve(_load(domain, problem), planner, timeout=timeout, race=race), as_json)
+
+
+@_commands.command()
+@click.argument("domain")
+@click.argument("problem")
+@click.argument("plan")
+@_json
+def validate(domain: str, problem: str, plan: str, as_json: bool) -> None:
+    """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input."""
+    task, text = _load(domain, problem), _read(plan, errors="replace")
+    verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
+    if not verdict and not text.strip():
+        raise InputError(f"{plan}: the plan is empty")
+    click.echo(json.dumps(verdict.to_dict(), indent=2) if as_json else verdict)
+    sys.exit(not verdict)
+
+
+@_commands.command()
+@click.argument("domain")
+@click.argument("problem")
+@click.option("--example", "examples", nargs=2, multiple=True, metavar="TEXT_FILE PDDL_FILE")
+@_json
+def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_json: bool) -> None:
+    """List what looks wrong in a problem, and why. No model is used."""
+    try:
+        task = _load(domain, problem)
+    except PDDLError as error:
+        findings, status = error.findings, 2
+        if isinstance(error, UnsupportedError):
+            click.echo("nsplan: the files use PDDL that is not supported", err=True)
+    else:
+        folder = nsplan.domains.open_domain(domain, [(Path(text), Path(pddl)) for text, pddl in examples])
+        findings = nsplan.check(task, examples=[example.problem for example in folder.examples])
+        status = int(any(finding.severity == "error" for finding in findings))
+    if as_json:
+        click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
+    elif findings:
+        click.echo("\n".join(map(str, findings)))
+    sys.exit(status)
+
+
+@_commands.command()
+@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate"]))
+@click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
+@click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
+@click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), envvar="NSPLAN_DATA")
+@click.option("--seed", default=0, show_default=True)
+@click.option("--episodes", type=click.IntRange(1), help="Tasks for each row of the table.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Append rows here, and resume.")
+@click.option("--timeout", type=click.FloatRange(0), help="Seconds for each case.")
+@_model
+@_json
+def bench(suite: str, out: Path | None, as_json: bool, **settings: Any) -> None:
+    """Run a benchmark, and print its table. Parts that use outside data need --data or NSPLAN_DATA."""
+    from nsplan.evaluation.runner import Settings
+    from nsplan.evaluation.suites import run_suite
+
+    logging.getLogger("nsplan").setLevel(logging.WARNING)
+    rows, table = run_suite(suite, Settings(**settings), out)
+    click.echo(json.dumps(rows, indent=2) if as_json else table)
+
+
+def _read(name: str, errors: str = "strict") -> str:
+    if name != "-":
+        return read_text(name, errors)
+    return decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input", errors)
+
+
+def _load(domain: str, problem: str) -> Problem:
+    path = nsplan.domains.locate(domain)
+    return nsplan.load(path / "domain.pddl" if path.is_dir() else path, problem)
+
+
+def _arguments(
+    task: str | None, text: str | None, examples: tuple[tuple[str, str], ...], **rest: Any
+) -> dict[str, Any]:
+    if (task is None) == (text is None):
+        raise click.UsageError("give either a TASK file or --text 'the words'")
+    pairs = [(Path(words), Path(pddl)) for words, pddl in examples]
+    return {"request": text if task is None else _read(task), "examples": pairs, **rest}
+
+
+def _finish(result: Result, as_json: bool) -> NoReturn:
+    for note in [result.formulation] if result.formulation else result.warnings:
+        click.echo(note, err=True)
+    if not result.solved:
+        click.echo(f"{result.status}: {result.message}", err=True)
+    if as_json or result.plan:
+        click.echo(result.to_json() if as_json else str(result.plan))
+    sys.exit(not result.solved)
+
+
+def main() -> None:
+    try:
+        _commands.main(prog_name="nsplan", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)
+    except NsplanError as error:
+        click.echo(error if isinstance(error, PDDLError) else f"nsplan: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 3)

@@ -1,0 +1,1 @@
+"""The benchmark suites behind `nsplan bench`, and their runner."""

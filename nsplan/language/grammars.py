@@ -1,0 +1,25 @@
+"""Regular expressions that hold a model to a problem's own vocabulary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from nsplan.pddl import Parameter, Problem
+
+_MAX_LENGTH = 50_000
+
+
+def one_of(words: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, words))})"
+
+
+def calls(problem: Problem, signatures: Mapping[str, tuple[Parameter, ...]]) -> str | None:
+    """Any one well-typed `(name argument …)`; None if there is none, or too many to spell out."""
+    forms = [
+        " ".join([re.escape(name), *(one_of(problem.objects_of(types)) for _, types in parameters)])
+        for name, parameters in signatures.items()
+        if all(problem.objects_of(types) for _, types in parameters)
+    ]
+    pattern = rf"\((?:{'|'.join(forms)})\)"
+    return pattern if forms and len(pattern) <= _MAX_LENGTH else None

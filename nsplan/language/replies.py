@@ -1,0 +1,26 @@
+"""Finds the answer in a reply that also holds reasoning, fences or prose."""
+
+from __future__ import annotations
+
+import re
+
+
+def answer_part(reply: str) -> str:
+    """What follows any thinking; of that, the last fenced block with PDDL in it, if there is one."""
+    reply = reply.rpartition("</think>")[2]
+    fenced = [block for block in reply.split("```")[1::2] if "(" in block]
+    return re.sub(r"\A\w*+", "", fenced[-1]) if fenced else reply
+
+
+def last_problem(reply: str) -> str | None:
+    """The last `(define (problem …) …)`, up to its closing parenthesis or the end of its fence."""
+    reply = reply.rpartition("</think>")[2]
+    starts = [match.start() for match in re.finditer(r"\(\s*+define\s*+\(\s*+problem\b", reply, re.I)]
+    if not starts:
+        return None
+    text, depth = reply[starts[-1] :].split("```")[0], 0
+    for match in re.finditer(r"[()]|;.*", text):
+        depth += {"(": 1, ")": -1}.get(match[0], 0)
+        if not depth and not text[match.end() :].lstrip().startswith("(:"):
+            return text[: match.end()]
+    return text

@@ -1,0 +1,31 @@
+"""Problem to plan. Planners nest: `Decompose(Route(FastDownward(), MCTS(model)), model=model)`."""
+
+from typing import TYPE_CHECKING
+
+from nsplan._lazy import exports
+from nsplan.budget import Budget
+from nsplan.planners.decompose.planner import Decompose
+from nsplan.planners.downward.planner import FastDownward
+from nsplan.planners.protocol import Planner
+from nsplan.planners.race import Race
+from nsplan.planners.route import Route, estimate_size
+from nsplan.planners.search.planner import Search
+
+if TYPE_CHECKING:
+    from nsplan.planners.direct import Direct
+    from nsplan.planners.mcts.planner import MCTS
+else:
+    __getattr__ = exports(globals(), {"Direct": "direct", "MCTS": "mcts.planner"})
+
+__all__ = [
+    "MCTS",
+    "Budget",
+    "Decompose",
+    "Direct",
+    "FastDownward",
+    "Planner",
+    "Race",
+    "Route",
+    "Search",
+    "estimate_size",
+]

@@ -1,0 +1,1 @@
+"""Solves a problem one subgoal at a time."""

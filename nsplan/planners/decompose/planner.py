@@ -1,0 +1,114 @@
+"""The decomposing planner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import compress, islice
+from typing import TYPE_CHECKING
+
+from nsplan.analysis.ordering import Exclusions
+from nsplan.budget import Budget
+from nsplan.errors import InputError
+from nsplan.pddl import And, Atom, Formula, Plan, Problem
+from nsplan.pddl.formulas import conjunction, conjuncts
+from nsplan.planners.decompose.progress import Progress
+from nsplan.planners.decompose.shorten import needed_steps
+from nsplan.planners.decompose.subproblems import Subproblems
+from nsplan.planners.downward.planner import FastDownward
+from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.route import Route
+from nsplan.planners.search.planner import Search
+from nsplan.result import Result, Status, Subgoal
+
+if TYPE_CHECKING:
+    from nsplan.domains import Example
+    from nsplan.models import ModelLike
+
+_SUBPROBLEM_SECONDS = 5
+
+
+class Decompose:
+    """Orders the goal's parts, and gives each to `planner` with only the objects that it needs.
+
+    With a `model`, that model first proposes subgoals, and each of those is treated in this way; with
+    `split=False` each goes to the planner whole, as in the published method. After a dead end the whole
+    problem goes to the planner, unless `fallback` is off.
+    """
+
+    def __init__(
+        self,
+        planner: Planner | None = None,
+        *,
+        model: ModelLike | None = None,
+        examples: Sequence[Example] | None = None,
+        split: bool = True,
+        fallback: bool = True,
+        repairs: int = 1,
+    ) -> None:
+        if planner is not None and not isinstance(planner, Planner):
+            raise InputError(f"Decompose takes a planner, such as FastDownward(), not {planner!r}")
+        if planner:
+            self.planner = self._last_resort = planner
+        elif packaged_driver():
+            self.planner = Route(Search(), FastDownward(timeout=_SUBPROBLEM_SECONDS), share=1)
+            self._last_resort = FastDownward()
+        else:
+            self.planner, self._last_resort = Search(), Search(max_actions=300_000, effort=float("inf"))
+        self.split, self.fallback = split, fallback
+        self._proposer = None
+        if model is not None:
+            from nsplan.language.subgoals import SubgoalWriter
+
+            self._proposer = SubgoalWriter(model, examples, repairs)
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        progress = Progress(Subproblems(problem, self.planner, budget))
+        reach = progress.reach if self.split else progress.reach_at_once
+        proposed = self._proposer.propose(problem, budget) if self._proposer else None
+        with budget.stage("decompose") as details:
+            solved = proposed is not None and all(map(reach, _cumulative(proposed, progress)))
+            if not solved and self._proposer:
+                if not self.fallback:
+                    return Result(Status.GAVE_UP, message="the model's subgoals did not lead to the goal")
+                budget.note(
+                    "fallback", "the model's subgoals did not lead to the goal; planning without them"
+                )
+                progress.undo(len(progress.segments))
+            if solved or (self.split and reach(problem.goal)):
+                details.append(f"{len(progress.segments)} subgoals")
+                return _joined(progress)
+        if not self.fallback and self.split:
+            return Result(Status.GAVE_UP, message="decomposition met a dead end")
+        if self.split:
+            budget.note("fallback", "decomposition met a dead end; planning for the whole goal at once")
+        return attempt(self._last_resort, problem, budget)
+
+
+def _cumulative(proposed: Sequence[Formula], progress: Progress) -> list[Formula]:
+    """Each subgoal keeps the parts of the real goal reached before it, unless it contradicts them."""
+    goal = progress.problem.goal
+    real = set(conjuncts(goal))
+    kept: list[Formula] = []
+    subgoals: list[Formula] = []
+    for subgoal in proposed:
+        parts = conjuncts(subgoal)
+        exclusions = Exclusions(progress.invariants, (part for part in parts if isinstance(part, Atom)))
+        kept = [part for part in kept if not isinstance(part, Atom) or not any(exclusions.of(part))]
+        subgoals.append(whole := conjunction([*kept, *parts]))
+        kept = [part for part in whole.parts if part in real]
+    return [*subgoals, goal]
+
+
+def _joined(progress: Progress) -> Result:
+    steps = [step for segment in progress.segments for step in segment.subplan.steps]
+    keep = iter(needed_steps(progress.problem, steps, progress.budget))
+    subgoals, origins = [], []
+    for item, subplan, _, seconds in progress.segments:
+        kept = list(islice(keep, len(subplan.steps)))
+        origins += compress(subplan.origins, kept)
+        goal = item.goals[0] if len(item.goals) == 1 else And(item.goals)
+        planner = "+".join(dict.fromkeys(subplan.origins))
+        subgoals.append(Subgoal(goal, Plan(compress(subplan.steps, kept)), planner, seconds))
+    plan = Plan(step for subgoal in subgoals for step in subgoal.plan)
+    return Result(Status.SOLVED, plan, origins=tuple(origins), subgoals=tuple(subgoals))

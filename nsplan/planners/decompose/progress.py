@@ -1,0 +1,160 @@
+"""Works through a goal's agenda, and backs out of dead ends."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from nsplan.analysis.invariants import holding_in
+from nsplan.analysis.ordering import Item, order
+from nsplan.pddl import Formula
+from nsplan.planners.decompose.agenda import Agenda, units
+from nsplan.planners.decompose.subproblems import Subplan, Subproblems
+
+logger = logging.getLogger("nsplan")
+
+_PASSES = 3
+_MERGED_SEGMENTS = (1, 4)
+_MAX_BATCH = 6
+_MILESTONE_SCOPES = 3
+_REPORT_SECONDS = 2
+
+
+class Segment(NamedTuple):
+    """A part of the plan; `mark` is the length of the simulator's trail before it."""
+
+    item: Item
+    subplan: Subplan
+    mark: int
+    seconds: float
+
+
+class Progress:
+    def __init__(self, subproblems: Subproblems) -> None:
+        self.subproblems, self.simulator = subproblems, subproblems.simulator
+        self.problem, self.budget = subproblems.problem, subproblems.budget
+        self.invariants = holding_in(self.problem.domain, self.simulator.facts)
+        self.segments: list[Segment] = []
+        # For each sort of goal, how many are best taken together, and whether more have been tried.
+        self._batches: dict[object, tuple[int, bool]] = {}
+        self._clock = self._reported = time.monotonic()
+
+    def reach_at_once(self, goal: Formula) -> bool:
+        """Reach the goal with one call to the planner."""
+        mark, goals = len(self.simulator.trail), tuple(units(self.problem, goal))
+        holds = self.simulator.holds(goal)
+        return holds or self._record(Item(goals), self.subproblems.search_unscoped(goals), mark)
+
+    def reach(self, goal: Formula) -> bool:
+        """Reach the goal piece by piece. After a dead end, start again with the goals like the one stuck."""
+        goals = units(self.problem, goal)
+        agenda = Agenda(self.subproblems.scopes, goals)
+        groups: dict[object, int] = {}
+        goals.sort(
+            key=lambda goal: (agenda.rank(goal), groups.setdefault(agenda.likeness(goal), len(groups)))
+        )
+        start = len(self.segments)
+        for _ in range(_PASSES):
+            stuck = self._work_through(agenda, goals, start)
+            self.subproblems.release()
+            if stuck is None:
+                return True
+            self.budget.note("dead end", f"no way to {stuck} was found")
+            self.undo(len(self.segments) - start)
+            alike = agenda.likeness(stuck)
+            reordered = sorted(goals, key=lambda goal: (agenda.likeness(goal) != alike, goal != stuck))
+            if reordered == goals:
+                break
+            goals = reordered
+        return False
+
+    def undo(self, count: int) -> None:
+        if count:
+            self.simulator.roll_back(self.segments[-count].mark)
+            del self.segments[-count:]
+
+    def _work_through(self, agenda: Agenda, goals: list[Formula], start: int) -> Formula | None:
+        """Reach all the goals, or give the one that could not be reached."""
+        items = order(self.problem, self.simulator.facts, goals, self.invariants)
+        for family in agenda.families(items):
+            self.budget.check()
+            if len(family) > 1 and self._take_several(family, agenda.likeness(family[0].goals[0])):
+                continue
+            item = family.popleft()
+            if not self._take(item) and not item.is_milestone and not self._merge(item, start):
+                return item.goals[0]
+        return None
+
+    def _take(self, item: Item, clear_the_way: bool = True) -> bool:
+        mark = len(self.simulator.trail)
+        if all(map(self.simulator.holds, item.goals)):
+            self.subproblems.protect(() if item.is_milestone else item.goals)
+            return True
+        if subplan := self.subproblems.reuse(item.goals):
+            return self._record(item, subplan, mark)
+        if clear_the_way:
+            # Earlier subplans may have put new things in the way since the agenda was made.
+            way = order(self.problem, self.simulator.facts, item.goals, ())
+            if milestones := [other for other in way if other.is_milestone]:
+                all(self._take(milestone, clear_the_way=False) for milestone in milestones)
+                return self._take(item, clear_the_way=False)
+        if item.is_milestone:
+            return self._record(item, self.subproblems.search(item.goals, _MILESTONE_SCOPES), mark)
+        return self._record(item, self.subproblems.search(item.goals), mark)
+
+    def _take_several(self, family: deque[Item], sort: object) -> bool:
+        """Take the first few of a family together, if that needs fewer steps for each."""
+        if self.simulator.holds(family[0].goals[0]):
+            return False
+        goals = tuple(item.goals[0] for item in islice(family, _MAX_BATCH))
+        size, is_settled = self._batches.get(sort, (1, False))
+        mark = len(self.simulator.trail)
+        if not is_settled and size < len(goals):
+            best = float("inf")
+            for count in range(size, len(goals) + 1):
+                trial = self._find(goals[:count])
+                self.simulator.roll_back(mark)
+                if not trial or len(trial.steps) / count >= best:
+                    is_settled = True
+                    break
+                size, best = count, len(trial.steps) / count
+            self._batches[sort] = size, is_settled
+        batch = goals[:size]
+        if len(batch) == 1 or not self._record(Item(batch), self._find(batch), mark):
+            return False
+        for _ in batch:
+            family.popleft()
+        return True
+
+    def _find(self, goals: Sequence[Formula]) -> Subplan | None:
+        return self.subproblems.reuse(goals) or self.subproblems.search(goals)
+
+    def _merge(self, item: Item, start: int) -> bool:
+        """Undo the last few subplans, and look for their goals and this one together."""
+        for count in _MERGED_SEGMENTS:
+            if count > len(self.segments) - start:
+                break
+            mark = self.segments[-count].mark
+            self.undo(count)
+            item = Item((*self.subproblems.release_broken(), *item.goals))
+            if self._record(item, self.subproblems.search(item.goals), mark):
+                self.budget.note("backtrack", f"merged {len(item.goals)} goals to get past a dead end")
+                return True
+        return False
+
+    def _record(self, item: Item, subplan: Subplan | None, mark: int) -> bool:
+        if subplan is None:
+            return False
+        now = time.monotonic()
+        self.segments.append(Segment(item, subplan, mark, now - self._clock))
+        self._clock = now
+        if not item.is_milestone:
+            self.subproblems.protect(item.goals)
+        if now - self._reported > _REPORT_SECONDS:
+            self._reported = now
+            logger.info("decompose: %d subgoals reached", len(self.segments))
+        return True

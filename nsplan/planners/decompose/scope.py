@@ -1,0 +1,90 @@
+"""Chooses the objects that a subgoal sees: its neighbourhood in the facts, wider at each try."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from nsplan.analysis.kinds import Kind, kinds
+from nsplan.pddl import Atom, Problem
+from nsplan.pddl.facts import Facts, Row
+
+# How far to follow facts; how many like facts of one object are all followed; how many of more than that.
+_WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))
+_SCARCE = 4
+
+
+class Scopes:
+    def __init__(self, problem: Problem, facts: Facts) -> None:
+        self.problem, self.facts = problem, facts
+        self.kinds = kinds(problem)
+        self.members: defaultdict[Kind, list[str]] = defaultdict(list)
+        for name, kind in self.kinds.items():
+            self.members[kind].append(name)
+        domain = problem.domain
+        self._arities = {name: len(p) for name, p in domain.predicates.items() if name not in domain.derived}
+
+    def widening(self, named: Iterable[str]) -> Iterator[dict[str, None]]:
+        """Ever larger sets of objects around the named ones; the last is all of them."""
+        domain = self.problem.domain
+        scope = dict.fromkeys([*named, *domain.constants, *domain.undeclared])
+        for members in self.members.values():
+            if len(members) <= _SCARCE:
+                scope.update(dict.fromkeys(members))
+        core = list(scope)
+        size = -1
+        for depth, few, samples in _WIDTHS:
+            scope.update(self._around(core, depth, few, samples))
+            # Rare facts say what the agents hold and where they are; of others, a sample may be a free resource.
+            for predicate, arity in self._arities.items():
+                rows = self.facts.tables[predicate]
+                if predicate in domain.fluents and (len(rows) <= few or arity == 1):
+                    taken = islice(rows, few if len(rows) <= few else samples)
+                    scope.update(dict.fromkeys(name for row in taken for name in row))
+            for members in self.members.values():
+                if not any(name in scope for name in members):
+                    scope.update(self._around(members[: max(1, samples)], min(depth, 2), few, 0))
+            if size < len(scope) < len(self.kinds):
+                size = len(scope)
+                yield scope
+        yield dict.fromkeys(self.kinds)
+
+    def _around(self, start: list[str], depth: int, few: int, samples: int) -> dict[str, None]:
+        found = dict.fromkeys(start)
+        frontier = start
+        for _ in range(depth):
+            reached = [name for origin in frontier for name in self._neighbours(origin, few, samples)]
+            frontier = [name for name in dict.fromkeys(reached) if name not in found]
+            found.update(dict.fromkeys(frontier))
+        return found
+
+    def _neighbours(self, name: str, few: int, samples: int) -> Iterator[str]:
+        kind_of = self.kinds.__getitem__
+        for _, rows in self.facts_of(name, min_arity=2):
+            alike: defaultdict[tuple[Kind, ...], list[Row]] = defaultdict(list)
+            # A sample of a crowd shows its kinds, at a cost that does not grow with the problem.
+            for row in islice(rows, 20 * few):
+                alike[tuple(map(kind_of, row))].append(row)
+            for group in alike.values():
+                for row in group if len(group) <= few else group[:samples]:
+                    yield from row
+
+    def facts_of(self, name: str, min_arity: int = 1) -> Iterator[tuple[str, Iterable[Row]]]:
+        """The facts that name the object, for each predicate and position."""
+        for predicate, arity in self._arities.items():
+            if arity >= min_arity:
+                for position in range(arity):
+                    if rows := self.facts.index(predicate, (position,)).get((name,)):
+                        yield predicate, rows
+
+    def facts_within(self, scope: dict[str, None]) -> list[Atom]:
+        """The facts that name no other objects than these."""
+        found = []
+        for predicate, arity in self._arities.items():
+            rows: Iterable[Row] = self.facts.tables[predicate]
+            if arity and len(self.facts.tables[predicate]) > len(scope):
+                index = self.facts.index(predicate, (0,))
+                rows = (row for name in scope for row in index.get((name,), ()))
+            found += [Atom(predicate, row) for row in rows if all(map(scope.__contains__, row))]
+        return found

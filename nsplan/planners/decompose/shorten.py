@@ -1,0 +1,102 @@
+"""Removes the steps that a plan does not need."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nsplan.budget import Budget
+from nsplan.pddl import Atom, Not, Problem, Step
+from nsplan.pddl.formulas import conjuncts, literals, normal_form
+from nsplan.pddl.simulator import operators
+
+_EFFORT = 60_000
+_MIN_WINDOW = 6
+
+# A negative condition is needed, added and deleted as a fact of its own, with a third member.
+Fact = tuple[object, ...]
+
+
+class _Footprint(NamedTuple):
+    needs: set[Fact]
+    gains: set[Fact]
+    deletes: set[Fact]
+
+
+def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> list[bool]:
+    """Which steps to keep. Each is left out on trial, along with the later steps that then cannot run.
+
+    The trial succeeds once nothing is missing any more. It looks less far ahead in longer plans, which
+    keeps the time linear. Plans with conditional effects or compound conditions are kept whole.
+    """
+    keep = [True] * len(steps)
+    goal = _goal(problem)
+    footprints = _footprints(problem, steps, goal) if goal is not None else None
+    if goal is None or not footprints:
+        return keep
+    last_gain = {fact: index for index, step in enumerate(footprints) for fact in step.gains & goal}
+    essential = set(last_gain.values())
+    window = max(_MIN_WINDOW, _EFFORT // len(steps))
+    for start, first in enumerate(footprints):
+        if not budget.remaining:
+            break
+        if not keep[start] or start in essential:
+            continue
+        missing, spare, dropped = set(first.gains), first.deletes & first.needs, [start]
+        for index in range(start + 1, min(start + window, len(steps))):
+            if not missing:
+                break
+            if not keep[index]:
+                continue
+            needs, gains, deletes = footprints[index]
+            if missing.isdisjoint(needs):
+                missing -= gains
+                spare -= gains
+                spare -= deletes
+            elif index in essential and not gains & goal <= spare:
+                break
+            else:
+                dropped.append(index)
+                lost = gains - spare
+                spare = spare - gains | (deletes & needs) - missing
+                missing |= lost
+            missing -= deletes
+        else:
+            if start + window >= len(steps):
+                missing &= goal
+        if not missing:
+            for index in dropped:
+                keep[index] = False
+    return keep
+
+
+def _goal(problem: Problem) -> set[Fact] | None:
+    parts = conjuncts(normal_form(problem.goal))
+    if problem.domain.derived or not all(isinstance(part, Atom | Not) for part in parts):
+        return None
+    return {atom if positive else (*atom, False) for part in parts for atom, positive in literals(part)}
+
+
+def _footprints(problem: Problem, steps: Sequence[Step], goal: set[Fact]) -> list[_Footprint] | None:
+    compiled = operators(problem.domain)
+    for operator in compiled.values():
+        compound = [atom for part in operator.other_conditions for atom, _ in literals(part)]
+        if operator.other_effects or any(atom.predicate in problem.domain.fluents for atom in compound):
+            return None
+    negated = {predicate for operator in compiled.values() for predicate, _ in operator.forbids}
+    negated |= {str(fact[0]) for fact in goal if len(fact) == 3}
+    found = []
+    for step in steps:
+        operator = compiled[step.name]
+        row = step.args + operator.constants
+        needs: set[Fact] = {(predicate, pick(row)) for predicate, pick in operator.needs}
+        adds: set[Fact] = {(predicate, pick(row)) for predicate, pick in operator.adds}
+        deletes: set[Fact] = {(predicate, pick(row)) for predicate, pick in operator.deletes}
+        deletes -= adds
+        if negated:
+            needs.update((predicate, pick(row), False) for predicate, pick in operator.forbids)
+            made_false = {(*fact, False) for fact in deletes if fact[0] in negated}
+            deletes.update([(*fact, False) for fact in adds if fact[0] in negated])
+            adds |= made_false
+        found.append(_Footprint(needs, adds - needs, deletes))
+    return found

@@ -1,0 +1,126 @@
+"""Finds the steps to one subgoal from the present state, keeping the goals already reached."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nsplan.budget import Budget
+from nsplan.pddl import And, Atom, Formula, Problem, Step
+from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.simulator import Simulator
+from nsplan.planners.decompose.reuse import Library
+from nsplan.planners.decompose.scope import Scopes
+from nsplan.planners.protocol import Planner, attempt
+from nsplan.result import Status
+
+# A wider scope cures "unsolvable", but seldom "too hard".
+_MAX_HARD_FAILURES = 2
+# A remembered subplan may be longer than need be here, so these uses search all the same.
+_RECHECKED_USES = {8**power for power in range(8)}
+
+
+class Subplan(NamedTuple):
+    steps: Sequence[Step]
+    origins: Sequence[str]
+
+
+class Subproblems:
+    """Holds the full state. Every subplan is tried there, since a scope can hide what makes it wrong."""
+
+    def __init__(self, problem: Problem, planner: Planner, budget: Budget) -> None:
+        self.problem, self.planner, self.budget = problem, planner, budget
+        self.simulator = Simulator(problem)
+        self.scopes = Scopes(problem, self.simulator.facts)
+        self.library = Library(problem, self.simulator.facts)
+        self._kept_facts: set[tuple[str, tuple[str, ...]]] = set()
+        self._kept_conditions: dict[Formula, list[str]] = {}
+
+    def protect(self, goals: Sequence[Formula]) -> None:
+        for goal in goals:
+            if isinstance(goal, Atom) and goal.predicate not in self.problem.domain.derived:
+                self._kept_facts.add(goal)
+            else:
+                self._kept_conditions[goal] = objects_in(goal)
+
+    def release(self) -> None:
+        self._kept_facts.clear()
+        self._kept_conditions.clear()
+
+    def release_broken(self) -> list[Formula]:
+        """Stop protecting the goals that going back has made false, and give them."""
+        kept: list[Formula] = [*sorted(Atom(*fact) for fact in self._kept_facts), *self._kept_conditions]
+        self.release()
+        self.protect([goal for goal in kept if self.simulator.holds(goal)])
+        return [goal for goal in kept if not self.simulator.holds(goal)]
+
+    def take(self, goals: Sequence[Formula], steps: Sequence[Step]) -> bool:
+        """Apply the steps if they reach the goals and keep what is protected; else change nothing."""
+        simulator = self.simulator
+        mark, tables = len(simulator.trail), simulator.facts.tables
+        if (
+            all(map(simulator.apply, steps))
+            and all(map(simulator.holds, (*goals, *self._kept_conditions)))
+            and all(
+                became_true or (predicate, args) not in self._kept_facts or args in tables[predicate]
+                for predicate, args, became_true in simulator.trail[mark:]
+            )
+        ):
+            return True
+        simulator.roll_back(mark)
+        return False
+
+    def reuse(self, goals: Sequence[Formula]) -> Subplan | None:
+        """Take a remembered subplan, if one applies."""
+        mark = len(self.simulator.trail)
+        for macro, steps in self.library.candidates(goals):
+            if self.take(goals, steps):
+                macro.uses += 1
+                if macro.uses in _RECHECKED_USES and len(steps) > len(goals) + 1:
+                    self.simulator.roll_back(mark)
+                    if fresh := self.search(goals, tries=1, shorter_than=len(steps)):
+                        return fresh
+                    self.take(goals, steps)
+                return Subplan(steps, ["reuse"] * len(steps))
+        return None
+
+    def search(self, goals: Sequence[Formula], tries: int = 99, shorter_than: int = 0) -> Subplan | None:
+        """Take a subplan that the planner finds in one of the first scopes."""
+        mark, hard_failures = len(self.simulator.trail), 0
+        for _, scope in zip(range(tries), self.scopes.widening(objects_in(And(tuple(goals)))), strict=False):
+            result = attempt(self.planner, self._within(scope, goals), self.budget)
+            self.budget.check()
+            if result.plan is not None and 0 < shorter_than <= len(result.plan):
+                return None
+            if result.plan is not None and self.take(goals, result.plan):
+                self.simulator.roll_back(mark)
+                self.library.remember(goals, result.plan)
+                self.take(goals, result.plan)
+                return Subplan(result.plan, result.origins)
+            hard_failures += result.status not in (Status.SOLVED, Status.UNSOLVABLE)
+            if hard_failures == _MAX_HARD_FAILURES:
+                break
+        return None
+
+    def search_unscoped(self, goals: Sequence[Formula]) -> Subplan | None:
+        """Take a subplan that the planner finds with every object in sight."""
+        result = attempt(self.planner, self._within(dict.fromkeys(self.problem.objects), goals), self.budget)
+        self.budget.check()
+        if result.plan is not None and self.take(goals, result.plan):
+            return Subplan(result.plan, result.origins)
+        return None
+
+    def _within(self, scope: dict[str, None], goals: Sequence[Formula]) -> Problem:
+        problem, inside = self.problem, scope.__contains__
+        facts = self.scopes.facts_within(scope)
+        kept: list[Formula] = sorted(fact for fact in facts if fact in self._kept_facts)
+        kept += [goal for goal, named in self._kept_conditions.items() if all(map(inside, named))]
+        return Problem(
+            problem.name,
+            problem.domain,
+            {name: problem.objects[name] for name in scope},
+            frozenset(facts),
+            And(tuple(dict.fromkeys([*goals, *kept]))),
+            {term: value for term, value in problem.values.items() if all(map(inside, term.args))},
+            problem.minimize_cost,
+        )

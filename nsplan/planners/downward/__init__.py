@@ -1,0 +1,1 @@
+"""Fast Downward, as a subprocess."""

@@ -1,0 +1,79 @@
+"""Rewrites a problem into the stricter PDDL that Fast Downward's translator accepts."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import replace
+
+from nsplan.pddl import Action, Atom, Parameter, Problem, Step
+
+_EITHER = re.compile(r"\(either ([^()]*)\)")
+
+
+def export(problem: Problem) -> tuple[str, str]:
+    """The domain's and the problem's text."""
+    problem = _with_whole_costs(problem)
+    domain = problem.domain
+    constants = {**domain.constants, **{name: problem.objects[name] for name in domain.undeclared}}
+    predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
+    domain = replace(domain, constants=constants, predicates=predicates)
+    problem_text = str(replace(problem, domain=domain))
+    # `either` is refused outside predicates, so each use becomes a further parent of its types.
+    types = dict(domain.types)
+    for members in dict.fromkeys(_EITHER.findall(str(domain) + problem_text)):
+        types[_union(members)] = ("object",)
+        for member in members.split():
+            for name in types if member == "object" else [member]:
+                types[name] += (_union(members),)
+    texts = str(replace(domain, types=types)), problem_text
+    first, second = (_ascii(_EITHER.sub(lambda match: _union(match[1]), text)) for text in texts)
+    return first, second
+
+
+def import_plan(problem: Problem, text: str) -> list[Step]:
+    """The steps of a plan file, in the problem's own spelling."""
+    actions = {_ascii(name).lower(): name for name in problem.domain.actions}
+    objects = {_ascii(name).lower(): name for name in problem.objects}
+    lines = [line.strip("() ").split() for line in text.splitlines() if line.startswith("(")]
+    return [Step(actions[name], tuple(objects[arg] for arg in args)) for name, *args in lines]
+
+
+def has_compound_costs(problem: Problem) -> bool:
+    """Whether some cost is a sum with a function in it, of which the translator keeps one term."""
+    return any(len(_summed(action)) > 1 for action in problem.domain.actions.values())
+
+
+def _ascii(text: str) -> str:
+    return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda match: f"u{ord(match[0]):x}_", text)
+
+
+def _union(members: str) -> str:
+    return "-".join(["either", *members.split()])
+
+
+def _without_either(signature: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    return tuple(Parameter(name) if len(types) > 1 else Parameter(name, types) for name, types in signature)
+
+
+def _summed(action: Action) -> list[float | Atom]:
+    numbers = [cost for cost in action.costs if not isinstance(cost, Atom)]
+    return [*(cost for cost in action.costs if isinstance(cost, Atom)), *([sum(numbers)] if numbers else [])]
+
+
+def _with_whole_costs(problem: Problem) -> Problem:
+    if not problem.domain.functions:
+        return problem
+    from fractions import Fraction
+
+    costs = {name: _summed(action)[:1] for name, action in problem.domain.actions.items()}
+    numbers = {*problem.values.values(), *(c for cs in costs.values() for c in cs if not isinstance(c, Atom))}
+    scale = math.lcm(*(Fraction(number).limit_denominator(10_000).denominator for number in numbers))
+    actions = {
+        name: replace(
+            action, costs=tuple(c if isinstance(c, Atom) else round(c * scale) for c in costs[name])
+        )
+        for name, action in problem.domain.actions.items()
+    }
+    values = {term: round(value * scale) for term, value in problem.values.items()}
+    return replace(problem, domain=replace(problem.domain, actions=actions), values=values)

@@ -1,0 +1,42 @@
+"""Finds Fast Downward's driver and runs it so that nothing outlives the call."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+
+from nsplan.budget import Budget
+
+LOG = "planner.log"
+_POLL_SECONDS = 0.005
+
+
+def packaged_driver() -> Path | None:
+    """The driver in `up-fast-downward`, found without importing that package."""
+    spec = find_spec("up_fast_downward") if os.name == "posix" else None
+    return Path(spec.origin).parent / "downward" / "fast-downward.py" if spec and spec.origin else None
+
+
+def run(driver: Path, arguments: list[str], folder: Path, budget: Budget) -> int | None:
+    """The driver's exit code, or None if the budget ended first."""
+    command = [sys.executable, "-I", str(Path(__file__).with_name("launcher.py")), str(driver), *arguments]
+    with (
+        (folder / LOG).open("wb") as log,
+        subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+        ) as process,
+    ):
+        try:
+            while process.poll() is None and budget.remaining:
+                time.sleep(_POLL_SECONDS)
+            return process.returncode
+        finally:
+            # macOS refuses to signal a group whose members have all ended.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,58 @@
+"""Runs two planners at once and stops the loser."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass
+
+from nsplan.budget import Budget
+from nsplan.pddl import Problem
+from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.result import Result, Status
+
+
+@dataclass(frozen=True)
+class Race:
+    """Runs `first` here and `second`, after `delay` seconds, from another thread. The first answer wins.
+
+    Only a planner that works in a subprocess, such as Fast Downward, gains a core by being second.
+    """
+
+    first: Planner
+    second: Planner
+    delay: float = 0.05
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        own, rivals = budget.share(record=False), budget.share(record=False)
+        go = threading.Event()
+        outcomes: list[Result | Exception] = []
+
+        def run_rival() -> None:
+            go.wait(self.delay)
+            try:
+                outcomes.append(outcome := attempt(self.second, problem, rivals))
+                if is_final(outcome):
+                    own.cancel()
+            except Exception as error:  # Raised below, and only if the other planner has no answer.
+                outcomes.append(error)
+
+        thread = threading.Thread(target=run_rival, name="nsplan-race")
+        thread.start()
+        try:
+            result = attempt(self.first, problem, own)
+            if not is_final(result):
+                go.set()
+                thread.join()
+        finally:
+            rivals.cancel()
+            go.set()
+            thread.join()
+            budget.events += own.events
+        if is_final(result):
+            return result
+        budget.events += rivals.events
+        if isinstance(outcome := outcomes[0], Exception):
+            raise outcome
+        if outcome.status == Status.SOLVED:
+            budget.note("race", f"{type(self.second).__name__} solved the whole problem first")
+        return outcome

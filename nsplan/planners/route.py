@@ -1,0 +1,65 @@
+"""Chooses a planner by the problem's size."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from nsplan.budget import Budget
+from nsplan.errors import InputError
+from nsplan.pddl import Problem
+from nsplan.pddl.formulas import required_atoms
+from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.result import Result, Status
+
+
+def estimate_size(problem: Problem) -> float:
+    """Roughly how many ground actions the problem has, taking static preconditions as independent."""
+    counts, domain = Counter(atom.predicate for atom in problem.init), problem.domain
+    total = 0.0
+    for action in domain.actions.values():
+        sizes = {name: float(len(problem.objects_of(types))) for name, types in action.parameters}
+        size = math.prod(sizes.values())
+        for predicate, args in required_atoms(action.precondition):
+            if size and predicate not in domain.fluents:
+                size *= min(1.0, counts[predicate] / math.prod(sizes.get(arg, 1) for arg in args))
+        total += size
+    return total
+
+
+class Route:
+    """Starts with the first planner whose limit the problem's size is within, and then tries the others.
+
+    A limit defaults to the planner's `capacity`, or to no limit. Under a timeout, a planner that has
+    others waiting behind it gets `share` of the time that is left.
+    """
+
+    def __init__(
+        self,
+        *planners: Planner,
+        size: Callable[[Problem], float] = estimate_size,
+        limits: Sequence[float] = (),
+        share: float = 0.5,
+    ) -> None:
+        if not planners or not all(isinstance(planner, Planner) for planner in planners):
+            raise InputError("Route takes one or more planners, as in Route(Search(), FastDownward())")
+        if not 0 < share <= 1:
+            raise InputError(f"share must be above 0 and at most 1, not {share}")
+        self.planners, self.size, self.share = planners, size, share
+        self.limits = (*limits, *(getattr(p, "capacity", math.inf) for p in planners[len(limits) :]))
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        size, last = self.size(problem), len(self.planners) - 1
+        first = next((index for index, limit in enumerate(self.limits[:last]) if size <= limit), last)
+        *earlier, final = (*self.planners[first:], *reversed(self.planners[:first]))
+        failures = []
+        for planner in earlier:
+            result = attempt(planner, problem, budget.share(budget.remaining * self.share))
+            if is_final(result) or not budget.remaining:
+                return result
+            budget.note("route", f"{type(planner).__name__}: {result.message or result.status}")
+            failures.append(result)
+        result = attempt(final, problem, budget)
+        # Running out of time or memory says more than giving up does.
+        return next((r for r in (result, *failures) if r.status != Status.GAVE_UP), result)

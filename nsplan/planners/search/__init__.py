@@ -1,0 +1,1 @@
+"""Search in this process, over states that are the bits of an integer."""

@@ -1,0 +1,204 @@
+"""Turns a problem into a task whose facts are bits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from nsplan.analysis.reachability import TooLarge, reach
+from nsplan.budget import Budget
+from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
+from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.formulas import normal_form
+from nsplan.pddl.simulator import Operator as Schema
+from nsplan.pddl.simulator import operators
+
+# The bits that must be set, and those that must be clear.
+Condition = tuple[int, int]
+
+
+class Change(NamedTuple):
+    """A conditional effect or a derivation."""
+
+    needs: int
+    forbids: int
+    adds: int
+    deletes: int = 0
+
+
+class Operator(NamedTuple):
+    step: Step
+    needs: int
+    forbids: int
+    adds: int
+    deletes: int
+    conditional: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`strata` derive bits in order: the domain's derived predicates, then one bit for each disjunction."""
+
+    init: int
+    goal: Condition
+    operators: list[Operator]
+    strata: list[list[Change]]
+    width: int
+
+
+def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
+    """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`."""
+    reachable, instances = reach(problem, limit, budget)
+    grounder = _Grounder(problem, reachable, 20 * limit, budget)
+    strata = []
+    for stratum in problem.domain.strata:
+        for rule in stratum:
+            names, body = [name for name, _ in rule.parameters], normal_form(rule.body)
+            for row in instances[rule]:
+                if condition := grounder.condition(body, dict(zip(names, row, strict=True))):
+                    grounder.derivations.append(Change(*condition, grounder.bits[rule.predicate][row]))
+        strata.append(grounder.derivations)
+        grounder.derivations = []
+    goal = grounder.condition(normal_form(problem.goal), {})
+    if goal is None:
+        return None
+    steps = []
+    for name, schema in operators(problem.domain).items():
+        budget.check()
+        steps += grounder.operators(schema, instances)
+    strata = [stratum for stratum in (*strata, grounder.derivations) if stratum]
+    init = sum(
+        grounder.bits[predicate][args] for predicate, args in problem.init if predicate in grounder.bits
+    )
+    return Task(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
+
+
+class _Grounder:
+    def __init__(self, problem: Problem, reachable: Facts, effort: int, budget: Budget) -> None:
+        self.problem, self.reachable, self.effort, self.budget = problem, reachable, effort, budget
+        self.width = 0
+        self.bits = {
+            predicate: {row: self._new_bit() for row in reachable.tables[predicate]}
+            for predicate in problem.domain.predicates
+            if predicate in problem.domain.fluents
+        }
+        self.derivations: list[Change] = []
+        self._disjunctions: dict[tuple[Condition, ...], int] = {}
+
+    def _new_bit(self) -> int:
+        self.width += 1
+        return 1 << (self.width - 1)
+
+    def operators(self, schema: Schema, instances: Mapping[object, Mapping[Row, None]]) -> list[Operator]:
+        name, arity = schema.action.name, len(schema.variables)
+        rows = list(instances[name])
+        extended = [row + schema.constants for row in rows]
+        columns = []
+        for atoms in (schema.needs, schema.forbids, schema.adds, schema.deletes):
+            column = [0] * len(rows)
+            for predicate, pick in atoms:
+                if bits := self.bits.get(predicate):
+                    column = [
+                        mask | bits.get(pick(row), 0) for mask, row in zip(column, extended, strict=True)
+                    ]
+            columns.append(column)
+        static = [(self.reachable.tables[p], pick) for p, pick in schema.forbids if p not in self.bits]
+        conditional: dict[Row, list[Change]] = {}
+        for index, effect in enumerate(schema.action.effects):
+            names = [*schema.variables, *(variable for variable, _ in effect.variables)]
+            normal = normal_form(effect.condition)
+            for row in instances.get((name, index), ()):
+                binding = dict(zip(names, row, strict=True))
+                if condition := self.condition(normal, binding):
+                    change = Change(
+                        *condition, self._mask(effect.adds, binding), self._mask(effect.deletes, binding)
+                    )
+                    conditional.setdefault(row[:arity], []).append(change)
+        others, found = And(tuple(schema.other_conditions)), []
+        for row, needs, forbids, adds, deletes in zip(rows, *columns, strict=True):
+            if static and any(pick(row + schema.constants) in table for table, pick in static):
+                continue
+            if others.parts:
+                if not (extra := self.condition(others, dict(zip(schema.variables, row, strict=True)))):
+                    continue
+                needs, forbids = needs | extra[0], forbids | extra[1]
+            changes = tuple(conditional.get(row, ()))
+            if not needs & forbids and (changes or adds & ~needs or deletes & ~adds):
+                found.append(Operator(Step(name, row), needs, forbids, adds, deletes & ~adds, changes))
+        return found
+
+    def _mask(self, atoms: tuple[Atom, ...], binding: Mapping[str, str]) -> int:
+        return sum({self.bits[atom.predicate].get(atom.bind(binding).args, 0) for atom in atoms})
+
+    def condition(self, formula: Formula, binding: Mapping[str, str]) -> Condition | None:
+        """A formula in normal form as bits, or None if it can never hold."""
+        self.effort -= 1
+        if not self.effort % 4096:
+            self.budget.check()
+            if self.effort <= 0:
+                raise TooLarge
+        match formula:
+            case Atom():
+                return self._literal(formula.bind(binding), True)
+            case Not(part):
+                assert isinstance(part, Atom)
+                return self._literal(part.bind(binding), False)
+            case And(parts) | Or(parts):
+                cases = (self.condition(part, binding) for part in parts)
+            case Exists(variables, body) | Forall(variables, body):
+                names = [name for name, _ in variables]
+                cases = (
+                    self.condition(body, {**binding, **dict(zip(names, values, strict=True))})
+                    for values in product(*(self.problem.objects_of(types) for _, types in variables))
+                )
+        if isinstance(formula, Or | Exists):
+            return self._any(tuple(dict.fromkeys(case for case in cases if case)))
+        needs = forbids = 0
+        for case in cases:
+            if case is None:
+                return None
+            needs, forbids = needs | case[0], forbids | case[1]
+        return needs, forbids
+
+    def _literal(self, atom: Atom, positive: bool) -> Condition | None:
+        if bit := self.bits.get(atom.predicate, {}).get(atom.args):
+            return (bit, 0) if positive else (0, bit)
+        always = atom.args[0] == atom.args[1] if atom.predicate == "=" else atom in self.reachable
+        return (0, 0) if always == positive else None
+
+    def _any(self, cases: tuple[Condition, ...]) -> Condition | None:
+        if (0, 0) in cases:
+            return 0, 0
+        if len(cases) < 2:
+            return cases[0] if cases else None
+        if cases not in self._disjunctions:
+            bit = self._disjunctions[cases] = self._new_bit()
+            self.derivations += [Change(*case, bit) for case in cases]
+        return self._disjunctions[cases], 0
+
+
+def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]) -> list[Operator]:
+    """The operators that can help toward the goal. With conditional effects or derivations, all may."""
+    if strata or any(step.conditional for step in steps):
+        return steps
+    wanted, unwanted = goal
+    waiting = steps
+    while True:
+        rest = []
+        for step in waiting:
+            if step.adds & ~step.needs & wanted or step.deletes & unwanted:
+                wanted, unwanted = wanted | step.needs, unwanted | step.forbids
+            else:
+                rest.append(step)
+        if len(rest) == len(waiting):
+            break
+        waiting = rest
+    # Forgetting the facts that nothing reads merges states that differ only in them.
+    read = wanted | unwanted
+    return [
+        Operator(step, needs, forbids, adds & read, deletes & read, ())
+        for step, needs, forbids, adds, deletes, _ in steps
+        if adds & ~needs & wanted or deletes & unwanted
+    ]

@@ -1,0 +1,48 @@
+"""The in-process planner."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+from nsplan.analysis.reachability import TooLarge
+from nsplan.budget import Budget
+from nsplan.pddl import Plan, Problem
+from nsplan.planners.search.algorithms import breadth_first, greedy
+from nsplan.planners.search.grounding import ground
+from nsplan.planners.search.space import Space
+from nsplan.result import Result, Status, solved_by
+
+
+@dataclass(frozen=True)
+class Search:
+    """Breadth-first search while that is cheap, then greedy search on relaxed plans. It ignores costs.
+
+    It gives up past `max_actions` ground actions, or after `effort`, counted in states and scaled by the
+    task's size: a million is about a second. Neither depends on the clock, so plans are repeatable.
+    """
+
+    _: KW_ONLY
+    max_actions: int = 30_000
+    effort: float = 1e6
+
+    capacity: ClassVar[float] = 1e6
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        try:
+            task = ground(problem, self.max_actions, budget)
+        except TooLarge:
+            return Result(Status.GAVE_UP, message=f"the task has more than {self.max_actions} ground actions")
+        if task is None:
+            return Result(
+                Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted"
+            )
+        space = Space(task)
+        path = breadth_first(space, budget)
+        if path == Status.GAVE_UP:
+            path = greedy(space, self.effort, budget)
+        if path == Status.UNSOLVABLE:
+            return Result(Status.UNSOLVABLE, message="no reachable state satisfies the goal")
+        if isinstance(path, Status):
+            return Result(path, message="the in-process search used up its effort")
+        return solved_by("search", Plan(task.operators[index].step for index in path))

@@ -1,0 +1,96 @@
+"""What every planner, and the whole pipeline, returns."""
+
+from __future__ import annotations
+
+import html
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from nsplan.budget import Event
+from nsplan.errors import Finding
+from nsplan.pddl import Formula, Plan, Problem
+
+if TYPE_CHECKING:
+    from nsplan.language.formulation import Formulation
+
+_FORMAT = 1
+
+
+class Status(StrEnum):
+    SOLVED = "solved"
+    UNSOLVABLE = "unsolvable"
+    """Proved, for the whole problem."""
+    GAVE_UP = "gave-up"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out-of-memory"
+    NOT_UNDERSTOOD = "not-understood"
+    """The words gave no problem that could be trusted."""
+
+
+@dataclass(frozen=True)
+class Subgoal:
+    """What one part of the plan adds to the parts before it, and who found that part."""
+
+    goal: Formula
+    plan: Plan
+    planner: str
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """`plan` is None unless `solved`. `origins` names, for each step, the part that produced it."""
+
+    status: Status
+    plan: Plan | None = None
+    message: str = ""
+    origins: tuple[str, ...] = ()
+    subgoals: tuple[Subgoal, ...] = ()
+    problem: Problem | None = None
+    warnings: tuple[Finding, ...] = ()
+    events: tuple[Event, ...] = ()
+    formulation: Formulation | None = None
+
+    @property
+    def solved(self) -> bool:
+        return self.status == Status.SOLVED
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version."""
+        return {
+            "format": _FORMAT,
+            "status": str(self.status),
+            "solved": self.solved,
+            "message": self.message,
+            "plan": None if self.plan is None else [str(step) for step in self.plan],
+            "origins": list(self.origins),
+            "subgoals": [
+                {**vars(subgoal), "goal": str(subgoal.goal), "plan": [str(step) for step in subgoal.plan]}
+                for subgoal in self.subgoals
+            ],
+            "problem": self.problem and str(self.problem),
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "events": [asdict(event) for event in self.events],
+            "formulation": self.formulation and self.formulation.to_dict(),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    def __repr__(self) -> str:
+        summary = self.message if self.plan is None else f"{len(self.plan)} steps"
+        return f"<Result {self.status}{': ' * bool(summary)}{summary}>"
+
+    def __str__(self) -> str:
+        warnings = [warning for warning in self.warnings if not self.formulation]
+        parts = [self.formulation, *warnings, repr(self)[len("<Result ") : -1], self.plan]
+        return "\n".join(str(part) for part in parts if part)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+
+def solved_by(origin: str, plan: Plan) -> Result:
+    return Result(Status.SOLVED, plan, origins=(origin,) * len(plan))

@@ -1,0 +1,46 @@
+"""PDDL in, a validated plan out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nsplan.budget import Budget
+from nsplan.errors import InputError, PlannerError
+from nsplan.pddl import Plan, Problem, validate
+from nsplan.pddl.validator import resolve
+from nsplan.planners.default import default_planner
+from nsplan.planners.protocol import Planner, attempt
+from nsplan.result import Result, Subgoal
+
+
+def solve(
+    problem: Problem, planner: Planner | None = None, *, timeout: float | None = None, race: bool = True
+) -> Result:
+    """Find a plan, and replay it against the whole problem before returning it.
+
+    With `race=False` the default planner uses one core, and gives the same plan every time.
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
+        )
+    return solve_within(problem, planner or default_planner(race), Budget(timeout))
+
+
+def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
+    if isinstance(planner, type) or not isinstance(planner, Planner):
+        raise InputError(f"expected a planner, such as FastDownward(), found {planner!r}")
+    with budget.stage("solve") as details:
+        result = attempt(planner, problem, budget)
+        details.append(result.status)
+    if result.plan is not None:
+        with budget.stage("validate"):
+            if not (verdict := validate(problem, result.plan)):
+                raise PlannerError(f"{type(planner).__name__} returned a plan that is {verdict}")
+        if not result.subgoals:
+            plan = Plan(resolve(problem, step) for step in result.plan)
+            whole = Subgoal(
+                problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.events[-2].seconds
+            )
+            result = replace(result, plan=plan, subgoals=(whole,))
+    return replace(result, problem=problem, warnings=problem.warnings, events=tuple(budget.events))

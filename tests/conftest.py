@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """Outside test data; docs/benchmarks.md says where to get it."""
+    folder = Path(os.environ.get("NSPLAN_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("outside test data not found; set NSPLAN_DATA to its folder")
+    return folder
