@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nsplan.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
 
-PathLike = str | os.PathLike[str]
+if TYPE_CHECKING:
+    PathLike = str | os.PathLike[str]
+else:
+    PathLike = str | os.PathLike  # `isinstance` refuses the subscripted form.
 
 
 def read_bytes(path: PathLike) -> bytes:
     """The file's content, unless it is missing or past the size limit."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, found {type(path).__name__}")
     try:
         with Path(path).open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nsplan.pddl.formulas import OBJECT, TRUE, And, Atom, Formula, Parameter, literals
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import Reader, Scope, extended, number
+from nsplan.pddl.reading import Reader, Scope, number
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
 from nsplan.pddl.values import Action, Domain, Effect, FrozenDict, Rule
 
@@ -99,7 +99,7 @@ class DomainReader(Reader):
         parameters = self.parameters(head[1:])
         if len(parameters) != len(self.domain.predicates[name]):
             self.report(head, f"'{name}' takes {len(self.domain.predicates[name])} arguments", "arity")
-        return Rule(name, parameters, self.condition(node[2], extended({}, parameters)))
+        return Rule(name, parameters, self.condition(node[2], self.extended({}, parameters, node)))
 
     def _stratify(self, rules: list[Rule], nodes: list[Group]) -> tuple[tuple[Rule, ...], ...]:
         if not rules:
@@ -137,7 +137,7 @@ class DomainReader(Reader):
             else:
                 parts[key] = node[index + 1]
         parameters = self.parameters(parts.get(":parameters", ()))
-        scope = extended({}, parameters)
+        scope = self.extended({}, parameters, node)
         precondition = self.condition(parts[":precondition"], scope) if ":precondition" in parts else TRUE
         effects = _Effects(self)
         if ":effect" in parts:
@@ -169,12 +169,12 @@ class _Effects:
         elif node.head == "forall":
             if reader.has_parts(node, 2):
                 inner = dict(scope)
-                for variable in reader.parameters(node[1]):
+                own = reader.parameters(node[1])
+                reader.extended(scope, own, node)
+                for variable in own:
                     # Flattening would let this variable capture an outer one of the same name.
-                    key, taken = (
-                        variable.name.lower(),
-                        {v.name.lower() for v in (*inner.values(), *variables)},
-                    )
+                    key = variable.name.lower()
+                    taken = {v.name.lower() for v in (*inner.values(), *variables)}
                     while variable.name.lower() in taken:
                         variable = variable._replace(name=f"{variable.name}_")
                     inner[key] = variable

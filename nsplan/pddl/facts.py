@@ -87,7 +87,7 @@ class _Join(NamedTuple):
     predicate: str
     known_positions: tuple[int, ...]
     known: Picker
-    new: Picker | None
+    new: Picker
     repeated: tuple[tuple[int, int], ...]
 
 
@@ -106,7 +106,14 @@ class Query:
         self.slots = {term: slot for slot, term in enumerate((*self._constants, *given))}
         self.width = len(self._constants) + len(given)
         self._joins: list[_Join] = []
-        while waiting:
+        self._checks: list[list[tuple[str, Picker]]] = []
+        while True:
+            # Atoms with nothing left to find share one stage, so the depth is bounded by the variables.
+            ready = [atom for atom in waiting if all(arg in self.slots for arg in atom.args)]
+            self._checks.append([(a.predicate, picker([self.slots[arg] for arg in a.args])) for a in ready])
+            waiting = [atom for atom in waiting if any(arg not in self.slots for arg in atom.args)]
+            if not waiting:
+                break
             atom = min(waiting, key=lambda atom: self._expense(atom, statistics))
             waiting.remove(atom)
             self._joins.append(self._join(atom))
@@ -114,8 +121,6 @@ class Query:
     def _expense(self, atom: Atom, statistics: Facts | None) -> tuple[float, int]:
         known = tuple([i for i, arg in enumerate(atom.args) if arg in self.slots])
         unknown = len(atom.args) - len(known)
-        if not unknown:
-            return -1, 0
         if statistics is None:
             return not known, unknown
         groups = len(statistics.index(atom.predicate, known)) if known else 1
@@ -132,25 +137,35 @@ class Query:
         for variable in first:
             self.slots[variable] = self.width
             self.width += 1
-        return _Join(
-            atom.predicate, known, key, picker([*first.values()]) if first else None, tuple(repeated)
-        )
+        return _Join(atom.predicate, known, key, picker([*first.values()]), tuple(repeated))
 
     def rows(self, facts: Facts, given: Iterable[Row] = ((),), effort: int | None = None) -> Iterator[Row]:
         """Lazily extend each given row. `effort` caps the rows that each atom may pass on."""
-        rows: Iterator[Row] = map(self._constants.__add__, given)
-        for join in self._joins:
+        rows = _check(map(self._constants.__add__, given), self._checks[0], facts)
+        if effort and self._checks[0]:
+            rows = islice(rows, effort)
+        for join, checks in zip(self._joins, self._checks[1:], strict=True):
             rows = _extend(rows, join, facts)
-            if effort:
-                rows = islice(rows, effort)
+            rows = _check(islice(rows, effort) if effort else rows, checks, facts)
         return rows
+
+
+def _check(rows: Iterator[Row], checks: list[tuple[str, Picker]], facts: Facts) -> Iterator[Row]:
+    tables = [(facts.tables[predicate], pick) for predicate, pick in checks]
+
+    def passing() -> Iterator[Row]:
+        for row in rows:
+            for table, pick in tables:
+                if pick(row) not in table:
+                    break
+            else:
+                yield row
+
+    return passing() if checks else rows
 
 
 def _extend(rows: Iterator[Row], join: _Join, facts: Facts) -> Iterator[Row]:
     predicate, positions, known, new, repeated = join
-    if new is None:
-        table = facts.tables[predicate]
-        return (row for row in rows if known(row) in table)
     lookup = facts.index(predicate, positions).get
     return (
         row + new(args)

@@ -98,6 +98,13 @@ def conjuncts(formula: Formula) -> tuple[Formula, ...]:
     return (formula,)
 
 
+def disjuncts(formula: Formula) -> tuple[Formula, ...]:
+    """The parts of a disjunction, however deeply it nests."""
+    if isinstance(formula, Or):
+        return tuple(leaf for part in formula.parts for leaf in disjuncts(part))
+    return (formula,)
+
+
 def conjunction(parts: Iterable[Formula]) -> And:
     """A flat conjunction without repeats."""
     return And(tuple(dict.fromkeys(leaf for part in parts for leaf in conjuncts(part))))

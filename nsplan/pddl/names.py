@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable
 
 # A text full of unknown names must still be read in linear time, so suggestions have a budget.
-_MAX_COMPARISONS = 100_000
+_MAX_COMPARISONS = 20_000
+_NEIGHBOURS = 50
 
 
 class Names:
@@ -16,6 +18,7 @@ class Names:
         self.spellings = {name.lower(): name for name in names}
         self._hints: dict[str, str] = {}
         self._comparisons = 0
+        self._sorted: tuple[list[str], list[str]] = [], []
 
     def declare(self, name: str) -> str:
         """Add the name, and give the spelling that it was first declared with."""
@@ -34,11 +37,26 @@ class Names:
     def _hint(self, name: str) -> str:
         from difflib import get_close_matches
 
-        self._comparisons += len(self.spellings)
-        if self._comparisons > max(_MAX_COMPARISONS, len(self.spellings)):
+        if self._comparisons > _MAX_COMPARISONS:
             return ""
-        if close := get_close_matches(name, self.spellings, n=1, cutoff=0.5):
+        candidates = self._candidates(name)
+        self._comparisons += len(candidates)
+        if close := get_close_matches(name, candidates, n=1, cutoff=0.5):
             return f"; did you mean '{self.spellings[close[0]]}'?"
         if 0 < len(self.spellings) <= 20:
             return f"; the {self.kind}s are {', '.join(self.spellings.values())}"
         return ""
+
+    def _candidates(self, name: str) -> list[str]:
+        """Of many names, those that start or end most like this one: a slip seldom spoils both ends."""
+        if len(self.spellings) <= 4 * _NEIGHBOURS:
+            return list(self.spellings)
+        if len(self._sorted[0]) != len(self.spellings):
+            self._sorted = sorted(self.spellings), sorted(known[::-1] for known in self.spellings)
+        forwards, backwards = self._sorted
+        return [*_around(name, forwards), *(known[::-1] for known in _around(name[::-1], backwards))]
+
+
+def _around(name: str, names: list[str]) -> list[str]:
+    place = bisect(names, name)
+    return names[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from nsplan.errors import InputError
@@ -11,14 +12,17 @@ from nsplan.files import MAX_FILE_BYTES
 from nsplan.pddl.values import Plan, Problem, Step
 
 _NAME = r"\w[\w\-.+@/'$%&~^!]*+"
-_COMMENT = re.compile(r";|//|(?:^|\s)#")
+_COMMENT = re.compile(r";|//|(?:^|\s)#(?!#)")
 _MARKER = re.compile(
-    r"[\s>*•\-\[\"']*+(?P<number>(?:step\s*+|action\s*+)?\d[\d.]*+(?:\s*+[:)\]]|\s))?[\s*`\"']*+", re.I
+    r"[\s>*•+#|_`\-\u2013\[\"'“]*+"
+    r"(?P<number>(?:step\s*+|action\s*+)?\d[\d.]*+(?:\s*+[:)\]|]|\s|(?<=\.))|\(\d++\))?[\s*`\"':|]*+",
+    re.I,
 )
-_LABEL = re.compile(r"[\w ]{1,30}+:[\s*`]*+(?=\()")
+_LABEL = re.compile(r"[^():]{1,200}+:[\s*`\[\"']*+(?=\()")
 _BRACKETED = re.compile(rf"\(\s*+(?P<name>{_NAME})(?P<args>[^()]*+)\)")
 _CALL = re.compile(rf"(?P<name>{_NAME})\((?P<args>[^()]*+)\)")
-_SEPARATOR = re.compile(r"(?:[\s,*`\"'→>\-]|then\b)*+")
+_SEPARATOR = re.compile(r"(?:[\s,*`\"'“”→>\-]|then\b|and\b|\d++[.:)])*+")
+_WRAPPED = re.compile(r"\([\w\-\s]++\)")
 _TRAILER = re.compile(r"[(\[:]|\s[-\u2013\u2014]\s")
 
 
@@ -53,6 +57,10 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
 
 def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
     """The steps in a text. A misspelt step is kept, for the validator to report; prose is passed over."""
+    if not isinstance(text, str):
+        raise InputError(f"expected the plan's text, found {type(text).__name__}")
+    if "\0" in text:
+        raise InputError(f"{file} is binary, not a plan")
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
     if re.search(r"^[\ufeff \t]*+\(\s*+define\s*+\(", text, re.I | re.M):
@@ -66,30 +74,40 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
                 f"{file}:{line}: cannot read {found!r}: a ')' is missing, or the plan is truncated"
             )
         steps.append(written.step)
-    if not steps and any(_content(line) for _, line in _lines(text)):
+    if not steps and any(_content(line) for line in text.removeprefix("\ufeff").splitlines()):
         raise UnreadablePlanError(f"{file} holds no step; write one a line, as (action argument …)")
     return Plan(steps)
 
 
 def find_steps(problem: Problem, text: str) -> list[WrittenStep]:
     """The steps and where they stand. One that is cut short has an empty name."""
-    actions = {name.lower() for name in problem.domain.actions}
     blocks: list[list[WrittenStep]] = [[]]
+    guesses: set[WrittenStep] = set()
     for start, line in _lines(text):
         if line.lstrip().startswith("```") and line.count("```") == 1:
             blocks.append([])
             continue
-        steps = _steps_on(line, problem, actions, under_way=bool(blocks[-1]))
-        blocks[-1] += [WrittenStep(step, start, start + len(line)) for step in steps]
+        steps, guessed = _steps_on(line, problem, under_way=bool(blocks[-1]))
+        found = [WrittenStep(step, start, start + len(line)) for step in steps]
+        blocks[-1] += found
+        guesses.update(found if guessed else ())
     # Where there are fences, the last fenced plan is the answer and the rest is reasoning or a draft.
     fenced = [block for block in blocks[1::2] if block]
-    return fenced[-1] if fenced else [step for block in blocks for step in block]
+    found = fenced[-1] if fenced else [step for block in blocks for step in block]
+    # Among steps in parentheses, a bare line that is no proper step is a heading.
+    if guesses and any("(" in text[step.start : step.end] for step in found if step not in guesses):
+        return [step for step in found if step not in guesses]
+    return found
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines after any reasoning, with their offsets. A step that is wrapped counts as one line."""
     thought = text.rfind("</think>")
     start = thought + len("</think>") if thought >= 0 else int(text.startswith("\ufeff"))
-    for line in text[start:].splitlines(keepends=True):
+    answer = text[start:].partition("<think>")[0]
+    answer = _WRAPPED.sub(lambda match: match[0].replace("\n", " ").replace("\r", " "), answer)
+    answer = re.sub(r"\((?=\s*+\()", " ", answer)  # A plan may itself be a list in parentheses.
+    for line in answer.splitlines(keepends=True):
         yield start, line
         start += len(line)
 
@@ -98,8 +116,9 @@ def _content(line: str) -> str:
     return "" if line.lstrip().startswith("```") and "(" not in line else _COMMENT.split(line, 1)[0].strip()
 
 
-def _steps_on(line: str, problem: Problem, actions: set[str], under_way: bool) -> list[Step]:
-    line = _content(line)
+def _steps_on(line: str, problem: Problem, under_way: bool) -> tuple[list[Step], bool]:
+    """The line's steps, and whether they are only a guess at a misspelt step without parentheses."""
+    line, actions = _content(line), problem.domain.action_spellings
     marker = _MARKER.match(line)
     assert marker
     position = marker.end()
@@ -120,17 +139,26 @@ def _steps_on(line: str, problem: Problem, actions: set[str], under_way: bool) -
         position = separator.end()
     rest = line[position:]
     if rest.count("(") > rest.count(")") and (rest[0] == "(" or rest.split("(")[0].lower() in actions):
-        return [*steps, Step("")]
-    if steps or not (words := _words(_TRAILER.split(rest, 1)[0].rstrip(" .*`]"))):
-        return steps
+        return [*steps, Step("")], False
+    if steps or not (words := _words(_TRAILER.split(rest, 1)[0].rstrip(" .*`]|"))):
+        return steps, False
     # Without parentheses, only what the words are tells a step from a sentence.
-    name, args = words[0], words[1:]
-    is_prose = rest.rstrip("*")[-1:] in ".:!?" or ": " in rest or not re.fullmatch(_NAME, name)
-    if name.lower() in actions:
-        is_step = _are_objects(args, problem) or not args or not is_prose
-    else:
-        is_step = _are_objects(args, problem) or (not is_prose and (under_way or bool(marker["number"])))
-    return [Step(name, args)] if is_step else []
+    step = Step(words[0], words[1:])
+    if _are_objects(step.args, problem) or (step.name.lower() in actions and not step.args):
+        return [step], step.name.lower() not in actions and not _resembles(step.name, actions)
+    if rest.rstrip("*")[-1:] in ".:!?" or ": " in rest or not re.fullmatch(_NAME, step.name):
+        return [], False
+    is_step = step.name.lower() in actions or (
+        (under_way or bool(marker["number"]))
+        and (any(arg.lower() in problem.spellings for arg in step.args) or _resembles(step.name, actions))
+    )
+    return [step] if is_step else [], True
+
+
+def _resembles(name: str, actions: Iterable[str]) -> bool:
+    from difflib import get_close_matches
+
+    return bool(get_close_matches(name[:80].lower(), islice(actions, 200), n=1, cutoff=0.7))
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from nsplan.pddl.formulas import TRUE, Atom, Formula
-from nsplan.pddl.reading import Reader, number
-from nsplan.pddl.syntax import Group, Node, show
+from nsplan.pddl.reading import Reader, Scope, number
+from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
 from nsplan.pddl.values import FrozenDict, Problem
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":metric", ":length", ":init")
 
 
 class ProblemReader(Reader):
+    takes_runs = True
+
     def read(self) -> Problem:
         """The problem, as far as it could be read; `findings` says whether it can be used."""
+        self._shapes: dict[tuple[str, tuple[str | None, ...]], str] = {}
         name, define = self.definition("problem")
         sections = self.sections(define, _SECTIONS)
         for section in sections[":domain"]:
@@ -54,12 +59,48 @@ class ProblemReader(Reader):
                 message = f"{self.objects.unknown(name)} (neither the domain nor the problem declares it)"
                 self.findings.append(self.domain.source.finding(offset, message, kind="unknown-name"))
 
+    def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
+        return [item if isinstance(item, Atom) else self.condition(item, scope) for item in self._open(nodes)]
+
+    def _open(self, nodes: Sequence[Node]) -> Iterator[Atom | Node]:
+        """The nodes with each run opened: a faultless fact comes as an atom, and all else as a node."""
+        spelling, type_of = self.objects.spellings.get, self.object_types.get
+        for node in nodes:
+            if not isinstance(node, Run):
+                yield node
+                continue
+            start = node.offset
+            for text in node.split(")")[:-1]:
+                head, *words = text.lower().replace("(", "").split() or [""]
+                args = tuple([spelling(word, "") for word in words])
+                end = start + len(text) + 1
+                if predicate := self._accepted(head, *map(type_of, args)):
+                    yield Atom(predicate, args)
+                else:
+                    yield parse_span(self.source, start, end)[0]
+                start = end
+
+    def _accepted(self, head: str, *types: str | None) -> str:
+        """The basic predicate that takes objects of these types, or "" if there is none."""
+        if (head, types) not in self._shapes:
+            name = self.predicates.find(head) or ""
+            signature = self.domain.predicates.get(name, ())
+            fits = len(types) == len(signature) and all(
+                kind and self.domain.fits(kind, wanted.types)
+                for kind, wanted in zip(types, signature, strict=True)
+            )
+            self._shapes[head, types] = name if fits and name not in self.domain.derived else ""
+        return self._shapes[head, types]
+
     def _init(self, nodes: list[Node]) -> tuple[frozenset[Atom], FrozenDict[Atom, float]]:
         true: set[Atom] = set()
         false: dict[Atom, Node] = {}
         values: dict[Atom, float] = {}
         derived = self.domain.derived
-        for node in nodes:
+        for node in self._open(nodes):
+            if isinstance(node, Atom):
+                true.add(node)
+                continue
             head = node.head if isinstance(node, Group) else ""
             if not isinstance(node, Group) or head not in ("=", "not", "and", "at"):
                 true.add(self.atom(node, {}))

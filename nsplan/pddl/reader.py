@@ -38,6 +38,8 @@ def parse_condition(problem: Problem, text: str) -> Formula:
     reader.object_types.update(problem.objects)
     reader.objects.spellings.update(problem.spellings)
     parts = [reader.condition(node, {}) for node in parse_nodes(reader.source)]
+    if not parts:
+        raise reader.source.error(0, "the condition is empty")
     raise_errors(reader.findings)
     return parts[0] if len(parts) == 1 else conjunction(parts)
 

@@ -27,6 +27,8 @@ from nsplan.pddl.values import Domain
 # Variables in scope, by their lower-case names.
 Scope = Mapping[str, Parameter]
 
+MAX_VARIABLES = 100
+
 _NAME = re.compile(r"\w[\w\-.+@/*'#$%&~^!]*")
 _NUMBER = re.compile(r"-?(\d{1,18}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
 
@@ -64,6 +66,8 @@ def raise_errors(findings: Sequence[Finding]) -> None:
 class Reader:
     """Reads against a domain's declarations, and collects findings instead of stopping at the first."""
 
+    takes_runs = False
+
     def __init__(self, source: Source, domain: Domain) -> None:
         self.source = source
         self.findings: list[Finding] = []
@@ -88,7 +92,7 @@ class Reader:
 
     def definition(self, expected: str) -> tuple[str, Group]:
         """The name in `(define (<expected> name) …)`, and the whole definition."""
-        top = parse_nodes(self.source)
+        top = parse_nodes(self.source, self.takes_runs)
         if not top:
             raise self.source.error(0, f"the {expected} is empty")
         define = next((node for node in top if isinstance(node, Group) and node.head == "define"), None)
@@ -170,7 +174,7 @@ class Reader:
             name = self.objects.declare(self.name(node, "object"))
             kind = types[0] if types else ""
             earlier = self.object_types.setdefault(name, kind)
-            if kind and earlier and not self.domain.fits(earlier, types):
+            if kind and earlier and earlier != kind and not self.domain.fits(earlier, types):
                 if not self.domain.fits(kind, [earlier]):
                     self.report(node, f"object '{name}' is declared as both {earlier} and {kind}", "type")
                 self.object_types[name] = kind
@@ -190,6 +194,14 @@ class Reader:
             parameters.append(Parameter(str(name), self.type_names(types)))
         return tuple(parameters)
 
+    def extended(self, scope: Scope, variables: Sequence[Parameter], node: Node) -> Scope:
+        if len(scope) + len(variables) > MAX_VARIABLES:
+            raise self.source.error(node.offset, f"more variables in scope than the limit of {MAX_VARIABLES}")
+        return {**scope, **{variable.name.lower(): variable for variable in variables}}
+
+    def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
+        return [self.condition(node, scope) for node in nodes]
+
     def condition(self, node: Node, scope: Scope) -> Formula:
         if isinstance(node, Word):
             self.report(node, f"expected a condition in parentheses, found {show(node)!r}")
@@ -198,7 +210,7 @@ class Reader:
         if not node:
             return TRUE
         if head in ("and", "or"):
-            return (And if head == "and" else Or)(tuple([self.condition(part, scope) for part in rest]))
+            return (And if head == "and" else Or)(tuple(self.conditions(rest, scope)))
         if head == "not":
             return Not(self.condition(rest[0], scope)) if self.has_parts(node, 1) else TRUE
         if head == "imply":
@@ -209,7 +221,7 @@ class Reader:
             if not self.has_parts(node, 2):
                 return TRUE
             variables = self.parameters(rest[0])
-            body = self.condition(rest[1], extended(scope, variables))
+            body = self.condition(rest[1], self.extended(scope, variables, node))
             return (Exists if head == "exists" else Forall)(variables, body)
         if head == "=":
             if any(isinstance(part, Group) for part in rest):
@@ -294,7 +306,3 @@ class Reader:
     def unknown_object(self, word: Word) -> str:
         self.report(word, self.objects.unknown(word), "unknown-name")
         return str(word)
-
-
-def extended(scope: Scope, variables: Sequence[Parameter]) -> Scope:
-    return {**scope, **{variable.name.lower(): variable for variable in variables}}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from nsplan.pddl.clauses import Clause, clauses_by_stratum
 from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
 from nsplan.pddl.formulas import (
     And,
@@ -17,6 +18,7 @@ from nsplan.pddl.formulas import (
     Parameter,
     bind,
     conjuncts,
+    disjuncts,
     normal_form,
     required_atoms,
 )
@@ -25,6 +27,8 @@ from nsplan.pddl.values import Action, Domain, Problem, Step
 Binding = Mapping[str, str]
 # A predicate, its arguments, and whether the atom became true or false.
 Change = tuple[str, Row, bool]
+# One alternative of a condition: its joined atoms, the outer variables that they need, and the rest.
+_Branch = tuple[Query, list[str], And]
 
 
 class Operator:
@@ -70,7 +74,7 @@ class Simulator:
         self._operators = operators(problem.domain)
         self._derived = problem.domain.derived
         self._stale = True
-        self._queries: dict[tuple[tuple[Parameter, ...], Formula], tuple[Query, list[str], And]] = {}
+        self._queries: dict[tuple[tuple[Parameter, ...], Formula], list[_Branch]] = {}
 
     def state(self) -> frozenset[Atom]:
         """The facts that are true now, without the derived ones."""
@@ -148,9 +152,21 @@ class Simulator:
         self, variables: tuple[Parameter, ...], formula: Formula, outer: Binding
     ) -> Iterator[Binding]:
         """Each extension of `outer` to the variables that makes the formula true."""
-        query, given, rest = self._query(variables, formula)
+        branches = self._branches(variables, formula)
         if self._derived:
             self._derive()
+        if len(branches) == 1:
+            yield from self._solve(variables, branches[0], outer)
+            return
+        seen = set()
+        for branch in branches:
+            for binding in self._solve(variables, branch, outer):
+                if (values := tuple([binding[name] for name, _ in variables])) not in seen:
+                    seen.add(values)
+                    yield binding
+
+    def _solve(self, variables: tuple[Parameter, ...], branch: _Branch, outer: Binding) -> Iterator[Binding]:
+        query, given, rest = branch
         joined = [(n, query.slots[n], self.problem.objects_of(t)) for n, t in variables if n in query.slots]
         free = [variable for variable in variables if variable.name not in query.slots]
         free_names = [variable.name for variable in free]
@@ -162,16 +178,18 @@ class Simulator:
                     if self.holds(rest, binding):
                         yield binding
 
-    def _query(self, variables: tuple[Parameter, ...], formula: Formula) -> tuple[Query, list[str], And]:
+    def _branches(self, variables: tuple[Parameter, ...], formula: Formula) -> list[_Branch]:
         """Required atoms are joined, which spares trying every combination of objects."""
-        compiled = self._queries.get((variables, formula))
-        if compiled is None:
-            normal = normal_form(formula)
-            atoms, own = required_atoms(normal), {variable.name for variable in variables}
-            given = sorted({arg for atom in atoms for arg in atom.args if arg[0] == "?"} - own)
-            rest = And(tuple(part for part in conjuncts(normal) if part not in atoms))
-            compiled = self._queries[variables, formula] = Query(atoms, given), given, rest
-        return compiled
+        branches = self._queries.get((variables, formula))
+        if branches is None:
+            branches, own = [], {variable.name for variable in variables}
+            for normal in disjuncts(normal_form(formula)):
+                atoms = dict.fromkeys(required_atoms(normal))
+                given = sorted({arg for atom in atoms for arg in atom.args if arg[0] == "?"} - own)
+                rest = And(tuple(part for part in conjuncts(normal) if part not in atoms))
+                branches.append((Query(atoms, given), given, rest))
+            self._queries[variables, formula] = branches
+        return branches
 
     def _derive(self) -> None:
         if not self._stale:
@@ -179,20 +197,29 @@ class Simulator:
         self._stale = False
         for predicate in self._derived:
             self.facts.clear(predicate)
-        for stratum in self.problem.domain.strata:
-            growing = True
-            while growing:
-                found = [
-                    (rule.predicate, tuple([binding[name] for name, _ in rule.parameters]))
-                    for rule in stratum
-                    for body in (rule.body.parts if isinstance(rule.body, Or) else (rule.body,))
-                    for binding in self.solutions(*_opened(rule.parameters, body), {})
-                ]
-                growing = sum(self.facts.add(*atom) for atom in found) > 0
+        for stratum in clauses_by_stratum(self.problem.domain):
+            found = [atom for clause in stratum for atom in self._consequences(clause)]
+            while fresh := [atom for atom in found if self.facts.add(*atom)]:
+                found = [atom for clause in stratum for atom in self._consequences(clause, fresh)]
 
+    def _consequences(self, clause: Clause, fresh: list[Atom] | None = None) -> Iterator[Atom]:
+        """What the clause derives; with `fresh`, only what those new facts may have made derivable."""
+        if fresh is None or clause.triggers is None:
+            bindings = self.solutions(clause.variables, clause.body, {})
+        else:
+            bindings = (
+                binding
+                for trigger in clause.triggers
+                for atom in fresh
+                for binding in self._through(clause, trigger, atom)
+            )
+        return map(clause.head.bind, bindings)
 
-def _opened(variables: tuple[Parameter, ...], body: Formula) -> tuple[tuple[Parameter, ...], Formula]:
-    """Move a leading `exists` into the variables, so that its atoms are joined too."""
-    if isinstance(body, Exists) and {v.name for v in variables}.isdisjoint(v.name for v in body.variables):
-        return variables + body.variables, body.body
-    return variables, body
+    def _through(self, clause: Clause, trigger: Atom, atom: Atom) -> Iterator[Binding]:
+        if trigger.predicate != atom.predicate:
+            return
+        values = dict(zip(trigger.args, atom.args, strict=True))
+        known = [(name, types) for name, types in clause.variables if name in values]
+        if all(values[name] in self.problem.objects_of(types) for name, types in known):
+            others = tuple(variable for variable in clause.variables if variable.name not in values)
+            yield from self.solutions(others, clause.body, {name: values[name] for name, _ in known})

@@ -14,11 +14,19 @@ from nsplan.files import MAX_FILE_BYTES
 MAX_NESTING = 100
 
 _TOKEN = re.compile(r"[()]|\??[^\s();?\ufeff]+|;[^\r\n]*|\?")
+# Large problems are mostly long rows of facts, which are far cheaper to take as one token.
+_RUN_OR_TOKEN = re.compile(rf"(?:\([^();?:\ufeff]++\)\s*+){{16,}}+|{_TOKEN.pattern}")
 
 
 class Word(str):
     __slots__ = ("offset",)
     offset: int
+
+
+class Run(Word):
+    """The unparsed text of many groups in a row, each holding only names."""
+
+    __slots__ = ()
 
 
 class Group(list["Node"]):
@@ -65,16 +73,20 @@ def show(node: Node, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[:width]}…"
 
 
-def parse_nodes(source: Source) -> Group:
-    """All the top-level words and groups of the text."""
+def parse_nodes(source: Source, runs: bool = False) -> Group:
+    """All the top-level words and groups of the text. With `runs`, `:init` and `and` may hold `Run`s."""
     if len(source.text) > MAX_FILE_BYTES:
         raise PDDLError(
             [Finding("error", f"larger than the limit of {MAX_FILE_BYTES >> 20} MB", source.file)]
         )
+    return parse_span(source, 0, len(source.text), runs)
+
+
+def parse_span(source: Source, start: int, end: int, runs: bool = False) -> Group:
     current = Group()
-    current.offset = 0
+    current.offset = start
     enclosing: list[Group] = []
-    for match in _TOKEN.finditer(source.text):
+    for match in (_RUN_OR_TOKEN if runs else _TOKEN).finditer(source.text, start, end):
         token = match[0]
         if token == "(":
             group = Group()
@@ -88,8 +100,10 @@ def parse_nodes(source: Source) -> Group:
             if not enclosing:
                 raise source.error(match.start(), "this ')' closes nothing; remove it or an earlier one")
             current = enclosing.pop()
+        elif token[0] == "(" and current.head not in (":init", "and"):
+            current += parse_span(source, *match.span())
         elif token[0] != ";":
-            word = Word(token)
+            word = Run(token) if token[0] == "(" else Word(token)
             word.offset = match.start()
             current.append(word)
     if enclosing:

@@ -69,9 +69,8 @@ def resolve(problem: Problem, step: Step) -> Step:
     actions = problem.domain.actions
     action = actions.get(step.name)
     if action is None:
-        names = Names("action", actions)
-        if (name := names.find(step.name)) is None:
-            raise InputError(names.unknown(step.name))
+        if (name := problem.domain.action_spellings.get(step.name.lower())) is None:
+            raise InputError(Names("action", actions).unknown(step.name))
         action, step = actions[name], Step(name, step.args)
     if len(step.args) != len(action.parameters):
         form = " ".join([action.name, *map(str, action.parameters)])

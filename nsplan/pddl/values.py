@@ -110,6 +110,11 @@ class Domain:
         return self.derived | {atom.predicate for e in effects for atom in (*e.adds, *e.deletes)}
 
     @cached_property
+    def action_spellings(self) -> Mapping[str, str]:
+        """Each action's name, by its lower-case form."""
+        return {name.lower(): name for name in self.actions}
+
+    @cached_property
     def memo(self) -> dict[Any, Any]:
         """Holds what is compiled from this domain, so that it lives exactly as long as the domain."""
         return {}
@@ -140,6 +145,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "objects", FrozenDict(self.objects))
+        object.__setattr__(self, "values", FrozenDict(self.values))
         object.__setattr__(self, "init", frozenset(self.init))
 
     @cached_property

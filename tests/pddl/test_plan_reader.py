@@ -1,0 +1,88 @@
+import re
+
+import pytest
+
+from nsplan.errors import InputError
+from nsplan.generators import generate
+from nsplan.pddl import parse_plan, validate
+
+PROBLEM = generate("blocksworld", 3).problem
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "(A)\n(B)\n; cost = 2 (unit cost)\n",
+        "\ufeff(A)\r\n\r\n(B)\r\n",
+        "(A) (B)",
+        "(A), then (B).",
+        "(A) -> (B)",
+        "((A) (B))",
+        "(\n (A)\n (B)\n)",
+        "0.000: (A) [1.000]\n1.000: (B) [1.000]",
+        "1. (A)\n2) (B)",
+        "1.(A)\n(2) (B)",
+        "1. (A) 2. (B)",
+        "1. A\n2. B",
+        "A (1)\nB (1)",
+        "- `(A)`\n+ **(B)**",
+        "`(A)`\n`(B)`",
+        "**Step 1:** (A)\n**Step 2**: (B)",
+        "### Step 1: (A)\n### Step 2: (B)",
+        "| Step | Action |\n|---|---|\n| 1 | (A) |\n| 2 | B |",
+        "(A) ; first\n# (put-down b1)\n(B) // second",
+        "(A) (it is clear)\n(B) - done",
+        '["(A)", "(B)"]',
+        '{"plan": ["(A)", "(B)"]}',
+        '[\n  "A",\n  "B"\n]',
+        "pick-up(b1)\nstack(b1, b2)",
+        "(A)\n(stack b1\n   b2)",
+        "Here is the plan:\n(A)\n(B)\nThis reaches the goal.",
+        "[PLAN]\nA\nB\n[PLAN END]",
+        "(A)\n(B)\nDone",
+        "1. Lift b1 off the table\n   (A)\n2. Stack it on b2\n   (B)",
+        "1. Lift block b1, which is clear, off the table: (A)\n2. Set it on b2: (B)",
+        "First try:\n```\n(put-down b1)\n```\nBetter:\n```pddl\n(A)\n(B)\n```\n",
+        "<think>\n(put-down b1)\n</think>\n(A)\n(B)",
+        "ff: found legal plan\nstep 0: A\n     1: B\n\ntime spent: 0.00 seconds\n  0.00 seconds total",
+    ],
+)
+def test_forms(form):
+    text = re.sub(r"\bB\b", "stack b1 b2", re.sub(r"\bA\b", "pick-up b1", form))
+    assert str(parse_plan(PROBLEM, text)) == "(pick-up b1)\n(stack b1 b2)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(pick-up b1)\n(fly b1 moon)",
+        "(pick-up b1)\nstak b1 b2",
+        "pick-up b1\nfly b1 moon",
+        "pick-up b1\nstack b1 b9",
+        "1. pick-up b1\n2. stak b8 b9",
+    ],
+)
+def test_a_wrong_step_is_kept_for_the_validator(text):
+    assert len(parse_plan(PROBLEM, text)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(pick-up b1)\n(stack b1", ":2: .*truncated"),
+        ("(pick-up b1\n(stack b1 b2)", ":1: .*missing"),
+        ("I cannot solve this.", "holds no step"),
+        ("<think>\n(pick-up b1)\n", "holds no step"),
+        (str(PROBLEM), "swapped"),
+        ("\0\1", "binary"),
+        (None, "expected the plan's text"),
+    ],
+)
+def test_unreadable_plans(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_plan(PROBLEM, text)
+
+
+def test_comments_alone_are_the_empty_plan_and_prose_is_an_invalid_one():
+    assert parse_plan(PROBLEM, "; cost = 0\n") == ()
+    assert "holds no step" in validate(PROBLEM, "No idea.").message
