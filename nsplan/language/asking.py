@@ -11,7 +11,7 @@ from string import Template
 from typing import TypeVar
 
 from nsplan.budget import Budget
-from nsplan.errors import InputError, ModelTimeoutError, ReplyCutOffError
+from nsplan.errors import ModelTimeoutError
 from nsplan.models import Message, Model, Reply, Request
 from nsplan.models.protocol import complete_all
 
@@ -29,7 +29,7 @@ def _template(name: str) -> Template:
     return Template((Path(__file__).parent / "prompts" / f"{name}.txt").read_text(encoding="utf-8"))
 
 
-def prompt(name: str, **values: object) -> str:
+def prompt(name: str, /, **values: object) -> str:
     """A prompt file, filled in; a missing value is an error."""
     return _template(name).substitute(values).strip()
 
@@ -58,25 +58,30 @@ def call_all(model: Model, requests: Sequence[Request], budget: Budget) -> list[
     return replies
 
 
-def ask(
-    model: Model, request: Request, read: Callable[[str], T], budget: Budget, stage: str, repairs: int
-) -> T:
-    """Ask until `read` accepts a reply, showing the model each complaint; then raise the last one."""
-    opening, complaint = request.messages, ""
-    for attempt in range(repairs + 1):
-        with budget.stage("repair" if attempt else stage) as details:
-            sample = call_all(model, [replace(request, allow_cut_off=True)], budget)[0].samples[0]
+def reply_to(model: Model, request: Request, budget: Budget) -> str:
+    return call_all(model, [request], budget)[0].text
+
+
+def with_repairs(attempt: Callable[[str], T], budget: Budget, stage: str, repairs: int, complaint: str = "") -> T:
+    """Call `attempt` until it is not rejected, each time with the last complaint; then raise that."""
+    for _ in range(repairs + 1):
+        with budget.stage("repair" if complaint else stage) as details:
             try:
-                return read(sample.text)
-            except (Rejected, InputError) as error:
+                return attempt(complaint)
+            except Rejected as error:
                 complaint = "\n".join(str(error).splitlines()[:_MAX_COMPLAINT_LINES])
                 details.append(f"rejected: {complaint}")
-            if sample.cut_off:
-                raise ReplyCutOffError(
-                    f"{model.name} reached its token limit before its answer was complete; "
-                    "raise the limit, or use a shorter task"
-                )
-        # Only the latest attempt is shown, so that repairs do not outgrow the context.
-        latest = Message("assistant", sample.text), Message("user", prompt("repair", complaint=complaint))
-        request = replace(request, messages=(*opening, *latest))
     raise Rejected(complaint)
+
+
+def ask(model: Model, request: Request, read: Callable[[str], T], budget: Budget, stage: str, repairs: int) -> T:
+    """Ask until `read` accepts a reply. Only the latest attempt is shown, which bounds the prompt."""
+    reply = ""
+
+    def attempt(complaint: str) -> T:
+        nonlocal reply
+        latest = Message("assistant", reply), Message("user", prompt("repair", complaint=complaint))
+        reply = reply_to(model, replace(request, messages=request.messages + latest * bool(complaint)), budget)
+        return read(reply)
+
+    return with_repairs(attempt, budget, stage, repairs)

@@ -55,3 +55,8 @@ def _named(text: str, origin: str) -> Model:
         f"{origin} must be 'openai:NAME', 'ollama:NAME' or 'local:NAME', but is {found}. "
         "For example: 'ollama:qwen3:8b'. A server's address goes in OPENAI_BASE_URL or OLLAMA_HOST."
     )
+
+
+def is_local(model: Model) -> bool:
+    """Whether the model runs in this process, cached or not: then it enforces grammars, and is likely small."""
+    return model.name.startswith("local:")

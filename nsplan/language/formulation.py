@@ -1,0 +1,119 @@
+"""What was understood of a task, and where each fact came from."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from nsplan.budget import Event
+from nsplan.errors import Finding
+from nsplan.pddl import Formula, Problem
+from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.values import FrozenDict
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`text` is the sentence, or the reason for an inference; `reader` is who read the sentence.
+
+    The source "model" means that the model wrote the fact and no sentence was found for it.
+    """
+
+    source: Literal["sentence", "image", "inference", "caller", "model"]
+    text: str = ""
+    reader: Literal["phrase", "embedding", "model", ""] = ""
+
+    def __str__(self) -> str:
+        if self.source in ("sentence", "image"):
+            return f'{"the image: " * (self.source == "image")}"{self.text}" ({self.reader})'
+        return {"inference": f"inferred, as {self.text}", "caller": "given", "model": "from the model"}[self.source]
+
+
+@dataclass(frozen=True)
+class Repair:
+    """Why a problem was changed, and how."""
+
+    reason: str
+    added: tuple[Formula, ...] = ()
+    removed: tuple[Formula, ...] = ()
+    goal_added: tuple[Formula, ...] = ()
+    goal_removed: tuple[Formula, ...] = ()
+
+    @classmethod
+    def between(cls, before: Problem | None, after: Problem, reason: str) -> Repair:
+        old_facts, old_goal = (before.sorted_init, conjuncts(before.goal)) if before else ((), ())
+        sides = [(after.sorted_init, old_facts), (conjuncts(after.goal), old_goal)]
+        return cls(reason, *(_without(*pair) for new, old in sides for pair in ((new, old), (old, new))))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value if key == "reason" else list(map(str, value)) for key, value in vars(self).items()}
+
+    def __str__(self) -> str:
+        changes = [f"{key.replace('_', ' ')} {' '.join(v)}" for key, v in self.to_dict().items() if key != "reason" and v]
+        return f"repair: {'; '.join(changes) or 'no fact changed'}, because: {self.reason}"
+
+
+def _without(parts: tuple[Formula, ...], others: tuple[Formula, ...]) -> tuple[Formula, ...]:
+    unwanted = set(others)
+    return tuple(part for part in parts if part not in unwanted)
+
+
+@dataclass(frozen=True, repr=False)
+class Formulation:
+    """`problem` is None if the task was refused, and `message` then says why.
+
+    `origins` has an entry for each initial fact, and `goal_origins` for each part of the goal.
+    """
+
+    problem: Problem | None
+    message: str = ""
+    origins: Mapping[Formula, Origin] = field(default_factory=FrozenDict)
+    goal_origins: Mapping[Formula, Origin] = field(default_factory=FrozenDict)
+    warnings: tuple[Finding, ...] = ()
+    repairs: tuple[Repair, ...] = ()
+    description: str = ""
+    events: tuple[Event, ...] = ()
+
+    @property
+    def understood(self) -> bool:
+        """Whether there is a problem, and no error was found in it."""
+        return self.problem is not None and all(finding.severity != "error" for finding in self.warnings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version."""
+        return {
+            "format": _FORMAT,
+            "understood": self.understood,
+            "message": self.message,
+            "problem": self.problem and str(self.problem),
+            "origins": {str(fact): asdict(origin) for fact, origin in self.origins.items()},
+            "goal_origins": {str(fact): asdict(origin) for fact, origin in self.goal_origins.items()},
+            "warnings": [asdict(warning) for warning in self.warnings],
+            "repairs": [repair.to_dict() for repair in self.repairs],
+            "description": self.description,
+            "events": [asdict(event) for event in self.events],
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    def __repr__(self) -> str:
+        return f"<Formulation: {self.problem!r}, {len(self.warnings)} warnings>"
+
+    def __str__(self) -> str:
+        lines = []
+        for title, origins in (("scene", self.origins), ("goal", self.goal_origins)):
+            by_origin: dict[Origin, list[str]] = {}
+            for fact, origin in origins.items():
+                by_origin.setdefault(origin, []).append(str(fact))
+            lines += [f"{title}: {' '.join(facts)} <- {origin}" for origin, facts in by_origin.items()]
+        refusal = [f"refused: {self.message}"] if self.problem is None else []
+        return "\n".join([*lines, *map(str, self.repairs), *map(str, self.warnings), *refusal])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"

@@ -1,0 +1,213 @@
+"""Builds the problem a sentence at a time: by phrases where they are sure, else by asking the model."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from nsplan.analysis.completion import Occupancy
+from nsplan.budget import Budget
+from nsplan.language.drafts import Draft, Refusal, said_in
+from nsplan.language.formulation import Origin
+from nsplan.language.matching import sure_match
+from nsplan.language.questions import Questions, possible_facts
+from nsplan.language.reading.cast import Mention
+from nsplan.language.reading.conventions import Conventions, known_kinds
+from nsplan.language.reading.english import NEGATIONS, tokens
+from nsplan.language.reading.passage import Passage
+from nsplan.language.task import Task
+from nsplan.models import Model
+from nsplan.models.embedding import Embedder
+from nsplan.pddl import Atom, Not, Problem
+
+# For each fact of a sentence, whether it is said to be true, and who read it.
+Facts = dict[Atom, tuple[bool, str]]
+
+
+class PiecewiseWriter:
+    def __init__(self, task: Task, model: Model, budget: Budget, embedder: Embedder | None = None) -> None:
+        self.task, self.embedder, self.vocabulary = task, embedder, task.vocabulary
+        self._questions = Questions(self.vocabulary, model, budget)
+        self._conventions = [Conventions(self.vocabulary, example) for example in task.folder.examples]
+        self._sentences = list(task.sentences)
+        self._facts: list[Facts] = []
+        self._reread: set[int] = set()
+        self.latest: Problem | None = None
+
+    def write(self, complaint: str = "") -> Draft:
+        """The first draft; or the next, in which the model has read one suspect sentence again."""
+        if complaint:
+            self._read_again(complaint)
+        else:
+            self._find_objects()
+            if self._settle_ambiguities():
+                self._find_objects()
+            self._read()
+        draft = self._assemble()
+        self.latest = draft.problem()
+        return draft
+
+    def _find_objects(self) -> None:
+        known = known_kinds(self.vocabulary, self.task.objects)
+        self._passage = passage = Passage(
+            self.vocabulary, self._sentences, known, lambda unknown: self._questions.kinds(self.task.text, unknown)
+        )
+        passage.fill_counts()
+        for conventions in self._conventions:
+            conventions.add_objects(passage)
+        self._readings = passage.read()
+
+    def _settle_ambiguities(self) -> bool:
+        """Ask which object "the block" means in a goal; say whether any sentence changed."""
+        changed = False
+        for index, sentence in enumerate(self._sentences):
+            for item in self._passage.items(index) if sentence.is_goal and self._readings[index].loose else ():
+                if isinstance(item, Mention) and item.sort == "ambiguous":
+                    question = f'In "{sentence.text}", which {item.word} do you mean: {", ".join(item.names[:20])}?'
+                    if not self.task.ask:
+                        raise Refusal(f"the request is ambiguous: {question}")
+                    words = list(self._sentences[index].words)
+                    position = words.index(item.word)
+                    words[position : position + 1] = tokens(str(self.task.ask(question)))
+                    self._sentences[index], changed = replace(sentence, words=tuple(words)), True
+        return changed
+
+    def _read(self) -> None:
+        passage = self._passage
+        misread = {template for conventions in self._conventions for template in conventions.misread}
+        self._covered = {template for conventions in self._conventions for template in conventions.covered}
+        self._facts = [
+            {} if passage.template(i) in misread else {atom: (sign, "phrase") for atom, sign in reading.facts.items()}
+            for i, reading in enumerate(self._readings)
+        ]
+        has_goal = bool(self._assemble().goal)
+        unsure = [
+            index
+            for index, sentence in enumerate(self._sentences)
+            if passage.template(index) not in self._covered
+            and (self._readings[index].loose or (sentence.is_goal and not has_goal))
+        ]
+        if self.embedder:
+            unsure = [index for index in unsure if not self._match(self.embedder, index)]
+        asked = [(index, question) for index in unsure if (question := self._question(index))[1]]
+        answers = self._questions.facts([question for _, question in asked]) if asked else []
+        for (index, _), atoms in zip(asked, answers, strict=True):
+            self._accept(index, atoms)
+
+    def _match(self, embedder: Embedder, index: int) -> bool:
+        names = self._passage.names(index)
+        if self._facts[index] or not 0 < len(names) <= 2 or NEGATIONS & set(self._sentences[index].words):
+            return False
+        text, options = self._question(index)
+        atom = sure_match(embedder, self.vocabulary, text, [a for a in options if set(a.args) == set(names)])
+        if atom:
+            self._facts[index][atom] = True, "embedding"
+        return atom is not None
+
+    def _question(self, index: int) -> tuple[str, list[Atom]]:
+        """The sentence with each name spelt as in the problem, and the facts that it could state."""
+        passage, sentence = self._passage, self._sentences[index]
+        items = passage.items(index)
+        names = [name for item in items if isinstance(item, Mention) for name in item.names]
+        words = [item.word or " ".join(item.names) if isinstance(item, Mention) else item for item in items]
+        text = re.sub(r" (?=[,;:])", "", " ".join(words)) + "."
+        if index and any(isinstance(item, Mention) and item.sort == "pronoun" for item in items):
+            names += passage.names(index - 1)
+            text = f"(After: {self._sentences[index - 1].text}) {text}"
+        if sentence.is_goal and not passage.names(index):
+            scene = [a for s, facts in zip(self._sentences, self._facts, strict=True) if not s.is_goal for a in facts]
+            names = list(passage.cast.kinds)
+            text = f"(Now: {' '.join(map(str, scene[:40]))}) {text}"
+        objects = {name: kind for name in names if (kind := passage.cast.kinds[name])}
+        options = possible_facts(self.vocabulary, objects)
+        fluents = self.vocabulary.domain.fluents
+        return text, [atom for atom in options if not sentence.is_goal or atom.predicate in fluents]
+
+    def _accept(self, index: int, atoms: list[Atom]) -> None:
+        """Take the model's facts about the names that the phrases left loose, unless they clash with the rest."""
+        loose, is_goal = set(self._readings[index].loose), self._sentences[index].is_goal
+        section = [f for s, f in zip(self._sentences, self._facts, strict=True) if s.is_goal == is_goal]
+        occupancy = Occupancy(self.vocabulary.regularities, (a for facts in section for a, (sign, _) in facts.items() if sign))
+        for atom in atoms:
+            if (not loose or loose & set(atom.args)) and occupancy.admits(atom) and not any(atom in f for f in section):
+                self._facts[index][atom] = True, "model"
+                occupancy.add(atom)
+
+    def _suspects(self, complaint: str) -> list[int]:
+        """The sentences that name what the complaint does, and that the phrases did not read word for word."""
+        named = set(re.findall(r"[\w-]+", complaint))
+        scores = {
+            index: len(named.intersection(self._passage.names(index)))
+            for index in range(len(self._sentences))
+            if index not in self._reread and self._passage.template(index) not in self._covered
+            if len(self._facts[index]) != 1 or self._readings[index].loose
+            if self._facts[index] or self._readings[index].loose
+        }
+        return sorted((index for index in scores if scores[index]), key=lambda index: -scores[index])
+
+    def can_repair(self, complaint: str) -> bool:
+        return bool(self._suspects(complaint))
+
+    def _read_again(self, complaint: str) -> None:
+        index = self._suspects(complaint)[0]
+        self._reread.add(index)
+        text, options = self._question(index)
+        before = self._facts[index]
+        question = f"(An earlier reading was wrong: {complaint.splitlines()[0][:200]}) {text}"
+        atoms = self._questions.facts([(question, options)], self.task.images)[0] if options else []
+        # Only the facts that the complaint names may go, so a repair cannot quietly drop the rest.
+        self._facts[index] = {atom: how for atom, how in before.items() if atom in atoms or str(atom) not in complaint}
+        self._readings[index].loose += [name for name in self._passage.names(index) if name in complaint]
+        self._accept(index, atoms)
+
+    def _assemble(self) -> Draft:
+        passage = self._passage
+        typed = {name: kind for name, kind in passage.cast.kinds.items() if kind}
+        draft = Draft(self.task, {name: kind[0] for name, kind in typed.items()})
+        said: list[set[Atom]] = [set(self.task.facts), set()]
+        for sentence, facts in zip(self._sentences, self._facts, strict=True):
+            for atom, (is_true, reader) in facts.items():
+                if not typed.keys() >= set(atom.args):
+                    continue
+                said[sentence.is_goal].add(atom)
+                if sentence.is_goal:
+                    draft.goal[atom if is_true else Not(atom)] = said_in(sentence, reader)
+                elif is_true:
+                    draft.init[atom] = said_in(sentence, reader)
+                else:
+                    draft.denied.add(atom)
+        draft.init |= dict.fromkeys(self.task.facts, Origin("caller"))
+        for name, kind in typed.items():
+            for trait in kind[1:]:
+                draft.init.setdefault(Atom(trait, (name,)), Origin("inference", f"{name} is of that kind"))
+        habitual = Origin("inference", "in the worked example")
+        for conventions in self._conventions:
+            for habit, atom in conventions.facts(passage, said):
+                if habit.is_goal:
+                    draft.goal.setdefault(atom if habit.is_true else Not(atom), habitual)
+                else:
+                    draft.init.setdefault(atom, habitual)
+        draft.infer_the_rest()
+        self._report(draft)
+        return draft
+
+    def _report(self, draft: Draft) -> None:
+        passage = self._passage
+        for index, (sentence, facts) in enumerate(zip(self._sentences, self._facts, strict=True)):
+            if passage.template(index) in self._covered:
+                continue
+            reading, quoted = self._readings[index], f'"{sentence.text}"'
+            loose = [name for name in dict.fromkeys(reading.loose) if not any(name in atom.args for atom in facts)]
+            if guessed := [str(atom) for atom, (_, reader) in facts.items() if reader == "model"]:
+                draft.warn("model-read", f"no phrase fits {quoted}; check the model's reading: {' '.join(guessed)}")
+            if loose:
+                draft.warn("not-understood", f"what {quoted} says of {', '.join(loose[:10])} was not understood")
+            elif facts and reading.is_hedged:
+                draft.warn("not-understood", f"{quoted} has a choice or an exception, which may be misread")
+            elif not facts and not reading.facts and not passage.is_introduction(index):
+                draft.warn("unused-sentence", f"{quoted} gave no fact")
+        if unknown := [name for name, kind in passage.cast.kinds.items() if not kind]:
+            draft.warn("not-understood", f"left out {', '.join(unknown[:10])}: the kind of object is unknown")
+        for noun, count in passage.cast.counts.items():
+            if (found := len(passage.cast.members(noun))) < count:
+                draft.warn("not-understood", f"the words count {count} of {noun.kind[-1]}, but {found} were found")

@@ -1,0 +1,1 @@
+"""Reads plain English by the domain's phrases and its worked examples, without a model."""

@@ -1,0 +1,123 @@
+"""What the reader knows of English. No word here belongs to one domain."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_IRREGULAR = {
+    **dict.fromkeys(["am", "is", "are", "was", "were", "been", "being"], "be"),
+    **dict.fromkeys(["has", "had", "having"], "have"),
+    **{"held": "hold", "sat": "sit", "stood": "stand", "lying": "lie", "lay": "lie", "goes": "go"},
+    **{"nothing": "nothing", "people": "person", "children": "child", "shelves": "shelf", "knives": "knife"},
+}
+_REWRITES = [
+    (r"\bcannot\b|\bcan't\b|\bwon't\b", "must not"),
+    (r"n't\b", " not"),
+    (r"\b(it|that|there|what)'s\b", r"\1 is"),
+    (r"'d like\b|\bwould like\b", " want"),
+    (r"(?<=\w)'s?(?!\w)", ""),
+    (r"\b(?:from (?:the )?)?bottom(?: to (?:the )?top|-to-top|[ -]up(?:wards?)?)\b", " , upward , "),
+    (r"\b(?:from (?:the )?)?top(?: to (?:the )?bottom|-to-bottom|[ -]down(?:wards?)?)\b", " , downward , "),
+    (r"\bupside[ -]down\b|\b(?:opposite|reverse) order\b|\bother way (?:a?round|up)\b", "reverse"),
+    (r"\bon (?:the )?top of\b", "on"),
+    (r"\b(?:on|at)(?: the)?(?: very)? top\b", "atop"),
+    (r"\b(?:(?:along|together) with|alongside|accompanied by|as well as)\b", "plus"),
+    (r"\bfollowed by\b", "then"),
+    (r"\b(?:so|such) that\b|\bin order to\b|\bso as to\b", ";"),
+    (r"\b(?:each|every) (?:one|of them)\b|\ball of them\b|\bthem all\b|\bthey all\b", "everything"),
+    (r"\b(?:part|inside) of\b", "in"),
+    (r"\bin the end\b|\bat the end\b|\bends? up\b|\bwinds? up\b", "eventually"),
+    (r"\b(?:at|for) (?:the moment|present|first)\b|\b(?:to (?:start|begin) with|right now)\b", "currently"),
+    (r"\b(?:at|in) the (?:start|beginning)\b", "currently"),
+    (r"\bby itself\b|\bon its own\b|\bin (?:that|this) order\b|\bas follows\b|\bas well\b", " "),
+    (r"\bto (?=(?:be|stay|remain|sit|rest|go|reach|eventually)\b)", ""),
+]
+_TOKEN = re.compile(r"\w++(?:-\w++)*+|\.\.\.?+|[,;:()\u2013\u2014]")
+
+
+@lru_cache(maxsize=4096)
+def stem(word: str) -> str:
+    """The same string for the forms of one word."""
+    word = _IRREGULAR.get(word, word)
+    if len(word) > 3 and word != "nothing":
+        word = re.sub(r"ie[sd]$", "y", word)
+        word = re.sub(r"(?<=\w{3})(?:ing|ed|(?<![su])s)$", "", word)
+        word = re.sub(r"(?<=\w{3})e$", "", word)
+        word = re.sub(r"(?<=\w{2})(\w)\1$", r"\1", word)
+    return word
+
+
+def tokens(text: str) -> list[str]:
+    """Lower-case words and punctuation, without accents, and with set expressions made one word."""
+    text = unicodedata.normalize("NFKD", text.replace("\u2019", "'")).lower()
+    text = " ".join("".join(letter for letter in text if not unicodedata.combining(letter)).split())
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    return _TOKEN.findall(text)
+
+
+def _stems(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
+
+
+NUMBERS = {
+    word: value
+    for value, word in enumerate(
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+        "sixteen seventeen eighteen nineteen twenty".split()
+    )
+}
+DETERMINERS = _stems("the a an this that these those my your our his her its their all both each every another some")
+PRONOUNS = frozenset(["it", "them", "they", "itself"])
+NEGATIONS = _stems("not no never neither nor without")
+# These join the members of a list, or end a clause.
+JOINERS = frozenset([",", "and", "plus", "with", "where", "(", ")"])
+BREAKS = JOINERS | {";", ":", "\u2013", "\u2014", "while", "whereas", "but", "then", "finally", "lastly", "which"}
+SEQUENCERS = frozenset(["then", "finally", "lastly"])
+LOCATIVES = frozenset(["in", "at", "on", "to"])
+SYNONYMS = {
+    stem(word): meaning
+    for meaning, words in {
+        "on": "upon onto over above",
+        "in": "into inside within",
+        "at": "reach",
+        "under": "below beneath underneath support",
+        "contain": "include",
+    }.items()
+    for word in words.split()
+}
+INVERSES = {"under": "on", "contain": "in", "hold": "in"}
+# A clause with one of these says something spatial, so it is not guessed at if no phrase has the word.
+RELATIONS = LOCATIVES | {"under", "atop"} | _stems("beside next near behind front between off from out adjacent")
+# These make a sentence more than a list of facts.
+HEDGES = _stems("or either if unless except instead swap exchange switch other others except until least most")
+REVERSALS = _stems("reverse invert flip")
+MODALS = _stems("should must need ought shall want wish eventually please")
+GOAL_NOUNS = _stems("goal objective task aim mission desired final target request job")
+SCENE_WORDS = _stems("currently initially initial current now start begin originally presently scene")
+COMMANDS = _stems(
+    "put place move stack bring take get make build create carry deliver transport send set arrange "
+    "rearrange reverse invert flip swap turn fetch leave keep ensure serve prepare give return drop pile "
+    "transfer relocate shift ship lay have do go"
+)
+# Words that add nothing to a fact.
+FILLERS = (
+    DETERMINERS
+    | MODALS
+    | COMMANDS
+    | GOAL_NOUNS
+    | SCENE_WORDS
+    | _stems(
+        "be of there here i we you me us he she will can could would also too just still already only again "
+        "directly simply individually separately respectively alone similarly likewise meanwhile moreover "
+        "additionally furthermore specifically namely sit stand rest lie stay remain locate situate position "
+        "station found reside wait park arrive belong name call label known identify classify number as "
+        "following single several various total for by back down up like yet so"
+    )
+)
+ABSTRACTIONS = _stems(
+    "configuration arrangement order state setup situation scenario game problem puzzle way layout "
+    "condition destination result world time place thing object item one tower pile stack top bottom middle"
+)

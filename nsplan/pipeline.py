@@ -1,0 +1,137 @@
+"""Words or a picture in, a validated plan out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Literal, TypedDict, Unpack
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.domains import DomainLike, ExampleLike, open_domain
+from nsplan.errors import InputError
+from nsplan.language.formulation import Formulation
+from nsplan.language.formulator import Formulator, Writer
+from nsplan.language.pictures import ImageLike, described, image_bytes
+from nsplan.language.piecewise import PiecewiseWriter
+from nsplan.language.task import make_task
+from nsplan.language.whole import WholeWriter
+from nsplan.models import Model, ModelLike, resolve
+from nsplan.models.embedding import Embedder
+from nsplan.models.resolution import is_local
+from nsplan.pddl import Atom
+from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
+from nsplan.planners.default import default_planner
+from nsplan.planners.downward.process import packaged_driver
+from nsplan.result import Result, Status
+from nsplan.solving import solve_within
+
+_PROOFS = ("unreachable", "contradiction")
+
+
+class Options(TypedDict, total=False):
+    """The further arguments of `plan` and `formulate`."""
+
+    image: ImageLike | None
+    """A picture of the scene: a path, a file's bytes or a Pillow image."""
+    examples: Iterable[ExampleLike]
+    """Worked examples, each a text and its PDDL problem."""
+    phrases: Mapping[str, str | list[str]] | None
+    """English for predicates, such as `{"on": "?x is on ?y"}`."""
+    objects: Mapping[str, str] | Iterable[str]
+    """Objects known to exist, with their types."""
+    facts: Iterable[Atom | str]
+    """Facts known to be true."""
+    ask: Callable[[str], str] | None
+    """Answers a question about an ambiguous request; `input` will do."""
+    strategy: Literal["whole", "sentences"] | None
+    """By default, "sentences" for a local model and "whole" for any other."""
+    embedder: Embedder | None
+    """Reads short sentences by similarity to the phrases, before the model is asked."""
+    repairs: int
+    """At most this many; 4 by default."""
+
+
+def plan(
+    request: str,
+    scene: str | None = None,
+    *,
+    domain: DomainLike,
+    model: ModelLike | None = None,
+    planner: Planner | None = None,
+    timeout: float | None = None,
+    race: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Understand a request, solve it and validate the plan, all within `timeout` seconds."""
+    budget, model = Budget(timeout), resolve(model)
+    formulation = Formulation(None)
+    try:
+        formulator = start(request, scene, domain, model, budget, options)
+        formulation = formulator.formulate()
+        while formulation.problem and formulation.understood:
+            result = solve_within(formulation.problem, planner or _planner(model, race), budget)
+            complaint = f"the problem has no solution: {result.message}"
+            if result.status != Status.UNSOLVABLE or not formulator.can_repair(complaint):
+                break
+            formulation = formulator.formulate(complaint)
+        else:
+            is_proved = formulation.problem and any(finding.kind in _PROOFS for finding in formulation.warnings)
+            result = Result(Status.UNSOLVABLE if is_proved else Status.NOT_UNDERSTOOD, message=formulation.message)
+    except OutOfTime:
+        result = Result(Status.TIMEOUT, message="the task was not understood in time")
+    return replace(
+        result,
+        problem=formulation.problem,
+        warnings=formulation.warnings,
+        events=tuple(budget.events),
+        formulation=formulation,
+    )
+
+
+def formulate(
+    request: str,
+    scene: str | None = None,
+    *,
+    domain: DomainLike,
+    model: ModelLike | None = None,
+    timeout: float | None = None,
+    **options: Unpack[Options],
+) -> Formulation:
+    """Understand a request as `plan` does, and stop at the problem."""
+    budget = Budget(timeout)
+    try:
+        formulation = start(request, scene, domain, resolve(model), budget, options).formulate()
+    except OutOfTime:
+        formulation = Formulation(None, "the task was not understood in time")
+    return replace(formulation, events=tuple(budget.events))
+
+
+def start(
+    request: str, scene: str | None, domain: DomainLike, model: Model, budget: Budget, options: Options
+) -> Formulator:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    strategy = options.get("strategy") or ("sentences" if is_local(model) else "whole")
+    repairs = options.get("repairs", 4)
+    if strategy not in ("whole", "sentences"):
+        raise InputError(f"the strategy is 'whole' or 'sentences', not {strategy!r}")
+    if not isinstance(repairs, int) or repairs < 0:
+        raise InputError(f"repairs is a whole number from 0 up, not {repairs!r}")
+    folder = open_domain(domain, options.get("examples", ()), options.get("phrases"))
+    task = make_task(request, scene, folder, options.get("objects", ()), options.get("facts", ()))
+    task = replace(task, ask=options.get("ask"))
+    if (image := options.get("image")) is not None:
+        task = described(task, image_bytes(image), model, budget)
+    writer: Writer = (
+        WholeWriter(task, model, budget)
+        if strategy == "whole"
+        else PiecewiseWriter(task, model, budget, options.get("embedder"))
+    )
+    return Formulator(task, writer, budget, repairs)
+
+
+def _planner(model: Model, race: bool) -> Planner:
+    """Symbols first, as they are far faster; the model's subgoals and plans if they give up."""
+    exact = FastDownward() if packaged_driver() else Search()
+    with_model = Decompose(Route(exact, MCTS(model)), model=model, fallback=False)
+    return Route(default_planner(race), with_model, share=1)
