@@ -75,8 +75,12 @@ def plan(
                 break
             formulation = formulator.formulate(complaint)
         else:
-            is_proved = formulation.problem and any(finding.kind in _PROOFS for finding in formulation.warnings)
-            result = Result(Status.UNSOLVABLE if is_proved else Status.NOT_UNDERSTOOD, message=formulation.message)
+            is_proved = formulation.problem and any(
+                finding.kind in _PROOFS for finding in formulation.warnings
+            )
+            result = Result(
+                Status.UNSOLVABLE if is_proved else Status.NOT_UNDERSTOOD, message=formulation.message
+            )
     except OutOfTime:
         result = Result(Status.TIMEOUT, message="the task was not understood in time")
     return replace(

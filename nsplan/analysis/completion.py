@@ -21,7 +21,9 @@ class Occupancy:
             self.add(atom)
 
     def groups(self, atom: Atom) -> list[tuple[int, Row]]:
-        return [(n, one.key(atom)) for n, one in enumerate(self._invariants) if atom.predicate in one.positions]
+        return [
+            (n, one.key(atom)) for n, one in enumerate(self._invariants) if atom.predicate in one.positions
+        ]
 
     def admits(self, atom: Atom) -> bool:
         return self._taken.isdisjoint(self.groups(atom))
@@ -51,7 +53,10 @@ def complete(problem: Problem, regularities: Regularities, denied: Collection[At
             and regularities.roles.fits(atom.predicate, [kind_of[arg] for arg in atom.args])
         ]
         # The state of rest is the one that the examples start in, or that involves the fewest other groups.
-        ranks = {atom: (atom.predicate not in usual, len(occupancy.groups(atom)), len(atom.args)) for atom in options}
+        ranks = {
+            atom: (atom.predicate not in usual, len(occupancy.groups(atom)), len(atom.args))
+            for atom in options
+        }
         best = [atom for atom, rank in ranks.items() if rank == min(ranks.values())]
         if len(best) == 1:
             added[best[0]] = f"one of {', '.join(map(str, patterns))} must hold"

@@ -39,11 +39,16 @@ def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> tup
     They default to those of the domain's folder. An error is proved, or confirmed by the examples.
     """
     if not isinstance(problem, Problem):
-        raise InputError(f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}")
+        raise InputError(
+            f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
+        )
     if examples is None:
         examples = [example.problem for example in examples_beside(problem.domain)]
     places = _Places(problem)
-    found = [places.finding(symptom) for symptom in diagnose(problem, Regularities(problem.domain, examples), Budget())]
+    found = [
+        places.finding(symptom)
+        for symptom in diagnose(problem, Regularities(problem.domain, examples), Budget())
+    ]
     return tuple(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
 
 
@@ -67,7 +72,10 @@ def _capped(symptoms: Iterable[Symptom]) -> list[Symptom]:
     if len(found) <= _MAX_OF_A_KIND:
         return found
     *shown, last = found[:_MAX_OF_A_KIND]
-    return [*shown, last._replace(message=f"{last.message} (and {len(found) - _MAX_OF_A_KIND} more like this)")]
+    return [
+        *shown,
+        last._replace(message=f"{last.message} (and {len(found) - _MAX_OF_A_KIND} more like this)"),
+    ]
 
 
 def _listed(atoms: Sequence[object], word: str = "and") -> str:
@@ -80,7 +88,9 @@ def _crowded(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
         found = groups(invariant, problem.sorted_init)
         crowded = [facts for facts in found.values() if len(facts) > 1]
         # One group without a key may just count tokens, however many the examples have.
-        is_single = not invariant.parts[0][1] and all(problem.domain.predicates[p] for p in invariant.positions)
+        is_single = not invariant.parts[0][1] and all(
+            problem.domain.predicates[p] for p in invariant.positions
+        )
         confirmed = not is_single and any(groups(invariant, e.init) for e in regularities.examples)
         is_exception = 2 * len(crowded) <= len(found) + 1 and all(len(facts) == 2 for facts in crowded)
         if confirmed or (is_exception and invariant.exact and not (is_single and len(invariant.parts) > 2)):
@@ -101,7 +111,9 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
         confirmed = regularities.examples and regularities.is_stack(predicate)
         for section, atoms in ((":init", problem.sorted_init), (":goal", required_atoms(problem.goal))):
             if loop := cycle(atoms, predicate):
-                message = f"{_listed(loop)} form a cycle in the {'goal' if section == ':goal' else 'initial state'}"
+                message = (
+                    f"{_listed(loop)} form a cycle in the {'goal' if section == ':goal' else 'initial state'}"
+                )
                 yield Symptom("error" if confirmed else "warning", "cycle", message, section, loop[0])
     for atom in problem.sorted_init:
         if atom.predicate in regularities.symmetric:
@@ -116,14 +128,18 @@ def _goal(problem: Problem) -> Iterator[Symptom]:
     if not parts:
         yield Symptom("warning", "empty-goal", "the goal is empty", ":goal")
     elif simulator.holds(problem.goal):
-        yield Symptom("warning", "goal-already-true", "the goal is already true in the initial state", ":goal")
+        yield Symptom(
+            "warning", "goal-already-true", "the goal is already true in the initial state", ":goal"
+        )
     wanted = dict.fromkeys(required_atoms(problem.goal))
     clashes: list[Sequence[object]] = [(p.part, p) for p in parts if isinstance(p, Not) and p.part in wanted]
     for invariant in holding_in(problem.domain, simulator.facts):
         clashes += [facts for facts in groups(invariant, wanted).values() if len(facts) > 1]
     for clash in clashes:
         message = f"the goal contradicts itself: {_listed(clash)} can never be true together"
-        yield Symptom("error", "contradiction", message, ":goal", clash[0] if isinstance(clash[0], Atom) else "")
+        yield Symptom(
+            "error", "contradiction", message, ":goal", clash[0] if isinstance(clash[0], Atom) else ""
+        )
 
 
 def _idle_objects(problem: Problem) -> Iterator[Symptom]:

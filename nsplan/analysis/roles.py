@@ -16,13 +16,18 @@ Role = tuple[tuple[str, ...], frozenset[str]]
 class Roles:
     def __init__(self, domain: Domain, examples: Sequence[Problem] = ()) -> None:
         self.domain = domain
-        self.traits = [name for name, p in domain.predicates.items() if len(p) == 1 and name not in domain.fluents]
+        self.traits = [
+            name for name, p in domain.predicates.items() if len(p) == 1 and name not in domain.fluents
+        ]
         self._roles: defaultdict[str, set[tuple[Role, ...]]] = defaultdict(set)
         for action in domain.actions.values():
             types = dict(action.parameters)
             required = [a for a in required_atoms(action.precondition) if a.predicate in self.traits]
             used = [atom for atom, _ in literals(action.precondition) if atom.predicate != "="]
-            for atom in (*used, *(atom for effect in action.effects for atom in (*effect.adds, *effect.deletes))):
+            for atom in (
+                *used,
+                *(atom for effect in action.effects for atom in (*effect.adds, *effect.deletes)),
+            ):
                 declared = domain.predicates[atom.predicate]
                 self._roles[atom.predicate].add(
                     tuple(

@@ -47,7 +47,9 @@ def explain(problem: Problem, budget: Budget) -> list[tuple[Atom, str]]:
 
 def _shown(problem: Problem, pattern: Atom) -> Atom:
     names = [parameter.name for parameter in problem.domain.predicates[pattern.predicate]]
-    return Atom(pattern.predicate, tuple(n if a == ANY else a for a, n in zip(pattern.args, names, strict=True)))
+    return Atom(
+        pattern.predicate, tuple(n if a == ANY else a for a, n in zip(pattern.args, names, strict=True))
+    )
 
 
 def _suggestion(problem: Problem, goal: Atom, cause: _Cause, budget: Budget) -> str:
@@ -56,7 +58,10 @@ def _suggestion(problem: Problem, goal: Atom, cause: _Cause, budget: Budget) -> 
     instances = []
     for pattern in cause.missing:
         signature = problem.domain.predicates[pattern.predicate]
-        ranges = [problem.objects_of(p.types) if a == ANY else [a] for a, p in zip(pattern.args, signature, strict=True)]
+        ranges = [
+            problem.objects_of(p.types) if a == ANY else [a]
+            for a, p in zip(pattern.args, signature, strict=True)
+        ]
         rows = islice(product(*ranges), _MAX_TRIALS)
         instances.append([Atom(pattern.predicate, row) for row in rows if len(set(row)) == len(row)])
     singles = [(atom,) for options in instances for atom in options]

@@ -16,7 +16,7 @@ def statements(problem: Problem) -> set[tuple[str, ...]]:
     rows = {*found, *((f"init {atom.predicate}", *atom.args) for atom in problem.init)}
     for part in conjuncts(problem.goal):
         if len(found_literals := list(literals(part))) == 1:
-            (atom, sign), = found_literals
+            ((atom, sign),) = found_literals
             rows.add((f"goal {'' if sign else 'not '}{atom.predicate}", *atom.args))
         else:
             rows.add((f"goal {part}",))

@@ -49,10 +49,15 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
         if part != "vilain":
             methods["plain prompt"] = partial(_run_plain, model)
             if isinstance(model, Local):
-                methods["plain prompt, stock generate"] = partial(_run_plain, Local(model.name.partition(":")[2], tuned=False))
+                methods["plain prompt, stock generate"] = partial(
+                    _run_plain, Local(model.name.partition(":")[2], tuned=False)
+                )
         for method, run in methods.items():
             for sample in samples(part, settings):
-                yield Case({"part": part, "task": sample.name, "method": method, "model": model.name}, partial(run, sample))
+                yield Case(
+                    {"part": part, "task": sample.name, "method": method, "model": model.name},
+                    partial(run, sample),
+                )
 
 
 def _outcome(sample: Sample, formulation: Formulation) -> str:
@@ -90,27 +95,42 @@ def _run_ours(model: Model, settings: Settings, sample: Sample, _: list[Row]) ->
 
 def _run_plain(model: Model, sample: Sample, _: list[Row]) -> Row:
     """The usual baseline: one example, the whole problem, and no check but the parser's."""
-    example = next(other for other in sorted(sample.root.glob("p*.nl"), key=lambda f: (f.stem != "p_example", f.name)))
-    text = prompt("plain", example=read_text(example), answer=read_text(example.with_suffix(".pddl")), task=sample.text)
+    example = next(
+        other for other in sorted(sample.root.glob("p*.nl"), key=lambda f: (f.stem != "p_example", f.name))
+    )
+    text = prompt(
+        "plain", example=read_text(example), answer=read_text(example.with_suffix(".pddl")), task=sample.text
+    )
     if isinstance(model, Local):
         model.load()
     started = time.monotonic()
-    reply = model.complete(Request((Message("user", text),), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True))
+    reply = model.complete(
+        Request((Message("user", text),), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
+    )
     try:
         problem: Problem | None = parse(sample.folder.domain, last_problem(reply.text) or "")
     except PDDLError:
         problem = None
     outcome = _outcome(sample, Formulation(problem))
     seconds = round(time.monotonic() - started, 2)
-    return {"success": outcome == "correct", "outcome": outcome, "seconds": seconds, "output_tokens": reply.output_tokens}
+    return {
+        "success": outcome == "correct",
+        "outcome": outcome,
+        "seconds": seconds,
+        "output_tokens": reply.output_tokens,
+    }
 
 
 def _recorded_cases(settings: Settings) -> Iterator[Case]:
-    written = [(s.name, s, read_text(s.root / "gpt4" / s.problem_file.name)) for s in samples("llm-p", settings)]
+    written = [
+        (s.name, s, read_text(s.root / "gpt4" / s.problem_file.name)) for s in samples("llm-p", settings)
+    ]
     for sample in samples("vilain", settings, with_example=True):
         for record in map(json.loads, read_text(sample.root / "gpt4.jsonl").splitlines()):
             if sample.problem_file.stem == f"problem{record['task']}":
-                written.append((f"{sample.name}/{record['round']}/{record['sample']}", sample, record["pddl"]))
+                written.append(
+                    (f"{sample.name}/{record['round']}/{record['sample']}", sample, record["pddl"])
+                )
     for name, sample, text in written:
         key = {"part": "gpt4", "task": name, "method": "check", "set": sample.root.parent.name}
         yield Case(key, partial(_run_recorded, sample, text))
@@ -129,12 +149,15 @@ def _run_recorded(sample: Sample, text: str, _: list[Row]) -> Row:
     differences = statements(problem) ^ statements(sample.truth)
     quoted = [atom.lower().split() for f in findings for atom in re.findall(r"\(([^()]+)\)", f.message)]
     is_named = any(
-        row[0].split()[-1] == atom[0] and all(a == b or a[0] == "?" for a, b in zip(atom[1:], row[1:], strict=False))
+        row[0].split()[-1] == atom[0]
+        and all(a == b or a[0] == "?" for a, b in zip(atom[1:], row[1:], strict=False))
         for row in differences
         for atom in quoted
     )
     status = solve(problem, timeout=10).status
-    state = {Status.SOLVED: "solvable but wrong", Status.UNSOLVABLE: "unsolvable"}.get(status, "wrong, not decided")
+    state = {Status.SOLVED: "solvable but wrong", Status.UNSOLVABLE: "unsolvable"}.get(
+        status, "wrong, not decided"
+    )
     return {"success": is_named, "state": state, "has_finding": bool(findings)}
 
 
@@ -150,14 +173,22 @@ def _true_cases(settings: Settings) -> Iterator[Case]:
 
 
 def _run_true(domain: Path, problem: Path, sample: Sample | None, _: list[Row]) -> Row:
-    findings = check(load(domain, problem), examples=[e.problem for e in sample.folder.examples] if sample else [])
+    findings = check(
+        load(domain, problem), examples=[e.problem for e in sample.folder.examples] if sample else []
+    )
     errors = sorted({finding.kind for finding in findings if finding.severity == "error"})
-    return {"success": not findings, "errors": errors, "warnings": sorted({f.kind for f in findings} - set(errors))}
+    return {
+        "success": not findings,
+        "errors": errors,
+        "warnings": sorted({f.kind for f in findings} - set(errors)),
+    }
 
 
 def report(part: str, rows: list[Row]) -> str:
     if part == "true-problems":
-        counts = Counter((sort, kind) for row in rows for sort in ("errors", "warnings") for kind in row.get(sort, ()))
+        counts = Counter(
+            (sort, kind) for row in rows for sort in ("errors", "warnings") for kind in row.get(sort, ())
+        )
         clean = f"No finding on {sum(row['success'] for row in rows)} of {len(rows)}."
         return f"{table(['severity', 'kind', 'problems'], [[*key, count] for key, count in counts.items()])}\n\n{clean}"
     if part == "gpt4":
@@ -165,10 +196,17 @@ def report(part: str, rows: list[Row]) -> str:
         lines = [[*key, len(group), sum(row["success"] for row in group)] for key, group in groups.items()]
         return table(["set", "GPT-4's problem", "count", "cause named (if correct: no finding)"], lines)
     rows = [{**row, "domain": row["task"].split("/")[0]} for row in rows]
-    groups = {**grouped(rows, "method", "domain"), **grouped([{**r, "domain": "all"} for r in rows], "method", "domain")}
+    groups = {
+        **grouped(rows, "method", "domain"),
+        **grouped([{**r, "domain": "all"} for r in rows], "method", "domain"),
+    }
     lines = [
-        [*key, *(sum(row.get("outcome") == outcome for row in group) for outcome in _OUTCOMES),
-         sum("crash" in row for row in group), sum(row["seconds"] for row in group)]
+        [
+            *key,
+            *(sum(row.get("outcome") == outcome for row in group) for outcome in _OUTCOMES),
+            sum("crash" in row for row in group),
+            sum(row["seconds"] for row in group),
+        ]
         for key, group in groups.items()
     ]
     ours = [row for row in rows if "by_repairs" in row]

@@ -48,7 +48,13 @@ def _files(root: Path) -> list[Sample]:
     if (root / "problems").is_dir():
         files = sorted((root / "problems").glob("*.pddl"), key=lambda file: (len(file.name), file.name))
         return [
-            Sample(f"{root.name}/{f.stem}", root, root / "instructions" / f"{f.stem}.txt", f, root / "observations" / f"{f.stem}.jpg")
+            Sample(
+                f"{root.name}/{f.stem}",
+                root,
+                root / "instructions" / f"{f.stem}.txt",
+                f,
+                root / "observations" / f"{f.stem}.jpg",
+            )
             for f in files
         ]
     files = sorted(root.glob("p*.nl"), key=lambda file: (file.stem != "p_example", file.name))

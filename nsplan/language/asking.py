@@ -62,7 +62,9 @@ def reply_to(model: Model, request: Request, budget: Budget) -> str:
     return call_all(model, [request], budget)[0].text
 
 
-def with_repairs(attempt: Callable[[str], T], budget: Budget, stage: str, repairs: int, complaint: str = "") -> T:
+def with_repairs(
+    attempt: Callable[[str], T], budget: Budget, stage: str, repairs: int, complaint: str = ""
+) -> T:
     """Call `attempt` until it is not rejected, each time with the last complaint; then raise that."""
     for _ in range(repairs + 1):
         with budget.stage("repair" if complaint else stage) as details:
@@ -74,14 +76,18 @@ def with_repairs(attempt: Callable[[str], T], budget: Budget, stage: str, repair
     raise Rejected(complaint)
 
 
-def ask(model: Model, request: Request, read: Callable[[str], T], budget: Budget, stage: str, repairs: int) -> T:
+def ask(
+    model: Model, request: Request, read: Callable[[str], T], budget: Budget, stage: str, repairs: int
+) -> T:
     """Ask until `read` accepts a reply. Only the latest attempt is shown, which bounds the prompt."""
     reply = ""
 
     def attempt(complaint: str) -> T:
         nonlocal reply
         latest = Message("assistant", reply), Message("user", prompt("repair", complaint=complaint))
-        reply = reply_to(model, replace(request, messages=request.messages + latest * bool(complaint)), budget)
+        reply = reply_to(
+            model, replace(request, messages=request.messages + latest * bool(complaint)), budget
+        )
         return read(reply)
 
     return with_repairs(attempt, budget, stage, repairs)

@@ -35,7 +35,9 @@ class Draft:
 
     def problem(self) -> Problem:
         domain, goal = self.task.folder.domain, And(tuple(self.goal))
-        return Problem("task", domain, self.objects, frozenset(self.init), goal, self.values, self.minimize_cost)
+        return Problem(
+            "task", domain, self.objects, frozenset(self.init), goal, self.values, self.minimize_cost
+        )
 
     def infer_the_rest(self) -> None:
         """Add what the invariants force. Warn where the words were explicit about other objects."""

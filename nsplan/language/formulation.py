@@ -31,7 +31,9 @@ class Origin:
     def __str__(self) -> str:
         if self.source in ("sentence", "image"):
             return f'{"the image: " * (self.source == "image")}"{self.text}" ({self.reader})'
-        return {"inference": f"inferred, as {self.text}", "caller": "given", "model": "from the model"}[self.source]
+        return {"inference": f"inferred, as {self.text}", "caller": "given", "model": "from the model"}[
+            self.source
+        ]
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ class Repair:
         return {key: value if key == "reason" else list(map(str, value)) for key, value in vars(self).items()}
 
     def __str__(self) -> str:
-        changes = [f"{key.replace('_', ' ')} {' '.join(v)}" for key, v in self.to_dict().items() if key != "reason" and v]
+        changes = [
+            f"{key.replace('_', ' ')} {' '.join(v)}"
+            for key, v in self.to_dict().items()
+            if key != "reason" and v
+        ]
         return f"repair: {'; '.join(changes) or 'no fact changed'}, because: {self.reason}"
 
 

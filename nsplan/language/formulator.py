@@ -70,7 +70,9 @@ class Formulator:
     def _note_repair(self, before: Problem | None, complaint: str) -> None:
         if complaint:
             after = self.writer.latest
-            self._repairs.append(Repair.between(before, after, complaint) if before and after else Repair(complaint))
+            self._repairs.append(
+                Repair.between(before, after, complaint) if before and after else Repair(complaint)
+            )
 
     def _outcome(self, draft: Draft | None, message: str = "") -> Formulation:
         refused = Formulation(None, message, repairs=tuple(self._repairs), description=self.task.description)
@@ -84,17 +86,28 @@ class Formulator:
         if not draft.goal:
             request = " ".join(sentence.text for sentence in self.task.sentences if sentence.is_goal)
             predicates = ", ".join(self.task.vocabulary.phrases)
-            reason = f'"{request}" gives no goal in terms of {predicates}' if request else "the words ask for nothing"
+            reason = (
+                f'"{request}" gives no goal in terms of {predicates}'
+                if request
+                else "the words ask for nothing"
+            )
             return replace(result, message=reason)
         errors = [finding.message for finding in warnings if finding.severity == "error"]
-        return replace(result, problem=draft.problem(), goal_origins=FrozenDict(draft.goal), message="\n".join(errors))
+        return replace(
+            result, problem=draft.problem(), goal_origins=FrozenDict(draft.goal), message="\n".join(errors)
+        )
 
     def _bought(self, draft: Draft) -> list[Finding]:
         """Warnings for what repairs took from the goal, or added to the scene without a sentence for it."""
-        dropped = {part: None for repair in self._repairs for part in repair.goal_removed if part not in draft.goal}
+        dropped = {
+            part: None for repair in self._repairs for part in repair.goal_removed if part not in draft.goal
+        }
         unfounded = [atom for atom, origin in draft.init.items() if origin.source == "model"]
         invented = [atom for atom in unfounded if any(atom in repair.added for repair in self._repairs)]
-        changes = {"dropped {} from the goal": list(dropped), "added {}, which the words do not say": invented}
+        changes = {
+            "dropped {} from the goal": list(dropped),
+            "added {}, which the words do not say": invented,
+        }
         return [
             Finding("warning", f"a repair {text.format(' '.join(map(str, parts[:20])))}", kind="repair")
             for text, parts in changes.items()

@@ -12,7 +12,9 @@ _SURE = 0.9
 _MARGIN = 0.05
 
 
-def sure_match(embed: Embedder, vocabulary: Vocabulary, sentence: str, options: Sequence[Atom]) -> Atom | None:
+def sure_match(
+    embed: Embedder, vocabulary: Vocabulary, sentence: str, options: Sequence[Atom]
+) -> Atom | None:
     """The fact that is very close to the sentence and clearly closer than any other, if there is one."""
     wordings = [
         (atom, vocabulary.say(atom, variant))

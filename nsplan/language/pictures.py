@@ -31,7 +31,9 @@ def image_bytes(image: ImageLike) -> bytes:
         raise InputError(f"an image is a path, a file's bytes or a Pillow image, not {type(image).__name__}")
     content = image if isinstance(image, bytes) else read_bytes(image)
     if not content.startswith(_SIGNATURES):
-        raise InputError(f"{'the image' if isinstance(image, bytes) else image} is not a PNG, JPEG, GIF or WebP file")
+        raise InputError(
+            f"{'the image' if isinstance(image, bytes) else image} is not a PNG, JPEG, GIF or WebP file"
+        )
     return content
 
 
@@ -45,7 +47,10 @@ def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
     text = prompt("describe", request=task.request.strip(), forms="; ".join(forms))
     small = is_local(model)
     request = Request(
-        (Message("user", text, (image,)),), temperature=0, max_tokens=_LOCAL_TOKENS if small else None, allow_cut_off=small
+        (Message("user", text, (image,)),),
+        temperature=0,
+        max_tokens=_LOCAL_TOKENS if small else None,
+        allow_cut_off=small,
     )
     with budget.stage("describe"):
         description = reply_to(model, request, budget).rpartition("</think>")[2].strip()

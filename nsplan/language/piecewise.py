@@ -50,7 +50,10 @@ class PiecewiseWriter:
     def _find_objects(self) -> None:
         known = known_kinds(self.vocabulary, self.task.objects)
         self._passage = passage = Passage(
-            self.vocabulary, self._sentences, known, lambda unknown: self._questions.kinds(self.task.text, unknown)
+            self.vocabulary,
+            self._sentences,
+            known,
+            lambda unknown: self._questions.kinds(self.task.text, unknown),
         )
         passage.fill_counts()
         for conventions in self._conventions:
@@ -61,9 +64,13 @@ class PiecewiseWriter:
         """Ask which object "the block" means in a goal; say whether any sentence changed."""
         changed = False
         for index, sentence in enumerate(self._sentences):
-            for item in self._passage.items(index) if sentence.is_goal and self._readings[index].loose else ():
+            for item in (
+                self._passage.items(index) if sentence.is_goal and self._readings[index].loose else ()
+            ):
                 if isinstance(item, Mention) and item.sort == "ambiguous":
-                    question = f'In "{sentence.text}", which {item.word} do you mean: {", ".join(item.names[:20])}?'
+                    question = (
+                        f'In "{sentence.text}", which {item.word} do you mean: {", ".join(item.names[:20])}?'
+                    )
                     if not self.task.ask:
                         raise Refusal(f"the request is ambiguous: {question}")
                     words = list(self._sentences[index].words)
@@ -77,7 +84,9 @@ class PiecewiseWriter:
         misread = {template for conventions in self._conventions for template in conventions.misread}
         self._covered = {template for conventions in self._conventions for template in conventions.covered}
         self._facts = [
-            {} if passage.template(i) in misread else {atom: (sign, "phrase") for atom, sign in reading.facts.items()}
+            {}
+            if passage.template(i) in misread
+            else {atom: (sign, "phrase") for atom, sign in reading.facts.items()}
             for i, reading in enumerate(self._readings)
         ]
         has_goal = bool(self._assemble().goal)
@@ -115,7 +124,12 @@ class PiecewiseWriter:
             names += passage.names(index - 1)
             text = f"(After: {self._sentences[index - 1].text}) {text}"
         if sentence.is_goal and not passage.names(index):
-            scene = [a for s, facts in zip(self._sentences, self._facts, strict=True) if not s.is_goal for a in facts]
+            scene = [
+                a
+                for s, facts in zip(self._sentences, self._facts, strict=True)
+                if not s.is_goal
+                for a in facts
+            ]
             names = list(passage.cast.kinds)
             text = f"(Now: {' '.join(map(str, scene[:40]))}) {text}"
         objects = {name: kind for name in names if (kind := passage.cast.kinds[name])}
@@ -127,9 +141,15 @@ class PiecewiseWriter:
         """Take the model's facts about the names that the phrases left loose, unless they clash with the rest."""
         loose, is_goal = set(self._readings[index].loose), self._sentences[index].is_goal
         section = [f for s, f in zip(self._sentences, self._facts, strict=True) if s.is_goal == is_goal]
-        occupancy = Occupancy(self.vocabulary.regularities, (a for facts in section for a, (sign, _) in facts.items() if sign))
+        occupancy = Occupancy(
+            self.vocabulary.regularities, (a for facts in section for a, (sign, _) in facts.items() if sign)
+        )
         for atom in atoms:
-            if (not loose or loose & set(atom.args)) and occupancy.admits(atom) and not any(atom in f for f in section):
+            if (
+                (not loose or loose & set(atom.args))
+                and occupancy.admits(atom)
+                and not any(atom in f for f in section)
+            ):
                 self._facts[index][atom] = True, "model"
                 occupancy.add(atom)
 
@@ -156,7 +176,9 @@ class PiecewiseWriter:
         question = f"(An earlier reading was wrong: {complaint.splitlines()[0][:200]}) {text}"
         atoms = self._questions.facts([(question, options)], self.task.images)[0] if options else []
         # Only the facts that the complaint names may go, so a repair cannot quietly drop the rest.
-        self._facts[index] = {atom: how for atom, how in before.items() if atom in atoms or str(atom) not in complaint}
+        self._facts[index] = {
+            atom: how for atom, how in before.items() if atom in atoms or str(atom) not in complaint
+        }
         self._readings[index].loose += [name for name in self._passage.names(index) if name in complaint]
         self._accept(index, atoms)
 
@@ -197,11 +219,17 @@ class PiecewiseWriter:
             if passage.template(index) in self._covered:
                 continue
             reading, quoted = self._readings[index], f'"{sentence.text}"'
-            loose = [name for name in dict.fromkeys(reading.loose) if not any(name in atom.args for atom in facts)]
+            loose = [
+                name for name in dict.fromkeys(reading.loose) if not any(name in atom.args for atom in facts)
+            ]
             if guessed := [str(atom) for atom, (_, reader) in facts.items() if reader == "model"]:
-                draft.warn("model-read", f"no phrase fits {quoted}; check the model's reading: {' '.join(guessed)}")
+                draft.warn(
+                    "model-read", f"no phrase fits {quoted}; check the model's reading: {' '.join(guessed)}"
+                )
             if loose:
-                draft.warn("not-understood", f"what {quoted} says of {', '.join(loose[:10])} was not understood")
+                draft.warn(
+                    "not-understood", f"what {quoted} says of {', '.join(loose[:10])} was not understood"
+                )
             elif facts and reading.is_hedged:
                 draft.warn("not-understood", f"{quoted} has a choice or an exception, which may be misread")
             elif not facts and not reading.facts and not passage.is_introduction(index):
@@ -210,4 +238,6 @@ class PiecewiseWriter:
             draft.warn("not-understood", f"left out {', '.join(unknown[:10])}: the kind of object is unknown")
         for noun, count in passage.cast.counts.items():
             if (found := len(passage.cast.members(noun))) < count:
-                draft.warn("not-understood", f"the words count {count} of {noun.kind[-1]}, but {found} were found")
+                draft.warn(
+                    "not-understood", f"the words count {count} of {noun.kind[-1]}, but {found} were found"
+                )

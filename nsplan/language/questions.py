@@ -41,11 +41,17 @@ class Questions:
         self.vocabulary, self.model, self.budget = vocabulary, model, budget
         self._by_grammar = is_local(model)
 
-    def facts(self, questions: Sequence[tuple[str, Sequence[Atom]]], images: tuple[bytes, ...] = ()) -> list[list[Atom]]:
+    def facts(
+        self, questions: Sequence[tuple[str, Sequence[Atom]]], images: tuple[bytes, ...] = ()
+    ) -> list[list[Atom]]:
         """For each sentence and its possible facts, those that the model reads in it."""
         system, shots = self._lesson()
         requests = [
-            self._request(dialogue(system, shots, text, images), list(map(str, options)), most=len(text.split()) // 3 + 2)
+            self._request(
+                dialogue(system, shots, text, images),
+                list(map(str, options)),
+                most=len(text.split()) // 3 + 2,
+            )
             for text, options in questions
         ]
         answers = []
@@ -59,12 +65,22 @@ class Questions:
         """For each name, which of its possible kinds the model takes it for."""
         labels = {name: {kind[-1]: kind for kind in options} for name, options in unknown.items()}
         requests = [
-            self._request((Message("user", prompt("kind", text=text, name=name, kinds=", ".join(options))),), list(options), 0)
+            self._request(
+                (Message("user", prompt("kind", text=text, name=name, kinds=", ".join(options))),),
+                list(options),
+                0,
+            )
             for name, options in labels.items()
         ]
         chosen = {}
-        for (name, options), reply in zip(labels.items(), call_all(self.model, requests, self.budget), strict=True):
-            said = [word for word in re.findall(r"[\w-]+", reply.text.rpartition("</think>")[2]) if word in options]
+        for (name, options), reply in zip(
+            labels.items(), call_all(self.model, requests, self.budget), strict=True
+        ):
+            said = [
+                word
+                for word in re.findall(r"[\w-]+", reply.text.rpartition("</think>")[2])
+                if word in options
+            ]
             if said:
                 chosen[name] = options[said[0]]
         return chosen
@@ -77,17 +93,31 @@ class Questions:
             return Request(messages, temperature=0, grammar=grammar, allow_cut_off=True)
         choice = {"type": "string", "enum": options}
         answer = {"type": "array", "items": choice} if most else choice
-        schema = {"type": "object", "properties": {"answer": answer}, "required": ["answer"], "additionalProperties": False}
+        schema = {
+            "type": "object",
+            "properties": {"answer": answer},
+            "required": ["answer"],
+            "additionalProperties": False,
+        }
         return Request(messages, temperature=0, schema=schema, allow_cut_off=True)
 
     def _lesson(self) -> tuple[str, list[tuple[str, str]]]:
         """Instructions, and sentences made from the phrases with their facts."""
         vocabulary, domain = self.vocabulary, self.vocabulary.domain
         objects: dict[str, Kind | None] = {}
-        for kind in dict.fromkeys([k for e in vocabulary.folder.examples for k in kinds(e.problem).values()] or [(t,) for t in domain.types] or [("object", t) for t in vocabulary.roles.traits] or [("object",)]):
+        for kind in dict.fromkeys(
+            [k for e in vocabulary.folder.examples for k in kinds(e.problem).values()]
+            or [(t,) for t in domain.types]
+            or [("object", t) for t in vocabulary.roles.traits]
+            or [("object",)]
+        ):
             objects |= {f"{kind[-1].lower()}{number}": kind for number in (7, 8, 9)}
         samples = {atom.predicate: atom for atom in reversed(possible_facts(vocabulary, objects))}
-        atoms = [samples[name] for name in vocabulary.phrases if name in samples and (domain.types or name not in vocabulary.roles.traits)]
+        atoms = [
+            samples[name]
+            for name in vocabulary.phrases
+            if name in samples and (domain.types or name not in vocabulary.roles.traits)
+        ]
         shots = [(f"{vocabulary.say(atom, -1)}.", [atom]) for atom in atoms[:_MAX_SHOTS]]
         if linked := [atom for atom in atoms if len(atom.args) == 2 and atom.predicate in domain.fluents]:
             first, second = linked[0].args

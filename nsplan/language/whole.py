@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from nsplan.analysis.kinds import kinds
 from nsplan.budget import Budget
 from nsplan.errors import PDDLError
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to
@@ -15,7 +16,6 @@ from nsplan.language.reading.passage import Passage
 from nsplan.language.reading.vocabulary import meaning
 from nsplan.language.replies import last_problem
 from nsplan.language.task import Task
-from nsplan.analysis.kinds import kinds
 from nsplan.models import Message, Model, Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse
 from nsplan.pddl.formulas import conjuncts, literals
@@ -62,7 +62,10 @@ class WholeWriter:
                 raise Rejected("the answer holds no (define (problem …) …)")
             if not self.task.ask:
                 break
-            self._opening += Message("assistant", self._reply), Message("user", str(self.task.ask(question[1])))
+            self._opening += (
+                Message("assistant", self._reply),
+                Message("user", str(self.task.ask(question[1]))),
+            )
         raise Refusal(f"the request is ambiguous: {question[1] if question else ''}")
 
     def can_repair(self, complaint: str) -> bool:
@@ -76,7 +79,9 @@ class WholeWriter:
         except PDDLError as error:
             if all(finding.kind != "syntax" for finding in error.findings):
                 self.latest = ProblemReader(Source(text), domain).read()
-            raise Rejected("\n".join(f"line {f.line}, column {f.column}: {f.message}" for f in error.findings)) from None
+            raise Rejected(
+                "\n".join(f"line {f.line}, column {f.column}: {f.message}" for f in error.findings)
+            ) from None
         return self.latest
 
     def _review(self, problem: Problem) -> Draft:
@@ -84,7 +89,9 @@ class WholeWriter:
         spelling = {name: problem.spellings.get(name.lower(), name) for name in task.objects}
         objects = {**{spelling[name]: kind for name, kind in task.objects.items()}, **problem.objects}
         draft = Draft(task, objects, values=dict(problem.values), minimize_cost=problem.minimize_cost)
-        passage = Passage(task.vocabulary, task.sentences, {**known_kinds(task.vocabulary, objects), **kinds(problem)})
+        passage = Passage(
+            task.vocabulary, task.sentences, {**known_kinds(task.vocabulary, objects), **kinds(problem)}
+        )
         readings = passage.read()
         origins: list[dict[Formula, Origin]] = [{}, {}]
         wanted = set(conjuncts(problem.goal))
@@ -98,13 +105,23 @@ class WholeWriter:
                     draft.denied.add(atom)
                 if not holds and not reading.is_hedged and objects.keys() >= set(atom.args):
                     place = "goal" if sentence.is_goal else "initial state"
-                    missed[fact, sentence.is_goal] = f'"{sentence.text}" says {fact}, but the {place} does not'
-        draft.init = {atom: origins[0].get(atom) or self._likeliest(passage, atom, False) for atom in problem.sorted_init}
-        draft.goal = {part: origins[1].get(part) or self._likeliest(passage, part, True) for part in conjuncts(problem.goal)}
+                    missed[fact, sentence.is_goal] = (
+                        f'"{sentence.text}" says {fact}, but the {place} does not'
+                    )
+        draft.init = {
+            atom: origins[0].get(atom) or self._likeliest(passage, atom, False)
+            for atom in problem.sorted_init
+        }
+        draft.goal = {
+            part: origins[1].get(part) or self._likeliest(passage, part, True)
+            for part in conjuncts(problem.goal)
+        }
         draft.init |= {atom.bind(spelling): Origin("caller") for atom in task.facts}
         draft.infer_the_rest()
         # What an inference has supplied is no longer missing.
-        draft.complaints = [text for (fact, is_goal), text in missed.items() if is_goal or fact not in draft.init]
+        draft.complaints = [
+            text for (fact, is_goal), text in missed.items() if is_goal or fact not in draft.init
+        ]
         used = {origin.text for origin in (*draft.init.values(), *draft.goal.values())}
         for index, sentence in enumerate(task.sentences):
             if sentence.text not in used and not readings[index].facts and not passage.is_introduction(index):
@@ -121,7 +138,9 @@ class WholeWriter:
         section = [i for i, sentence in enumerate(passage.sentences) if sentence.is_goal == is_goal]
         for index in section:
             sentence = passage.sentences[index]
-            if names <= set(passage.names(index)) and (len(names) > 1 or words & set(map(meaning, sentence.words))):
+            if names <= set(passage.names(index)) and (
+                len(names) > 1 or words & set(map(meaning, sentence.words))
+            ):
                 return said_in(sentence, "model")
         if is_goal and len(section) == 1:
             return said_in(passage.sentences[section[0]], "model")

@@ -95,7 +95,9 @@ class Cast:
         for words in sentences:
             for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
                 if word.isalpha() and not vocabulary.is_known(word) and stem(word) not in _NEVER_NAMES:
-                    in_title = len(word) > 3 and stem(word) in domain.name.lower() and word != domain.name.lower()
+                    in_title = (
+                        len(word) > 3 and stem(word) in domain.name.lower() and word != domain.name.lower()
+                    )
                     if in_title or after.isdigit() or (number(before) and word.endswith("s")):
                         self.nouns[stem(word)] = Noun((OBJECT,))
 
@@ -143,20 +145,34 @@ class Cast:
         if re.match(r"[a-z]", word) and re.search(r"[0-9_]", word):
             return True
         if word in ("a", "i"):
-            ends_phrase = not after or after in BREAKS or meaning(after) in RELATIONS or after in ("is", "should")
+            ends_phrase = (
+                not after or after in BREAKS or meaning(after) in RELATIONS or after in ("is", "should")
+            )
             after_noun = bool(before and self.noun(before[-1]))
-            return (ends_phrase or after in ("must", "sits", "has", "goes")) if word == "a" else after_noun and ends_phrase
+            return (
+                (ends_phrase or after in ("must", "sits", "has", "goes"))
+                if word == "a"
+                else after_noun and ends_phrase
+            )
         if len(word) == 1 and word.isalpha():
             return True
         is_usual = word in self._spellings and not (word in ("left", "right") and after in ("of", "now"))
-        return is_usual and (self._spellings[word] in self.kinds or not self.noun(word) or family(word) in self.vocabulary.families)
+        return is_usual and (
+            self._spellings[word] in self.kinds
+            or not self.noun(word)
+            or family(word) in self.vocabulary.families
+        )
 
     def _count(self, items: list[Item]) -> None:
         for position, item in enumerate(items):
             if (count := number(item)) is not None and count <= MAX_OBJECTS:
                 phrase = []
                 for word in items[position + 1 : position + 4]:
-                    if isinstance(word, Mention) or word in BREAKS or meaning(word) in RELATIONS | {"for", "of"}:
+                    if (
+                        isinstance(word, Mention)
+                        or word in BREAKS
+                        or meaning(word) in RELATIONS | {"for", "of"}
+                    ):
                         break
                     phrase.append(word)
                 # In "6 depot areas" the count is of some areas only.
@@ -199,7 +215,12 @@ class Cast:
                 continue
             before = found[-1] if found else ";"
             is_definite = isinstance(before, str) and (before in BREAKS or before in ("the", "a", "an"))
-            if run and isinstance(item, str) and self.noun(item) and (is_definite and (not item.endswith("s") or before in BREAKS)):
+            if (
+                run
+                and isinstance(item, str)
+                and self.noun(item)
+                and (is_definite and (not item.endswith("s") or before in BREAKS))
+            ):
                 found += self._described(run, item)
             elif run and len(run) < 3 and not _is_modifier(run[-1], item):
                 found.append(Mention(("-".join(run),), "guess"))
@@ -241,7 +262,14 @@ class Cast:
         noun, is_plural, first = None, False, ""
         for item in items:
             if isinstance(item, Mention):
-                if noun and (not first or (is_plural and ("#" in family(first)) == ("#" in family(item.names[0])) and (family(first) == family(item.names[0]) or "#" not in family(first)))):
+                if noun and (
+                    not first
+                    or (
+                        is_plural
+                        and ("#" in family(first)) == ("#" in family(item.names[0]))
+                        and (family(first) == family(item.names[0]) or "#" not in family(first))
+                    )
+                ):
                     found += [(name, noun) for name in item.names]
                     first = first or item.names[0]
                 else:
@@ -264,8 +292,12 @@ class Cast:
         """Mark pronouns, bare numbers, and nouns that stand for all of a kind or for its only member."""
         found: list[Item] = []
         for position, item in enumerate(items):
-            following = [other for other in items[position + 1 : position + 3] if other not in (":", ",", "(")]
-            introduces = bool(following) and (isinstance(following[0], Mention) or bool(self.noun(following[0])))
+            following = [
+                other for other in items[position + 1 : position + 3] if other not in (":", ",", "(")
+            ]
+            introduces = bool(following) and (
+                isinstance(following[0], Mention) or bool(self.noun(following[0]))
+            )
             if isinstance(item, Mention):
                 found.append(item)
             elif item in PRONOUNS:
@@ -273,7 +305,9 @@ class Cast:
             elif item == "everything":
                 found.append(Mention(tuple(self.kinds), "group", item))
             elif item.isdigit() and found and found[-1] in ("is", "be") and not introduces:
-                found.append(Mention(tuple(n for n in self.kinds if indexes(n) == (number(item),)), "number", item))
+                found.append(
+                    Mention(tuple(n for n in self.kinds if indexes(n) == (number(item),)), "number", item)
+                )
             elif (noun := self.noun(item)) and not introduces and (group := self._group(found, item, noun)):
                 found.append(group)
             else:

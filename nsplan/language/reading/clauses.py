@@ -86,7 +86,11 @@ class ClauseReader:
             is_declared = not is_goal and not self._content(run.after.segments[0])
             is_declared &= not RELATIONS.intersection(run.before.segments[-1][-1:])
             for mention in run.mentions:
-                if id(mention) not in self._used and mention.sort in ("name", "ambiguous") and not is_declared:
+                if (
+                    id(mention) not in self._used
+                    and mention.sort in ("name", "ambiguous")
+                    and not is_declared
+                ):
                     self._reading.loose += mention.names
         return self._reading
 
@@ -102,7 +106,9 @@ class ClauseReader:
                     continue
                 mentions.append(Mention(item.names, item.sort, item.word))
                 gaps.append(_Gap())
-            elif item in BREAKS and not (item == "with" and self._content(segment[-1:]) and self._takes_with(segment)):
+            elif item in BREAKS and not (
+                item == "with" and self._content(segment[-1:]) and self._takes_with(segment)
+            ):
                 gaps[-1].breaks.append(item)
                 gaps[-1].segments.append([])
             else:
@@ -111,7 +117,9 @@ class ClauseReader:
 
     def _takes_with(self, segment: Words) -> bool:
         """As in "is filled with", where "with" joins no list."""
-        return any(segment[-1] in p.words[1] - LOCATIVES for p in self._patterns[2] if not p.words[1] & LOCATIVES)
+        return any(
+            segment[-1] in p.words[1] - LOCATIVES for p in self._patterns[2] if not p.words[1] & LOCATIVES
+        )
 
     def _content(self, words: Words) -> Words:
         idle = (FILLERS, NUMBERS, self.cast.nouns, ABSTRACTIONS)
@@ -154,7 +162,9 @@ class ClauseReader:
                 self._read_properties(own, opening if not index else [], segment)
         if all(id(mention) not in self._used for mention in own):
             self._read_unattached(own, run, following)
-        if any(id(mention) in self._used for mention in own) and (own is not subjects or "which" in run.after.breaks):
+        if any(id(mention) in self._used for mention in own) and (
+            own is not subjects or "which" in run.after.breaks
+        ):
             self._topic = own
         self._opening = opening if own is not subjects else []
         return own
@@ -163,17 +173,26 @@ class ClauseReader:
         """If a relation leads to this run, state it; give the mentions left over to start a new clause."""
         link, first = run.before.segments[-1], run.mentions[0]
         opening = self._opening if len(run.before.segments) == 1 or not self._content(link) else []
-        if not subjects or {";", ":"} & set(run.before.breaks) - ({":"} if self._content(run.before.segments[0][-1:]) == ["contain"] else set()):
+        if not subjects or {";", ":"} & set(run.before.breaks) - (
+            {":"} if self._content(run.before.segments[0][-1:]) == ["contain"] else set()
+        ):
             return None
         if not (match := self._link(subjects, first, opening, link, run.after)):
             return None
         rest = run.mentions[1:]
         kept = len(rest)
         if rest and self._starts_clause(rest[-1], run.after, following):
-            kept = next((n for n in range(len(rest)) if self._are_subjects(rest[n:], run.after, following)), kept)
+            kept = next(
+                (n for n in range(len(rest)) if self._are_subjects(rest[n:], run.after, following)), kept
+            )
             if run.joiners[0] == "plus" and "and" not in run.joiners:
                 kept = len(rest) - 1
-        elif rest and len(subjects) == 1 and self._fits(match, rest[-1], first) and self._fits(match, subjects[0], rest[-1]):
+        elif (
+            rest
+            and len(subjects) == 1
+            and self._fits(match, rest[-1], first)
+            and self._fits(match, subjects[0], rest[-1])
+        ):
             kept = 0  # Alike objects could be further subjects or further objects, so this is not guessed.
         for subject in subjects:
             self._relate(match, subject, first, [*opening, *link])
@@ -193,7 +212,11 @@ class ClauseReader:
         if self._content(gap.segments[0]) or (following and gap.segments == [["be"]]):
             return True
         is_aside = following and set(gap.breaks) <= {",", "which", ")"} and not self._content(gap.segments[0])
-        return bool(following and is_aside and self._link([mention], following.mentions[0], [], gap.segments[-1], following.after))
+        return bool(
+            following
+            and is_aside
+            and self._link([mention], following.mentions[0], [], gap.segments[-1], following.after)
+        )
 
     def _are_subjects(self, mentions: list[Mention], gap: _Gap, following: _Run | None) -> bool:
         is_link = len(gap.segments) == 1 or not self._content(gap.segments[0])
@@ -208,7 +231,11 @@ class ClauseReader:
         """The best phrases for "subjects link target", and whether they run from the target instead."""
         target = self._resolved(target)
         content, said = self._content(link), set(link)
-        if any(p.weight > 1 and p.words[1] <= said and p.words[1] - LOCATIVES for p in self._patterns[1] if p.words[1] and target.sort == "pronoun"):
+        if any(
+            p.weight > 1 and p.words[1] <= said and p.words[1] - LOCATIVES
+            for p in self._patterns[1]
+            if p.words[1] and target.sort == "pronoun"
+        ):
             return None  # As in "has nothing on it".
         options = [(opening, link, False), (opening, [INVERSES.get(word, "") for word in content[-1:]], True)]
         if "be" in said and not content:
@@ -220,21 +247,34 @@ class ClauseReader:
                 p
                 for p in self._patterns[2]
                 if p.words[0] <= set(before) and p.words[1] <= present and p.words[2] <= closing
-                if (p.words[1] or ("be" in present and not last)) and not (present & RELATIONS) - LOCATIVES - p.words[1]
+                if (p.words[1] or ("be" in present and not last))
+                and not (present & RELATIONS) - LOCATIVES - p.words[1]
                 if not last or last <= p.words[1] | LOCATIVES
             ]
-            loose = [p for p in self._patterns[2] if last and last <= LOCATIVES and self.vocabulary.is_locative(p)]
+            loose = [
+                p for p in self._patterns[2] if last and last <= LOCATIVES and self.vocabulary.is_locative(p)
+            ]
             for patterns in (exact, loose if not (present & RELATIONS) - LOCATIVES else []):
-                fitting = [p for p in patterns if any(self._fits(([p], is_inverse), s, target) for s in subjects)]
+                fitting = [
+                    p for p in patterns if any(self._fits(([p], is_inverse), s, target) for s in subjects)
+                ]
                 if fitting:
-                    return [p for p in fitting if p.weight == fitting[0].weight or patterns is loose], is_inverse
+                    return [
+                        p for p in fitting if p.weight == fitting[0].weight or patterns is loose
+                    ], is_inverse
         return None
 
     def _atoms(self, pattern: Pattern, mentions: Sequence[Mention]) -> Iterator[Atom]:
         lists = [mention.names for mention in mentions]
-        if len(lists) == 2 and all(len(names) > 1 for names in lists) and "number" not in (m.sort for m in mentions):
+        if (
+            len(lists) == 2
+            and all(len(names) > 1 for names in lists)
+            and "number" not in (m.sort for m in mentions)
+        ):
             # "The nuts are on the hubs" pairs them off.
-            rows = [(a, b) for a in lists[0] for b in lists[1] if indexes(a) == indexes(b) != ()][: len(lists[0])]
+            rows = [(a, b) for a in lists[0] for b in lists[1] if indexes(a) == indexes(b) != ()][
+                : len(lists[0])
+            ]
         else:
             rows = [()]
             for names in lists:
@@ -248,7 +288,9 @@ class ClauseReader:
         pair = [target, subject] if match[1] else [subject, target]
         return any(next(self._atoms(pattern, pair), None) for pattern in match[0])
 
-    def _relate(self, match: tuple[list[Pattern], bool], subject: Mention, target: Mention, words: Words) -> None:
+    def _relate(
+        self, match: tuple[list[Pattern], bool], subject: Mention, target: Mention, words: Words
+    ) -> None:
         pair = [target, subject] if match[1] else [subject, target]
         patterns = {p.predicate: p for p in match[0] if next(self._atoms(p, pair), None)}
         if len(patterns) == 1:
@@ -272,7 +314,9 @@ class ClauseReader:
             for pattern in self._patterns[1]:
                 before, after = pattern.words
                 is_new = not before | after <= covered
-                is_said = before <= set(opening) and after <= said and not (said & RELATIONS) - LOCATIVES - after
+                is_said = (
+                    before <= set(opening) and after <= said and not (said & RELATIONS) - LOCATIVES - after
+                )
                 if is_new and is_said and self._state(pattern, [subject], [*opening, *words]):
                     covered |= before | after
         if len(subjects) == 2 and (content := set(self._content(words))):
@@ -290,7 +334,14 @@ class ClauseReader:
         if stacks and len(mentions) > 1 and {"upward", "downward"} & nearby:
             for pair in pairwise(mentions[::-1] if "upward" in nearby else mentions):
                 self._state(stacks[0], pair, [])
-        elif stacks and self._topic and ("atop" in run.after.segments[0] or (is_last and SEQUENCERS & set(run.before.breaks) and self._reading.facts)):
+        elif (
+            stacks
+            and self._topic
+            and (
+                "atop" in run.after.segments[0]
+                or (is_last and SEQUENCERS & set(run.before.breaks) and self._reading.facts)
+            )
+        ):
             for lower, upper in pairwise([self._topic[-1], *mentions]):
                 self._state(stacks[0], [upper, lower], run.after.segments[0])
         elif is_last and (run.before.segments[-1][-1:] == ["be"] or run.before.breaks[-1:] == [":"]):
@@ -300,7 +351,10 @@ class ClauseReader:
         for pattern in self._long_patterns:
             size = len(pattern.slots)
             for start in range(len(mentions) - size + 1):
-                around = [{word for segment in gap.segments for word in segment} for gap in gaps[start : start + size + 1]]
+                around = [
+                    {word for segment in gap.segments for word in segment}
+                    for gap in gaps[start : start + size + 1]
+                ]
                 if all(words <= said for words, said in zip(pattern.words, around, strict=True)):
                     self._state(pattern, mentions[start : start + size], list(around[1]))
 

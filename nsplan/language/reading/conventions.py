@@ -88,13 +88,19 @@ class Conventions:
                 self.covered.update(map(passage.template, section))
         self._learn_sizes()
 
-    def _learn(self, truth: set[tuple[Atom, bool]], said: set[tuple[Atom, bool]], section: list[int], is_goal: bool) -> bool:
+    def _learn(
+        self, truth: set[tuple[Atom, bool]], said: set[tuple[Atom, bool]], section: list[int], is_goal: bool
+    ) -> bool:
         """Find habits for this section's facts, and say whether they account for all that is unspoken."""
         implied = set()
         if not is_goal:
             stated = replace(self.problem, init=frozenset(atom for atom, _ in said))
             implied = {(atom, True) for atom in complete(stated, self.vocabulary.regularities)}
-            implied |= {(Atom(t, (n,)), True) for n in self._kinds for t in self.vocabulary.families.get(family(n), ())[1:]}
+            implied |= {
+                (Atom(t, (n,)), True)
+                for n in self._kinds
+                for t in self.vocabulary.families.get(family(n), ())[1:]
+            }
         groups: defaultdict[tuple[object, ...], list[Atom]] = defaultdict(list)
         for atom, sign in sorted(truth):
             groups[atom.predicate, sign, *map(family, atom.args)].append(atom)
@@ -104,11 +110,19 @@ class Conventions:
             unspoken = [atom for atom in atoms if (atom, sign) not in said and (atom, sign) not in implied]
             allowed = set(atoms)
             for habit in self._candidates(unspoken or atoms):
-                made = {atom for atom in habit.facts(self._members) if atom in allowed or occupancy.admits(atom)}
+                made = {
+                    atom for atom in habit.facts(self._members) if atom in allowed or occupancy.admits(atom)
+                }
                 if set(unspoken or atoms) <= made <= allowed:
                     anchors = self._anchors(habit, section, is_goal)
                     self.habits.append(
-                        replace(habit, is_true=bool(sign), is_goal=is_goal, is_spoken=not unspoken, anchors=anchors)
+                        replace(
+                            habit,
+                            is_true=bool(sign),
+                            is_goal=is_goal,
+                            is_spoken=not unspoken,
+                            anchors=anchors,
+                        )
                     )
                     break
             else:
@@ -137,7 +151,9 @@ class Conventions:
     def _anchors(self, habit: Habit, section: list[int], is_goal: bool) -> frozenset[Template]:
         """The sentences that most likely stand for the habit; for a goal, failing that, all of them."""
         predicate = habit.pattern.predicate
-        words = {w for p in self.vocabulary.patterns if p.predicate == predicate for ws in p.words for w in ws}
+        words = {
+            w for p in self.vocabulary.patterns if p.predicate == predicate for ws in p.words for w in ws
+        }
         words |= set(map(stem, name_words(predicate)))
         words = words - LOCATIVES or words
         templates = [self._passage.template(index) for index in section]
@@ -153,7 +169,9 @@ class Conventions:
             for mine, theirs in (habit.pattern.args, habit.pattern.args[::-1])
         }
         self._sizes: dict[str, tuple[Template, int, int]] = {}
-        counted = {family(name) for noun in self._passage.cast.counts for name in self._passage.cast.members(noun)}
+        counted = {
+            family(name) for noun in self._passage.cast.counts for name in self._passage.cast.members(noun)
+        }
         for shape, members in self._members.items():
             if shape.count("#") == 1 and shape not in counted and shape not in self._partners:
                 for index in self._idle:
@@ -165,7 +183,11 @@ class Conventions:
         """Add the objects that the example has and that this text leaves unnamed, and give their names."""
         cast, added = passage.cast, []
         where = {passage.template(index): index for index in range(len(passage.sentences))}
-        in_text = {family(name) for index in range(len(self._passage.sentences)) for name in self._passage.names(index)}
+        in_text = {
+            family(name)
+            for index in range(len(self._passage.sentences))
+            for name in self._passage.names(index)
+        }
         shapes = [shape for shape in self._members if shape in self.vocabulary.families]
         present = {kind[0] for kind in cast.kinds.values() if kind}
         for shape in sorted(shapes, key=lambda shape: shape in self._partners):
@@ -174,7 +196,9 @@ class Conventions:
             if shape in self._sizes and self._sizes[shape][0] in where:
                 template, position, offset = self._sizes[shape]
                 added += passage.number(shape, passage.numbers(where[template])[position] + offset, kind)
-            elif shape in self._partners and (is_absent or (shape not in in_text and self.covered & where.keys())):
+            elif shape in self._partners and (
+                is_absent or (shape not in in_text and self.covered & where.keys())
+            ):
                 partners = self._cast_members(passage).get(self._partners[shape], self._members[shape])
                 added += passage.number(shape, len(partners), kind)
             elif is_absent:

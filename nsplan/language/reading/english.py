@@ -65,16 +65,29 @@ def _stems(words: str) -> frozenset[str]:
 NUMBERS = {
     word: value
     for value, word in enumerate(
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-        "sixteen seventeen eighteen nineteen twenty".split()
+        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"]
     )
 }
-DETERMINERS = _stems("the a an this that these those my your our his her its their all both each every another some")
+DETERMINERS = _stems(
+    "the a an this that these those my your our his her its their all both each every another some"
+)
 PRONOUNS = frozenset(["it", "them", "they", "itself"])
 NEGATIONS = _stems("not no never neither nor without")
 # These join the members of a list, or end a clause.
 JOINERS = frozenset([",", "and", "plus", "with", "where", "(", ")"])
-BREAKS = JOINERS | {";", ":", "\u2013", "\u2014", "while", "whereas", "but", "then", "finally", "lastly", "which"}
+BREAKS = JOINERS | {
+    ";",
+    ":",
+    "\u2013",
+    "\u2014",
+    "while",
+    "whereas",
+    "but",
+    "then",
+    "finally",
+    "lastly",
+    "which",
+}
 SEQUENCERS = frozenset(["then", "finally", "lastly"])
 LOCATIVES = frozenset(["in", "at", "on", "to"])
 SYNONYMS = {
@@ -90,9 +103,13 @@ SYNONYMS = {
 }
 INVERSES = {"under": "on", "contain": "in", "hold": "in"}
 # A clause with one of these says something spatial, so it is not guessed at if no phrase has the word.
-RELATIONS = LOCATIVES | {"under", "atop"} | _stems("beside next near behind front between off from out adjacent")
+RELATIONS = (
+    LOCATIVES | {"under", "atop"} | _stems("beside next near behind front between off from out adjacent")
+)
 # These make a sentence more than a list of facts.
-HEDGES = _stems("or either if unless except instead swap exchange switch other others except until least most")
+HEDGES = _stems(
+    "or either if unless except instead swap exchange switch other others except until least most"
+)
 REVERSALS = _stems("reverse invert flip")
 MODALS = _stems("should must need ought shall want wish eventually please")
 GOAL_NOUNS = _stems("goal objective task aim mission desired final target request job")

@@ -11,7 +11,15 @@ from nsplan.analysis.kinds import Kind
 from nsplan.errors import InputError
 from nsplan.language.reading.cast import MAX_OBJECTS, Cast, Item, Mention, number
 from nsplan.language.reading.clauses import ClauseReader, Reading
-from nsplan.language.reading.english import ABSTRACTIONS, BREAKS, FILLERS, GOAL_NOUNS, LOCATIVES, REVERSALS, stem
+from nsplan.language.reading.english import (
+    ABSTRACTIONS,
+    BREAKS,
+    FILLERS,
+    GOAL_NOUNS,
+    LOCATIVES,
+    REVERSALS,
+    stem,
+)
 from nsplan.language.reading.sentences import Sentence
 from nsplan.language.reading.vocabulary import Vocabulary, family, indexes
 from nsplan.pddl import Atom
@@ -57,14 +65,20 @@ class Passage:
 
     def names(self, index: int) -> list[str]:
         """The objects that the sentence names one by one."""
-        return list(dict.fromkeys(n for item in self._items[index] if isinstance(item, Mention) for n in item.names))
+        return list(
+            dict.fromkeys(n for item in self._items[index] if isinstance(item, Mention) for n in item.names)
+        )
 
     def is_introduction(self, index: int) -> bool:
         """Whether the sentence only lists or counts objects, or announces the goal."""
         sentence, items = self.sentences[index], self._items[index]
         if sentence.is_goal:
             words = {stem(item) for item in items if isinstance(item, str) and not self.cast.noun(item)}
-            return not self.names(index) and bool(words & GOAL_NOUNS) and words <= FILLERS | BREAKS | ABSTRACTIONS | LOCATIVES
+            return (
+                not self.names(index)
+                and bool(words & GOAL_NOUNS)
+                and words <= FILLERS | BREAKS | ABSTRACTIONS | LOCATIVES
+            )
         counts = any(number(item) is not None for item in items) and any(map(self.cast.noun, items))
         return counts or bool(self.names(index)) or sentence.text.endswith(":")
 
@@ -91,7 +105,9 @@ class Passage:
         guessed = [cast.guess_names(items) for items in self._items]
         accepted: dict[str, None] = {}
         for sentence, items in zip(self.sentences, guessed, strict=True):
-            guesses = {item.names[0]: item for item in items if isinstance(item, Mention) and item.sort == "guess"}
+            guesses = {
+                item.names[0]: item for item in items if isinstance(item, Mention) and item.sort == "guess"
+            }
             if not guesses:
                 continue
             reading = reader.read(items, sentence.is_goal)
@@ -99,7 +115,11 @@ class Passage:
             if not has_names and not sentence.is_goal:
                 used |= {name for name, _ in cast.introductions(items)}
             # Among numbered names, a plain word must follow "the" or open the sentence to count as one.
-            marked = {i.names[0] for before, i in pairwise(["the", *items]) if before == "the" and isinstance(i, Mention)}
+            marked = {
+                i.names[0]
+                for before, i in pairwise(["the", *items])
+                if before == "the" and isinstance(i, Mention)
+            }
             accepted |= {
                 name: None
                 for name in guesses
@@ -112,8 +132,15 @@ class Passage:
             cast.assign_kinds(self._items)
         for items in self._items:
             for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
-                is_sole = before in ("the", "a", "an") and isinstance(item, str) and not isinstance(after, Mention)
-                if is_sole and (noun := cast.noun(item)) and not cast.members(noun) and not str(item).endswith("s"):
+                is_sole = (
+                    before in ("the", "a", "an") and isinstance(item, str) and not isinstance(after, Mention)
+                )
+                if (
+                    is_sole
+                    and (noun := cast.noun(item))
+                    and not cast.members(noun)
+                    and not str(item).endswith("s")
+                ):
                     self._add_sole(str(item), noun.kind)
 
     def _add_sole(self, word: str, kind: Kind) -> None:
@@ -126,8 +153,12 @@ class Passage:
         cast, domain = self.cast, self.vocabulary.domain
         parents = {parent for above in domain.types.values() for parent in above}
         everything: list[Kind] = [(name,) for name in domain.types if name not in parents]
-        everything += [kind for kind in dict.fromkeys(self.vocabulary.families.values()) if kind not in everything]
-        everything = everything or [("object", trait) for trait in self.vocabulary.roles.traits] or [("object",)]
+        everything += [
+            kind for kind in dict.fromkeys(self.vocabulary.families.values()) if kind not in everything
+        ]
+        everything = (
+            everything or [("object", trait) for trait in self.vocabulary.roles.traits] or [("object",)]
+        )
         possible = {name: everything for name, kind in cast.kinds.items() if kind is None}
         for _ in range(3):
             if not possible:
@@ -135,14 +166,18 @@ class Passage:
             for reading in self.read():
                 for options in (*([atom] for atom in reading.facts), *reading.options):
                     for name in set(options[0].args) & possible.keys():
-                        fitting = [k for k in possible[name] if any(self._fits(atom, name, k) for atom in options)]
+                        fitting = [
+                            k for k in possible[name] if any(self._fits(atom, name, k) for atom in options)
+                        ]
                         possible[name] = fitting or possible[name]
             for name in [name for name, kinds in possible.items() if len(kinds) == 1]:
                 cast.kinds[name] = possible.pop(name)[0]
         alike = defaultdict(list)
         for name in possible:
             alike[family(name)].append(name)
-        chosen = choose({names[0]: possible[names[0]] for names in alike.values()}) if choose and alike else {}
+        chosen = (
+            choose({names[0]: possible[names[0]] for names in alike.values()}) if choose and alike else {}
+        )
         for names in alike.values():
             for name in names:
                 cast.kinds[name] = chosen.get(names[0])

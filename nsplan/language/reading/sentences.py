@@ -23,7 +23,7 @@ MAX_CHARACTERS = 200_000
 _BULLET = re.compile(r"\s*+(?:[-*•‣◦>]++|#++|\d{1,3}[.)](?=\s))\s*+")
 _END = re.compile(r"(?<=[.!?])(?<!\.\.)\s++")
 _CLAUSE = re.compile(r"(?<=[,;:])\s++|\s++(?=(?:and|but|so)\s)", re.I)
-_DANGLING = frozenset("on of is are be the a an and to in at with should must".split())
+_DANGLING = frozenset(["on", "of", "is", "are", "be", "the", "a", "an", "and", "to", "in", "at", "with", "should", "must"])
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,16 @@ def _has_scene(sentences: list[Sentence]) -> bool:
 
 def _asks(words: tuple[str, ...], verbs: Collection[str]) -> bool:
     stems = [stem(word) for word in words]
-    first = next((w for w in words if w not in SEQUENCERS and w not in ("now", "first", "and", "so", ",")), "")
+    first = next(
+        (w for w in words if w not in SEQUENCERS and w not in ("now", "first", "and", "so", ",")), ""
+    )
     is_bare = not first.endswith(("s", "ing", "ed"))
     is_command = is_bare and (stem(first) in COMMANDS or stem(first) in verbs) and "be" not in stems[1:3]
-    return is_command or not (MODALS | GOAL_NOUNS).isdisjoint(stems) or stems[:2] in (["can", "you"], ["could", "you"])
+    return (
+        is_command
+        or not (MODALS | GOAL_NOUNS).isdisjoint(stems)
+        or stems[:2] in (["can", "you"], ["could", "you"])
+    )
 
 
 def _at_goal(text: str, words: tuple[str, ...], verbs: Collection[str]) -> list[tuple[str, tuple[str, ...]]]:
@@ -100,7 +106,9 @@ def _pieces(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
         elif content:
             lines.append(content)
         last = content.rsplit(None, 1)[-1].lower() if content else "."
-        is_open = last[-1] not in ".!?:;" and (last in _DANGLING - {"a"} or last[-1] == "," or (len(line) > 60 and " the " in line.lower()))
+        is_open = last[-1] not in ".!?:;" and (
+            last in _DANGLING - {"a"} or last[-1] == "," or (len(line) > 60 and " the " in line.lower())
+        )
     for line in lines:
         for piece in _END.split(line):
             if words := tuple(tokens(piece)):

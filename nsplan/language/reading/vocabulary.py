@@ -9,7 +9,16 @@ from typing import NamedTuple
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.analysis.regularities import Regularities
 from nsplan.domains import DomainFolder
-from nsplan.language.reading.english import BREAKS, FILLERS, LOCATIVES, PRONOUNS, RELATIONS, SYNONYMS, stem, tokens
+from nsplan.language.reading.english import (
+    BREAKS,
+    FILLERS,
+    LOCATIVES,
+    PRONOUNS,
+    RELATIONS,
+    SYNONYMS,
+    stem,
+    tokens,
+)
 from nsplan.pddl import Atom
 from nsplan.pddl.formulas import OBJECT
 
@@ -62,7 +71,9 @@ class Vocabulary:
             for name in self.domain.predicates
             if name not in self.domain.derived
         }
-        self.patterns = [p for name, texts in self.phrases.items() for t in texts if (p := self._pattern(name, t))]
+        self.patterns = [
+            p for name, texts in self.phrases.items() for t in texts if (p := self._pattern(name, t))
+        ]
         self.words = {word for pattern in self.patterns for part in pattern.words for word in part}
         self.verbs = {stem(name_words(name)[0]) for name in self.domain.actions if name_words(name)}
         self.stacks = [name for name in self.regularities.acyclic if self.regularities.is_stack(name)]
