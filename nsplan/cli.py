@@ -1,9 +1,11 @@
-"""The command line: a thin shell over the library. Answers go to standard output, the rest to standard error."""
+"""The command line, a thin shell over the library. Only answers go to standard output."""
 
 from __future__ import annotations
 
+import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     from nsplan.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# As a shell reports death by SIGINT and by SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print everything about the answer, as JSON.")
 _timeout = click.option("--timeout", type=click.FloatRange(0), help="Seconds for the whole command.")
@@ -58,7 +63,7 @@ def _commands(quiet: bool) -> None:
 
     DOMAIN is a bundled name (such as blocksworld), a domain folder or a .pddl file.
 
-    Exit status: 0 yes; 1 no plan, or an invalid one; 2 bad input; 3 broken infrastructure.
+    Exit status: 0 yes; 1 no plan, an invalid plan or an error found; 2 bad input; 3 broken infrastructure.
     """
     if not quiet:
         logger = logging.getLogger("nsplan")
@@ -139,7 +144,8 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
             click.echo("nsplan: the files use PDDL that is not supported", err=True)
     else:
         folder = nsplan.domains.open_domain(domain, [(Path(text), Path(pddl)) for text, pddl in examples])
-        findings = nsplan.check(task, examples=[example.problem for example in folder.examples])
+        known = folder.examples or nsplan.domains.examples_beside(task.domain)
+        findings = nsplan.check(task, examples=[example.problem for example in known])
         status = int(any(finding.severity == "error" for finding in findings))
     if as_json:
         click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
@@ -149,7 +155,7 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
 
 
 @_commands.command()
-@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate"]))
+@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate", "diagnose"]))
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
 @click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
 @click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), envvar="NSPLAN_DATA")
@@ -172,6 +178,8 @@ def bench(suite: str, out: Path | None, as_json: bool, **settings: Any) -> None:
 def _read(name: str, errors: str = "strict") -> str:
     if name != "-":
         return read_text(name, errors)
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
     return decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input", errors)
 
 
@@ -199,14 +207,25 @@ def _finish(result: Result, as_json: bool) -> NoReturn:
     sys.exit(not result.solved)
 
 
-def main() -> None:
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
+    # Click's own `main` would turn a closed pipe into status 1, which here means "no".
     try:
-        _commands.main(prog_name="nsplan", standalone_mode=False)
+        with _commands.make_context("nsplan", sys.argv[1:]) as context:
+            _commands.invoke(context)
+    except click.exceptions.Exit as stop:
+        sys.exit(stop.exit_code)
     except click.ClickException as error:
         error.show()
         sys.exit(2)
-    except click.Abort:
-        sys.exit(130)
-    except NsplanError as error:
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_PIPE_CLOSED)
+    except (NsplanError, OSError) as error:
         click.echo(error if isinstance(error, PDDLError) else f"nsplan: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 3)
+    sys.exit(0)

@@ -100,10 +100,14 @@ def locate(domain: PathLike) -> Path:
     if "(define" in str(domain).lower():
         raise InputError("expected a domain's name or path but found PDDL; see nsplan.pddl.parse_domain")
     path, names = Path(domain), Names("bundled domain", bundled())
+    try:
+        exists = path.exists()
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
     name = names.find(str(domain))
     if name and not path.is_file() and not (path / "domain.pddl").exists():
         return _bundled_root() / name
-    if not path.suffix and len(path.parts) == 1 and len(path.name) < 200 and not path.exists():
+    if not path.suffix and len(path.parts) == 1 and not exists:
         raise InputError(f"no such file or folder, and {names.unknown(str(domain))}")
     return path
 
@@ -117,7 +121,7 @@ def _bundled_root() -> Path:
 def _read_folder(path: Path, domain: Domain) -> DomainFolder:
     file = path / "phrases.toml"
     table = _read_toml(file) if file.exists() else {}
-    if table.get("format", _FORMAT) != _FORMAT:
+    if str(table.get("format", _FORMAT)) != str(_FORMAT):
         raise InputError(f"{file} has format {table['format']!r}; this release reads format {_FORMAT}")
     for key in table.keys() - {"format", "predicates", "actions"}:
         raise InputError(f"{file}: unknown key '{key}'; phrases stand under [predicates] or [actions]")
@@ -152,7 +156,10 @@ def _phrases(
         texts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(text, str) for text in texts):
             raise InputError(f"{file}: the phrase for '{key}' must be a string or a list of strings")
-        phrases[name] = tuple(_numbered(text, signatures[name], f"{file}: {key}") for text in texts)
+        # Pasted text brings no-break spaces, and a blank phrase would match any sentence or none.
+        tidy = filter(None, (" ".join(text.split()) for text in texts))
+        if numbered := tuple(_numbered(text, signatures[name], f"{file}: {key}") for text in tidy):
+            phrases[name] = numbered
     return FrozenDict(phrases)
 
 
