@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 import math
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from nsplan.errors import InputError
@@ -43,11 +45,12 @@ class Budget:
         self._parent: Budget | None = None
         self.events: list[Event] = []
         self._tokens = [0, 0]
+        self._priority = threading.RLock()
 
     def share(self, seconds: float | None = None, record: bool = True) -> Budget:
         """A budget of at most this long. Its stages stay out of this one's events unless `record` is set."""
         part = Budget(seconds)
-        part._parent, part._tokens = self, self._tokens
+        part._parent, part._tokens, part._priority = self, self._tokens, self._priority
         if record:
             part.events = self.events
         return part
@@ -63,8 +66,33 @@ class Budget:
         self._end = -math.inf
 
     def check(self) -> None:
-        if not self.remaining:
-            raise OutOfTime
+        """Raise `OutOfTime` if the budget has ended. Wait first for any thread that has `priority`."""
+        with self._priority:
+            if not self.remaining:
+                raise OutOfTime
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Make this the budget that `checkpoint` checks in this thread."""
+        token = _enforced.set(self)
+        try:
+            yield
+        finally:
+            _enforced.reset(token)
+
+    @contextmanager
+    def priority(self) -> Iterator[None]:
+        """Hold the call's other threads at their next check, except while this one is in `sleep`.
+
+        Beside a busy thread, each system call would cost a whole turn of the interpreter's lock.
+        """
+        with self._priority:
+            yield
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, and let the other threads work meanwhile."""
+        with (pause := threading.Condition(self._priority)):
+            pause.wait(seconds)
 
     def count_tokens(self, prompt: int, output: int) -> None:
         self._tokens[0] += prompt
@@ -89,3 +117,12 @@ class Budget:
             )
             self.events.append(event)
             logger.info("%s", event)
+
+
+_enforced: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+def checkpoint() -> None:
+    """Check the enforced budget, if any: for long loops in code that also serves callers without one."""
+    if budget := _enforced.get():
+        budget.check()

@@ -9,7 +9,7 @@ from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner
-from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.result import Result, Subgoal
 
 
@@ -28,8 +28,7 @@ def solve(
 
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
-    if isinstance(planner, type) or not isinstance(planner, Planner):
-        raise InputError(f"expected a planner, such as FastDownward(), found {planner!r}")
+    require_planners(planner)
     with budget.stage("solve") as details:
         result = attempt(planner, problem, budget)
         details.append(result.status)

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from nsplan.budget import checkpoint
 from nsplan.pddl import Action, Atom, Domain, Not
 from nsplan.pddl.facts import Facts, Row, picker
 from nsplan.pddl.formulas import conjuncts, required_atoms
@@ -65,16 +66,18 @@ def invariants(domain: Domain) -> tuple[Invariant, ...]:
 
 def _search(domain: Domain) -> Iterator[Invariant]:
     changes = [change for action in domain.actions.values() for change in _changes(action)]
+    changeable = domain.fluents - domain.derived
     waiting: deque[Parts] = deque(
         {predicate: positions}
         for predicate, signature in domain.predicates.items()
-        if predicate in domain.fluents - domain.derived
+        if predicate in changeable
         for size in range(len(signature), max(len(signature) - 3, -1), -1)
         for positions in combinations(range(len(signature)), size)
     )
     seen = set()
     checks = 0
     while waiting and checks < _MAX_CHECKS:
+        checkpoint()
         parts = waiting.popleft()
         identity = _canonical(parts)
         if identity in seen:
@@ -101,6 +104,7 @@ def _canonical(parts: Parts) -> tuple[tuple[str, tuple[int, ...]], ...]:
 def _changes(action: Action) -> Iterator[_Change]:
     required = frozenset(required_atoms(action.precondition))
     plain = [effect for effect in action.effects if effect.is_plain]
+    checkpoint()
     adds = tuple(atom for effect in plain for atom in effect.adds)
     deletes = tuple(atom for effect in plain for atom in effect.deletes)
     yield _Change(action, required, adds, deletes, frozenset())
@@ -150,6 +154,7 @@ def _adds_two(domain: Domain, parts: Parts, action: Action) -> bool:
         if atom.predicate in parts
     ]
     for (first, first_source), (second, second_source) in combinations(added, 2):
+        checkpoint()
         if first_source.predicate != second_source.predicate:
             continue  # With equal keys, two facts of the group would already be true.
         same: dict[str, str] = {}

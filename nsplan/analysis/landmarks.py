@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import islice
 
+from nsplan.budget import checkpoint
 from nsplan.pddl import Action, Atom, Domain, Effect, Problem
 from nsplan.pddl.facts import Facts, Query
 from nsplan.pddl.formulas import required_atoms
@@ -45,9 +46,11 @@ def achievers(domain: Domain) -> defaultdict[str, list[Achiever]]:
         found = defaultdict(list)
         for action in domain.actions.values():
             for effect in action.effects:
+                checkpoint()
                 for atom in effect.adds:
                     found[atom.predicate].append(Achiever(action, effect, atom))
         for way in [way for ways in found.values() for way in ways]:
+            checkpoint()
             settled = [
                 atom
                 for atom in way.required
@@ -67,6 +70,7 @@ def _presupposes(way: Achiever, result: Atom, fact: Atom) -> bool:
 
 def landmarks(problem: Problem, facts: Facts, atom: Atom) -> tuple[list[Atom], list[Atom]]:
     """The patterns that every first way to the atom requires, and those that every one deletes."""
+    checkpoint()
     is_true = atom in facts
     ways = []
     for way in achievers(problem.domain)[atom.predicate]:
@@ -94,6 +98,7 @@ def _all_possible(problem: Problem, facts: Facts, patterns: list[Atom], without:
     """False if a short look back shows that some pattern cannot be reached before those in `without`."""
     if any(pattern in without for pattern in patterns):
         return False
+    checkpoint()
     for pattern in patterns:
         is_vague = set(pattern.args) == {ANY} or pattern.predicate in problem.domain.derived
         if is_vague or len(without) > _LOOKAHEAD or facts.matching(pattern):

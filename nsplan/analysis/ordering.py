@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nsplan.analysis.invariants import Invariant
 from nsplan.analysis.landmarks import ANY, achievers, landmarks
+from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Domain, Formula, Problem
 from nsplan.pddl.facts import Facts, Row
 
@@ -111,7 +112,7 @@ def _groups(earlier: Graph) -> Iterable[list[Formula]]:
         return ([node] for node in position)
     import networkx as nx  # Slow to import, so only a cyclic order pays for it.
 
-    components = nx.strongly_connected_components(nx.from_dict_of_lists(earlier, create_using=nx.DiGraph))
+    components = nx.strongly_connected_components(nx.DiGraph(earlier))
     groups = [sorted(component, key=position.__getitem__) for component in components]
     return sorted(groups, key=lambda group: position[group[-1]])
 
@@ -120,8 +121,10 @@ def serves(domain: Domain, predicates: set[str]) -> dict[str, int]:
     """For each predicate, how many of the others need it without being needed by it."""
     needs = {}
     for predicate in predicates:
-        found, waiting = set(), [predicate]
+        found: set[str] = set()
+        waiting = [predicate]
         while waiting:
+            checkpoint()
             ways = achievers(domain)[waiting.pop()]
             new = {atom.predicate for way in ways for atom in way.required} - found
             found |= new

@@ -1,4 +1,7 @@
-"""A script that runs a command, and prints its time and memory as JSON. Arguments: seconds, output, command."""
+"""A script that runs a command and prints its time and memory as JSON.
+
+Its arguments are the seconds allowed, the output file and the command.
+"""
 
 import contextlib
 import ctypes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 from nsplan.pddl.formulas import (
@@ -10,15 +11,19 @@ from nsplan.pddl.formulas import (
     Atom,
     Exists,
     Formula,
+    Or,
     Parameter,
     bind,
-    conjuncts,
-    disjuncts,
     literals,
     normal_form,
     required_atoms,
 )
 from nsplan.pddl.values import Domain, Rule
+
+_MAX_ALTERNATIVES = 32
+
+# Further variables, and the conditions that must all hold.
+_Alternative = tuple[tuple[Parameter, ...], tuple[Formula, ...]]
 
 
 class Clause(NamedTuple):
@@ -41,15 +46,28 @@ def _clauses(stratum: tuple[Rule, ...]) -> Iterator[Clause]:
     own = {rule.predicate for rule in stratum}
     for rule in stratum:
         head = Atom(rule.predicate, tuple(name for name, _ in rule.parameters))
-        for body in disjuncts(normal_form(rule.body)):
-            variables, parts = rule.parameters, list(conjuncts(body))
-            # Moving each `exists` into the variables lets its atoms be joined too.
-            for index, part in enumerate(parts):
-                if isinstance(part, Exists):
-                    names = {v.name: f"{v.name} {index}" for v in part.variables}
-                    variables += tuple(Parameter(names[name], types) for name, types in part.variables)
-                    parts[index] = bind(part.body, names)
-            body = And(tuple(parts))
+        for variables, parts in _alternatives(normal_form(rule.body), count()):
+            body = And(parts)
             triggers = tuple(atom for atom in required_atoms(body) if atom.predicate in own)
             uses = sum(atom.predicate in own for atom, _ in literals(body))
-            yield Clause(head, variables, body, triggers if uses == len(triggers) else None)
+            yield Clause(head, rule.parameters + variables, body, triggers if uses == len(triggers) else None)
+
+
+def _alternatives(formula: Formula, numbers: Iterator[int]) -> list[_Alternative]:
+    """Multiplies out each `or` and moves each `exists` into the variables, so that atoms can be joined."""
+    match formula:
+        case Or(parts):
+            return [alternative for part in parts for alternative in _alternatives(part, numbers)]
+        case Exists(variables, body):
+            names = {name: f"{name} {next(numbers)}" for name, _ in variables}
+            renamed = tuple(Parameter(names[name], types) for name, types in variables)
+            return [(renamed + inner, parts) for inner, parts in _alternatives(bind(body, names), numbers)]
+        case And(parts):
+            found: list[_Alternative] = [((), ())]
+            for part in parts:
+                options = _alternatives(part, numbers)
+                if len(found) * len(options) > _MAX_ALTERNATIVES:
+                    options = [((), (part,))]
+                found = [(old + new, before + more) for old, before in found for new, more in options]
+            return found
+    return [((), (formula,))]

@@ -11,11 +11,14 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
+from nsplan.budget import checkpoint
 from nsplan.pddl.formulas import Atom
 
 Row = tuple[str, ...]
 Picker = Callable[[Row], Row]
 Index = dict[Row, dict[Row, None]]
+
+_ROWS_BETWEEN_CHECKS = 2000
 
 
 def picker(positions: Sequence[int]) -> Picker:
@@ -167,9 +170,13 @@ def _check(rows: Iterator[Row], checks: list[tuple[str, Picker]], facts: Facts) 
 def _extend(rows: Iterator[Row], join: _Join, facts: Facts) -> Iterator[Row]:
     predicate, positions, known, new, repeated = join
     lookup = facts.index(predicate, positions).get
-    return (
-        row + new(args)
-        for row in rows
-        for args in lookup(known(row), ())
-        if not repeated or all(args[i] == args[j] for i, j in repeated)
-    )
+    work = 0
+    for row in rows:
+        if matches := lookup(known(row)):
+            # A join can run long without a single row getting past its later stages.
+            if (work := work + len(matches)) > _ROWS_BETWEEN_CHECKS:
+                work = 0
+                checkpoint()
+            for args in matches:
+                if not repeated or all(args[i] == args[j] for i, j in repeated):
+                    yield row + new(args)

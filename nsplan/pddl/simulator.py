@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from nsplan.budget import checkpoint
 from nsplan.pddl.clauses import Clause, clauses_by_stratum
 from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
 from nsplan.pddl.formulas import (
@@ -29,6 +30,8 @@ Binding = Mapping[str, str]
 Change = tuple[str, Row, bool]
 # One alternative of a condition: its joined atoms, the outer variables that they need, and the rest.
 _Branch = tuple[Query, list[str], And]
+
+_BINDINGS_BETWEEN_CHECKS = 64
 
 
 class Operator:
@@ -74,6 +77,7 @@ class Simulator:
         self._operators = operators(problem.domain)
         self._derived = problem.domain.derived
         self._stale = True
+        self._bindings_tried = 0
         self._queries: dict[tuple[tuple[Parameter, ...], Formula], list[_Branch]] = {}
 
     def state(self) -> frozenset[Atom]:
@@ -174,6 +178,9 @@ class Simulator:
             if all(row[slot] in allowed for _, slot, allowed in joined):
                 partial = {**outer, **{name: row[slot] for name, slot, _ in joined}}
                 for values in product(*(self.problem.objects_of(variable.types) for variable in free)):
+                    self._bindings_tried += 1
+                    if not self._bindings_tried % _BINDINGS_BETWEEN_CHECKS:
+                        checkpoint()
                     binding = {**partial, **dict(zip(free_names, values, strict=True))}
                     if self.holds(rest, binding):
                         yield binding
@@ -197,10 +204,14 @@ class Simulator:
         self._stale = False
         for predicate in self._derived:
             self.facts.clear(predicate)
-        for stratum in clauses_by_stratum(self.problem.domain):
-            found = [atom for clause in stratum for atom in self._consequences(clause)]
-            while fresh := [atom for atom in found if self.facts.add(*atom)]:
-                found = [atom for clause in stratum for atom in self._consequences(clause, fresh)]
+        try:
+            for stratum in clauses_by_stratum(self.problem.domain):
+                found = [atom for clause in stratum for atom in self._consequences(clause)]
+                while fresh := [atom for atom in found if self.facts.add(*atom)]:
+                    found = [atom for clause in stratum for atom in self._consequences(clause, fresh)]
+        except BaseException:
+            self._stale = True  # A half-derived state must not pass for a whole one.
+            raise
 
     def _consequences(self, clause: Clause, fresh: list[Atom] | None = None) -> Iterator[Atom]:
         """What the clause derives; with `fresh`, only what those new facts may have made derivable."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import InputError
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.result import Result, Status
@@ -18,11 +19,18 @@ class Planner(Protocol):
     def solve(self, problem: Problem, budget: Budget) -> Result: ...
 
 
+def require_planners(*candidates: object) -> None:
+    for candidate in candidates:
+        if isinstance(candidate, type) or not isinstance(candidate, Planner):
+            raise InputError(f"expected a planner, such as FastDownward(), found {candidate!r}")
+
+
 def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     """Run a planner. The end of its budget becomes a status, and each step gets an origin."""
     try:
         budget.check()
-        result = planner.solve(problem, budget)
+        with budget.enforced():
+            result = planner.solve(problem, budget)
     except OutOfTime:
         return Result(Status.TIMEOUT, message="no plan was found in time")
     if result.solved and not isinstance(result.plan, Plan):

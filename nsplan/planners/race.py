@@ -6,8 +6,9 @@ import threading
 from dataclasses import dataclass
 
 from nsplan.budget import Budget
+from nsplan.errors import PlannerError
 from nsplan.pddl import Problem
-from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.planners.protocol import Planner, attempt, is_final, require_planners
 from nsplan.result import Result, Status
 
 
@@ -21,6 +22,9 @@ class Race:
     first: Planner
     second: Planner
     delay: float = 0.05
+
+    def __post_init__(self) -> None:
+        require_planners(self.first, self.second)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         own, rivals = budget.share(record=False), budget.share(record=False)
@@ -38,8 +42,13 @@ class Race:
 
         thread = threading.Thread(target=run_rival, name="nsplan-race")
         thread.start()
+        crash = None
         try:
-            result = attempt(self.first, problem, own)
+            try:
+                result = attempt(self.first, problem, own)
+            except PlannerError as error:
+                crash, result = error, Result(Status.GAVE_UP)
+                own.note("crash", f"{type(self.first).__name__}: {error}")
             if not is_final(result):
                 go.set()
                 thread.join()
@@ -53,6 +62,8 @@ class Race:
         budget.events += rivals.events
         if isinstance(outcome := outcomes[0], Exception):
             raise outcome
+        if crash and not is_final(outcome):
+            raise crash
         if outcome.status == Status.SOLVED:
             budget.note("race", f"{type(self.second).__name__} solved the whole problem first")
         return outcome

@@ -10,7 +10,7 @@ from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
 from nsplan.pddl.formulas import required_atoms
-from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.planners.protocol import Planner, attempt, is_final, require_planners
 from nsplan.result import Result, Status
 
 
@@ -42,8 +42,9 @@ class Route:
         limits: Sequence[float] = (),
         share: float = 0.5,
     ) -> None:
-        if not planners or not all(isinstance(planner, Planner) for planner in planners):
+        if not planners:
             raise InputError("Route takes one or more planners, as in Route(Search(), FastDownward())")
+        require_planners(*planners)
         if not 0 < share <= 1:
             raise InputError(f"share must be above 0 and at most 1, not {share}")
         self.planners, self.size, self.share = planners, size, share

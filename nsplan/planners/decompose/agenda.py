@@ -80,7 +80,7 @@ class Agenda:
                     current = next(filter(None, (_next_open(starting_at[end]) for end in ends)), None)
 
     def _context(self, goal: Formula) -> tuple[object, list[str]]:
-        """The goal and its subject's facts with the subject left out, and the other objects in those facts."""
+        """The goal and its subject's facts without the subject, and the other objects in those facts."""
         if not isinstance(goal, Atom) or self._mentions[subject := self.subject(goal)] != 1:
             return goal, []
         blank = {subject: ""}

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from nsplan.analysis.ordering import Exclusions
 from nsplan.budget import Budget
-from nsplan.errors import InputError
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
 from nsplan.pddl.formulas import conjunction, conjuncts
 from nsplan.planners.decompose.progress import Progress
@@ -16,7 +15,7 @@ from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
-from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
@@ -46,9 +45,8 @@ class Decompose:
         fallback: bool = True,
         repairs: int = 1,
     ) -> None:
-        if planner is not None and not isinstance(planner, Planner):
-            raise InputError(f"Decompose takes a planner, such as FastDownward(), not {planner!r}")
-        if planner:
+        if planner is not None:
+            require_planners(planner)
             self.planner = self._last_resort = planner
         elif packaged_driver():
             self.planner = Route(Search(), FastDownward(timeout=_SUBPROBLEM_SECONDS), share=1)
@@ -103,7 +101,8 @@ def _cumulative(proposed: Sequence[Formula], progress: Progress) -> list[Formula
 def _joined(progress: Progress) -> Result:
     steps = [step for segment in progress.segments for step in segment.subplan.steps]
     keep = iter(needed_steps(progress.problem, steps, progress.budget))
-    subgoals, origins = [], []
+    subgoals: list[Subgoal] = []
+    origins: list[str] = []
     for item, subplan, _, seconds in progress.segments:
         kept = list(islice(keep, len(subplan.steps)))
         origins += compress(subplan.origins, kept)

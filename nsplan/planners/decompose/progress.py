@@ -46,8 +46,11 @@ class Progress:
     def reach_at_once(self, goal: Formula) -> bool:
         """Reach the goal with one call to the planner."""
         mark, goals = len(self.simulator.trail), tuple(units(self.problem, goal))
-        holds = self.simulator.holds(goal)
-        return holds or self._record(Item(goals), self.subproblems.search_unscoped(goals), mark)
+        if self.simulator.holds(goal):
+            return True
+        reached = self._record(Item(goals), self.subproblems.search_unscoped(goals), mark)
+        self.subproblems.release()  # The next subgoal says for itself what is to be kept.
+        return reached
 
     def reach(self, goal: Formula) -> bool:
         """Reach the goal piece by piece. After a dead end, start again with the goals like the one stuck."""

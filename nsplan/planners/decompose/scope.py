@@ -36,7 +36,7 @@ class Scopes:
         size = -1
         for depth, few, samples in _WIDTHS:
             scope.update(self._around(core, depth, few, samples))
-            # Rare facts say what the agents hold and where they are; of others, a sample may be a free resource.
+            # Rare facts say what agents hold and where they are; a sample of others may be a free resource.
             for predicate, arity in self._arities.items():
                 rows = self.facts.tables[predicate]
                 if predicate in domain.fluents and (len(rows) <= few or arity == 1):

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nsplan.budget import Budget
-from nsplan.pddl import And, Atom, Formula, Problem, Step
+from nsplan.errors import InputError, PlannerError
+from nsplan.pddl import And, Atom, Formula, Plan, Problem, Step
 from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.validator import resolve
+from nsplan.planners.costs import has_cost
 from nsplan.planners.decompose.reuse import Library
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.protocol import Planner, attempt
-from nsplan.result import Status
+from nsplan.result import Result, Status
 
 # A wider scope cures "unsolvable", but seldom "too hard".
 _MAX_HARD_FAILURES = 2
@@ -33,6 +37,8 @@ class Subproblems:
         self.simulator = Simulator(problem)
         self.scopes = Scopes(problem, self.simulator.facts)
         self.library = Library(problem, self.simulator.facts)
+        costs = (cost for action in problem.domain.actions.values() for cost in action.costs)
+        self._has_cost_terms = any(isinstance(cost, Atom) for cost in costs)
         self._kept_facts: set[tuple[str, tuple[str, ...]]] = set()
         self._kept_conditions: dict[Formula, list[str]] = {}
 
@@ -60,6 +66,7 @@ class Subproblems:
         mark, tables = len(simulator.trail), simulator.facts.tables
         if (
             all(map(simulator.apply, steps))
+            and (not self._has_cost_terms or all(has_cost(self.problem, step) for step in steps))
             and all(map(simulator.holds, (*goals, *self._kept_conditions)))
             and all(
                 became_true or (predicate, args) not in self._kept_facts or args in tables[predicate]
@@ -88,8 +95,7 @@ class Subproblems:
         """Take a subplan that the planner finds in one of the first scopes."""
         mark, hard_failures = len(self.simulator.trail), 0
         for _, scope in zip(range(tries), self.scopes.widening(objects_in(And(tuple(goals)))), strict=False):
-            result = attempt(self.planner, self._within(scope, goals), self.budget)
-            self.budget.check()
+            result = self._ask(scope, goals)
             if result.plan is not None and 0 < shorter_than <= len(result.plan):
                 return None
             if result.plan is not None and self.take(goals, result.plan):
@@ -104,16 +110,25 @@ class Subproblems:
 
     def search_unscoped(self, goals: Sequence[Formula]) -> Subplan | None:
         """Take a subplan that the planner finds with every object in sight."""
-        result = attempt(self.planner, self._within(dict.fromkeys(self.problem.objects), goals), self.budget)
-        self.budget.check()
+        result = self._ask(dict.fromkeys(self.problem.objects), goals)
         if result.plan is not None and self.take(goals, result.plan):
             return Subplan(result.plan, result.origins)
         return None
 
+    def _ask(self, scope: dict[str, None], goals: Sequence[Formula]) -> Result:
+        result = attempt(self.planner, self._within(scope, goals), self.budget)
+        self.budget.check()
+        if result.plan is None:
+            return result
+        try:
+            return replace(result, plan=Plan(resolve(self.problem, step) for step in result.plan))
+        except InputError as error:
+            raise PlannerError(f"{type(self.planner).__name__} returned an invalid step: {error}") from error
+
     def _within(self, scope: dict[str, None], goals: Sequence[Formula]) -> Problem:
         problem, inside = self.problem, scope.__contains__
         facts = self.scopes.facts_within(scope)
-        kept: list[Formula] = sorted(fact for fact in facts if fact in self._kept_facts)
+        kept: list[Formula] = [*sorted(fact for fact in facts if fact in self._kept_facts)]
         kept += [goal for goal, named in self._kept_conditions.items() if all(map(inside, named))]
         return Problem(
             problem.name,

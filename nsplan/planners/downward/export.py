@@ -36,7 +36,7 @@ def import_plan(problem: Problem, text: str) -> list[Step]:
     actions = {_ascii(name).lower(): name for name in problem.domain.actions}
     objects = {_ascii(name).lower(): name for name in problem.objects}
     lines = [line.strip("() ").split() for line in text.splitlines() if line.startswith("(")]
-    return [Step(actions[name], tuple(objects[arg] for arg in args)) for name, *args in lines]
+    return [Step(actions.get(name, name), tuple(objects.get(a, a) for a in args)) for name, *args in lines]
 
 
 def has_compound_costs(problem: Problem) -> bool:
@@ -66,7 +66,9 @@ def _with_whole_costs(problem: Problem) -> Problem:
         return problem
     from fractions import Fraction
 
-    costs = {name: _summed(action)[:1] for name, action in problem.domain.actions.items()}
+    # The translator drops a step whose cost has no value, even where costs do not count.
+    terms = 1 if problem.minimize_cost else 0
+    costs = {name: _summed(action)[:terms] for name, action in problem.domain.actions.items()}
     numbers = {*problem.values.values(), *(c for cs in costs.values() for c in cs if not isinstance(c, Atom))}
     scale = math.lcm(*(Fraction(number).limit_denominator(10_000).denominator for number in numbers))
     actions = {

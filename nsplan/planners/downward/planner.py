@@ -21,11 +21,15 @@ from nsplan.planners.downward.process import LOG, packaged_driver, run
 from nsplan.result import Result, Status, solved_by
 
 _UNSUPPORTED = (34, 37)
-_STATUSES = {
-    **dict.fromkeys([10, 11], (Status.UNSOLVABLE, "proved that no plan exists")),
-    **dict.fromkeys([12, 13], (Status.GAVE_UP, "ended its search without a plan")),
-    **dict.fromkeys([20, 22, 24], (Status.OUT_OF_MEMORY, "ran out of memory")),
-    **dict.fromkeys([21, 23, None], (Status.TIMEOUT, "ran out of time")),
+_STATUSES: dict[int | None, tuple[Status, str]] = {
+    code: (status, meaning)
+    for codes, status, meaning in (
+        ((10, 11), Status.UNSOLVABLE, "proved that no plan exists"),
+        ((12, 13), Status.GAVE_UP, "ended its search without a plan"),
+        ((20, 22, 24), Status.OUT_OF_MEMORY, "ran out of memory"),
+        ((21, 23, None), Status.TIMEOUT, "ran out of time"),
+    )
+    for code in codes
 }
 # Portfolios divide a time limit among their parts, so they need one even when the caller has none.
 _PORTFOLIO_SECONDS = 1800
@@ -52,10 +56,14 @@ class FastDownward:
             raise InputError("give Fast Downward either an alias or optimal=True, not both")
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        with budget.priority():
+            return self._solve(problem, budget)
+
+    def _solve(self, problem: Problem, budget: Budget) -> Result:
         driver = self._driver()
         if Simulator(problem).holds(problem.goal):
             return solved_by("fast-downward", Plan())
-        if self.optimal and has_compound_costs(problem):
+        if self.optimal and problem.minimize_cost and has_compound_costs(problem):
             message = "Fast Downward cannot minimise a cost that is a sum with a function in it"
             raise UnsupportedError([Finding("error", message, kind="unsupported")])
         budget = budget.share(self.timeout)

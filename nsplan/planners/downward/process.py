@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,7 +33,7 @@ def run(driver: Path, arguments: list[str], folder: Path, budget: Budget) -> int
     ):
         try:
             while process.poll() is None and budget.remaining:
-                time.sleep(_POLL_SECONDS)
+                budget.sleep(_POLL_SECONDS)
             return process.returncode
         finally:
             # macOS refuses to signal a group whose members have all ended.

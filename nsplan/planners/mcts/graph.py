@@ -11,6 +11,7 @@ from nsplan.errors import InputError
 from nsplan.pddl import Atom, Problem, Step
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.validator import resolve
+from nsplan.planners.costs import has_cost
 
 # A state, as the facts in which it differs from the initial one.
 State = frozenset[tuple[str, tuple[str, ...]]]
@@ -42,7 +43,7 @@ class SampleGraph:
                 step = resolve(self.problem, written)
             except InputError:
                 break
-            if not simulator.apply(step):
+            if not has_cost(self.problem, step) or not simulator.apply(step):
                 break
             target = state
             for predicate, args, _ in simulator.trail[mark:]:

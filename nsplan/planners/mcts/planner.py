@@ -13,7 +13,7 @@ from nsplan.models import ModelLike
 from nsplan.pddl import Plan, Problem, Step
 from nsplan.pddl.simulator import Simulator
 from nsplan.planners.mcts.graph import ROOT, SampleGraph, State, tree_search
-from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, solved_by
 
@@ -43,6 +43,8 @@ class MCTS:
     ) -> None:
         if samples < 1 or rounds < 1:
             raise InputError("MCTS needs at least one sample and one round")
+        if not isinstance(bridge, bool):
+            require_planners(bridge)
         self._writer = PlanWriter(model, examples, max_tokens)
         self._bridge = Search() if bridge is True else bridge or None
         self.samples, self.rounds = samples, rounds

@@ -24,7 +24,9 @@ def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
     edges = _BREADTH_FIRST_EDGES / (1 + len(effects) / 300 + sum(map(len, space.task.strata)) / 5)
     parents: Parents = {}
     queue = [space.start]
-    for state in queue:
+    for expanded, state in enumerate(queue):
+        if not expanded % 64:
+            budget.check()
         options = space.applicable(state)
         if (edges := edges - options.bit_count()) < 0:
             return Status.GAVE_UP
@@ -38,7 +40,6 @@ def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
                 if child & goal == goal and space.is_goal(child):
                     return _path(parents, space.start, child)
                 queue.append(child)
-    budget.check()
     return Status.UNSOLVABLE
 
 

@@ -8,12 +8,13 @@ from itertools import product
 from typing import NamedTuple
 
 from nsplan.analysis.reachability import TooLarge, reach
-from nsplan.budget import Budget
+from nsplan.budget import Budget, checkpoint
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
 from nsplan.pddl.facts import Facts, Row
 from nsplan.pddl.formulas import normal_form
 from nsplan.pddl.simulator import Operator as Schema
 from nsplan.pddl.simulator import operators
+from nsplan.planners.costs import has_cost
 
 # The bits that must be set, and those that must be clear.
 Condition = tuple[int, int]
@@ -65,7 +66,7 @@ def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
     if goal is None:
         return None
     steps = []
-    for name, schema in operators(problem.domain).items():
+    for schema in operators(problem.domain).values():
         budget.check()
         steps += grounder.operators(schema, instances)
     strata = [stratum for stratum in (*strata, grounder.derivations) if stratum]
@@ -94,6 +95,8 @@ class _Grounder:
     def operators(self, schema: Schema, instances: Mapping[object, Mapping[Row, None]]) -> list[Operator]:
         name, arity = schema.action.name, len(schema.variables)
         rows = list(instances[name])
+        if any(isinstance(cost, Atom) for cost in schema.action.costs):
+            rows = [row for row in rows if has_cost(self.problem, Step(name, row))]
         extended = [row + schema.constants for row in rows]
         columns = []
         for atoms in (schema.needs, schema.forbids, schema.adds, schema.deletes):
@@ -135,7 +138,7 @@ class _Grounder:
     def condition(self, formula: Formula, binding: Mapping[str, str]) -> Condition | None:
         """A formula in normal form as bits, or None if it can never hold."""
         self.effort -= 1
-        if not self.effort % 4096:
+        if not self.effort % 512:
             self.budget.check()
             if self.effort <= 0:
                 raise TooLarge
@@ -186,6 +189,7 @@ def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]
     wanted, unwanted = goal
     waiting = steps
     while True:
+        checkpoint()
         rest = []
         for step in waiting:
             if step.adds & ~step.needs & wanted or step.deletes & unwanted:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import getitem, or_
 
+from nsplan.budget import checkpoint
 from nsplan.planners.search.grounding import Change, Task
 
 
@@ -43,6 +44,8 @@ def _transposed(masks: list[int], width: int) -> list[int]:
     """For each bit, the set of the masks that have it."""
     rows = [bytearray(len(masks) // 8 + 1) for _ in range(width)]
     for index, mask in enumerate(masks):
+        if not index % 1024:
+            checkpoint()
         byte, bit = index >> 3, 1 << (index & 7)
         while mask:
             top = mask.bit_length() - 1
@@ -94,6 +97,7 @@ class Space:
         return self._derive(state) if self._derived else state
 
     def _derive(self, state: int) -> int:
+        checkpoint()
         state &= ~self._derived
         for stratum in self.task.strata:
             before = None
@@ -112,8 +116,11 @@ class Space:
         adders, relaxed = self._adders, self._relaxed
         missing = [(1 << fact, adders[fact]) for fact in bits_of(self._all_facts ^ state)]
         everything = (1 << len(relaxed)) - 1
-        reached, layers = state, []
+        reached = state
+        layers: list[tuple[int, int]] = []
         while goal & ~reached:
+            if len(layers) % 16 == 15:
+                checkpoint()
             enabled = everything ^ self._needed_by.of(self._all_facts ^ reached)
             new = sum([bit for bit, by in missing if by & enabled])
             if not new:
