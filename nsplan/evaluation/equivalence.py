@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 import networkx as nx
 
@@ -28,7 +29,7 @@ def is_equivalent(problem: Problem, truth: Problem, text: str) -> bool:
     if mine == theirs or len(mine) != len(theirs):
         return mine == theirs
     words = re.findall(r"[\w-]+", text.lower())
-    in_text = {*words, *(a + join + b for a, b in zip(words, words[1:], strict=False) for join in ("", "_"))}
+    in_text = {*words, *(a + join + b for a, b in pairwise(words) for join in ("", "_"))}
     named = in_text & {name.lower() for name in truth.objects}
     return bool(nx.vf2pp_is_isomorphic(_graph(mine, named), _graph(theirs, named), node_label="label"))
 

@@ -1,19 +1,16 @@
-"""How often the problem is the one described, and how often diagnosis notices when it is not."""
+"""How often the problem is the one that the words describe."""
 
 from __future__ import annotations
 
-import json
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
-from nsplan.analysis.diagnosis import check
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InputError, PDDLError, ReplyCutOffError
-from nsplan.evaluation.equivalence import is_equivalent, statements
+from nsplan.errors import PDDLError, ReplyCutOffError
+from nsplan.evaluation import diagnose
+from nsplan.evaluation.equivalence import is_equivalent
 from nsplan.evaluation.outside import Sample, samples
 from nsplan.evaluation.runner import Case, Row, Settings, grouped, table
 from nsplan.files import read_text
@@ -21,12 +18,10 @@ from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
 from nsplan.language.replies import last_problem
 from nsplan.models import Local, Message, Model, Request, resolve
-from nsplan.pddl import Problem, load, parse
+from nsplan.pddl import Problem, parse
 from nsplan.pipeline import Options, start
-from nsplan.result import Status
-from nsplan.solving import solve
 
-PARTS = ("llm-p", "natural", "vilain", "gpt4", "true-problems")
+PARTS = ("llm-p", "natural", "vilain", *diagnose.PARTS)
 
 _VISION_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 _OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")
@@ -39,10 +34,8 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
-    if part == "gpt4":
-        yield from _recorded_cases(settings)
-    elif part == "true-problems":
-        yield from _true_cases(settings)
+    if part in diagnose.PARTS:
+        yield from diagnose.cases(part, settings)
     else:
         model = resolve(settings.model or (_VISION_MODEL if part == "vilain" else None))
         methods = {"nsplan": partial(_run_ours, model, settings)}
@@ -121,80 +114,9 @@ def _run_plain(model: Model, sample: Sample, _: list[Row]) -> Row:
     }
 
 
-def _recorded_cases(settings: Settings) -> Iterator[Case]:
-    written = [
-        (s.name, s, read_text(s.root / "gpt4" / s.problem_file.name)) for s in samples("llm-p", settings)
-    ]
-    for sample in samples("vilain", settings, with_example=True):
-        for record in map(json.loads, read_text(sample.root / "gpt4.jsonl").splitlines()):
-            if sample.problem_file.stem == f"problem{record['task']}":
-                written.append(
-                    (f"{sample.name}/{record['round']}/{record['sample']}", sample, record["pddl"])
-                )
-    for name, sample, text in written:
-        key = {"part": "gpt4", "task": name, "method": "check", "set": sample.root.parent.name}
-        yield Case(key, partial(_run_recorded, sample, text))
-
-
-def _run_recorded(sample: Sample, text: str, _: list[Row]) -> Row:
-    """A finding names a real cause if it quotes a kind of fact in which the problem differs from the truth."""
-    try:
-        problem = parse(sample.folder.domain, text)
-    except InputError:
-        return {"success": True, "state": "malformed"}
-    examples = [example.problem for example in sample.folder.examples if example.problem != sample.truth]
-    findings = [finding for finding in check(problem, examples=examples) if finding not in problem.warnings]
-    if is_equivalent(problem, sample.truth, sample.text):
-        return {"success": not findings, "state": "correct"}
-    differences = statements(problem) ^ statements(sample.truth)
-    quoted = [atom.lower().split() for f in findings for atom in re.findall(r"\(([^()]+)\)", f.message)]
-    is_named = any(
-        row[0].split()[-1] == atom[0]
-        and all(a == b or a[0] == "?" for a, b in zip(atom[1:], row[1:], strict=False))
-        for row in differences
-        for atom in quoted
-    )
-    status = solve(problem, timeout=10).status
-    state = {Status.SOLVED: "solvable but wrong", Status.UNSOLVABLE: "unsolvable"}.get(
-        status, "wrong, not decided"
-    )
-    return {"success": is_named, "state": state, "has_finding": bool(findings)}
-
-
-def _true_cases(settings: Settings) -> Iterator[Case]:
-    for data_set in ("llm-p", "natural", "vilain"):
-        for sample in samples(data_set, settings):
-            key = {"part": "true-problems", "task": f"{data_set}/{sample.name}", "method": "check"}
-            yield Case(key, partial(_run_true, sample.root / "domain.pddl", sample.problem_file, sample))
-    for folder in sorted(settings.folder("ipc-first").iterdir())[: settings.episodes]:
-        domain, problem = sorted(folder.glob("*.pddl"), key=lambda file: "domain" not in file.name)[:2]
-        key = {"part": "true-problems", "task": f"ipc-first/{folder.name}", "method": "check"}
-        yield Case(key, partial(_run_true, domain, problem, None))
-
-
-def _run_true(domain: Path, problem: Path, sample: Sample | None, _: list[Row]) -> Row:
-    findings = check(
-        load(domain, problem), examples=[e.problem for e in sample.folder.examples] if sample else []
-    )
-    errors = sorted({finding.kind for finding in findings if finding.severity == "error"})
-    return {
-        "success": not findings,
-        "errors": errors,
-        "warnings": sorted({f.kind for f in findings} - set(errors)),
-    }
-
-
 def report(part: str, rows: list[Row]) -> str:
-    if part == "true-problems":
-        counts = Counter(
-            (sort, kind) for row in rows for sort in ("errors", "warnings") for kind in row.get(sort, ())
-        )
-        clean = f"No finding on {sum(row['success'] for row in rows)} of {len(rows)}."
-        return f"{table(['severity', 'kind', 'problems'], [[*key, count] for key, count in counts.items()])}\n\n{clean}"
-    if part == "gpt4":
-        groups = grouped(rows, "set", "state")
-        lines = [[*key, len(group), sum(row["success"] for row in group)] for key, group in groups.items()]
-        return table(["set", "GPT-4's problem", "count", "cause named (if correct: no finding)"], lines)
+    if part in diagnose.PARTS:
+        return diagnose.report(part, rows)
     rows = [{**row, "domain": row["task"].split("/")[0]} for row in rows]
     groups = {
         **grouped(rows, "method", "domain"),

@@ -18,7 +18,7 @@ _WILDCARD = re.compile(r"\(([^();]*?\s\*[^\s();][^();]*+)\)")
 
 
 def expand(domain: Domain, text: str) -> str:
-    """The text with `a1..a9`, `*type`, `@chain`, `@both` and `@grid` written out. Lines keep their numbers."""
+    """The text with `a1..a9`, `*type`, `@chain`, `@both` and `@grid` written out, line for line."""
     room = _MAX_EXPANSION
 
     def limited(parts: Iterator[str], original: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,9 +11,9 @@ from nsplan.budget import Budget
 from nsplan.errors import Finding
 from nsplan.language.asking import Rejected, with_repairs
 from nsplan.language.drafts import Draft, Refusal
-from nsplan.language.formulation import Formulation, Repair
+from nsplan.language.formulation import Formulation, Origin, Repair
 from nsplan.language.task import Task
-from nsplan.pddl import Problem
+from nsplan.pddl import Formula, Problem
 from nsplan.pddl.values import FrozenDict
 
 # Warnings of these kinds nearly always mean that the words were misread.
@@ -82,7 +83,12 @@ class Formulator:
         warnings += [Finding("warning", text, kind="not-understood") for text in draft.complaints]
         warnings += [*draft.warnings, *self._bought(draft)]
         warnings.sort(key=lambda finding: finding.severity)
-        result = replace(refused, origins=FrozenDict(draft.init), warnings=tuple(warnings), message="")
+        result = replace(
+            refused,
+            origins=FrozenDict[Formula, Origin](draft.init.items()),
+            warnings=tuple(warnings),
+            message="",
+        )
         if not draft.goal:
             request = " ".join(sentence.text for sentence in self.task.sentences if sentence.is_goal)
             predicates = ", ".join(self.task.vocabulary.phrases)
@@ -104,7 +110,7 @@ class Formulator:
         }
         unfounded = [atom for atom, origin in draft.init.items() if origin.source == "model"]
         invented = [atom for atom in unfounded if any(atom in repair.added for repair in self._repairs)]
-        changes = {
+        changes: dict[str, Sequence[Formula]] = {
             "dropped {} from the goal": list(dropped),
             "added {}, which the words do not say": invented,
         }

@@ -94,7 +94,10 @@ class PiecewiseWriter:
             index
             for index, sentence in enumerate(self._sentences)
             if passage.template(index) not in self._covered
-            and (self._readings[index].loose or (sentence.is_goal and not has_goal))
+            and (
+                self._readings[index].loose
+                or (sentence.is_goal and not has_goal and passage.touches_domain(index))
+            )
         ]
         if self.embedder:
             unsure = [index for index in unsure if not self._match(self.embedder, index)]
@@ -138,7 +141,7 @@ class PiecewiseWriter:
         return text, [atom for atom in options if not sentence.is_goal or atom.predicate in fluents]
 
     def _accept(self, index: int, atoms: list[Atom]) -> None:
-        """Take the model's facts about the names that the phrases left loose, unless they clash with the rest."""
+        """Take the model's facts about the names left loose, unless they clash with the rest."""
         loose, is_goal = set(self._readings[index].loose), self._sentences[index].is_goal
         section = [f for s, f in zip(self._sentences, self._facts, strict=True) if s.is_goal == is_goal]
         occupancy = Occupancy(
@@ -154,7 +157,7 @@ class PiecewiseWriter:
                 occupancy.add(atom)
 
     def _suspects(self, complaint: str) -> list[int]:
-        """The sentences that name what the complaint does, and that the phrases did not read word for word."""
+        """The sentences that name what the complaint does, and were not read word for word."""
         named = set(re.findall(r"[\w-]+", complaint))
         scores = {
             index: len(named.intersection(self._passage.names(index)))
@@ -175,9 +178,12 @@ class PiecewiseWriter:
         before = self._facts[index]
         question = f"(An earlier reading was wrong: {complaint.splitlines()[0][:200]}) {text}"
         atoms = self._questions.facts([(question, options)], self.task.images)[0] if options else []
-        # Only the facts that the complaint names may go, so a repair cannot quietly drop the rest.
+        # A fact goes only if the complaint names it and the model says something else of its subject.
+        restated = {atom.args[:1] for atom in atoms if atom not in before}
         self._facts[index] = {
-            atom: how for atom, how in before.items() if atom in atoms or str(atom) not in complaint
+            atom: how
+            for atom, how in before.items()
+            if atom in atoms or str(atom) not in complaint or atom.args[:1] not in restated
         }
         self._readings[index].loose += [name for name in self._passage.names(index) if name in complaint]
         self._accept(index, atoms)
@@ -209,6 +215,8 @@ class PiecewiseWriter:
                     draft.goal.setdefault(atom if habit.is_true else Not(atom), habitual)
                 else:
                     draft.init.setdefault(atom, habitual)
+            for atom in conventions.attachments(passage, [*draft.init, *draft.denied]):
+                draft.init.setdefault(atom, habitual)
         draft.infer_the_rest()
         self._report(draft)
         return draft

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import islice, permutations
 
-from nsplan.analysis.kinds import Kind, kinds
+from nsplan.analysis.kinds import Kind
 from nsplan.budget import Budget
 from nsplan.language.asking import call_all, dialogue, prompt
 from nsplan.language.grammars import one_of
@@ -104,14 +104,7 @@ class Questions:
     def _lesson(self) -> tuple[str, list[tuple[str, str]]]:
         """Instructions, and sentences made from the phrases with their facts."""
         vocabulary, domain = self.vocabulary, self.vocabulary.domain
-        objects: dict[str, Kind | None] = {}
-        for kind in dict.fromkeys(
-            [k for e in vocabulary.folder.examples for k in kinds(e.problem).values()]
-            or [(t,) for t in domain.types]
-            or [("object", t) for t in vocabulary.roles.traits]
-            or [("object",)]
-        ):
-            objects |= {f"{kind[-1].lower()}{number}": kind for number in (7, 8, 9)}
+        objects = {f"{kind[-1].lower()}{number}": kind for kind in vocabulary.kinds for number in (7, 8, 9)}
         samples = {atom.predicate: atom for atom in reversed(possible_facts(vocabulary, objects))}
         atoms = [
             samples[name]

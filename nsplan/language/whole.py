@@ -129,7 +129,7 @@ class WholeWriter:
         return draft
 
     def _likeliest(self, passage: Passage, fact: Formula, is_goal: bool) -> Origin:
-        """The sentence that names the fact's objects and has a word of its phrase; for a goal, any will do."""
+        """The sentence with the fact's objects and a word of its phrase; for a goal, any will do."""
         atoms = [atom for atom, _ in literals(fact)]
         names = {arg for atom in atoms for arg in atom.args if arg[0] != "?"}
         predicates = {atom.predicate for atom in atoms}

@@ -58,5 +58,5 @@ def _named(text: str, origin: str) -> Model:
 
 
 def is_local(model: Model) -> bool:
-    """Whether the model runs in this process, cached or not: then it enforces grammars, and is likely small."""
+    """Whether the model runs in this process, cached or not: it enforces grammars, and is likely small."""
     return model.name.startswith("local:")

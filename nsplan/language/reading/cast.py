@@ -12,6 +12,7 @@ from nsplan.analysis.kinds import Kind
 from nsplan.language.reading.english import (
     ABSTRACTIONS,
     BREAKS,
+    COMMON,
     DETERMINERS,
     FILLERS,
     HEDGES,
@@ -27,7 +28,8 @@ from nsplan.pddl.formulas import OBJECT
 MAX_OBJECTS = 20_000
 
 _RANGES = ("through", "thru", "..", "...", "\u2013")
-_NEVER_NAMES = NEGATIONS | HEDGES | ABSTRACTIONS | PRONOUNS | {"nothing", "everyth", "upward", "downward"}
+_NEVER_NAMES = NEGATIONS | HEDGES | ABSTRACTIONS | PRONOUNS | COMMON
+_NEVER_NAMES |= {"nothing", "everyth", "upward", "downward"}
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,12 @@ def number(word: Item) -> int | None:
 
 
 def _is_modifier(word: str, following: Item) -> bool:
-    is_inflected = word.endswith(("ed", "ing", "ly")) and len(word) > 5
+    is_inflected = word.endswith(("ed", "ing", "ly")) and len(word) > 4 + word.endswith("ly")
     return is_inflected or (isinstance(following, str) and stem(following) in ABSTRACTIONS)
+
+
+def _look_alike(first: str, second: str) -> bool:
+    return family(first) == family(second) or "#" not in family(first) + family(second)
 
 
 class Cast:
@@ -60,6 +66,8 @@ class Cast:
         self.vocabulary, self.nouns = vocabulary, dict(vocabulary.nouns)
         self.kinds: dict[str, Kind | None] = dict(known)
         self.counts: dict[Noun, int] = {}
+        # Counted objects that are spoken of only as a group, as in "three balls are in the hall".
+        self.anonymous: list[Noun] = []
         self._described_as: dict[str, str] = {}
         usual = [name for example in vocabulary.folder.examples for name in example.problem.objects]
         self._spellings = {name.lower(): name for name in (*usual, *vocabulary.domain.undeclared, *known)}
@@ -144,6 +152,13 @@ class Cast:
     def _is_name(self, word: str, after: str, before: list[Item]) -> bool:
         if re.match(r"[a-z]", word) and re.search(r"[0-9_]", word):
             return True
+        if (
+            word[-1] != "s"
+            and self.noun(word[:-1])
+            and not self.noun(word)
+            and not self.vocabulary.is_known(word)
+        ):
+            return True  # As in "roomA".
         if word in ("a", "i"):
             ends_phrase = (
                 not after or after in BREAKS or meaning(after) in RELATIONS or after in ("is", "should")
@@ -178,6 +193,8 @@ class Cast:
                 # In "6 depot areas" the count is of some areas only.
                 if len(nouns := [noun for word in phrase if (noun := self.noun(word))]) == 1:
                     self.counts[nouns[0]] = max(count, self.counts.get(nouns[0], 0))
+                    if not position and ":" not in items and nouns[0].kind != (OBJECT,):
+                        self.anonymous.append(nouns[0])
 
     def _with_ranges(self, items: list[Item], is_goal: bool) -> list[Item]:
         found: list[Item] = []
@@ -187,7 +204,7 @@ class Cast:
                 is_alone = not is_goal and not any(isinstance(other, Mention) for other in found[:-2])
                 is_range = found[-1] in _RANGES or (found[-1] == "to" and is_alone and bool(self.counts))
                 if is_range and (names := self._between(first.names[0], item.names[0])):
-                    found[-2:] = [Mention(names)]
+                    found[-3 if found[-3:-2] == ["from"] else -2 :] = [Mention(names)]
                     continue
             found.append(item)
         return found
@@ -222,13 +239,18 @@ class Cast:
                 and (is_definite and (not item.endswith("s") or before in BREAKS))
             ):
                 found += self._described(run, item)
-            elif run and len(run) < 3 and not _is_modifier(run[-1], item):
+            elif run and len(run) < 3 and not _is_modifier(run[-1], item) and not self._is_verb(before, item):
                 found.append(Mention(("-".join(run),), "guess"))
             else:
                 found += run
             found.append(item)
             run = []
         return found[:-1]
+
+    def _is_verb(self, before: Item, after: Item) -> bool:
+        """Whether a word between these two is rather a verb, as in "to achieve this" or "cities have two"."""
+        follows_subject = isinstance(before, str) and before.endswith("s") and bool(self.noun(before))
+        return (before == "to" or follows_subject) and after not in BREAKS and after not in ("are", "to")
 
     def _may_name(self, word: str) -> bool:
         unknown = not self.vocabulary.is_known(word) and not self.noun(word) and number(word) is None
@@ -262,14 +284,7 @@ class Cast:
         noun, is_plural, first = None, False, ""
         for item in items:
             if isinstance(item, Mention):
-                if noun and (
-                    not first
-                    or (
-                        is_plural
-                        and ("#" in family(first)) == ("#" in family(item.names[0]))
-                        and (family(first) == family(item.names[0]) or "#" not in family(first))
-                    )
-                ):
+                if noun and (not first or (is_plural and _look_alike(first, item.names[0]))):
                     found += [(name, noun) for name in item.names]
                     first = first or item.names[0]
                 else:
@@ -277,7 +292,7 @@ class Cast:
                     waiting += item.names
             elif this := self.noun(item):
                 # "a and b are trucks", or "the red block"; but not "a and truck b".
-                found += [(name, this) for name in waiting]
+                found += [(name, this) for name in (waiting if item.endswith("s") else waiting[-1:])]
                 noun, is_plural, first = None if waiting else this, item.endswith("s"), ""
                 waiting = []
             elif item in (",", "and", ":", "(") or stem(item) in DETERMINERS:
@@ -326,7 +341,9 @@ class Cast:
             last = before[-1] if before else ""
         is_universal = any(item in ("all", "each", "every", "both") for item in recent)
         is_listed = last in ("and", ",") and len(before) > 1 and getattr(before[-2], "sort", "") == "group"
-        if not is_universal and not is_listed and last not in ("the", "your", "my", "our", "these"):
+        is_universal |= number(last) == len(names) and not any(item == "there" for item in before)
+        is_sole = last in ("a", "an") and len(names) == 1 and "there" not in before
+        if not (is_universal or is_listed or is_sole) and last not in ("the", "your", "my", "our", "these"):
             return None
         is_one = not is_universal and not is_listed and not word.endswith("s")
         return Mention(tuple(names), "ambiguous" if is_one and len(names) > 1 else "group", word)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
@@ -24,6 +25,8 @@ from nsplan.language.reading.vocabulary import Pattern, indexes, meaning
 from nsplan.pddl import Atom
 
 Words = list[str]
+
+_LEVELS = {"bottom": "b", "bas": "b", "middl": "m", "atop": "t"}
 
 
 @dataclass
@@ -63,6 +66,9 @@ class ClauseReader:
         patterns = sorted(self.vocabulary.patterns, key=lambda pattern: -pattern.weight)
         self._patterns = [[p for p in patterns if len(p.slots) == arity] for arity in range(3)]
         self._long_patterns = [pattern for pattern in patterns if len(pattern.slots) > 2]
+        self._stacks = [
+            p for p in self._patterns[2] if p.predicate in self.vocabulary.stacks and p.slots == (0, 1)
+        ]
         # What "it" refers to. It carries over from one sentence to the next.
         self._topic: list[Mention] = []
         self._reading = Reading()
@@ -78,11 +84,15 @@ class ClauseReader:
                 if pattern.words[0] <= set(segment):
                     self._state(pattern, [], segment)
         self._read_long(mentions, gaps)
-        runs = self._runs(mentions, gaps)
+        first = self._read_levels(mentions, gaps)
+        runs = self._runs(mentions[first:], gaps[first:])
         subjects: list[Mention] = []
         for run, following in zip_longest(runs, runs[1:]):
             subjects = self._read_run(run, following, subjects)
+        stated = {arg for atom in self._reading.facts for arg in atom.args}
         for run in runs:
+            if is_goal:
+                self._read_command(run)
             is_declared = not is_goal and not self._content(run.after.segments[0])
             is_declared &= not RELATIONS.intersection(run.before.segments[-1][-1:])
             for mention in run.mentions:
@@ -92,6 +102,8 @@ class ClauseReader:
                     and not is_declared
                 ):
                     self._reading.loose += mention.names
+                elif is_goal and mention.sort == "pronoun" and stated.intersection(mention.names):
+                    self._reading.loose += [name for name in mention.names if name not in stated]
         return self._reading
 
     def _cut(self, items: Sequence[Item]) -> tuple[list[Mention], list[_Gap]]:
@@ -125,6 +137,9 @@ class ClauseReader:
         idle = (FILLERS, NUMBERS, self.cast.nouns, ABSTRACTIONS)
         return [word for word in words if not any(word in some for some in idle) and not word.isdigit()]
 
+    def _without_nouns(self, words: Words) -> Words:
+        return [word for word in words if word not in self.cast.nouns and word != "the"]
+
     def _runs(self, mentions: list[Mention], gaps: list[_Gap]) -> list[_Run]:
         runs: list[_Run] = []
         for mention, before, after in zip(mentions, gaps, gaps[1:], strict=False):
@@ -132,6 +147,9 @@ class ClauseReader:
             is_list = JOINERS.issuperset(before.breaks) and not self._content(words) and "be" not in words
             is_list &= bool(before.breaks) or all(word in self.cast.nouns for word in words)
             is_list &= "have" not in words and not any(self._is_opening(s) for s in before.segments[-1:])
+            # In "is on a, and b", the comma ends a clause: a list of two has none.
+            if before.breaks == [",", "and"] and runs and len(runs[-1].mentions) == 1:
+                is_list &= {*RELATIONS, "be"}.isdisjoint(runs[-1].before.segments[-1])
             if runs and is_list:
                 runs[-1].mentions.append(mention)
                 runs[-1].joiners += before.breaks
@@ -156,10 +174,12 @@ class ClauseReader:
         opening, segments = run.before.segments[-1], run.after.segments
         for index, segment in enumerate(segments):
             is_link = following is not None and index == len(segments) - 1
+            if following and is_link and following.mentions[0].sort != "pronoun" and "nothing" in segment:
+                break
             if index and run.after.breaks[index - 1] in (";", ":", "while", "whereas"):
                 break
             if not (is_link and self._link(own, following.mentions[0], opening, segment, following.after)):  # type: ignore[union-attr]
-                self._read_properties(own, opening if not index else [], segment)
+                self._read_properties(own, opening if not index else [], segment, not index and not is_link)
         if all(id(mention) not in self._used for mention in own):
             self._read_unattached(own, run, following)
         if any(id(mention) in self._used for mention in own) and (
@@ -231,6 +251,8 @@ class ClauseReader:
         """The best phrases for "subjects link target", and whether they run from the target instead."""
         target = self._resolved(target)
         content, said = self._content(link), set(link)
+        if "nothing" in said:
+            return None
         if any(
             p.weight > 1 and p.words[1] <= said and p.words[1] - LOCATIVES
             for p in self._patterns[1]
@@ -254,6 +276,8 @@ class ClauseReader:
             loose = [
                 p for p in self._patterns[2] if last and last <= LOCATIVES and self.vocabulary.is_locative(p)
             ]
+            if is_inverse and last == {"in"}:
+                loose = [p for p in loose if p.predicate not in self.vocabulary.stacks]
             for patterns in (exact, loose if not (present & RELATIONS) - LOCATIVES else []):
                 fitting = [
                     p for p in patterns if any(self._fits(([p], is_inverse), s, target) for s in subjects)
@@ -266,6 +290,7 @@ class ClauseReader:
 
     def _atoms(self, pattern: Pattern, mentions: Sequence[Mention]) -> Iterator[Atom]:
         lists = [mention.names for mention in mentions]
+        rows: Sequence[tuple[str, ...]]
         if (
             len(lists) == 2
             and all(len(names) > 1 for names in lists)
@@ -294,7 +319,7 @@ class ClauseReader:
         pair = [target, subject] if match[1] else [subject, target]
         patterns = {p.predicate: p for p in match[0] if next(self._atoms(p, pair), None)}
         if len(patterns) == 1:
-            self._state(*patterns.values(), pair, words)
+            self._state(patterns.popitem()[1], pair, words)
         elif patterns:
             self._reading.options.append([atom for p in patterns.values() for atom in self._atoms(p, pair)])
 
@@ -307,13 +332,19 @@ class ClauseReader:
         self._used.update(id(mention) for mention in mentions if atoms)
         return bool(atoms)
 
-    def _read_properties(self, subjects: list[Mention], opening: Words, words: Words) -> None:
+    def _read_properties(
+        self, subjects: list[Mention], opening: Words, words: Words, is_alone: bool = False
+    ) -> None:
         said = set(words)
+        # A word for a kind is nearly always just a noun, unless the clause is "a is a truck" and no more.
+        classifies = is_alone and "be" in said and not self._content(words)
         for subject in subjects:
             covered: set[str] = set()
             for pattern in self._patterns[1]:
                 before, after = pattern.words
-                is_new = not before | after <= covered
+                is_new = not before | after <= covered and (
+                    classifies or not after or not after <= self.cast.nouns.keys()
+                )
                 is_said = (
                     before <= set(opening) and after <= said and not (said & RELATIONS) - LOCATIVES - after
                 )
@@ -329,7 +360,7 @@ class ClauseReader:
         """Read a list that leans on its context: "with b on top", "then c", "on the table are a and b"."""
         before = [word for segment in run.before.segments for word in segment]
         nearby = {*before, *(word for segment in run.after.segments for word in segment)}
-        stacks = [p for p in self._patterns[2] if p.predicate in self.vocabulary.stacks and p.slots == (0, 1)]
+        stacks = self._stacks
         is_last = not self._content(run.after.segments[0])
         if stacks and len(mentions) > 1 and {"upward", "downward"} & nearby:
             for pair in pairwise(mentions[::-1] if "upward" in nearby else mentions):
@@ -344,8 +375,28 @@ class ClauseReader:
         ):
             for lower, upper in pairwise([self._topic[-1], *mentions]):
                 self._state(stacks[0], [upper, lower], run.after.segments[0])
-        elif is_last and (run.before.segments[-1][-1:] == ["be"] or run.before.breaks[-1:] == [":"]):
+        elif is_last and (self._without_nouns(before)[-1:] == ["be"] or run.before.breaks[-1:] == [":"]):
             self._read_properties(mentions, [], run.before.segments[-1] or run.before.segments[-2])
+
+    def _read_command(self, run: _Run) -> None:
+        verbs = set(self._content(run.before.segments[-1])) - {"then"}
+        for mention in run.mentions:
+            for pattern in self.vocabulary.commands:
+                if id(mention) not in self._used and pattern.words[0] == verbs:
+                    self._state(pattern, [mention], run.before.segments[-1])
+
+    def _read_levels(self, mentions: list[Mention], gaps: list[_Gap]) -> int:
+        """Read "a at the bottom, b in the middle and c on top", and say how many mentions that used up."""
+        marks = "".join(
+            next((mark for word, mark in _LEVELS.items() if word in gap.segments[0]), "-") for gap in gaps[1:]
+        )
+        if not self._stacks or not (match := re.match("bm*t|tm*b", marks)):
+            return 0
+        tower = mentions[: match.end()]
+        for pair in pairwise(tower if marks[0] == "t" else tower[::-1]):
+            self._state(self._stacks[0], pair, [])
+        self._topic = tower[-1:]
+        return match.end()
 
     def _read_long(self, mentions: list[Mention], gaps: list[_Gap]) -> None:
         for pattern in self._long_patterns:

@@ -7,7 +7,7 @@ are added to a new task that has the same sentence, and are marked as inferred.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
@@ -19,12 +19,13 @@ from nsplan.language.reading.passage import Passage
 from nsplan.language.reading.sentences import split
 from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes, name_words
 from nsplan.pddl import Atom, Not
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.formulas import conjuncts, objects_in
 
 Template = tuple[str, ...]
 Members = Mapping[str, Mapping[tuple[int, ...], str]]
 
 _MAX_FACTS = 200_000
+_SAME_NUMBER: frozenset[tuple[int, ...]] = frozenset([(0,)])
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Conventions:
         self.vocabulary, self.problem = vocabulary, example.problem
         self._kinds = kinds(self.problem)
         self._members = _members(list(self.problem.objects))
+        self._wanted = set(map(family, objects_in(self.problem.goal)))
         sentences = split(example.text, None, vocabulary.verbs)
         self._passage = passage = Passage(vocabulary, sentences, self._kinds)
         self.habits: list[Habit] = []
@@ -91,7 +93,7 @@ class Conventions:
     def _learn(
         self, truth: set[tuple[Atom, bool]], said: set[tuple[Atom, bool]], section: list[int], is_goal: bool
     ) -> bool:
-        """Find habits for this section's facts, and say whether they account for all that is unspoken."""
+        """Find habits for this section's facts, and say whether they account for all the unspoken."""
         implied = set()
         if not is_goal:
             stated = replace(self.problem, init=frozenset(atom for atom, _ in said))
@@ -101,12 +103,12 @@ class Conventions:
                 for n in self._kinds
                 for t in self.vocabulary.families.get(family(n), ())[1:]
             }
-        groups: defaultdict[tuple[object, ...], list[Atom]] = defaultdict(list)
+        groups: defaultdict[tuple[str, bool, tuple[str, ...]], list[Atom]] = defaultdict(list)
         for atom, sign in sorted(truth):
-            groups[atom.predicate, sign, *map(family, atom.args)].append(atom)
+            groups[atom.predicate, sign, tuple(map(family, atom.args))].append(atom)
         occupancy = Occupancy(self.vocabulary.regularities, (atom for atom, sign in said if sign))
         is_complete = True
-        for (_, sign, *_), atoms in groups.items():
+        for (_, sign, _), atoms in groups.items():
             unspoken = [atom for atom in atoms if (atom, sign) not in said and (atom, sign) not in implied]
             allowed = set(atoms)
             for habit in self._candidates(unspoken or atoms):
@@ -118,7 +120,7 @@ class Conventions:
                     self.habits.append(
                         replace(
                             habit,
-                            is_true=bool(sign),
+                            is_true=sign,
                             is_goal=is_goal,
                             is_spoken=not unspoken,
                             anchors=anchors,
@@ -145,7 +147,9 @@ class Conventions:
                 stepwise = [Habit(Atom(predicate, shapes), steps)]
         is_general = any("#" in term for term in terms) or not any("#" in shape for shape in shapes)
         everywhere = [Habit(Atom(predicate, terms), None)] if is_general else []
-        is_paired = len(set(shapes)) == 1 or (stepwise and stepwise[0].steps == {(0,)} and len(atoms) > 1)
+        is_paired = len(set(shapes)) == 1 or (
+            stepwise and stepwise[0].steps == _SAME_NUMBER and len(atoms) > 1
+        )
         yield from stepwise + everywhere if is_paired else everywhere + stepwise
 
     def _anchors(self, habit: Habit, section: list[int], is_goal: bool) -> frozenset[Template]:
@@ -165,7 +169,7 @@ class Conventions:
         self._partners = {
             mine: theirs
             for habit in self.habits
-            if habit.steps == {(0,)}
+            if habit.steps == _SAME_NUMBER
             for mine, theirs in (habit.pattern.args, habit.pattern.args[::-1])
         }
         self._sizes: dict[str, tuple[Template, int, int]] = {}
@@ -208,9 +212,16 @@ class Conventions:
 
     def _is_equipment(self, shape: str) -> bool:
         """Whether habits give all the example's facts about the family, as they do for hands or levels."""
-        made = {atom for habit in self.habits if not habit.is_goal for atom in habit.facts(self._members)}
+        made = {atom for habit in self._lent() if not habit.is_goal for atom in habit.facts(self._members)}
         about = {atom for atom in self.problem.init if shape in map(family, atom.args)}
-        return bool(about) and about <= made
+        return bool(about) and about <= made and shape not in self._wanted
+
+    def _lent(self) -> Iterator[Habit]:
+        """The habits that a task may take over. Where the goal's own objects start is the task's to say."""
+        for habit in self.habits:
+            families = set(map(family, habit.pattern.args))
+            if not (habit.is_spoken and len(families) > 1 and self._wanted & families):
+                yield habit
 
     def _cast_members(self, passage: Passage) -> Members:
         """The task's objects under the example's families; a kind with one family takes any names."""
@@ -228,16 +239,36 @@ class Conventions:
         members, fluents = self._cast_members(passage), self.problem.domain.fluents
         occupancy = [Occupancy(self.vocabulary.regularities, atoms) for atoms in said]
         stated = {atom.predicate for atom in said[0]}
-        for habit in self.habits:
+        stated_of = {(atom.predicate, *map(family, atom.args)) for atom in said[0]}
+        for habit in self._lent():
             predicate = habit.pattern.predicate
             is_anchored = not habit.is_spoken and bool(habit.anchors) and habit.anchors <= templates
-            is_background = not habit.is_goal and predicate not in stated
+            is_stated = (
+                (predicate, *map(family, habit.pattern.args)) in stated_of
+                if habit.is_spoken
+                else predicate in stated
+            )
+            is_background = not habit.is_goal and not is_stated
             is_fixture = not habit.is_spoken and (not habit.anchors or predicate not in fluents)
             for atom in habit.facts(members) if is_anchored or is_background else ():
                 is_wanted = is_anchored or is_fixture or not passage.named.issuperset(atom.args)
                 is_free = atom not in said[habit.is_goal] and occupancy[habit.is_goal].admits(atom)
                 if is_wanted and is_free:
+                    if habit.is_true:
+                        occupancy[habit.is_goal].add(atom)
                     yield habit, atom
+
+    def attachments(self, passage: Passage, facts: Iterable[Atom]) -> Iterator[Atom]:
+        """Facts for equipment that the text only names, such as a gripper, if it can have but one owner."""
+        cast, families = passage.cast, self.vocabulary.families
+        busy = {arg for atom in facts for arg in atom.args}
+        for habit in self._lent():
+            predicate, args = habit.pattern
+            if habit.is_spoken and not habit.is_goal and len(args) == 2 and families.keys() >= set(args):
+                owners, parts = (cast.members(Noun(families[arg])) for arg in args)
+                for part in (part for part in parts if part not in busy):
+                    fitting = [o for o in owners if len(owners) == 1 or indexes(o) == indexes(part) != ()]
+                    yield from (Atom(predicate, (owner, part)) for owner in fitting)
 
 
 def known_kinds(vocabulary: Vocabulary, objects: Mapping[str, str]) -> dict[str, Kind]:

@@ -16,7 +16,11 @@ _REWRITES = [
     (r"\bcannot\b|\bcan't\b|\bwon't\b", "must not"),
     (r"n't\b", " not"),
     (r"\b(it|that|there|what)'s\b", r"\1 is"),
-    (r"'d like\b|\bwould like\b", " want"),
+    (r"(?:'d| would) (?:like|love|prefer)(?: to (?:see|have))?\b|\bwant to (?:see|have)\b", " want"),
+    (r"'(?:d|ll)\b", " will"),
+    (r"'(?:re|m)\b", " are"),
+    (r"'ve\b", " have"),
+    (r"\b(?:ha(?:s|ve)|(?:is|are) (?:required|supposed|meant|expected)) to\b|\b(?:is|are) to be\b", "must"),
     (r"(?<=\w)'s?(?!\w)", ""),
     (r"\b(?:from (?:the )?)?bottom(?: to (?:the )?top|-to-top|[ -]up(?:wards?)?)\b", " , upward , "),
     (r"\b(?:from (?:the )?)?top(?: to (?:the )?bottom|-to-bottom|[ -]down(?:wards?)?)\b", " , downward , "),
@@ -24,6 +28,7 @@ _REWRITES = [
     (r"\bon (?:the )?top of\b", "on"),
     (r"\b(?:on|at)(?: the)?(?: very)? top\b", "atop"),
     (r"\b(?:(?:along|together) with|alongside|accompanied by|as well as)\b", "plus"),
+    (r"\bits ([a-z]+(?: [a-z]+)?) is\b", r"the \1 of it is"),
     (r"\bfollowed by\b", "then"),
     (r"\b(?:so|such) that\b|\bin order to\b|\bso as to\b", ";"),
     (r"\b(?:each|every) (?:one|of them)\b|\ball of them\b|\bthem all\b|\bthey all\b", "everything"),
@@ -62,12 +67,11 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-NUMBERS = {
-    word: value
-    for value, word in enumerate(
-        ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"]
-    )
-}
+_NUMBER_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty"
+)
+NUMBERS = {word: value for value, word in enumerate(_NUMBER_WORDS.split())}
 DETERMINERS = _stems(
     "the a an this that these those my your our his her its their all both each every another some"
 )
@@ -110,6 +114,7 @@ RELATIONS = (
 HEDGES = _stems(
     "or either if unless except instead swap exchange switch other others except until least most"
 )
+SWAPS = _stems("swap exchange switch")
 REVERSALS = _stems("reverse invert flip")
 MODALS = _stems("should must need ought shall want wish eventually please")
 GOAL_NOUNS = _stems("goal objective task aim mission desired final target request job")
@@ -130,11 +135,20 @@ FILLERS = (
         "be of there here i we you me us he she will can could would also too just still already only again "
         "directly simply individually separately respectively alone similarly likewise meanwhile moreover "
         "additionally furthermore specifically namely sit stand rest lie stay remain locate situate position "
-        "station found reside wait park arrive belong name call label known identify classify number as "
-        "following single several various total for by back down up like yet so"
+        "perch balance station found reside wait park arrive belong name call label known identify classify "
+        "number as following single several various total for by back down up like yet so"
     )
 )
-ABSTRACTIONS = _stems(
-    "configuration arrangement order state setup situation scenario game problem puzzle way layout "
-    "condition destination result world time place thing object item one tower pile stack top bottom middle"
+# Ordinary words that a text would hardly use as names.
+COMMON = _stems(
+    "about across after against along among amongst around before during since through throughout toward "
+    "via when once how why what who whose because than very quite more less much many few any such same own "
+    "different certain specific given last next new old respective corresponding hi hello thanks thank okay "
+    "contain include ok yes let see look use try help ready whole entire complete finish done note however "
+    "thus therefore"
+)
+ARRANGEMENTS = _stems("tower pile stack thing object item order")
+ABSTRACTIONS = ARRANGEMENTS | _stems(
+    "configuration arrangement state setup situation scenario game problem puzzle way layout condition "
+    "destination result world time place one top bottom middle base"
 )

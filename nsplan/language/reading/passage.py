@@ -13,16 +13,19 @@ from nsplan.language.reading.cast import MAX_OBJECTS, Cast, Item, Mention, numbe
 from nsplan.language.reading.clauses import ClauseReader, Reading
 from nsplan.language.reading.english import (
     ABSTRACTIONS,
+    ARRANGEMENTS,
     BREAKS,
     FILLERS,
     GOAL_NOUNS,
     LOCATIVES,
     REVERSALS,
+    SWAPS,
     stem,
 )
 from nsplan.language.reading.sentences import Sentence
-from nsplan.language.reading.vocabulary import Vocabulary, family, indexes
+from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes
 from nsplan.pddl import Atom
+from nsplan.pddl.formulas import OBJECT
 
 # Given names with the kinds that each may have, picks a kind for those that it can.
 KindChooser = Callable[[Mapping[str, Sequence[Kind]]], Mapping[str, Kind]]
@@ -43,9 +46,13 @@ class Passage:
         cast.learn_nouns([sentence.words for sentence in sentences])
         self._items = self._find_names()
         cast.assign_kinds(self._items)
-        self._find_plain_names()
+        self._sole_kinds: set[Kind] = set()
+        # A name that is found in one round vouches for its neighbours in the next.
+        has_names = any(isinstance(item, Mention) for items in self._items for item in items)
+        if self._find_plain_names(has_names) and has_names:
+            self._find_plain_names(has_names)
         self._infer_kinds(choose_kinds)
-        self.named = set(cast.kinds)
+        self.named = {name for index in range(len(sentences)) for name in self.names(index)} | set(known)
         if len(cast.kinds) > MAX_OBJECTS:
             raise InputError(f"the task has more objects than the limit of {MAX_OBJECTS}")
 
@@ -89,76 +96,110 @@ class Passage:
             atom
             for sentence, reading in zip(self.sentences, readings, strict=True)
             for atom, is_true in reading.facts.items()
-            if is_true and not sentence.is_goal and atom.predicate in self.vocabulary.stacks
+            if is_true and not sentence.is_goal
         ]
         for index, (sentence, reading) in enumerate(zip(self.sentences, readings, strict=True)):
-            if sentence.is_goal and not self.names(index) and REVERSALS & set(map(stem, sentence.words)):
-                towers = {a.args[0] for a in scene} - {a.args[1] for a in scene}
-                if len(towers) == 1 or {"towers", "stacks", "piles", "each", "every"} & set(sentence.words):
-                    reading.facts.update({Atom(atom.predicate, atom.args[::-1]): True for atom in scene})
+            if not sentence.is_goal:
+                continue
+            if wanted := self._reversed(index, scene) or (not reading.facts and self._swapped(index, scene)):
+                readings[index] = Reading({**reading.facts, **dict.fromkeys(wanted, True)})
         return readings
 
-    def _find_plain_names(self) -> None:
+    def _reversed(self, index: int, scene: list[Atom]) -> list[Atom]:
+        words = self.sentences[index].words
+        if self.names(index) or REVERSALS.isdisjoint(map(stem, words)):
+            return []
+        links = [atom for atom in scene if atom.predicate in self.vocabulary.stacks]
+        towers = {atom.args[0] for atom in links} - {atom.args[1] for atom in links}
+        is_clear = len(towers) == 1 or {"towers", "stacks", "piles", "each", "every"} & set(words)
+        return [Atom(atom.predicate, atom.args[::-1]) for atom in links if is_clear]
+
+    def _swapped(self, index: int, scene: list[Atom]) -> list[Atom]:
+        """The two named objects take one another's places."""
+        names = self.names(index)
+        if len(names) != 2 or SWAPS.isdisjoint(map(stem, self.sentences[index].words)):
+            return []
+        other, fluents = dict(zip(names, names[::-1], strict=True)), self.vocabulary.domain.fluents
+        moved = [atom.bind(other) for atom in scene if atom.predicate in fluents and other.keys() & atom.args]
+        return [] if set(moved) <= set(scene) else moved
+
+    def touches_domain(self, index: int) -> bool:
+        """Whether the sentence has any word that could refer to the objects or their relations."""
+        return any(
+            isinstance(item, Mention)
+            or self.cast.noun(item)
+            or stem(item) in ARRANGEMENTS | self.vocabulary.words - LOCATIVES
+            for item in self.items(index)
+        )
+
+    def _find_plain_names(self, has_names: bool) -> bool:
         """A plain word is a name if it stands in a phrase's slot, or comes with a noun in a list."""
-        cast, reader = self.cast, ClauseReader(self.cast)
-        has_names = any(isinstance(item, Mention) for items in self._items for item in items)
+        cast = self.cast
         guessed = [cast.guess_names(items) for items in self._items]
-        accepted: dict[str, None] = {}
+        self._add_sole_objects({noun.kind for items in guessed for _, noun in cast.introductions(items)})
+        reader, accepted = ClauseReader(cast), dict[str, None]()
         for sentence, items in zip(self.sentences, guessed, strict=True):
-            guesses = {
-                item.names[0]: item for item in items if isinstance(item, Mention) and item.sort == "guess"
-            }
-            if not guesses:
-                continue
-            reading = reader.read(items, sentence.is_goal)
-            used = {arg for atoms in (reading.facts, *reading.options) for atom in atoms for arg in atom.args}
-            if not has_names and not sentence.is_goal:
-                used |= {name for name, _ in cast.introductions(items)}
-            # Among numbered names, a plain word must follow "the" or open the sentence to count as one.
-            marked = {
-                i.names[0]
-                for before, i in pairwise(["the", *items])
-                if before == "the" and isinstance(i, Mention)
-            }
-            accepted |= {
-                name: None
-                for name in guesses
-                if name in used and (not has_names or (name in marked and not re.search(r"[^su]s$", name)))
-            }
+            guesses = [item.names[0] for item in items if isinstance(item, Mention) and item.sort == "guess"]
+            reading = reader.read(cast.mark_groups(items), sentence.is_goal)
+            atoms = [atom for atoms in (reading.facts, *reading.options) for atom in atoms]
+            used = {arg for atom in atoms for arg in atom.args}
+            if has_names:
+                # Among numbered names, a plain word needs its article or noun, or a sure name beside it.
+                used &= {
+                    *self._marked(items),
+                    *(a for t in atoms if cast.kinds.keys() & set(t.args) for a in t.args),
+                }
+                used = {name for name in used if not re.search(r"[^su]s$", name)}
+            if not sentence.is_goal:
+                named = {name for name, _ in cast.introductions(items)}
+                used |= named if not has_names or used & named else set()
+            accepted |= {name: None for name in guesses if name in used}
         for name in accepted:
             cast.add(name)
         if accepted:
             self._items = self._find_names()
             cast.assign_kinds(self._items)
-        for items in self._items:
-            for before, item, after in zip(["", *items], items, [*items[1:], ""], strict=False):
-                is_sole = (
-                    before in ("the", "a", "an") and isinstance(item, str) and not isinstance(after, Mention)
-                )
-                if (
-                    is_sole
-                    and (noun := cast.noun(item))
-                    and not cast.members(noun)
-                    and not str(item).endswith("s")
-                ):
-                    self._add_sole(str(item), noun.kind)
+        return bool(accepted)
 
-    def _add_sole(self, word: str, kind: Kind) -> None:
-        """A robot that is only ever "the robot" is an object; the examples' conventions may name it instead."""
-        if kind not in self.vocabulary.families.values() and None not in self.cast.kinds.values():
-            self.cast.kinds[word] = kind
+    def _marked(self, items: list[Item]) -> list[str]:
+        """The names that open the sentence, or follow "the" or a noun."""
+        return [
+            item.names[0]
+            for before, item in pairwise(["the", *items])
+            if isinstance(item, Mention) and (before == "the" or self.cast.noun(before))
+        ]
+
+    def _add_sole_objects(self, named_kinds: set[Kind]) -> None:
+        """A robot that is only ever "the robot" is an object, numbered if the examples number theirs."""
+        cast = self.cast
+        if anonymous := [
+            noun for noun in cast.anonymous if noun.kind not in named_kinds and not cast.members(noun)
+        ]:
+            self.fill_counts(anonymous)
+            self._sole_kinds.update(noun.kind for noun in anonymous)
+        for items in self._items:
+            for before, word in pairwise(items):
+                if before not in ("the", "a", "an") or not isinstance(word, str) or word.endswith("s"):
+                    continue
+                noun = cast.noun(word)
+                if (
+                    noun
+                    and noun.kind != (OBJECT,)
+                    and noun.kind not in named_kinds
+                    and not cast.members(noun)
+                ):
+                    shapes = [shape for shape, kind in self.vocabulary.families.items() if kind == noun.kind]
+                    if not shapes:
+                        cast.kinds[word] = noun.kind
+                        self._sole_kinds.add(noun.kind)
+                    elif len(shapes) == shapes[0].count("#") == 1 and noun not in cast.counts:
+                        self.number(shapes[0], 1, noun.kind)
+                        self._sole_kinds.add(noun.kind)
 
     def _infer_kinds(self, choose: KindChooser | None) -> None:
         """Narrow each unknown kind by the slots that the object fills; `choose` settles what is left."""
-        cast, domain = self.cast, self.vocabulary.domain
-        parents = {parent for above in domain.types.values() for parent in above}
-        everything: list[Kind] = [(name,) for name in domain.types if name not in parents]
-        everything += [
-            kind for kind in dict.fromkeys(self.vocabulary.families.values()) if kind not in everything
-        ]
-        everything = (
-            everything or [("object", trait) for trait in self.vocabulary.roles.traits] or [("object",)]
-        )
+        cast, everything = self.cast, self.vocabulary.kinds
+        everything = [kind for kind in everything if kind not in self._sole_kinds] or everything
         possible = {name: everything for name, kind in cast.kinds.items() if kind is None}
         for _ in range(3):
             if not possible:
@@ -186,11 +227,11 @@ class Passage:
         kinds = [kind if arg == name else self.cast.kinds.get(arg) for arg in atom.args]
         return self.vocabulary.roles.fits(atom.predicate, kinds)
 
-    def fill_counts(self) -> list[str]:
+    def fill_counts(self, nouns: Sequence[Noun] = ()) -> list[str]:
         """Number the objects that the text only counts, and give their names."""
         added = []
-        for noun, count in self.cast.counts.items():
-            members = self.cast.members(noun)
+        for noun in nouns or self.cast.counts:
+            count, members = self.cast.counts[noun], self.cast.members(noun)
             shapes = {family(name) for name in members} or [
                 shape
                 for shape, kind in self.vocabulary.families.items()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nsplan.errors import InputError
 from nsplan.language.reading.english import (
@@ -20,10 +20,11 @@ from nsplan.language.reading.english import (
 
 MAX_CHARACTERS = 200_000
 
+_TITLE_WORDS = ("task", "job", "mission", "request")
 _BULLET = re.compile(r"\s*+(?:[-*•‣◦>]++|#++|\d{1,3}[.)](?=\s))\s*+")
 _END = re.compile(r"(?<=[.!?])(?<!\.\.)\s++")
 _CLAUSE = re.compile(r"(?<=[,;:])\s++|\s++(?=(?:and|but|so)\s)", re.I)
-_DANGLING = frozenset(["on", "of", "is", "are", "be", "the", "a", "an", "and", "to", "in", "at", "with", "should", "must"])
+_DANGLING = re.compile(r"on|of|is|are|be|the|an|and|to|in|at|with|should|must|.*,")
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,15 @@ def split(request: str, scene: str | None, verbs: Collection[str] = ()) -> list[
         if _asks(words, verbs):
             is_goal = True
             # What follows "the goal is …" belongs to it, unless the scene is yet to be described.
-            is_heading = text.endswith(":") or len(words) <= 2
+            is_title = not found and not stems.isdisjoint(_TITLE_WORDS)
+            is_heading = (text.endswith(":") or len(words) <= 2) and not is_title
             under_goal_heading |= is_heading or (bool(stems & GOAL_NOUNS) and _has_scene(found))
         else:
             is_goal = under_goal_heading and not stems & SCENE_WORDS
             under_goal_heading &= is_goal or len(words) > 3
         found.append(Sentence(text, words, is_goal))
+    if len(found) > 1 and not any(s.is_goal for s in found) and "be" not in map(stem, found[-1].words):
+        found[-1] = replace(found[-1], is_goal=True)  # A command with a verb that is not known here.
     return found
 
 
@@ -69,8 +73,12 @@ def _asks(words: tuple[str, ...], verbs: Collection[str]) -> bool:
     first = next(
         (w for w in words if w not in SEQUENCERS and w not in ("now", "first", "and", "so", ",")), ""
     )
-    is_bare = not first.endswith(("s", "ing", "ed"))
-    is_command = is_bare and (stem(first) in COMMANDS or stem(first) in verbs) and "be" not in stems[1:3]
+    is_bare = not re.fullmatch(r".{3,}(?:ing|ed)|.*[^s]s", first)
+    has_object = (
+        not {"and", ",", "or"} & set(words[words.index(first) + 1 :][:1] or [","]) if first else False
+    )
+    is_verb = stem(first) in COMMANDS or (stem(first) in verbs and has_object)
+    is_command = is_bare and is_verb and "be" not in stems[1:3]
     return (
         is_command
         or not (MODALS | GOAL_NOUNS).isdisjoint(stems)
@@ -107,7 +115,7 @@ def _pieces(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
             lines.append(content)
         last = content.rsplit(None, 1)[-1].lower() if content else "."
         is_open = last[-1] not in ".!?:;" and (
-            last in _DANGLING - {"a"} or last[-1] == "," or (len(line) > 60 and " the " in line.lower())
+            bool(_DANGLING.fullmatch(last)) or (len(line) > 60 and " the " in line.lower())
         )
     for line in lines:
         for piece in _END.split(line):

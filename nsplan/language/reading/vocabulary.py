@@ -65,6 +65,7 @@ class Vocabulary:
         self.regularities = Regularities(self.domain, [example.problem for example in folder.examples])
         self.roles = self.regularities.roles
         self.families = self._families()
+        self.kinds = self._kinds()
         self.nouns = self._nouns()
         self.phrases = {
             name: folder.predicate_phrases.get(name) or self._phrases_from_name(name)
@@ -75,13 +76,30 @@ class Vocabulary:
             p for name, texts in self.phrases.items() for t in texts if (p := self._pattern(name, t))
         ]
         self.words = {word for pattern in self.patterns for part in pattern.words for word in part}
+        self.commands = self._commands()
         self.verbs = {stem(name_words(name)[0]) for name in self.domain.actions if name_words(name)}
+        self.verbs |= {word for pattern in self.commands for word in pattern.words[0]}
         self.stacks = [name for name in self.regularities.acyclic if self.regularities.is_stack(name)]
 
     def say(self, atom: Atom, variant: int = 0) -> str:
         """The fact in English."""
         phrases = self.phrases[atom.predicate]
         return re.sub(r"\?(\d+)", lambda slot: atom.args[int(slot[1]) - 1], phrases[variant % len(phrases)])
+
+    def _commands(self) -> list[Pattern]:
+        """As in "clear b" or "pick up b": a property's own word, or an action that has no other result."""
+        nothing: frozenset[str] = frozenset()
+        found = [
+            Pattern(p.predicate, (0,), (p.words[1], nothing))
+            for p in self.patterns
+            if len(p.slots) == p.weight == len(p.words[-1]) == 1 and p.predicate in self.domain.fluents
+        ]
+        for name, action in self.domain.actions.items():
+            adds = [atom for effect in action.effects for atom in effect.adds]
+            verb = frozenset(map(meaning, name_words(name)[:1])) - FILLERS
+            if verb and len(adds) == len(adds[0].args if adds else "?") == 1:
+                found.append(Pattern(adds[0].predicate, (0,), (verb, nothing)))
+        return found
 
     def _families(self) -> dict[str, Kind]:
         """For each family of names in the examples, what all its members are."""
@@ -94,6 +112,13 @@ class Vocabulary:
             for name, (first, *rest) in members.items()
             if all(other[0] == first[0] for other in rest)
         }
+
+    def _kinds(self) -> list[Kind]:
+        """What an object can be: a type without subtypes, or what the examples or static facts suggest."""
+        parents = {parent for above in self.domain.types.values() for parent in above}
+        found: list[Kind] = [(name,) for name in self.domain.types if name not in parents]
+        found = list(dict.fromkeys([*found, *self.families.values()]))
+        return found or [(OBJECT, trait) for trait in self.roles.traits] or [(OBJECT,)]
 
     def _nouns(self) -> dict[str, Noun]:
         nouns = {}
@@ -134,7 +159,7 @@ class Vocabulary:
                 del found[0]
             words.append(found)
         content = [frozenset(word for word in found if word not in FILLERS) for found in words]
-        if not any(content):
+        if not any(content) or (len(slots) > 2 and not all(content[1:-1])):
             # The phrase may hang on a word that is mostly idle, such as "carry" or "has".
             content = [frozenset(found) - {"be", "the", "a", "of"} for found in words]
         return Pattern(predicate, slots, tuple(content)) if any(content) or len(slots) == 2 else None
@@ -145,4 +170,6 @@ class Vocabulary:
     def is_known(self, word: str) -> bool:
         """Whether the word has a job other than naming an object."""
         sense = meaning(word)
-        return word in BREAKS or any(sense in words for words in (FILLERS, RELATIONS, self.words, self.nouns))
+        return word in BREAKS or any(
+            sense in words for words in (FILLERS, RELATIONS, self.words, self.nouns, self.verbs)
+        )
