@@ -112,7 +112,10 @@ def _groups(earlier: Graph) -> Iterable[list[Formula]]:
         return ([node] for node in position)
     import networkx as nx  # Slow to import, so only a cyclic order pays for it.
 
-    components = nx.strongly_connected_components(nx.DiGraph(earlier))
+    graph: nx.DiGraph[Formula] = nx.DiGraph()
+    graph.add_nodes_from(earlier)
+    graph.add_edges_from((node, before) for node in earlier for before in earlier[node])
+    components = nx.strongly_connected_components(graph)
     groups = [sorted(component, key=position.__getitem__) for component in components]
     return sorted(groups, key=lambda group: position[group[-1]])
 
