@@ -46,9 +46,8 @@ def complete(problem: Problem, regularities: Regularities, denied: Collection[At
         patterns = invariant.patterns(problem.domain, key)
         options = [
             atom
-            for pattern in patterns
-            if (atom := _only_instance(problem, pattern))
-            and atom not in denied
+            for atom in filter(None, (_only_instance(problem, pattern) for pattern in patterns))
+            if atom not in denied
             and occupancy.admits(atom)
             and regularities.roles.fits(atom.predicate, [kind_of[arg] for arg in atom.args])
         ]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from nsplan.analysis.invariants import holding_in
+from nsplan.analysis.invariants import Invariant, holding_in
 from nsplan.analysis.reachability import TooLarge
 from nsplan.analysis.regularities import Regularities, cycle, groups
 from nsplan.analysis.unreachable import explain
@@ -15,12 +16,12 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import examples_beside
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Not, Problem
-from nsplan.pddl.formulas import conjuncts, objects_in, required_atoms
+from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.syntax import Group, Node, Word, parse_nodes
 
 _MAX_OF_A_KIND = 10
-_REACHABILITY_SECONDS = 5
+_REACHABILITY_SECONDS = 2
 
 
 class Symptom(NamedTuple):
@@ -44,6 +45,9 @@ def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> tup
         )
     if examples is None:
         examples = [example.problem for example in examples_beside(problem.domain)]
+    for example in examples:
+        if not isinstance(example, Problem) or example.domain.predicates != problem.domain.predicates:
+            raise InputError("expected each example to be a loaded problem of the same domain")
     places = _Places(problem)
     found = [
         places.finding(symptom)
@@ -57,12 +61,13 @@ def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> li
         *_capped(_crowded(problem, regularities)),
         *_capped(_vacant(problem, regularities)),
         *_capped(_relations(problem, regularities)),
-        *_capped(_goal(problem)),
+        *_capped(_goal(problem, regularities)),
         *_capped(_idle_objects(problem)),
     ]
     # Reachability is the one costly check; on a task too large for it, the others must do.
-    with contextlib.suppress(TooLarge, OutOfTime):
-        for goal, reason in explain(problem, budget.share(_REACHABILITY_SECONDS)):
+    share = budget.share(_REACHABILITY_SECONDS)
+    with contextlib.suppress(TooLarge, OutOfTime), share.enforced():
+        for goal, reason in explain(problem, share):
             symptoms.append(Symptom("error", "unreachable", reason, ":goal", goal))
     return list(dict.fromkeys(symptoms))
 
@@ -93,17 +98,56 @@ def _crowded(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
         )
         confirmed = not is_single and any(groups(invariant, e.init) for e in regularities.examples)
         is_exception = 2 * len(crowded) <= len(found) + 1 and all(len(facts) == 2 for facts in crowded)
-        if confirmed or (is_exception and invariant.exact and not (is_single and len(invariant.parts) > 2)):
+        is_tally = is_single and len(invariant.parts) > (2 if regularities.examples else 1)
+        if confirmed or (is_exception and invariant.exact and not is_tally):
             for facts in crowded:
                 message = f"{_listed(facts)} cannot be true together: the actions keep at most one of them"
                 yield Symptom("error" if confirmed else "warning", "conflict", message, ":init", facts[-1])
 
 
 def _vacant(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
+    exceptions = _Exceptions(problem)
+    confirmed = {i for i in regularities.invariants if any(groups(i, e.init) for e in regularities.examples)}
     for invariant, key, _ in regularities.empty_groups(problem):
+        if invariant not in confirmed and len(key) == 1 and exceptions.may_lack(key[0], invariant):
+            continue
         options = _listed(invariant.patterns(problem.domain, key), "or")
         message = f"the initial state lacks {options}, and no action can make up for that"
         yield Symptom("warning", "missing", message, ":objects" if key else ":init", key[0] if key else "")
+
+
+class _Exceptions:
+    """With no example to go by, which objects may lack what their peers have, as a wall is never clear."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._peers: dict[Invariant, set[frozenset[tuple[str, int]]]] = {}
+
+    @cached_property
+    def _roles(self) -> defaultdict[str, set[tuple[str, int]]]:
+        """For each object, the places that it takes in facts that never change."""
+        roles, fluents = defaultdict(set), self._problem.domain.fluents
+        for predicate, args in self._problem.init:
+            if predicate not in fluents:
+                for position, name in enumerate(args):
+                    roles[name].add((predicate, position))
+        return roles
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return set(objects_in(self._problem.goal))
+
+    def may_lack(self, name: str, invariant: Invariant) -> bool:
+        if invariant not in self._peers:
+            filled = groups(invariant, self._problem.init)
+            self._peers[invariant] = {frozenset(self._roles[peer]) for (peer,) in filled}
+        roles, peers = self._roles[name], self._peers[invariant]
+        if not peers or not roles:
+            return False
+        if name in self._wanted:
+            return not any(roles <= peer for peer in peers)
+        is_on_a_map = any(len(self._problem.domain.predicates[predicate]) > 1 for predicate, _ in roles)
+        return is_on_a_map or frozenset(roles) not in peers
 
 
 def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
@@ -123,7 +167,7 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
                 yield Symptom("warning", "asymmetric", message, ":init", atom)
 
 
-def _goal(problem: Problem) -> Iterator[Symptom]:
+def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     simulator, parts = Simulator(problem), conjuncts(problem.goal)
     if not parts:
         yield Symptom("warning", "empty-goal", "the goal is empty", ":goal")
@@ -134,7 +178,13 @@ def _goal(problem: Problem) -> Iterator[Symptom]:
     wanted = dict.fromkeys(required_atoms(problem.goal))
     clashes: list[Sequence[object]] = [(p.part, p) for p in parts if isinstance(p, Not) and p.part in wanted]
     for invariant in holding_in(problem.domain, simulator.facts):
-        clashes += [facts for facts in groups(invariant, wanted).values() if len(facts) > 1]
+        if invariant in regularities.invariants:
+            clashes += [facts for facts in groups(invariant, wanted).values() if len(facts) > 1]
+    changing = problem.domain.fluents | problem.domain.derived
+    for atom in (part.part for part in parts if isinstance(part, Not)):
+        if isinstance(atom, Atom) and atom.predicate not in changing and atom in problem.init:
+            message = f"the goal (not {atom}) cannot be reached: no action changes '{atom.predicate}'"
+            yield Symptom("error", "unreachable", message, ":goal", atom)
     for clash in clashes:
         message = f"the goal contradicts itself: {_listed(clash)} can never be true together"
         yield Symptom(
@@ -151,8 +201,17 @@ def _idle_objects(problem: Problem) -> Iterator[Symptom]:
         constrained = {arg for atom in required_atoms(action.precondition) for arg in atom.args}
         usable |= {types for name, types in action.parameters if name not in constrained}
         usable |= {types for effect in action.effects for _, types in effect.variables}
+    # So may spare values, such as colours, which facts ascribe to other things but are never about.
+    subjects = {parameters[0].types for parameters in problem.domain.predicates.values() if parameters}
+    taken = {types for action in problem.domain.actions.values() for _, types in action.parameters}
+
+    def is_among(kind: str, options: Iterable[tuple[str, ...]]) -> bool:
+        return any(problem.domain.fits(kind, types) for types in options)
+
     for name, kind in problem.objects.items():
-        if name not in named and not any(problem.domain.fits(kind, types) for types in usable):
+        if name in named or is_among(kind, usable):
+            continue
+        if kind == OBJECT or (is_among(kind, subjects) and is_among(kind, taken)):
             yield Symptom("warning", "idle-object", f"object '{name}' appears in no fact", ":objects", name)
 
 

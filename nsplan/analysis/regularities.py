@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice, product
+from itertools import islice, pairwise, product
 
 from nsplan.analysis.invariants import Invariant, invariants
 from nsplan.analysis.kinds import Kind, kinds
@@ -35,7 +35,7 @@ def cycle(atoms: Iterable[Atom], predicate: str) -> list[Atom]:
         sorter.prepare()
     except CycleError as error:
         names = error.args[1]
-        return [Atom(predicate, pair) for pair in zip(names, names[1:], strict=False)]
+        return [Atom(predicate, pair) for pair in pairwise(names)]
     return []
 
 

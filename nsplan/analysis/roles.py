@@ -51,7 +51,8 @@ class Roles:
     def fits(self, predicate: str, arguments: Sequence[Kind | None]) -> bool:
         """Whether objects of these kinds make sense in the predicate; None stands for any object."""
         declared = self.domain.predicates[predicate]
-        options = self._roles.get(predicate) or [tuple((p.types, frozenset()) for p in declared)]
+        as_declared: tuple[Role, ...] = tuple((p.types, frozenset()) for p in declared)
+        options = self._roles.get(predicate) or {as_declared}
         known = [(position, kind) for position, kind in enumerate(arguments) if kind]
         return all(self.domain.fits(kind[0], declared[i].types) for i, kind in known) and any(
             all(self._plays(kind, roles[i], self._seen.get((predicate, i))) for i, kind in known)
