@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -121,7 +121,7 @@ class _Exceptions:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._peers: dict[Invariant, set[frozenset[tuple[str, int]]]] = {}
+        self._peers: dict[Invariant, Counter[frozenset[tuple[str, int]]]] = {}
 
     @cached_property
     def _roles(self) -> defaultdict[str, set[tuple[str, int]]]:
@@ -134,20 +134,25 @@ class _Exceptions:
         return roles
 
     @cached_property
+    def _alike(self) -> Counter[frozenset[tuple[str, int]]]:
+        return Counter(map(frozenset, self._roles.values()))
+
+    @cached_property
     def _wanted(self) -> set[str]:
         return set(objects_in(self._problem.goal))
 
     def may_lack(self, name: str, invariant: Invariant) -> bool:
         if invariant not in self._peers:
             filled = groups(invariant, self._problem.init)
-            self._peers[invariant] = {frozenset(self._roles[peer]) for (peer,) in filled}
+            self._peers[invariant] = Counter(frozenset(self._roles[peer]) for (peer,) in filled)
         roles, peers = self._roles[name], self._peers[invariant]
         if not peers or not roles:
             return False
         if name in self._wanted:
             return not any(roles <= peer for peer in peers)
         is_on_a_map = any(len(self._problem.domain.predicates[predicate]) > 1 for predicate, _ in roles)
-        return is_on_a_map or frozenset(roles) not in peers
+        is_like_most = 2 * peers[frozenset(roles)] < self._alike[frozenset(roles)]
+        return is_on_a_map or is_like_most
 
 
 def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
