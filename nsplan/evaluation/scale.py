@@ -46,7 +46,8 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
         if source != part:
             texts = partial(_disguised, texts, settings.seed)
         for method in ("nsplan",) if task in _OURS_ONLY else ("lama-first", "nsplan"):
-            yield Case({"part": part, "task": task, "method": method}, partial(_run, texts, method, limit))
+            run = _run_if_comparable if (source, method) == ("ipc-first", "nsplan") else _run
+            yield Case({"part": part, "task": task, "method": method}, partial(run, texts, method, limit))
 
 
 def _tasks(source: str, settings: Settings) -> Iterator[tuple[str, Texts]]:
@@ -74,6 +75,12 @@ def _read(domain: Path, problem: Path) -> tuple[str, str]:
 
 def _disguised(texts: Texts, seed: int) -> tuple[str, str]:
     return disguise(parse(*texts()), seed)
+
+
+def _run_if_comparable(texts: Texts, method: str, limit: float, rows: list[Row]) -> Row | None:
+    """This set asks only whether nsplan keeps up, so the tasks that lama-first fails are left out."""
+    has_failed = rows and rows[-1]["method"] == "lama-first" and not rows[-1]["success"]
+    return None if has_failed else _run(texts, method, limit, rows)
 
 
 def _run(texts: Texts, method: str, limit: float, _: list[Row]) -> Row:
