@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 from nsplan.analysis.completion import Occupancy
@@ -10,11 +11,12 @@ from nsplan.budget import Budget
 from nsplan.language.drafts import Draft, Refusal, said_in
 from nsplan.language.formulation import Origin
 from nsplan.language.matching import sure_match
-from nsplan.language.questions import Questions, possible_facts
+from nsplan.language.questions import Question, Questions, possible_facts
 from nsplan.language.reading.cast import Mention
 from nsplan.language.reading.conventions import Conventions, known_kinds
-from nsplan.language.reading.english import NEGATIONS, tokens
+from nsplan.language.reading.english import NEGATIONS, RELATIONS, tokens
 from nsplan.language.reading.passage import Passage
+from nsplan.language.reading.vocabulary import meaning
 from nsplan.language.task import Task
 from nsplan.models import Model
 from nsplan.models.embedding import Embedder
@@ -22,6 +24,8 @@ from nsplan.pddl import Atom, Not, Problem
 
 # For each fact of a sentence, whether it is said to be true, and who read it.
 Facts = dict[Atom, tuple[bool, str]]
+
+_HABITUAL = Origin("inference", "in the worked example")
 
 
 class PiecewiseWriter:
@@ -89,7 +93,9 @@ class PiecewiseWriter:
             else {atom: (sign, "phrase") for atom, sign in reading.facts.items()}
             for i, reading in enumerate(self._readings)
         ]
-        has_goal = bool(self._assemble().goal)
+        draft = self._assemble()
+        has_goal = bool(draft.goal)
+        self._excuse_inferred(draft)
         unsure = [
             index
             for index, sentence in enumerate(self._sentences)
@@ -101,10 +107,27 @@ class PiecewiseWriter:
         ]
         if self.embedder:
             unsure = [index for index in unsure if not self._match(self.embedder, index)]
-        asked = [(index, question) for index in unsure if (question := self._question(index))[1]]
+        self._ask(unsure)
+        # A first answer often stops early; the second question is only about the names that it left out.
+        unsure = [index for index in unsure if self._facts[index] and self._readings[index].loose]
+        self._ask(unsure)
+
+    def _ask(self, indexes: list[int]) -> None:
+        asked = [(index, question) for index in indexes if (question := self._question(index)).options]
         answers = self._questions.facts([question for _, question in asked]) if asked else []
         for (index, _), atoms in zip(asked, answers, strict=True):
             self._accept(index, atoms)
+
+    def _excuse_inferred(self, draft: Draft) -> None:
+        """A name is not loose if the example lent it a fact, and the sentence has a word for that fact."""
+        words = defaultdict[str, set[str]](set)
+        for atom in (atom for atom, origin in draft.init.items() if origin == _HABITUAL):
+            for name in atom.args:
+                words[name] |= self.vocabulary.words_of(atom.predicate) - RELATIONS
+        for sentence, reading in zip(self._sentences, self._readings, strict=True):
+            said = set(map(meaning, sentence.words))
+            if not sentence.is_goal and NEGATIONS.isdisjoint(said):
+                reading.loose = [name for name in reading.loose if words[name].isdisjoint(said)]
 
     def _match(self, embedder: Embedder, index: int) -> bool:
         names = self._passage.names(index)
@@ -116,29 +139,32 @@ class PiecewiseWriter:
             self._facts[index][atom] = True, "embedding"
         return atom is not None
 
-    def _question(self, index: int) -> tuple[str, list[Atom]]:
+    def _question(self, index: int) -> Question:
         """The sentence with each name spelt as in the problem, and the facts that it could state."""
         passage, sentence = self._passage, self._sentences[index]
-        items = passage.items(index)
+        items, loose = passage.items(index), set(self._readings[index].loose)
         names = [name for item in items if isinstance(item, Mention) for name in item.names]
         words = [item.word or " ".join(item.names) if isinstance(item, Mention) else item for item in items]
-        text = re.sub(r" (?=[,;:])", "", " ".join(words)) + "."
+        text = "Task: " * sentence.is_goal + re.sub(r" (?=[,;:])", "", " ".join(words)) + "."
+        scene = [
+            a for s, facts in zip(self._sentences, self._facts, strict=True) if not s.is_goal for a in facts
+        ]
         if index and any(isinstance(item, Mention) and item.sort == "pronoun" for item in items):
             names += passage.names(index - 1)
             text = f"(After: {self._sentences[index - 1].text}) {text}"
         if sentence.is_goal and not passage.names(index):
-            scene = [
-                a
-                for s, facts in zip(self._sentences, self._facts, strict=True)
-                if not s.is_goal
-                for a in facts
-            ]
             names = list(passage.cast.kinds)
-            text = f"(Now: {' '.join(map(str, scene[:40]))}) {text}"
+            text = f"(Now: {' '.join(self.vocabulary.say(atom) + '.' for atom in scene[:40])}) {text}"
         objects = {name: kind for name in names if (kind := passage.cast.kinds[name])}
         options = possible_facts(self.vocabulary, objects)
-        fluents = self.vocabulary.domain.fluents
-        return text, [atom for atom in options if not sentence.is_goal or atom.predicate in fluents]
+        if sentence.is_goal:
+            # A request that names its objects asks for a change; small models tend to repeat the scene.
+            options = [
+                a
+                for a in options
+                if a.predicate in self.vocabulary.domain.fluents and not (loose and a in scene)
+            ]
+        return Question(text, [atom for atom in options if not loose or loose.intersection(atom.args)])
 
     def _accept(self, index: int, atoms: list[Atom]) -> None:
         """Take the model's facts about the names left loose, unless they clash with the rest."""
@@ -155,6 +181,13 @@ class PiecewiseWriter:
             ):
                 self._facts[index][atom] = True, "model"
                 occupancy.add(atom)
+        read = {
+            name
+            for atom, (_, reader) in self._facts[index].items()
+            if reader == "model"
+            for name in atom.args
+        }
+        self._readings[index].loose = [name for name in self._readings[index].loose if name not in read]
 
     def _suspects(self, complaint: str) -> list[int]:
         """The sentences that name what the complaint does, and were not read word for word."""
@@ -174,10 +207,11 @@ class PiecewiseWriter:
     def _read_again(self, complaint: str) -> None:
         index = self._suspects(complaint)[0]
         self._reread.add(index)
+        self._readings[index].loose += [name for name in self._passage.names(index) if name in complaint]
         text, options = self._question(index)
         before = self._facts[index]
         question = f"(An earlier reading was wrong: {complaint.splitlines()[0][:200]}) {text}"
-        atoms = self._questions.facts([(question, options)], self.task.images)[0] if options else []
+        atoms = self._questions.facts([Question(question, options)], self.task.images)[0] if options else []
         # A fact goes only if the complaint names it and the model says something else of its subject.
         restated = {atom.args[:1] for atom in atoms if atom not in before}
         self._facts[index] = {
@@ -185,7 +219,6 @@ class PiecewiseWriter:
             for atom, how in before.items()
             if atom in atoms or str(atom) not in complaint or atom.args[:1] not in restated
         }
-        self._readings[index].loose += [name for name in self._passage.names(index) if name in complaint]
         self._accept(index, atoms)
 
     def _assemble(self) -> Draft:
@@ -208,15 +241,14 @@ class PiecewiseWriter:
         for name, kind in typed.items():
             for trait in kind[1:]:
                 draft.init.setdefault(Atom(trait, (name,)), Origin("inference", f"{name} is of that kind"))
-        habitual = Origin("inference", "in the worked example")
         for conventions in self._conventions:
             for habit, atom in conventions.facts(passage, said):
                 if habit.is_goal:
-                    draft.goal.setdefault(atom if habit.is_true else Not(atom), habitual)
+                    draft.goal.setdefault(atom if habit.is_true else Not(atom), _HABITUAL)
                 else:
-                    draft.init.setdefault(atom, habitual)
+                    draft.init.setdefault(atom, _HABITUAL)
             for atom in conventions.attachments(passage, [*draft.init, *draft.denied]):
-                draft.init.setdefault(atom, habitual)
+                draft.init.setdefault(atom, _HABITUAL)
         draft.infer_the_rest()
         self._report(draft)
         return draft
@@ -241,7 +273,8 @@ class PiecewiseWriter:
             elif facts and reading.is_hedged:
                 draft.warn("not-understood", f"{quoted} has a choice or an exception, which may be misread")
             elif not facts and not reading.facts and not passage.is_introduction(index):
-                draft.warn("unused-sentence", f"{quoted} gave no fact")
+                kind = "not-understood" if passage.places_something(index) else "unused-sentence"
+                draft.warn(kind, f"{quoted} gave no fact")
         if unknown := [name for name, kind in passage.cast.kinds.items() if not kind]:
             draft.warn("not-understood", f"left out {', '.join(unknown[:10])}: the kind of object is unknown")
         for noun, count in passage.cast.counts.items():

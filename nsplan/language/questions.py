@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import islice, permutations
+from typing import NamedTuple
 
 from nsplan.analysis.kinds import Kind
 from nsplan.budget import Budget
@@ -18,8 +19,12 @@ from nsplan.pddl import Atom
 
 # Strict schemas allow 1,000 enum values in all.
 _MAX_OPTIONS = 900
-_MAX_SHOTS = 10
 _MAX_TUPLES = 20_000
+
+
+class Question(NamedTuple):
+    text: str
+    options: Sequence[Atom]
 
 
 def possible_facts(vocabulary: Vocabulary, objects: Mapping[str, Kind | None]) -> list[Atom]:
@@ -41,24 +46,24 @@ class Questions:
         self.vocabulary, self.model, self.budget = vocabulary, model, budget
         self._by_grammar = is_local(model)
 
-    def facts(
-        self, questions: Sequence[tuple[str, Sequence[Atom]]], images: tuple[bytes, ...] = ()
-    ) -> list[list[Atom]]:
-        """For each sentence and its possible facts, those that the model reads in it."""
-        system, shots = self._lesson()
+    def facts(self, questions: Sequence[Question], images: tuple[bytes, ...] = ()) -> list[list[Atom]]:
+        """For each sentence, those of its possible facts that the model reads in it.
+
+        The model answers in the domain's English, which small models write far better than PDDL.
+        """
+        system, *lesson = prompt("sentence").split("\n\n")
+        shots = [(asked, self._written(facts)) for asked, *facts in map(str.splitlines, lesson)]
+        choices = [{f"{self.vocabulary.say(atom)}.": atom for atom in q.options} for q in questions]
         requests = [
-            self._request(
-                dialogue(system, shots, text, images),
-                list(map(str, options)),
-                most=len(text.split()) // 3 + 2,
-            )
-            for text, options in questions
+            self._request(dialogue(system, shots, text, images), list(wordings), len(text.split()) // 3 + 2)
+            for (text, _), wordings in zip(questions, choices, strict=True)
         ]
         answers = []
-        for (_, options), reply in zip(questions, call_all(self.model, requests, self.budget), strict=True):
-            by_text = {str(atom).lower(): atom for atom in options}
-            written = re.findall(r"\([^()]*\)", reply.text.rpartition("</think>")[2].lower())
-            answers.append(list(dict.fromkeys(by_text[text] for text in written if text in by_text)))
+        for wordings, reply in zip(choices, call_all(self.model, requests, self.budget), strict=True):
+            written = re.findall(r'[^."\n]+\.', reply.text.rpartition("</think>")[2])
+            answers.append(
+                list({wordings[text]: None for text in map(str.strip, written) if text in wordings})
+            )
         return answers
 
     def kinds(self, text: str, unknown: Mapping[str, Sequence[Kind]]) -> dict[str, Kind]:
@@ -101,26 +106,5 @@ class Questions:
         }
         return Request(messages, temperature=0, schema=schema, allow_cut_off=True)
 
-    def _lesson(self) -> tuple[str, list[tuple[str, str]]]:
-        """Instructions, and sentences made from the phrases with their facts."""
-        vocabulary, domain = self.vocabulary, self.vocabulary.domain
-        objects = {f"{kind[-1].lower()}{number}": kind for kind in vocabulary.kinds for number in (7, 8, 9)}
-        samples = {atom.predicate: atom for atom in reversed(possible_facts(vocabulary, objects))}
-        atoms = [
-            samples[name]
-            for name in vocabulary.phrases
-            if name in samples and (domain.types or name not in vocabulary.roles.traits)
-        ]
-        shots = [(f"{vocabulary.say(atom, -1)}.", [atom]) for atom in atoms[:_MAX_SHOTS]]
-        if linked := [atom for atom in atoms if len(atom.args) == 2 and atom.predicate in domain.fluents]:
-            first, second = linked[0].args
-            other = linked[0]._replace(args=(f"{first[:-1]}9", second))
-            shots.append((f"Sing to {first} about {second}.", []))
-            shots.append((f"Make sure that {vocabulary.say(other)}.", [other]))
-        shots.append(("Bake me a cake.", []))
-        rest = "".join(f"\n{atom}: {vocabulary.say(atom)}" for atom in atoms[_MAX_SHOTS:])
-        return prompt("sentence", meanings=rest), [(text, self._written(facts)) for text, facts in shots]
-
-    def _written(self, facts: list[Atom]) -> str:
-        texts = list(map(str, facts))
-        return " ".join(texts) or "none" if self._by_grammar else json.dumps({"answer": texts})
+    def _written(self, facts: list[str]) -> str:
+        return " ".join(facts) or "none" if self._by_grammar else json.dumps({"answer": facts})

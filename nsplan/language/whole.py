@@ -132,9 +132,7 @@ class WholeWriter:
         """The sentence with the fact's objects and a word of its phrase; for a goal, any will do."""
         atoms = [atom for atom, _ in literals(fact)]
         names = {arg for atom in atoms for arg in atom.args if arg[0] != "?"}
-        predicates = {atom.predicate for atom in atoms}
-        patterns = [p for p in passage.vocabulary.patterns if p.predicate in predicates]
-        words = {word for pattern in patterns for part in pattern.words for word in part}
+        words = {word for atom in atoms for word in passage.vocabulary.words_of(atom.predicate)}
         section = [i for i, sentence in enumerate(passage.sentences) if sentence.is_goal == is_goal]
         for index in section:
             sentence = passage.sentences[index]

@@ -13,7 +13,8 @@ def read(text, domain="blocksworld", **options):
 
 
 def said(origins):
-    return {" ".join([a.predicate, *a.args]) for a, origin in origins.items() if origin.source == "sentence"}
+    stated = (str(fact) for fact, origin in origins.items() if origin.source == "sentence")
+    return {fact.replace("(", "").replace(")", "") for fact in stated}
 
 
 WORDINGS = """
@@ -68,6 +69,28 @@ at-robby robot1 rooma, at ball1 rooma, at ball2 rooma | at ball1 roomb, at ball2
 blocksworld-new | There are positions t1, t2 and t3. Red stands at t1 with green on top of it. Move red
 to t2 and put green on it.
 on-table red t1, on green red | on-table red t2, on green red
+
+blocksworld | My desk has a mess of blocks: tan lies on the table with jade atop it. Get tan onto jade.
+on-table tan, on jade tan | on tan jade
+
+blocksworld | The pile, from the bottom up, is red, then blue, then tan. Take tan off blue.
+on blue red, on tan blue | not on tan blue
+
+blocksworld | On the table is a blue cube, and a red cube sits on it. Put the red cube on the table.
+on-table blue-cube, on red-cube blue-cube | on-table red-cube
+
+blocksworld-new | There are positions t1, t2 and t3. Block b1 occupies t1 and carries b2. Reverse the tower.
+on-table b1 t1, on b2 b1 | on b1 b2
+
+gripper-new | Room1 has ball1 and ball2. Robot1 is in room2. Move ball1 to room2 and keep ball2 where it is.
+at ball1 room1, at ball2 room1, at-robby robot1 room2 | at ball1 room2, at ball2 room1
+
+gripper-new | In the lobby there is a robot and a blue ball. A red ball is in the den. Both balls have to
+end up in the loft.
+at-robby robot1 lobby, at blue lobby, at red den | at blue loft, at red loft
+
+gripper-new | The green ball is in the garage, and so is robot1. We need the green ball in the attic.
+at green garage, at-robby robot1 garage | at green attic
 
 house | The robot is in the den. The den is connected to the hall. The cup is in the den. Bring the cup
 to the hall.

@@ -65,9 +65,11 @@ def test_the_model_may_refuse_or_ask():
 
 def test_an_unsure_sentence_goes_to_the_model_with_only_its_possible_facts():
     text = "a is on b. b and c are on the table. Crown c with a."
-    formulation, requests = formulate(['{"answer": ["(on a c)", "(on z a)"]}'], text, strategy="sentences")
+    formulation, requests = formulate(
+        ['{"answer": ["a is on c.", "z is on a."]}'], text, strategy="sentences"
+    )
     assert str(formulation.problem.goal) == "(and (on a c))"
-    assert "(on a b)" not in requests[0].schema["properties"]["answer"]["items"]["enum"]
+    assert "a is on b." not in requests[0].schema["properties"]["answer"]["items"]["enum"]
     assert [warning.kind for warning in formulation.warnings] == ["model-read"]
 
 

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from nsplan.analysis.kinds import Kind
@@ -29,7 +30,7 @@ MAX_OBJECTS = 20_000
 
 _RANGES = ("through", "thru", "..", "...", "\u2013")
 _NEVER_NAMES = NEGATIONS | HEDGES | ABSTRACTIONS | PRONOUNS | COMMON
-_NEVER_NAMES |= {"nothing", "everyth", "upward", "downward"}
+_NEVER_NAMES |= {"nothing", "everyth", "upward", "downward", stem("unmoved")}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ def number(word: Item) -> int | None:
 def _is_modifier(word: str, following: Item) -> bool:
     is_inflected = word.endswith(("ed", "ing", "ly")) and len(word) > 4 + word.endswith("ly")
     return is_inflected or (isinstance(following, str) and stem(following) in ABSTRACTIONS)
+
+
+def _is_finite(word: str, following: Item) -> bool:
+    """Whether the word is inflected as a verb, and goes on as one."""
+    goes_on = isinstance(following, Mention) or meaning(following) in RELATIONS | DETERMINERS
+    return goes_on and bool(re.fullmatch(r"\w{2,}(?:[^su]s|ing)|\w{3,}ed", word))
 
 
 def _look_alike(first: str, second: str) -> bool:
@@ -226,20 +233,19 @@ class Cast:
         """Mark runs of unknown words. One beside a noun, as in "the red block", is surely a name."""
         found: list[Item] = []
         run: list[str] = []
-        for item in [*items, ";"]:
-            if isinstance(item, str) and self._may_name(item):
+        for item, following in pairwise([*items, ";", ";"]):
+            if isinstance(item, str) and self._may_name(item) and not (run and _is_finite(item, following)):
                 run.append(item)
                 continue
             before = found[-1] if found else ";"
-            is_definite = isinstance(before, str) and (before in BREAKS or before in ("the", "a", "an"))
-            if (
-                run
-                and isinstance(item, str)
-                and self.noun(item)
-                and (is_definite and (not item.endswith("s") or before in BREAKS))
+            is_definite = before in ("the", "a", "an") and not str(item).endswith("s")
+            if run and self.noun(item) and (is_definite or before in BREAKS):
+                found += self._described(run, str(item))
+            elif (
+                0 < len(run) < 3
+                and not _is_modifier(run[-1], item)
+                and not self._is_verb(before, item, following)
             ):
-                found += self._described(run, item)
-            elif run and len(run) < 3 and not _is_modifier(run[-1], item) and not self._is_verb(before, item):
                 found.append(Mention(("-".join(run),), "guess"))
             else:
                 found += run
@@ -247,9 +253,12 @@ class Cast:
             run = []
         return found[:-1]
 
-    def _is_verb(self, before: Item, after: Item) -> bool:
-        """Whether a word between these two is rather a verb, as in "to achieve this" or "cities have two"."""
-        follows_subject = isinstance(before, str) and before.endswith("s") and bool(self.noun(before))
+    def _is_verb(self, before: Item, after: Item, following: Item) -> bool:
+        """Whether a word between these is rather a verb: "to achieve this", "cities have", "hide the key"."""
+        is_apposition = self.noun(following) and not str(following).endswith("s")
+        if isinstance(after, Mention) or (after in ("the", "all", "both", "every") and not is_apposition):
+            return True
+        follows_subject = isinstance(before, Mention) or (before.endswith("s") and bool(self.noun(before)))
         return (before == "to" or follows_subject) and after not in BREAKS and after not in ("are", "to")
 
     def _may_name(self, word: str) -> bool:
@@ -297,7 +306,8 @@ class Cast:
                 waiting = []
             elif item in (",", "and", ":", "(") or stem(item) in DETERMINERS:
                 waiting = [] if item == ":" else waiting
-            elif stem(item) not in FILLERS:
+                noun = None if item == "and" and not first else noun
+            elif stem(item) not in FILLERS or (waiting and item in ("of", "has", "have", "there")):
                 noun, waiting = None, []
             elif first:
                 noun = None
@@ -342,7 +352,7 @@ class Cast:
         is_universal = any(item in ("all", "each", "every", "both") for item in recent)
         is_listed = last in ("and", ",") and len(before) > 1 and getattr(before[-2], "sort", "") == "group"
         is_universal |= number(last) == len(names) and not any(item == "there" for item in before)
-        is_sole = last in ("a", "an") and len(names) == 1 and "there" not in before
+        is_sole = last in ("a", "an") and len(names) == 1
         if not (is_universal or is_listed or is_sole) and last not in ("the", "your", "my", "our", "these"):
             return None
         is_one = not is_universal and not is_listed and not word.endswith("s")

@@ -10,7 +10,10 @@ from itertools import pairwise, zip_longest
 from nsplan.language.reading.cast import Cast, Item, Mention
 from nsplan.language.reading.english import (
     ABSTRACTIONS,
+    ARRANGEMENTS,
     BREAKS,
+    COMMANDS,
+    DETERMINERS,
     FILLERS,
     HEDGES,
     INVERSES,
@@ -20,12 +23,17 @@ from nsplan.language.reading.english import (
     NUMBERS,
     RELATIONS,
     SEQUENCERS,
+    stem,
 )
 from nsplan.language.reading.vocabulary import Pattern, indexes, meaning
 from nsplan.pddl import Atom
 
 Words = list[str]
+# The phrases that fit a link, and whether they run from its target instead of its subject.
+_Match = tuple[list[Pattern], bool]
 
+_CARRIERS = {stem("have"): "in", "carry": "on"}
+_SOURCES = ("from", "off", "out")
 _LEVELS = {"bottom": "b", "bas": "b", "middl": "m", "atop": "t"}
 
 
@@ -73,11 +81,16 @@ class ClauseReader:
         self._topic: list[Mention] = []
         self._reading = Reading()
         self._used: set[int] = set()
+        self._plural_topic: list[Mention] = []
         self._opening: Words = []
+        # In "take a off b", the pair of a and b.
+        self._sources: list[tuple[Mention, Mention]] = []
+        self._last_match: _Match | None = None
 
     def read(self, items: Sequence[Item], is_goal: bool) -> Reading:
         self._reading, self._used = Reading(), set()
-        mentions, gaps = self._cut(items)
+        self._sources, self._last_match = [], None
+        mentions, gaps = self._cut(items, is_goal)
         self._reading.is_hedged = any(isinstance(item, str) and meaning(item) in HEDGES for item in items)
         for segment in (segment for gap in gaps for segment in gap.segments):
             for pattern in self._patterns[0]:
@@ -89,35 +102,52 @@ class ClauseReader:
         subjects: list[Mention] = []
         for run, following in zip_longest(runs, runs[1:]):
             subjects = self._read_run(run, following, subjects)
-        stated = {arg for atom in self._reading.facts for arg in atom.args}
+        for pair in self._sources:
+            if self._stacks and id(pair[0]) not in self._used and not self._reading.facts:
+                self._state(self._stacks[0], pair, ["not"])
+        for run in runs if is_goal else ():
+            self._read_command(run)
+        is_tower = len(mentions) > 1 and not ARRANGEMENTS.isdisjoint(gaps[0].segments[0])
         for run in runs:
-            if is_goal:
-                self._read_command(run)
-            is_declared = not is_goal and not self._content(run.after.segments[0])
-            is_declared &= not RELATIONS.intersection(run.before.segments[-1][-1:])
-            for mention in run.mentions:
-                if (
-                    id(mention) not in self._used
-                    and mention.sort in ("name", "ambiguous")
-                    and not is_declared
-                ):
-                    self._reading.loose += mention.names
-                elif is_goal and mention.sort == "pronoun" and stated.intersection(mention.names):
-                    self._reading.loose += [name for name in mention.names if name not in stated]
+            self._note_loose(run, is_goal, is_tower, is_last=run is runs[-1])
         return self._reading
 
-    def _cut(self, items: Sequence[Item]) -> tuple[list[Mention], list[_Gap]]:
+    def _note_loose(self, run: _Run, is_goal: bool, is_tower: bool, is_last: bool) -> None:
+        """Record the run's names that no fact accounts for, unless the sentence only introduces them."""
+        stated = {arg for atom in self._reading.facts for arg in atom.args}
+        after = run.after.segments[0]
+        is_bare = not self._content(after)
+        acts = not is_last and len(run.after.segments) == 1 and not COMMANDS.isdisjoint(after)
+        # In "Max should take the cup to the den", Max only does the work.
+        is_excused = is_bare and (acts and bool(stated) if is_goal else not acts and not is_tower)
+        is_excused &= RELATIONS.isdisjoint(run.before.segments[-1][-1:])
+        for mention in run.mentions:
+            if id(mention) not in self._used and mention.sort in ("name", "ambiguous") and not is_excused:
+                self._reading.loose += mention.names
+            elif is_goal and mention.sort == "pronoun" and stated.intersection(mention.names):
+                self._reading.loose += [name for name in mention.names if name not in stated]
+
+    def _cut(self, items: Sequence[Item], is_goal: bool) -> tuple[list[Mention], list[_Gap]]:
         mentions: list[Mention] = []
         gaps = [_Gap()]
         for item, following in pairwise([*items, ""]):
             segment = gaps[-1].segments[-1]
             if isinstance(item, Mention):
                 # In "from the hall to the kitchen", only the destination matters.
-                if "from" in segment[-3:] and following in ("to", "onto", "into") and mentions:
-                    del segment[segment.index("from") :]
+                source = next((word for word in segment[-4:] if word in _SOURCES), "")
+                if source and mentions and (is_goal or following in ("to", "onto", "into")):
+                    del segment[segment.index(source) :]
+                    self._sources.append((mentions[-1], item))
                     continue
                 mentions.append(Mention(item.names, item.sort, item.word))
                 gaps.append(_Gap())
+            elif (
+                item == "with"
+                and not segment
+                and len(gaps) > 1
+                and self._takes_with(verb := self._content(gaps[-2].segments[-1]))
+            ):
+                segment.append(verb[-1])  # "Fill a with b" is "a is filled with b".
             elif item in BREAKS and not (
                 item == "with" and self._content(segment[-1:]) and self._takes_with(segment)
             ):
@@ -129,7 +159,7 @@ class ClauseReader:
 
     def _takes_with(self, segment: Words) -> bool:
         """As in "is filled with", where "with" joins no list."""
-        return any(
+        return bool(segment) and any(
             segment[-1] in p.words[1] - LOCATIVES for p in self._patterns[2] if not p.words[1] & LOCATIVES
         )
 
@@ -138,7 +168,7 @@ class ClauseReader:
         return [word for word in words if not any(word in some for some in idle) and not word.isdigit()]
 
     def _without_nouns(self, words: Words) -> Words:
-        return [word for word in words if word not in self.cast.nouns and word != "the"]
+        return [word for word in words if word not in self.cast.nouns and word not in DETERMINERS]
 
     def _runs(self, mentions: list[Mention], gaps: list[_Gap]) -> list[_Run]:
         runs: list[_Run] = []
@@ -146,7 +176,9 @@ class ClauseReader:
             words = [word for segment in before.segments for word in segment]
             is_list = JOINERS.issuperset(before.breaks) and not self._content(words) and "be" not in words
             is_list &= bool(before.breaks) or all(word in self.cast.nouns for word in words)
-            is_list &= "have" not in words and not any(self._is_opening(s) for s in before.segments[-1:])
+            is_list &= _CARRIERS.keys().isdisjoint(words) and not any(
+                self._is_opening(s) for s in before.segments[-1:]
+            )
             # In "is on a, and b", the comma ends a clause: a list of two has none.
             if before.breaks == [",", "and"] and runs and len(runs[-1].mentions) == 1:
                 is_list &= {*RELATIONS, "be"}.isdisjoint(runs[-1].before.segments[-1])
@@ -186,6 +218,8 @@ class ClauseReader:
             own is not subjects or "which" in run.after.breaks
         ):
             self._topic = own
+        if sum(len(mention.names) for mention in self._topic) > 1:
+            self._plural_topic = self._topic
         self._opening = opening if own is not subjects else []
         return own
 
@@ -214,14 +248,15 @@ class ClauseReader:
             and self._fits(match, subjects[0], rest[-1])
         ):
             kept = 0  # Alike objects could be further subjects or further objects, so this is not guessed.
+        self._last_match = match
         for subject in subjects:
             self._relate(match, subject, first, [*opening, *link])
-        for mention in rest[:kept]:
+        for mention in (mention for mention in rest[:kept] if mention.sort != "pronoun"):
             if self._fits(match, subjects[-1], mention):
                 for subject in subjects:
                     self._relate(match, subject, mention, link)
             else:
-                self._relate(match, mention, first, link)
+                self._relate(self._link([mention], first, [], link, run.after) or match, mention, first, link)
         if first.sort != "pronoun" or match[1]:
             self._topic = run.mentions[: kept + 1] if match[1] else subjects
         else:
@@ -247,7 +282,7 @@ class ClauseReader:
 
     def _link(
         self, subjects: list[Mention], target: Mention, opening: Words, link: Words, after: _Gap
-    ) -> tuple[list[Pattern], bool] | None:
+    ) -> _Match | None:
         """The best phrases for "subjects link target", and whether they run from the target instead."""
         target = self._resolved(target)
         content, said = self._content(link), set(link)
@@ -262,6 +297,9 @@ class ClauseReader:
         options = [(opening, link, False), (opening, [INVERSES.get(word, "") for word in content[-1:]], True)]
         if "be" in said and not content:
             options.append(([], self._content(opening)[-1:], True))  # As in "on a is b".
+        if not content and not self._content(after.segments[0]) and not self._content(opening):
+            # As in "the hall has a ball", or "a carries b".
+            options += [([], [relation], True) for verb, relation in _CARRIERS.items() if verb in said]
         for before, words, is_inverse in options:
             present, closing = set(words), set(after.segments[0])
             last = set(self._content(words)[-1:])
@@ -286,7 +324,13 @@ class ClauseReader:
                     return [
                         p for p in fitting if p.weight == fitting[0].weight or patterns is loose
                     ], is_inverse
-        return None
+        # In "a is linked to b, and b to c", the second link leans on the first.
+        last_match = self._last_match
+        return (
+            last_match
+            if last_match and content == ["to"] and self._fits(last_match, subjects[0], target)
+            else None
+        )
 
     def _atoms(self, pattern: Pattern, mentions: Sequence[Mention]) -> Iterator[Atom]:
         lists = [mention.names for mention in mentions]
@@ -309,13 +353,11 @@ class ClauseReader:
             if self.vocabulary.roles.fits(pattern.predicate, [self.cast.kinds.get(arg) for arg in args]):
                 yield Atom(pattern.predicate, args)
 
-    def _fits(self, match: tuple[list[Pattern], bool], subject: Mention, target: Mention) -> bool:
+    def _fits(self, match: _Match, subject: Mention, target: Mention) -> bool:
         pair = [target, subject] if match[1] else [subject, target]
         return any(next(self._atoms(pattern, pair), None) for pattern in match[0])
 
-    def _relate(
-        self, match: tuple[list[Pattern], bool], subject: Mention, target: Mention, words: Words
-    ) -> None:
+    def _relate(self, match: _Match, subject: Mention, target: Mention, words: Words) -> None:
         pair = [target, subject] if match[1] else [subject, target]
         patterns = {p.predicate: p for p in match[0] if next(self._atoms(p, pair), None)}
         if len(patterns) == 1:
@@ -390,6 +432,10 @@ class ClauseReader:
         marks = "".join(
             next((mark for word, mark in _LEVELS.items() if word in gap.segments[0]), "-") for gap in gaps[1:]
         )
+        words = {word for gap in gaps for segment in gap.segments for word in segment}
+        is_listed = not any(self._content(segment) for gap in gaps[1:-1] for segment in gap.segments)
+        if is_listed and len(mentions) > 1 and (ways := words & {"upward", "downward"}):
+            marks = ("b{}t" if "upward" in ways else "t{}b").format("m" * (len(mentions) - 2))
         if not self._stacks or not (match := re.match("bm*t|tm*b", marks)):
             return 0
         tower = mentions[: match.end()]
@@ -412,5 +458,7 @@ class ClauseReader:
     def _resolved(self, mention: Mention) -> Mention:
         if mention.sort != "pronoun" or mention.names:
             return mention
-        topic = self._topic if mention.word in ("them", "they") else self._topic[-1:]
-        return Mention(tuple(name for other in topic for name in other.names), "pronoun", mention.word)
+        if mention.word in ("it", "itself"):
+            return Mention(self._topic[-1].names if self._topic else (), "pronoun", mention.word)
+        names = tuple(name for other in self._plural_topic for name in other.names)
+        return Mention(names or tuple(self.cast.kinds), "pronoun", mention.word)

@@ -155,10 +155,7 @@ class Conventions:
     def _anchors(self, habit: Habit, section: list[int], is_goal: bool) -> frozenset[Template]:
         """The sentences that most likely stand for the habit; for a goal, failing that, all of them."""
         predicate = habit.pattern.predicate
-        words = {
-            w for p in self.vocabulary.patterns if p.predicate == predicate for ws in p.words for w in ws
-        }
-        words |= set(map(stem, name_words(predicate)))
+        words = self.vocabulary.words_of(predicate) | set(map(stem, name_words(predicate)))
         words = words - LOCATIVES or words
         templates = [self._passage.template(index) for index in section]
         best = max((len(words.intersection(template)) for template in templates), default=0)

@@ -9,7 +9,8 @@ from functools import lru_cache
 _IRREGULAR = {
     **dict.fromkeys(["am", "is", "are", "was", "were", "been", "being"], "be"),
     **dict.fromkeys(["has", "had", "having"], "have"),
-    **{"held": "hold", "sat": "sit", "stood": "stand", "lying": "lie", "lay": "lie", "goes": "go"},
+    **{"held": "hold", "sat": "sit", "stood": "stand", "lying": "lie", "lies": "lie", "lay": "lie"},
+    **{"goes": "go", "does": "do", "kept": "keep", "brought": "bring", "taken": "take", "built": "build"},
     **{"nothing": "nothing", "people": "person", "children": "child", "shelves": "shelf", "knives": "knife"},
 }
 _REWRITES = [
@@ -21,17 +22,24 @@ _REWRITES = [
     (r"'(?:re|m)\b", " are"),
     (r"'ve\b", " have"),
     (r"\b(?:ha(?:s|ve)|(?:is|are) (?:required|supposed|meant|expected)) to\b|\b(?:is|are) to be\b", "must"),
+    (r"\b(\w+)'s ([a-z]+(?: [a-z]+)?) is\b", r"the \2 of \1 is"),
     (r"(?<=\w)'s?(?!\w)", ""),
+    (r"\bwhere (?:it is|they are)\b|\bin place\b|\b(?:stays?|remains?) put\b", "unmoved"),
+    (r"\b(?:surface|floor) of the\b", ""),
     (r"\b(?:from (?:the )?)?bottom(?: to (?:the )?top|-to-top|[ -]up(?:wards?)?)\b", " , upward , "),
     (r"\b(?:from (?:the )?)?top(?: to (?:the )?bottom|-to-bottom|[ -]down(?:wards?)?)\b", " , downward , "),
     (r"\bupside[ -]down\b|\b(?:opposite|reverse) order\b|\bother way (?:a?round|up)\b", "reverse"),
-    (r"\bon (?:the )?top of\b", "on"),
+    (r"\bon (?:the )?top of\b|\batop(?: of)?(?= (?!and\b)\w)", "on"),
     (r"\b(?:on|at)(?: the)?(?: very)? top\b", "atop"),
     (r"\b(?:(?:along|together) with|alongside|accompanied by|as well as)\b", "plus"),
     (r"\bits ([a-z]+(?: [a-z]+)?) is\b", r"the \1 of it is"),
+    (r"\b(?:topped|covered|crowned|capped) (?:by|with)\b|\b(?:holds?|holding|props?) up\b", "under"),
+    (r"\b(?:supported|held up|carried) by\b", "on"),
+    (r"\b(?:is|are) home to\b|\b(?:is|are) occupied by\b", "contains"),
+    (r"(?:,? and so|,? as|,? like) (?:is|are|does|do)\b(?! follows)|,? where there (?:is|are)\b", " plus"),
     (r"\bfollowed by\b", "then"),
     (r"\b(?:so|such) that\b|\bin order to\b|\bso as to\b", ";"),
-    (r"\b(?:each|every) (?:one|of them)\b|\ball of them\b|\bthem all\b|\bthey all\b", "everything"),
+    (r"\b(?:each|every) (?:one|of them)\b|\b(?:all|both) of them\b|\b(?:them|they) (?:all|both)\b", "them"),
     (r"\b(?:part|inside) of\b", "in"),
     (r"\bin the end\b|\bat the end\b|\bends? up\b|\bwinds? up\b", "eventually"),
     (r"\b(?:at|for) (?:the moment|present|first)\b|\b(?:to (?:start|begin) with|right now)\b", "currently"),
@@ -97,11 +105,11 @@ LOCATIVES = frozenset(["in", "at", "on", "to"])
 SYNONYMS = {
     stem(word): meaning
     for meaning, words in {
-        "on": "upon onto over above",
+        "on": "upon onto over above cover",
         "in": "into inside within",
-        "at": "reach",
+        "at": "reach occupy",
         "under": "below beneath underneath support",
-        "contain": "include",
+        "contain": "include receive host",
     }.items()
     for word in words.split()
 }
@@ -122,7 +130,7 @@ SCENE_WORDS = _stems("currently initially initial current now start begin origin
 COMMANDS = _stems(
     "put place move stack bring take get make build create carry deliver transport send set arrange "
     "rearrange reverse invert flip swap turn fetch leave keep ensure serve prepare give return drop pile "
-    "transfer relocate shift ship lay have do go"
+    "transfer relocate shift ship lay have do go gather collect assemble haul ferry fly drive restack rebuild"
 )
 # Words that add nothing to a fact.
 FILLERS = (
@@ -145,7 +153,7 @@ COMMON = _stems(
     "via when once how why what who whose because than very quite more less much many few any such same own "
     "different certain specific given last next new old respective corresponding hi hello thanks thank okay "
     "contain include ok yes let see look use try help ready whole entire complete finish done note however "
-    "thus therefore"
+    "thus therefore somebody someone something everybody everyone nobody anything anyone"
 )
 ARRANGEMENTS = _stems("tower pile stack thing object item order")
 ABSTRACTIONS = ARRANGEMENTS | _stems(

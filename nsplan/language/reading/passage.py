@@ -18,12 +18,13 @@ from nsplan.language.reading.english import (
     FILLERS,
     GOAL_NOUNS,
     LOCATIVES,
+    RELATIONS,
     REVERSALS,
     SWAPS,
     stem,
 )
 from nsplan.language.reading.sentences import Sentence
-from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes
+from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes, meaning
 from nsplan.pddl import Atom
 from nsplan.pddl.formulas import OBJECT
 
@@ -49,7 +50,7 @@ class Passage:
         self._sole_kinds: set[Kind] = set()
         # A name that is found in one round vouches for its neighbours in the next.
         has_names = any(isinstance(item, Mention) for items in self._items for item in items)
-        if self._find_plain_names(has_names) and has_names:
+        if self._find_plain_names(has_names):
             self._find_plain_names(has_names)
         self._infer_kinds(choose_kinds)
         self.named = {name for index in range(len(sentences)) for name in self.names(index)} | set(known)
@@ -101,6 +102,10 @@ class Passage:
         for index, (sentence, reading) in enumerate(zip(self.sentences, readings, strict=True)):
             if not sentence.is_goal:
                 continue
+            if "unmoved" in sentence.words:
+                kept = [atom for atom in scene if atom.args[:1] and atom.args[0] in reading.loose]
+                reading.facts.update(dict.fromkeys(kept, True))
+                reading.loose = [name for name in reading.loose if all(a.args[0] != name for a in kept)]
             if wanted := self._reversed(index, scene) or (not reading.facts and self._swapped(index, scene)):
                 readings[index] = Reading({**reading.facts, **dict.fromkeys(wanted, True)})
         return readings
@@ -122,6 +127,11 @@ class Passage:
         other, fluents = dict(zip(names, names[::-1], strict=True)), self.vocabulary.domain.fluents
         moved = [atom.bind(other) for atom in scene if atom.predicate in fluents and other.keys() & atom.args]
         return [] if set(moved) <= set(scene) else moved
+
+    def places_something(self, index: int) -> bool:
+        """Whether the sentence says where something is, so that to get no fact from it is to miss one."""
+        senses = map(meaning, self.sentences[index].words)
+        return any(a == "be" and b in RELATIONS for a, b in pairwise(senses)) and self.touches_domain(index)
 
     def touches_domain(self, index: int) -> bool:
         """Whether the sentence has any word that could refer to the objects or their relations."""

@@ -92,7 +92,7 @@ def _at_goal(text: str, words: tuple[str, ...], verbs: Collection[str]) -> list[
         start, states = 0, False
         for end, following in [*((m.start(), m.end()) for m in _CLAUSE.finditer(text)), (len(text), 0)]:
             clause = tuple(tokens(text[start:end]))
-            if _asks(clause, verbs):
+            if _asks(clause, verbs if text[start - 2 : start - 1] != "," else ()):
                 if states:
                     return [(part.strip(), tuple(tokens(part))) for part in (text[:start], text[start:])]
                 break

@@ -79,12 +79,21 @@ class Vocabulary:
         self.commands = self._commands()
         self.verbs = {stem(name_words(name)[0]) for name in self.domain.actions if name_words(name)}
         self.verbs |= {word for pattern in self.commands for word in pattern.words[0]}
-        self.stacks = [name for name in self.regularities.acyclic if self.regularities.is_stack(name)]
+        self.stacks = [
+            name
+            for name in self.regularities.acyclic
+            if self.regularities.is_stack(name)
+            if any(self.roles.fits(name, [kind, kind]) for kind in self.kinds)
+        ]
 
     def say(self, atom: Atom, variant: int = 0) -> str:
         """The fact in English."""
         phrases = self.phrases[atom.predicate]
         return re.sub(r"\?(\d+)", lambda slot: atom.args[int(slot[1]) - 1], phrases[variant % len(phrases)])
+
+    def words_of(self, predicate: str) -> set[str]:
+        """The telling words of a predicate's phrases."""
+        return {word for p in self.patterns if p.predicate == predicate for part in p.words for word in part}
 
     def _commands(self) -> list[Pattern]:
         """As in "clear b" or "pick up b": a property's own word, or an action that has no other result."""
