@@ -7,6 +7,17 @@ from nsplan.errors import Finding, InfrastructureError, InputError, NsplanError,
 
 if TYPE_CHECKING:
     from nsplan.analysis.diagnosis import check
+    from nsplan.execution import (
+        CodedSkills,
+        Episode,
+        Observation,
+        Outcome,
+        Skills,
+        World,
+        execute,
+        monologue,
+        run,
+    )
     from nsplan.language.formulation import Formulation
     from nsplan.pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
     from nsplan.pipeline import formulate, plan
@@ -21,7 +32,11 @@ else:
             ),
             **dict.fromkeys(["formulate", "plan"], "pipeline"),
             **dict.fromkeys(["Result", "Status"], "result"),
-            **dict.fromkeys(["domains", "generators", "models", "pddl", "planners"], ""),
+            **dict.fromkeys(["CodedSkills", "Episode", "Observation", "Outcome", "Skills"], "execution"),
+            **dict.fromkeys(["World", "execute", "monologue", "run"], "execution"),
+            **dict.fromkeys(
+                ["domains", "generators", "models", "pddl", "planners", "execution", "worlds"], ""
+            ),
             "Formulation": "language.formulation",
             "check": "analysis.diagnosis",
             "solve": "solving",
@@ -32,23 +47,32 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Atom",
+    "CodedSkills",
+    "Episode",
     "Finding",
     "Formulation",
     "InfrastructureError",
     "InputError",
     "NsplanError",
+    "Observation",
+    "Outcome",
     "PDDLError",
     "Plan",
     "Problem",
     "Result",
+    "Skills",
     "Status",
     "Step",
     "Verdict",
+    "World",
     "check",
+    "execute",
     "formulate",
     "load",
+    "monologue",
     "parse",
     "plan",
+    "run",
     "solve",
     "validate",
 ]

@@ -144,7 +144,7 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
             click.echo("nsplan: the files use PDDL that is not supported", err=True)
     else:
         folder = nsplan.domains.open_domain(domain, [(Path(text), Path(pddl)) for text, pddl in examples])
-        known = folder.examples or nsplan.domains.examples_beside(task.domain)
+        known = folder.examples or nsplan.domains.folder_of(task.domain).examples
         findings = nsplan.check(task, examples=[example.problem for example in known])
         status = int(any(finding.severity == "error" for finding in findings))
     if as_json:
@@ -155,7 +155,7 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
 
 
 @_commands.command()
-@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate", "diagnose"]))
+@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate", "diagnose", "closed-loop"]))
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
 @click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
 @click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), envvar="NSPLAN_DATA")

@@ -85,12 +85,12 @@ def open_domain(
     )
 
 
-def examples_beside(domain: Domain) -> tuple[Example, ...]:
-    """The worked examples of the domain folder that this domain was read from, if it came from one."""
+def folder_of(domain: Domain) -> DomainFolder:
+    """The domain with the phrases and examples of the folder that it was read from, if it came from one."""
     folder = Path(domain.source.file).parent
     if Path(domain.source.file).name == "domain.pddl" and (folder / "phrases.toml").exists():
-        return _read_folder(folder, domain).examples
-    return ()
+        return _read_folder(folder, domain)
+    return DomainFolder(domain)
 
 
 def locate(domain: PathLike) -> Path:

@@ -66,7 +66,7 @@ def plan(
     budget, model = Budget(timeout), resolve(model)
     formulation = Formulation(None)
     try:
-        formulator = start(request, scene, domain, model, budget, options)
+        formulator = start(request or "", scene, domain, model, budget, options)
         formulation = formulator.formulate()
         while formulation.problem and formulation.understood:
             result = solve_within(formulation.problem, planner or _planner(model, race), budget)
@@ -104,15 +104,16 @@ def formulate(
     """Understand a request as `plan` does, and stop at the problem."""
     budget = Budget(timeout)
     try:
-        formulation = start(request, scene, domain, resolve(model), budget, options).formulate()
+        formulation = start(request or "", scene, domain, resolve(model), budget, options).formulate()
     except OutOfTime:
         formulation = Formulation(None, "the task was not understood in time")
     return replace(formulation, events=tuple(budget.events))
 
 
 def start(
-    request: str, scene: str | None, domain: DomainLike, model: Model, budget: Budget, options: Options
+    request: str | None, scene: str | None, domain: DomainLike, model: Model, budget: Budget, options: Options
 ) -> Formulator:
+    """What formulates the task; or, with no request, the scene alone."""
     for name in options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     strategy = options.get("strategy") or ("sentences" if is_local(model) else "whole")

@@ -20,11 +20,15 @@ def solve(
 
     With `race=False` the default planner uses one core, and gives the same plan every time.
     """
+    return solve_within(as_problem(problem), planner or default_planner(race), Budget(timeout))
+
+
+def as_problem(problem: object) -> Problem:
     if not isinstance(problem, Problem):
         raise InputError(
             f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
         )
-    return solve_within(problem, planner or default_planner(race), Budget(timeout))
+    return problem
 
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:

@@ -13,7 +13,7 @@ from nsplan.analysis.reachability import TooLarge
 from nsplan.analysis.regularities import Regularities, cycle, groups
 from nsplan.analysis.unreachable import explain
 from nsplan.budget import Budget, OutOfTime
-from nsplan.domains import examples_beside
+from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Not, Problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
@@ -44,7 +44,7 @@ def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> tup
             f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
         )
     if examples is None:
-        examples = [example.problem for example in examples_beside(problem.domain)]
+        examples = [example.problem for example in folder_of(problem.domain).examples]
     for example in examples:
         if not isinstance(example, Problem) or example.domain.predicates != problem.domain.predicates:
             raise InputError("expected each example to be a loaded problem of the same domain")

@@ -110,3 +110,9 @@ def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *cells, strict=True)]
     rule = ["-" * width for width in widths]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in [header, rule, *cells])
+
+
+def share(rows: Sequence[Row]) -> str:
+    """How many of the rows are successes, with crashes counted apart."""
+    crashes = sum("crash" in row for row in rows)
+    return f"{sum(row['success'] for row in rows)}/{len(rows)}" + f" ({crashes} crashed)" * bool(crashes)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from nsplan.errors import ReplyCutOffError
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, table
+from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
 from nsplan.generators import generate
 from nsplan.models import Local, Model, Scripted, resolve
 from nsplan.pddl import parse, validate
@@ -143,12 +143,6 @@ def _run_recorded(domain: str, text: str, samples: list[str], method: str, _: li
 
 
 def report(part: str, rows: list[Row]) -> str:
-    def solved(group: list[Row]) -> str:
-        crashes = sum("crash" in row for row in group)
-        return f"{sum(row['success'] for row in group)}/{len(group)}" + f" ({crashes} crashed)" * bool(
-            crashes
-        )
-
     def seconds(group: list[Row]) -> float:
         return float(statistics.mean(row["seconds"] for row in group))
 
@@ -159,14 +153,14 @@ def report(part: str, rows: list[Row]) -> str:
         return table(
             ["method", "solved", "steps", "of them sampled"],
             [
-                [m, solved(g), total(g, "steps"), total(g, "sampled_steps")]
+                [m, share(g), total(g, "steps"), total(g, "sampled_steps")]
                 for (m,), g in grouped(rows, "method").items()
             ],
         )
     return table(
         ["domain", "n", "method", "solved", "mean s", "solved by the fallback"],
         [
-            [*key, solved(group), seconds(group), total(group, "fallback_solved") if part == "model" else ""]
+            [*key, share(group), seconds(group), total(group, "fallback_solved") if part == "model" else ""]
             for key, group in grouped(rows, "domain", "size", "method").items()
         ],
     )

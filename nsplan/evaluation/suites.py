@@ -12,7 +12,7 @@ from nsplan.pddl.names import Names
 
 def run_suite(name: str, settings: Settings, out: Path | None) -> tuple[list[Row], str]:
     """The rows, and their tables as Markdown."""
-    suite = import_module(f"nsplan.evaluation.{name}")
+    suite = import_module("nsplan.evaluation." + name.replace("-", "_"))
     for part in set(settings.parts) - set(suite.PARTS):
         raise InputError(Names("part", suite.PARTS).unknown(part))
     rows, reports = [], []

@@ -62,6 +62,8 @@ class Formulator:
         self._note_repair(before, complaint)
         self._draft = draft
         self._symptoms = diagnose(draft.problem(), self.task.vocabulary.regularities, self.budget)
+        if not self.task.request:
+            self._symptoms = [s for s in self._symptoms if s.kind in ("conflict", "cycle")]
         self.history.append(self._outcome(draft))
         faults = [s.message for s in self._symptoms if s.severity == "error" or s.kind in _SERIOUS]
         if (complaint := "\n".join([*draft.complaints, *faults])) and self.can_repair(complaint):
@@ -89,7 +91,7 @@ class Formulator:
             warnings=tuple(warnings),
             message="",
         )
-        if not draft.goal:
+        if not draft.goal and self.task.request:
             request = " ".join(sentence.text for sentence in self.task.sentences if sentence.is_goal)
             predicates = ", ".join(self.task.vocabulary.phrases)
             reason = (

@@ -44,7 +44,7 @@ def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
         vocabulary.say(Atom(name, tuple(f"<{p.types[0]}>" for p in task.folder.domain.predicates[name])))
         for name in vocabulary.phrases
     ]
-    text = prompt("describe", request=task.request.strip(), forms="; ".join(forms))
+    text = prompt("describe", request=task.request.strip() or "move these objects", forms="; ".join(forms))
     small = is_local(model)
     request = Request(
         (Message("user", text, (image,)),),

@@ -164,6 +164,8 @@ class PiecewiseWriter:
                 for a in options
                 if a.predicate in self.vocabulary.domain.fluents and not (loose and a in scene)
             ]
+        else:
+            options = [atom for atom in options if atom.predicate not in self.vocabulary.domain.derived]
         return Question(text, [atom for atom in options if not loose or loose.intersection(atom.args)])
 
     def _accept(self, index: int, atoms: list[Atom]) -> None:
@@ -259,9 +261,8 @@ class PiecewiseWriter:
             if passage.template(index) in self._covered:
                 continue
             reading, quoted = self._readings[index], f'"{sentence.text}"'
-            loose = [
-                name for name in dict.fromkeys(reading.loose) if not any(name in atom.args for atom in facts)
-            ]
+            explained = {name for atom in facts if not sentence.is_goal for name in atom.args}
+            loose = [name for name in dict.fromkeys(reading.loose) if name not in explained]
             if guessed := [str(atom) for atom, (_, reader) in facts.items() if reader == "model"]:
                 draft.warn(
                     "model-read", f"no phrase fits {quoted}; check the model's reading: {' '.join(guessed)}"

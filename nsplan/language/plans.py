@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from nsplan.budget import Budget
-from nsplan.domains import Example, examples_beside
+from nsplan.domains import Example, folder_of
 from nsplan.language.asking import Rejected, ask, call_all, dialogue, prompt
 from nsplan.language.grammars import calls
 from nsplan.models import ModelLike, Request, Sample, resolve
@@ -70,7 +70,7 @@ class PlanWriter:
         return ask(self.model, request, read, budget, "reason", repairs)
 
     def _examples(self, problem: Problem) -> list[Example]:
-        examples = examples_beside(problem.domain) if self.examples is None else self.examples
+        examples = folder_of(problem.domain).examples if self.examples is None else self.examples
         return [example for example in examples if example.plan]
 
 

@@ -24,3 +24,10 @@ def last_problem(reply: str) -> str | None:
         if not depth and not text[match.end() :].lstrip().startswith("(:"):
             return text[: match.end()]
     return text
+
+
+def code_part(reply: str) -> str:
+    """What follows any thinking; of that, the last fenced block, if there is one."""
+    reply = reply.rpartition("</think>")[2]
+    fenced = reply.split("```")[1::2]
+    return re.sub(r"\A\w*+\r?\n", "", fenced[-1]) if fenced else reply

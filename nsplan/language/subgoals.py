@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from nsplan.budget import Budget
-from nsplan.domains import Example, examples_beside
+from nsplan.domains import Example, folder_of
 from nsplan.errors import PDDLError, ReplyCutOffError
 from nsplan.language.asking import Rejected, ask, dialogue, prompt
 from nsplan.language.grammars import calls
@@ -25,7 +25,7 @@ class SubgoalWriter:
 
     def propose(self, problem: Problem, budget: Budget) -> list[Formula] | None:
         """Subgoals over the problem's own predicates and objects, or None if the model gives none."""
-        examples = examples_beside(problem.domain) if self.examples is None else self.examples
+        examples = folder_of(problem.domain).examples if self.examples is None else self.examples
         shots = [(task_text(e.problem), _written(e.subgoals)) for e in examples if e.subgoals]
         domain, most = problem.domain, len(conjuncts(problem.goal)) + 2
         atom = calls(problem, {name: p for name, p in domain.predicates.items() if name in domain.fluents})

@@ -37,8 +37,9 @@ class Task:
 
     @property
     def text(self) -> str:
+        request = self.request.strip() or "none; leave the goal empty"
         scene = "\n".join(part.strip() for part in (self.description, self.scene) if part.strip())
-        return f"Scene: {scene}\nRequest: {self.request.strip()}" if scene else self.request.strip()
+        return f"Scene: {scene}\nRequest: {request}" if scene else request
 
     @property
     def images(self) -> tuple[bytes, ...]:
@@ -46,18 +47,18 @@ class Task:
 
 
 def make_task(
-    request: str,
+    request: str | None,
     scene: str | None,
     folder: DomainFolder,
     objects: Mapping[str, str] | Iterable[str],
     facts: Iterable[Atom | str],
 ) -> Task:
     """Check what the caller gave. Objects that only the given facts name take their type from those."""
-    if not isinstance(request, str) or not isinstance(scene, str | None):
+    if not isinstance(request, str | None) or not isinstance(scene, str | None):
         raise InputError("the task and the scene are strings; read a file first")
-    if not re.search(r"\w", request):
+    if request is not None and not re.search(r"\w", request):
         raise InputError("the task is empty; say what should be done")
-    if re.match(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", request, re.I):
+    if re.match(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", request or "", re.I):
         raise InputError("the task is PDDL, not words; are the files swapped? For PDDL, use solve")
     domain = folder.domain
     types = Names("type", ["object", *domain.types])
@@ -77,7 +78,7 @@ def make_task(
         for name, parameter in zip(words[1:], signature, strict=False):
             if not declared.find(name):
                 typed[declared.declare(name)] = parameter.types[0]
-    task = Task(request, scene or "", folder, typed)
+    task = Task(request or "", scene or "", folder, typed)
     context = Problem("task", domain, {**domain.constants, **typed}, frozenset(), And())
     atoms = [parse_condition(context, text) for text in texts]
     if wrong := [text for text, atom in zip(texts, atoms, strict=True) if not isinstance(atom, Atom)]:

@@ -113,6 +113,18 @@ class Simulator:
         self._stale = True
         return True
 
+    def applicable(self) -> Iterator[Step]:
+        """The steps that can be taken now. The state must not change while they are listed."""
+        for name, action in self.problem.domain.actions.items():
+            for binding in self.solutions(action.parameters, action.precondition, {}):
+                yield Step(name, tuple([binding[variable] for variable, _ in action.parameters]))
+
+    def set(self, atom: Atom, truth: bool) -> None:
+        """Make a fact true or false, as something other than a step might."""
+        if (self.facts.add if truth else self.facts.remove)(*atom):
+            self.trail.append((*atom, truth))
+            self._stale = True
+
     def roll_back(self, length: int) -> None:
         """Return to the state in which `trail` had this length."""
         while len(self.trail) > length:

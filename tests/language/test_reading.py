@@ -92,6 +92,9 @@ at-robby robot1 lobby, at blue lobby, at red den | at blue loft, at red loft
 gripper-new | The green ball is in the garage, and so is robot1. We need the green ball in the attic.
 at green garage, at-robby robot1 garage | at green attic
 
+blocksworld | a is on the table. b is on the table. Pick up a and put it on b.
+on-table a, on-table b | on a b
+
 house | The robot is in the den. The den is connected to the hall. The cup is in the den. Bring the cup
 to the hall.
 robot-in robot den, connected den hall, item-in cup den | item-in cup hall
@@ -147,6 +150,12 @@ def test_a_sentence_that_gives_nothing_is_reported():
     (warning,) = read("a is on b. What lovely weather. Put b on a.").warnings
     assert warning.kind == "unused-sentence"
     assert "lovely weather" in warning.message
+
+
+def test_a_request_is_not_lost_behind_the_next():
+    text = "a and b are on the table. Paint a and put it on b."
+    formulation = nsplan.formulate(text, domain="blocksworld", model=lambda _: "none", strategy="sentences")
+    assert [warning.kind for warning in formulation.warnings] == ["not-understood"]
 
 
 def test_a_request_outside_the_domain_is_refused():

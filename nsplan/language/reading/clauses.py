@@ -15,6 +15,7 @@ from nsplan.language.reading.english import (
     COMMANDS,
     DETERMINERS,
     FILLERS,
+    HANDLING,
     HEDGES,
     INVERSES,
     JOINERS,
@@ -42,11 +43,13 @@ class Reading:
     """`facts` maps a fact to whether it is said to be true. `loose` holds names that no fact accounts for.
 
     Where an object's kind is unknown, `options` holds the facts between which a clause could not choose.
+    `commanded` holds those that come from a verb such as "pick up", which may be only a step on the way.
     """
 
     facts: dict[Atom, bool] = field(default_factory=dict)
     loose: list[str] = field(default_factory=list)
     options: list[list[Atom]] = field(default_factory=list)
+    commanded: list[Atom] = field(default_factory=list)
     is_hedged: bool = False
 
 
@@ -86,10 +89,11 @@ class ClauseReader:
         # In "take a off b", the pair of a and b.
         self._sources: list[tuple[Mention, Mention]] = []
         self._last_match: _Match | None = None
+        self._is_goal = False
 
     def read(self, items: Sequence[Item], is_goal: bool) -> Reading:
         self._reading, self._used = Reading(), set()
-        self._sources, self._last_match = [], None
+        self._sources, self._last_match, self._is_goal = [], None, is_goal
         mentions, gaps = self._cut(items, is_goal)
         self._reading.is_hedged = any(isinstance(item, str) and meaning(item) in HEDGES for item in items)
         for segment in (segment for gap in gaps for segment in gap.segments):
@@ -252,9 +256,10 @@ class ClauseReader:
         for subject in subjects:
             self._relate(match, subject, first, [*opening, *link])
         for mention in (mention for mention in rest[:kept] if mention.sort != "pronoun"):
-            if self._fits(match, subjects[-1], mention):
+            is_alike = self._fits(match, subjects[-1], mention)
+            if other := match if is_alike else self._link(subjects, mention, opening, link, run.after):
                 for subject in subjects:
-                    self._relate(match, subject, mention, link)
+                    self._relate(other, subject, mention, link)
             else:
                 self._relate(self._link([mention], first, [], link, run.after) or match, mention, first, link)
         if first.sort != "pronoun" or match[1]:
@@ -369,8 +374,12 @@ class ClauseReader:
         if any(mention.sort == "ambiguous" for mention in mentions):
             return False
         is_true = not (NEGATIONS & set(words)).difference(*pattern.words)
-        atoms = list(self._atoms(pattern, mentions))
+        # A derived fact can be asked for, but follows from the scene rather than being part of it.
+        can_hold = self._is_goal or pattern.predicate not in self.vocabulary.domain.derived
+        atoms = list(self._atoms(pattern, mentions)) if can_hold else []
         self._reading.facts.update(dict.fromkeys(atoms, is_true))
+        if len(mentions) == 1 and pattern.words[0] and not pattern.words[1] and "be" not in words:
+            self._reading.commanded += atoms
         self._used.update(id(mention) for mention in mentions if atoms)
         return bool(atoms)
 
@@ -421,11 +430,19 @@ class ClauseReader:
             self._read_properties(mentions, [], run.before.segments[-1] or run.before.segments[-2])
 
     def _read_command(self, run: _Run) -> None:
-        verbs = set(self._content(run.before.segments[-1])) - {"then"}
+        opening = run.before.segments[-1]
+        verbs = set(self._content(opening)) - {"up"}
+        patterns = [pattern for pattern in self.vocabulary.commands if pattern.words[0] == verbs]
+        is_complete = not run.after.segments[0]
         for mention in run.mentions:
-            for pattern in self.vocabulary.commands:
-                if id(mention) not in self._used and pattern.words[0] == verbs:
-                    self._state(pattern, [mention], run.before.segments[-1])
+            for pattern in patterns if is_complete or id(mention) not in self._used else ():
+                self._state(pattern, [mention], opening)
+        # In "paint a and put it on b", the first request must not be lost behind the second.
+        is_unknown = (
+            len(opening) <= 2 and not any(map(self.vocabulary.is_known, verbs)) and not verbs & HANDLING
+        )
+        if verbs and is_unknown and is_complete and run.after.breaks[:1] in (["and"], ["then"]):
+            self._reading.loose += [name for mention in run.mentions for name in mention.names]
 
     def _read_levels(self, mentions: list[Mention], gaps: list[_Gap]) -> int:
         """Read "a at the bottom, b in the middle and c on top", and say how many mentions that used up."""

@@ -122,6 +122,7 @@ RELATIONS = (
 HEDGES = _stems(
     "or either if unless except instead swap exchange switch other others except until least most"
 )
+HANDLING = _stems("remove grab lift pick grasp unstack unload load find raise")
 SWAPS = _stems("swap exchange switch")
 REVERSALS = _stems("reverse invert flip")
 MODALS = _stems("should must need ought shall want wish eventually please")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
+from nsplan.analysis.completion import Occupancy
 from nsplan.analysis.kinds import Kind
 from nsplan.errors import InputError
 from nsplan.language.reading.cast import MAX_OBJECTS, Cast, Item, Mention, number
@@ -108,6 +109,13 @@ class Passage:
                 reading.loose = [name for name in reading.loose if all(a.args[0] != name for a in kept)]
             if wanted := self._reversed(index, scene) or (not reading.facts and self._swapped(index, scene)):
                 readings[index] = Reading({**reading.facts, **dict.fromkeys(wanted, True)})
+        later = Occupancy(self.vocabulary.regularities, ())
+        for sentence, reading in zip(self.sentences[::-1], readings[::-1], strict=True):
+            for atom in [atom for atom, is_true in reading.facts.items() if is_true and sentence.is_goal]:
+                if atom not in reading.commanded:
+                    later.add(atom)
+            for atom in (atom for atom in reading.commanded if sentence.is_goal and not later.admits(atom)):
+                reading.facts.pop(atom, None)
         return readings
 
     def _reversed(self, index: int, scene: list[Atom]) -> list[Atom]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.analysis.regularities import Regularities
 from nsplan.domains import DomainFolder
+from nsplan.language.phrasing import filled
 from nsplan.language.reading.english import (
     BREAKS,
     FILLERS,
@@ -70,7 +71,7 @@ class Vocabulary:
         self.phrases = {
             name: folder.predicate_phrases.get(name) or self._phrases_from_name(name)
             for name in self.domain.predicates
-            if name not in self.domain.derived
+            if name not in self.domain.derived or name in folder.predicate_phrases
         }
         self.patterns = [
             p for name, texts in self.phrases.items() for t in texts if (p := self._pattern(name, t))
@@ -89,7 +90,7 @@ class Vocabulary:
     def say(self, atom: Atom, variant: int = 0) -> str:
         """The fact in English."""
         phrases = self.phrases[atom.predicate]
-        return re.sub(r"\?(\d+)", lambda slot: atom.args[int(slot[1]) - 1], phrases[variant % len(phrases)])
+        return filled(phrases[variant % len(phrases)], atom.args)
 
     def words_of(self, predicate: str) -> set[str]:
         """The telling words of a predicate's phrases."""
@@ -168,7 +169,11 @@ class Vocabulary:
                 del found[0]
             words.append(found)
         content = [frozenset(word for word in found if word not in FILLERS) for found in words]
-        if not any(content) or (len(slots) > 2 and not all(content[1:-1])):
+        if (
+            not any(content)
+            or (not slots and predicate in self.domain.derived)
+            or (len(slots) > 2 and not all(content[1:-1]))
+        ):
             # The phrase may hang on a word that is mostly idle, such as "carry" or "has".
             content = [frozenset(found) - {"be", "the", "a", "of"} for found in words]
         return Pattern(predicate, slots, tuple(content)) if any(content) or len(slots) == 2 else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,9 +32,17 @@ class Subplan(NamedTuple):
 class Subproblems:
     """Holds the full state. Every subplan is tried there, since a scope can hide what makes it wrong."""
 
-    def __init__(self, problem: Problem, planner: Planner, budget: Budget) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        planner: Planner,
+        budget: Budget,
+        simulator: Simulator | None = None,
+        needed: Container[object] = (),
+    ) -> None:
+        """Start in the problem's initial state, or the simulator's. The `needed` facts stay protected."""
         self.problem, self.planner, self.budget = problem, planner, budget
-        self.simulator = Simulator(problem)
+        self.simulator, self._needed = simulator or Simulator(problem), needed
         self.scopes = Scopes(problem, self.simulator.facts)
         self.library = Library(problem, self.simulator.facts)
         costs = (cost for action in problem.domain.actions.values() for cost in action.costs)
@@ -48,6 +56,9 @@ class Subproblems:
                 self._kept_facts.add(goal)
             else:
                 self._kept_conditions[goal] = objects_in(goal)
+
+    def _is_kept(self, fact: tuple[str, tuple[str, ...]]) -> bool:
+        return fact in self._kept_facts or fact in self._needed
 
     def release(self) -> None:
         self._kept_facts.clear()
@@ -69,7 +80,7 @@ class Subproblems:
             and (not self._has_cost_terms or all(has_cost(self.problem, step) for step in steps))
             and all(map(simulator.holds, (*goals, *self._kept_conditions)))
             and all(
-                became_true or (predicate, args) not in self._kept_facts or args in tables[predicate]
+                became_true or args in tables[predicate] or not self._is_kept((predicate, args))
                 for predicate, args, became_true in simulator.trail[mark:]
             )
         ):
@@ -128,7 +139,7 @@ class Subproblems:
     def _within(self, scope: dict[str, None], goals: Sequence[Formula]) -> Problem:
         problem, inside = self.problem, scope.__contains__
         facts = self.scopes.facts_within(scope)
-        kept: list[Formula] = [*sorted(fact for fact in facts if fact in self._kept_facts)]
+        kept: list[Formula] = [*sorted(fact for fact in facts if self._is_kept(fact))]
         kept += [goal for goal, named in self._kept_conditions.items() if all(map(inside, named))]
         return Problem(
             problem.name,

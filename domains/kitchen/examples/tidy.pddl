@@ -1,0 +1,6 @@
+(define (problem tidy)
+  (:domain kitchen)
+  (:objects worktop sofa - place cabinet - drawer juice - drink pretzel - snack)
+  (:init (robot-at sofa) (person-at sofa) (hand-empty) (drawer-at cabinet worktop) (closed cabinet)
+         (in juice cabinet) (on pretzel worktop))
+  (:goal (and (in pretzel cabinet) (delivered juice))))

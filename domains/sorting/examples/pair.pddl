@@ -1,0 +1,5 @@
+(define (problem pair)
+  (:domain sorting)
+  (:objects plum - fruit flask - bottle dish saucer - plate)
+  (:init (on-table plum) (on-plate flask dish) (arm-empty))
+  (:goal (and (on-plate plum dish) (on-plate flask saucer))))

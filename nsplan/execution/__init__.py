@@ -1,0 +1,21 @@
+"""Plan to action: monitoring, replanning, skills and dialogues."""
+
+from nsplan.execution.coding import CodedSkills
+from nsplan.execution.dialogue import monologue
+from nsplan.execution.episode import Ending, Episode
+from nsplan.execution.running import execute, run
+from nsplan.execution.skills import Skills
+from nsplan.execution.world import Observation, Outcome, World
+
+__all__ = [
+    "CodedSkills",
+    "Ending",
+    "Episode",
+    "Observation",
+    "Outcome",
+    "Skills",
+    "World",
+    "execute",
+    "monologue",
+    "run",
+]

@@ -1,0 +1,134 @@
+"""A world whose skills a model writes, from the signatures and docstrings of primitives."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nsplan.budget import Budget
+from nsplan.domains import DomainFolder, folder_of
+from nsplan.errors import InputError
+from nsplan.execution.interpreter import Program
+from nsplan.execution.world import Observation, Outcome, as_observation
+from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
+from nsplan.language.grammars import one_of
+from nsplan.language.phrasing import say_step
+from nsplan.language.replies import code_part
+from nsplan.models import Message, ModelLike, Request, resolve
+from nsplan.pddl import Domain, Step
+
+_MAX_LINES = 8
+_MAX_FACTS = 60
+
+
+class CodedSkills:
+    """Has a model write each action as calls to `primitives`. The code is interpreted, never `exec`uted.
+
+    An error goes back to the model, at most `repairs` times a step. Code that worked is kept in `code` and
+    used for later steps of that action; `attempts` holds all that was tried, each with its error.
+    """
+
+    def __init__(
+        self,
+        primitives: Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]],
+        observe: Callable[[], object] | None = None,
+        *,
+        model: ModelLike | None = None,
+        repairs: int = 4,
+    ) -> None:
+        named = (
+            primitives
+            if isinstance(primitives, Mapping)
+            else {getattr(f, "__name__", ""): f for f in primitives}
+        )
+        if not named or not all(name.isidentifier() and callable(f) for name, f in named.items()):
+            raise InputError("primitives are named functions, or a mapping from names to functions")
+        self.primitives, self.model, self.repairs = dict(named), resolve(model), repairs
+        self.code: dict[str, str] = {}
+        self.attempts: list[tuple[Step, str, str]] = []
+        self._observe = observe
+        self._folder: DomainFolder | None = None
+
+    def prepare(self, domain: Domain) -> None:
+        self._folder = folder_of(domain)
+
+    def observe(self) -> Observation:
+        return as_observation(self._observe() if self._observe else None)
+
+    def step(self, step: Step) -> Outcome:
+        variables = self._variables(step)
+        request = self._request(step, variables)
+        code, done = self.code.get(step.name, ""), list[str]()
+
+        def attempt(complaint: str) -> Outcome:
+            nonlocal code
+            if complaint or not code:
+                latest = Message("assistant", code), Message("user", prompt("repair", complaint=complaint))
+                asked = replace(request, messages=request.messages + latest * bool(complaint))
+                code = textwrap.dedent(code_part(reply_to(self.model, asked, Budget()))).strip()
+            self._run(step, code, variables, done)
+            return Outcome()
+
+        try:
+            return with_repairs(attempt, Budget(), "code", self.repairs)
+        except Rejected as error:
+            return Outcome(False, str(error).splitlines()[0])
+
+    def _run(self, step: Step, code: str, variables: Mapping[str, str], done: list[str]) -> None:
+        program = None
+        try:
+            program = Program(code, self.primitives, variables)
+            program.run()
+        except Rejected as error:
+            self.attempts.append((step, code, str(error)))
+            if program is None:
+                raise
+            done += program.calls
+            seen = self.observe()
+            state = seen.text or " ".join(sorted(map(str, seen.facts or ()))[:_MAX_FACTS]) or "unknown"
+            raise Rejected(
+                prompt("resume", error=error, done="; ".join(done) or "nothing", state=state)
+            ) from None
+        self.attempts.append((step, code, ""))
+        # Code that names this step's objects, or only finishes it, would be wrong for another.
+        if not done and program.literals.isdisjoint(step.args):
+            self.code[step.name] = code
+
+    def _variables(self, step: Step) -> dict[str, str]:
+        action = self._folder.domain.actions.get(step.name) if self._folder else None
+        names = (
+            [p.name[1:] for p in action.parameters] if action else [f"x{n}" for n in range(len(step.args))]
+        )
+        names = [re.sub(r"\W|^(?=\d)", "_", name) for name in names]
+        names = [name + "_" * (keyword.iskeyword(name) or name in self.primitives) for name in names]
+        return dict(zip(names, step.args, strict=True))
+
+    def _request(self, step: Step, variables: Mapping[str, str]) -> Request:
+        general = Step(step.name, tuple(variables))
+        task = say_step(self._folder, general) if self._folder else " ".join([step.name, *variables])
+        example, answer = prompt("code_example").split("\n---\n")
+        question = prompt(
+            "code_task",
+            functions="\n".join(_documented(name, function) for name, function in self.primitives.items()),
+            variables="\n".join(f"{name} = {value!r}" for name, value in variables.items()),
+            task=task,
+        )
+        messages = dialogue(prompt("code"), [(example, answer)], question)
+        return Request(messages, temperature=0, grammar=self._grammar())
+
+    def _grammar(self) -> str:
+        value = r"""(?:[a-z_][a-z_0-9]{0,30}|'[a-zA-Z0-9_ .-]{1,40}'|-?[0-9.]{1,8})"""
+        call = one_of(self.primitives)
+        argument = rf"(?:{value}|{call}\((?:{value}(?:, {value}){{0,3}})?\))"
+        line = rf"(?:[a-z_]{{1,20}} = )?{call}\((?:{argument}(?:, {argument}){{0,5}})?\)"
+        return rf"{line}(?:\n{line}){{0,{_MAX_LINES - 1}}}"
+
+
+def _documented(name: str, function: Callable[..., Any]) -> str:
+    signature = str(inspect.signature(function)).replace("'", "")
+    return f"{name}{signature}: {' '.join((inspect.getdoc(function) or '').split())}"

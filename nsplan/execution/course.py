@@ -1,0 +1,166 @@
+"""A plan under way, indexed by fact, so that a surprise costs only what it touches."""
+
+from __future__ import annotations
+
+import heapq
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from nsplan.pddl import Atom, Formula, Not, Step
+from nsplan.pddl.formulas import conjuncts, normal_form
+from nsplan.pddl.simulator import Simulator, operators
+
+Fact = tuple[str, tuple[str, ...]]
+
+_MAX_SKIPPED = 60
+
+
+class Course:
+    """The plan is valid from the simulator's state, but for the facts that were `disturbed` since.
+
+    The goal counts as one more step. A `detour` comes first, and leads back to what the plan needs.
+    """
+
+    def __init__(self, simulator: Simulator, plan: Sequence[Step], goal: Formula) -> None:
+        self.simulator, self.plan, self.goal = simulator, plan, goal
+        self.detour: deque[Step] = deque()
+        self.disturbed: set[Fact] = set()
+        self._cursor = 0
+        self._skipped: set[int] = set()
+        self._needs: list[dict[Fact, bool]] = []
+        self._sets: list[dict[Fact, bool]] = []
+        # The index knows plain facts only; with other conditions or effects, the plan is replayed instead.
+        self._is_plain = True
+        self._index_steps()
+        self._touches: defaultdict[Fact, list[int]] = defaultdict(list)
+        for position, (needs, sets) in enumerate(zip(self._needs, self._sets, strict=True)):
+            for fact in needs.keys() | sets.keys():
+                self._touches[fact].append(position)
+
+    def _index_steps(self) -> None:
+        domain = self.simulator.problem.domain
+        for step in self.plan:
+            operator = operators(domain)[step.name]
+            row = step.args + operator.constants
+            for found, false, true in (
+                (self._needs, operator.forbids, operator.needs),
+                (self._sets, operator.deletes, operator.adds),
+            ):
+                found.append({(name, pick(row)): False for name, pick in false})
+                found[-1].update({(name, pick(row)): True for name, pick in true})
+            self._is_plain &= not operator.other_effects and all(map(_is_equality, operator.other_conditions))
+        self._needs.append({})
+        self._sets.append({})
+        for part in conjuncts(normal_form(self.goal)):
+            atom = part.part if isinstance(part, Not) else part
+            if isinstance(atom, Atom) and atom.predicate != "=" and atom.predicate not in domain.derived:
+                self._needs[-1][atom] = atom is part
+            else:
+                self._is_plain = False
+
+    @property
+    def next_step(self) -> Step | None:
+        if self.detour:
+            return self.detour[0]
+        while self._cursor in self._skipped:
+            self._cursor += 1
+        return self.plan[self._cursor] if self._cursor < len(self.plan) else None
+
+    def advance(self, changed: Iterable[Fact]) -> None:
+        """The next step has had its effects."""
+        if self.detour:
+            self.detour.popleft()
+            self.disturbed.update(changed)
+        else:
+            self._cursor += 1
+            self.disturbed.clear()
+
+    def __contains__(self, fact: object) -> bool:
+        """Whether the rest of the plan relies on this fact being true now."""
+        return isinstance(fact, tuple) and self._wanted(fact) is True
+
+    def works(self) -> bool:
+        """Whether the plan reaches the goal from here, once the steps that cannot run are left out."""
+        skipped = self._skips_by_replay()
+        self._skipped |= skipped or set()
+        return skipped is not None
+
+    def unmet(self) -> list[Formula]:
+        """What the rest of the plan needs of the present state, and does not have."""
+        wanted = ((Atom(*fact), self._wanted(fact)) for fact in sorted(self.disturbed))
+        facts = self.simulator.facts
+        return [atom if truth else Not(atom) for atom, truth in wanted if truth not in (None, atom in facts)]
+
+    def rejoin(self, detour: Sequence[Step]) -> list[Step] | None:
+        """Go on by the shortest start of this detour that will do, if one does; give the steps left out."""
+        simulator, mark = self.simulator, len(self.simulator.trail)
+        try:
+            for length in range(len(detour) + 1):
+                if length and not simulator.apply(detour[length - 1]):
+                    break
+                changed = {*self.disturbed, *((name, args) for name, args, _ in simulator.trail[mark:])}
+                skipped = self._skips_by_index(changed) if self._is_plain else self._skips_by_replay()
+                if skipped is not None:
+                    self.detour = deque(detour[:length])
+                    self._skipped |= skipped
+                    # What the skipped steps would have done is no longer to be counted on.
+                    self.disturbed = changed.union(*(self._sets[position] for position in skipped))
+                    return [self.plan[position] for position in sorted(skipped)]
+            return None
+        finally:
+            simulator.roll_back(mark)
+
+    def _skips_by_index(self, changed: Iterable[Fact]) -> set[int] | None:
+        """The steps that can no longer run, if the goal is reached without them."""
+        skipped: set[int] = set()
+        waiting = [(position, fact) for fact in changed for position in self._readers(fact, self._cursor)]
+        heapq.heapify(waiting)
+        while waiting:
+            position, fact = heapq.heappop(waiting)
+            if position in skipped or self._needs[position][fact] == self._truth(fact, position, skipped):
+                continue
+            if position == len(self.plan) or len(skipped) == _MAX_SKIPPED:
+                return None
+            skipped.add(position)
+            for other in self._sets[position]:
+                for reader in self._readers(other, position + 1):
+                    heapq.heappush(waiting, (reader, other))
+        return skipped
+
+    def _skips_by_replay(self) -> set[int] | None:
+        simulator, mark = self.simulator, len(self.simulator.trail)
+        rest = (position for position in range(self._cursor, len(self.plan)) if position not in self._skipped)
+        skipped = {position for position in rest if not simulator.apply(self.plan[position])}
+        is_reached = simulator.holds(self.goal)
+        simulator.roll_back(mark)
+        return skipped if is_reached else None
+
+    def _readers(self, fact: Fact, start: int) -> Iterator[int]:
+        """The steps from `start` on that need the fact, up to the first that sets it."""
+        touches = self._touches.get(fact, ())
+        for index in range(bisect_left(touches, start), len(touches)):
+            if (position := touches[index]) not in self._skipped:
+                if fact in self._needs[position]:
+                    yield position
+                if fact in self._sets[position]:
+                    return
+
+    def _wanted(self, fact: Fact) -> bool | None:
+        return next((self._needs[position][fact] for position in self._readers(fact, self._cursor)), None)
+
+    def _truth(self, fact: Fact, position: int, skipped: set[int]) -> bool:
+        """Whether the fact will be true just before this step."""
+        touches = self._touches[fact]
+        earlier = map(touches.__getitem__, reversed(range(bisect_left(touches, position))))
+        for other in earlier:
+            if other < self._cursor:
+                break
+            if fact in self._sets[other] and other not in skipped and other not in self._skipped:
+                return self._sets[other][fact]
+        return Atom(*fact) in self.simulator.facts
+
+
+def _is_equality(condition: Formula) -> bool:
+    atom = condition.part if isinstance(condition, Not) else condition
+    return isinstance(atom, Atom) and atom.predicate == "="

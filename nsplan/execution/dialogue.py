@@ -1,0 +1,188 @@
+"""Inner Monologue: the model picks one skill at a time, from a growing dialogue with its feedback."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice
+from typing import Literal, NoReturn, get_args
+
+from nsplan.budget import Budget
+from nsplan.domains import DomainFolder, DomainLike, open_domain
+from nsplan.errors import InputError
+from nsplan.execution.belief import Belief
+from nsplan.execution.episode import Ending, Episode, Record, Stop, recording
+from nsplan.execution.running import blank_problem
+from nsplan.execution.senses import Senses
+from nsplan.execution.world import Observation, World, as_observation, prepare, take
+from nsplan.files import PathLike
+from nsplan.language.asking import Rejected, reply_to
+from nsplan.language.choosing import DONE, Chooser
+from nsplan.language.phrasing import say_fact, say_step
+from nsplan.language.pictures import image_bytes
+from nsplan.models import Message, ModelLike, Request, resolve
+from nsplan.pddl import Atom, Formula, Step
+from nsplan.pddl.formulas import conjuncts
+
+Feedback = Literal["success", "objects", "progress"]
+
+_MAX_OPTIONS = 500
+_MAX_REPEATS = 6
+
+
+def monologue(
+    request: str,
+    world: World,
+    *,
+    model: ModelLike | None = None,
+    domain: DomainLike | None = None,
+    actions: Iterable[str] | None = None,
+    goal: Formula | str | None = None,
+    feedback: Collection[Feedback] = ("success", "objects", "progress"),
+    ask: Callable[[str], str] | None = None,
+    vision: ModelLike | None = None,
+    max_steps: int = 30,
+    context: int = 6000,
+    timeout: float | None = None,
+    log: PathLike | None = None,
+) -> Episode:
+    """Let the model act on a request, among a domain's actions or a list of them; by default the world's.
+
+    `feedback` says what it is told after each step. It may put questions to `ask`, a person, or to `vision`,
+    a model that sees the world's picture. The oldest turns are left out beyond `context` characters.
+    Success is judged by `goal`, or else by the goal that the request is understood to ask for.
+    """
+    if not isinstance(request, str) or not request.strip():
+        raise InputError("the request is a text that says what should be done")
+    for name in set(feedback) - set(get_args(Feedback)):
+        raise InputError(f"feedback is a list from {', '.join(get_args(Feedback))}; found {name!r}")
+    domain = domain or (None if actions else getattr(world, "domain", None))
+    folder = open_domain(domain) if domain else None
+    listed = [] if folder else list(actions or getattr(world, "actions", ()))
+    if not folder and (not listed or isinstance(actions, str)):
+        raise InputError("give the skills to choose from: a domain, or a list of actions")
+    prepare(world, folder and folder.domain)
+    budget = Budget(timeout)
+    with recording(log) as record:
+        chooser = Chooser(resolve(model), budget, context)
+        dialogue = _Dialogue(world, chooser, record, feedback, listed, ask, vision)
+        dialogue.open(request, folder, goal)
+        dialogue.run(max_steps)
+    return record.episode()
+
+
+class _Dialogue:
+    def __init__(
+        self,
+        world: World,
+        chooser: Chooser,
+        record: Record,
+        feedback: Collection[Feedback],
+        listed: list[str],
+        ask: Callable[[str], str] | None,
+        vision: ModelLike | None,
+    ) -> None:
+        self.world, self.chooser, self.record, self.feedback = world, chooser, record, feedback
+        self.listed, self.ask, self.vision = listed, ask, resolve(vision) if vision else None
+        self.senses: Senses | None = None
+        self.goal: Formula | None = None
+        self._seen, self._scene = Observation(), ""
+
+    def open(self, request: str, folder: DomainFolder | None, goal: Formula | str | None) -> None:
+        self._say("human", request)
+        if folder:
+            belief = Belief(getattr(self.world, "problem", None) or blank_problem(folder))
+            model, budget = self.chooser.model, self.chooser.budget
+            self.senses = Senses(self.world, belief, folder, model, budget, self.record, {})
+        self._look({})
+        if self.senses:
+            try:
+                self.goal = self.senses.goal(goal or request)
+            except Stop:
+                if goal:
+                    raise
+        if self.goal is not None and "progress" in self.feedback:
+            self._say("goal", self._worded(conjuncts(self.goal)))
+        self._describe()
+
+    def run(self, max_steps: int) -> NoReturn:
+        choices: list[str] = []
+        for _ in range(max_steps):
+            options = self._options()
+            try:
+                choice = self.chooser.choose(list(options), may_ask=bool(self.ask or self.vision))
+            except Rejected as error:
+                self._end(Ending.GAVE_UP, f"the model named no skill: {error}")
+            self._say("robot", choice)
+            if choice == DONE:
+                self._end(
+                    Ending.UNVERIFIED if self.goal is None else Ending.GAVE_UP, "the model said it was done"
+                )
+            if choice in options:
+                self._act(options[choice])
+            else:
+                self._say("answer", self._answer(choice.partition(":")[2].strip()))
+            choices.append(choice)
+            if choices[-_MAX_REPEATS:] == [choice] * _MAX_REPEATS:
+                self._end(Ending.LOOP, f"the model chose '{choice}' {_MAX_REPEATS} times in a row")
+        self._end(Ending.STEP_LIMIT, f"the model had {max_steps} turns")
+
+    def _end(self, status: Ending, reason: str) -> NoReturn:
+        if self._is_reached():
+            raise Stop(Ending.SUCCESS, "the goal is observed to hold")
+        raise Stop(status, reason + ", but the goal does not hold" * (self.goal is not None))
+
+    def _is_reached(self) -> bool:
+        return bool(self.senses and self.goal is not None and self.senses.belief.simulator.holds(self.goal))
+
+    def _options(self) -> dict[str, Step]:
+        """The skills in English: those that can run now, if there is a domain to tell."""
+        if not self.senses:
+            return {action: Step(action) for action in self.listed}
+        steps = islice(self.senses.belief.simulator.applicable(), _MAX_OPTIONS)
+        return {say_step(self.senses.folder, step): step for step in steps}
+
+    def _act(self, step: Step) -> None:
+        expected = self.senses.belief.predict(step) if self.senses else {}
+        self.record.begin(step)
+        self.record.finish(outcome := take(self.world, step))
+        self._look(expected if outcome.ok else {})
+        if "success" in self.feedback:
+            self._say("success", "yes" if outcome.ok else f"no. {outcome.message}".strip())
+        self._describe()
+        if self.senses and self.goal is not None and "progress" in self.feedback:
+            unmet = self.senses.belief.simulator.unmet(self.goal)
+            self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else "the goal is reached")
+
+    def _look(self, expected: dict[Atom, bool]) -> None:
+        if self.senses:
+            self.senses.look(expected)
+        self._seen = self.senses.latest if self.senses else as_observation(self.world.observe())
+
+    def _describe(self) -> None:
+        """Say what is in sight, whenever that changes."""
+        scene = self._seen.text or ""
+        if not scene and self.senses:
+            belief = self.senses.belief
+            scene = f"I see {', '.join(name for name in belief.objects if name not in belief.hidden)}."
+            scene += f" Hidden: {', '.join(sorted(belief.hidden))}." * bool(belief.hidden)
+        scene = scene or " ".join(map(str, self._seen.facts or ()))
+        if "objects" in self.feedback and scene and scene != self._scene:
+            self._say("scene", scene)
+        self._scene = scene
+
+    def _answer(self, question: str) -> str:
+        if self.vision and self._seen.image is not None:
+            message = Message("user", question, (image_bytes(self._seen.image),))
+            request = Request((message,), temperature=0, max_tokens=60, allow_cut_off=True)
+            return reply_to(self.vision, request, self.chooser.budget)
+        return str(self.ask(question)) if self.ask else "There is no picture to look at."
+
+    def _worded(self, parts: Iterable[Formula]) -> str:
+        assert self.senses
+        folder = self.senses.folder
+        return "; ".join(say_fact(folder, part) if isinstance(part, Atom) else str(part) for part in parts)
+
+    def _say(self, speaker: str, text: str) -> None:
+        text = " ".join(text.split())
+        self.record.note(speaker, text)
+        self.chooser.hear(speaker, text)

@@ -1,0 +1,188 @@
+"""The record of acting in a world, kept as it happens."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from nsplan.budget import Event, OutOfTime
+from nsplan.errors import InputError
+from nsplan.execution.world import Outcome
+from nsplan.files import PathLike, read_text
+from nsplan.pddl import Plan, Step
+
+if TYPE_CHECKING:
+    from nsplan.language.formulation import Formulation
+
+logger = logging.getLogger("nsplan")
+
+_FORMAT = 1
+
+
+class Ending(StrEnum):
+    SUCCESS = "success"
+    UNREACHABLE = "unreachable"
+    """Proved, given what was observed and which steps keep failing."""
+    GAVE_UP = "gave-up"
+    LOOP = "loop"
+    STEP_LIMIT = "step-limit"
+    TIMEOUT = "timeout"
+    NOT_UNDERSTOOD = "not-understood"
+    UNVERIFIED = "unverified"
+    """The model said that it was done, and there is no goal to check that against."""
+    INTERRUPTED = "interrupted"
+
+
+class Stop(Exception):
+    """Ends the episode."""
+
+    def __init__(self, status: Ending, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+@dataclass(frozen=True, repr=False)
+class Episode:
+    """`steps` holds every step that was tried, and `outcomes` how each went. Events are in order of time."""
+
+    status: Ending
+    reason: str = ""
+    steps: tuple[Step, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()
+    events: tuple[Event, ...] = ()
+    formulation: Formulation | None = None
+
+    @property
+    def success(self) -> bool:
+        return self.status == Ending.SUCCESS
+
+    @property
+    def transcript(self) -> str:
+        """The events as a dialogue."""
+        return "\n".join(f"{event.stage.capitalize()}: {event.detail}" for event in self.events)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version."""
+        steps = zip(self.steps, self.outcomes, strict=True)
+        return {
+            "format": _FORMAT,
+            "status": str(self.status),
+            "success": self.success,
+            "reason": self.reason,
+            "steps": [{"step": str(step), **asdict(outcome)} for step, outcome in steps],
+            "events": [asdict(event) for event in self.events],
+            "formulation": self.formulation and self.formulation.to_dict(),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    @staticmethod
+    def load(path: PathLike) -> Episode:
+        """The last episode in a log. One that was killed midway loads as interrupted."""
+        lines = [line for line in read_text(path).splitlines() if line.strip()]
+        record = None
+        for number, line in enumerate(lines, 1):
+            try:
+                row = json.loads(line)
+                if row.get("format", _FORMAT) != _FORMAT:
+                    raise InputError(f"{path} has format {row['format']!r}; this release reads {_FORMAT}")
+                record = Record() if "format" in row else record
+                if record is None:
+                    raise InputError(f"{path} is not the log of an episode")
+                record.replay(row)
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                if record is None or line.endswith("}"):  # Otherwise a kill cut the row short.
+                    raise InputError(f"{path}: row {number} is not part of an episode") from None
+        if record is None:
+            raise InputError(f"{path} is empty")
+        return record.episode()
+
+    def __repr__(self) -> str:
+        return f"<Episode {self.status} after {len(self.steps)} steps: {self.reason}>"
+
+    def __str__(self) -> str:
+        return self.transcript
+
+
+class Record:
+    """An episode under way. Each row reaches the log before anything else happens."""
+
+    def __init__(self, file: IO[str] | None = None) -> None:
+        self.steps: list[Step] = []
+        self.outcomes: list[Outcome] = []
+        self.events: list[Event] = []
+        self.formulation: Formulation | None = None
+        self._end = Ending.INTERRUPTED, "the log ends here"
+        self._file, self._clock = file, time.perf_counter()
+
+    def note(self, stage: str, detail: str) -> None:
+        """Add an event, with the time since the last."""
+        now = time.perf_counter()
+        self._add({"event": [stage, detail, now - self._clock]})
+        self._clock = now
+        logger.info("%s: %s", stage, detail)
+
+    def begin(self, step: Step) -> None:
+        self._add({"step": [step.name, *step.args]})
+
+    def finish(self, outcome: Outcome) -> None:
+        self._add({"outcome": [bool(outcome.ok), str(outcome.message), bool(outcome.retry)]})
+
+    def end(self, status: Ending, reason: str) -> None:
+        self.note("end", f"{status}: {reason}")
+        self._add({"end": [status, reason]})
+
+    def replay(self, row: dict[str, Any]) -> None:
+        if "event" in row:
+            self.events.append(Event(*row["event"]))
+        elif "step" in row:
+            self.steps.append(Step(row["step"][0], tuple(row["step"][1:])))
+            self.outcomes.append(Outcome(False, "interrupted"))
+        elif "outcome" in row:
+            self.outcomes[-1:] = [Outcome(*row["outcome"])]
+        elif "format" not in row:
+            status, reason = row["end"]
+            self._end = Ending(status), reason
+
+    def episode(self) -> Episode:
+        return Episode(
+            *self._end, Plan(self.steps), tuple(self.outcomes), tuple(self.events), self.formulation
+        )
+
+    def _add(self, row: dict[str, Any]) -> None:
+        self.replay(row)
+        if self._file:
+            print(json.dumps(row), file=self._file, flush=True)
+
+
+@contextmanager
+def recording(log: PathLike | None) -> Iterator[Record]:
+    """Turns `Stop` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(Path(log).open("a", encoding="utf-8")) if log is not None else None
+        except OSError as error:
+            raise InputError(f"cannot write the log {log}: {error.strerror}") from None
+        if file:
+            # The last row of an earlier episode may lack its line end.
+            print("\n" * bool(file.tell()) + json.dumps({"format": _FORMAT}), file=file, flush=True)
+        record = Record(file)
+        try:
+            yield record
+        except Stop as stop:
+            record.end(stop.status, stop.reason)
+        except OutOfTime:
+            record.end(Ending.TIMEOUT, "the time ran out")
+        except BaseException as error:
+            record.end(Ending.INTERRUPTED, repr(error))
+            vars(error)["episode"] = record.episode()
+            if record.steps:
+                error.add_note("The episode so far is this exception's `episode` attribute.")
+            raise

@@ -1,0 +1,143 @@
+"""Runs a model's code without `exec`: calls to given primitives, literals, variables and indexing only."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import reprlib
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nsplan.errors import InfrastructureError
+from nsplan.execution.world import as_outcome
+from nsplan.language.asking import Rejected
+from nsplan.pddl.names import Names
+
+MAX_CHARACTERS = 10_000
+MAX_DEPTH = 20
+
+Primitives = Mapping[str, Callable[..., Any]]
+
+
+class Program:
+    """Checked as a whole when it is made, so code with a bad name or form moves nothing."""
+
+    def __init__(self, code: str, primitives: Primitives, variables: Mapping[str, object]) -> None:
+        self._primitives, self._values = primitives, dict(variables)
+        self.calls: list[str] = []
+        if len(code) > MAX_CHARACTERS:
+            raise Rejected(f"the code is longer than {MAX_CHARACTERS} characters")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._statements = ast.parse(code).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise Rejected(f"this is not Python: {error}") from None
+        self._names = set(variables)
+        for statement in self._statements:
+            self._check_statement(statement)
+        nodes = [node for statement in self._statements for node in ast.walk(statement)]
+        if not any(isinstance(node, ast.Call) for node in nodes):
+            raise Rejected("the code calls no function")
+        self.literals = {node.value for node in nodes if isinstance(node, ast.Constant)}
+
+    def run(self) -> None:
+        """Raises `Rejected` at the first line that fails. `calls` then holds those that were completed."""
+        for statement in self._statements:
+            assert isinstance(statement, ast.Assign | ast.Expr)
+            try:
+                value = self._value(statement.value)
+                if isinstance(statement, ast.Assign):
+                    self._assign(statement.targets[0], value)
+                elif not (outcome := as_outcome(value)).ok:
+                    raise RuntimeError(outcome.message or "it returned False")
+            except InfrastructureError:
+                raise
+            except Exception as error:
+                raise Rejected(f"`{ast.unparse(statement)}` raised {type(error).__name__}: {error}") from None
+
+    def _check_statement(self, statement: ast.stmt) -> None:
+        match statement:
+            case ast.Expr(value):
+                self._check(value, 0)
+            case ast.Assign([ast.Name() | ast.Tuple() | ast.List() as target], value):
+                self._check(value, 0)
+                for name in getattr(target, "elts", [target]):
+                    if not isinstance(name, ast.Name):
+                        raise _refusal(name)
+                    self._names.add(name.id)
+            case _:
+                raise _refusal(statement)
+
+    def _check(self, node: ast.expr | None, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise Rejected(f"the code nests deeper than {MAX_DEPTH}")
+        parts: list[ast.expr] = []
+        match node:
+            case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant(int() | float())):
+                pass
+            case ast.Name(name):
+                if name not in self._names:
+                    raise Rejected(
+                        f"line {node.lineno}: {Names('variable', sorted(self._names)).unknown(name)}"
+                    )
+            case ast.List(parts) | ast.Tuple(parts):
+                pass
+            case ast.Dict(keys, parts) if all(isinstance(key, ast.Constant) for key in keys):
+                pass
+            case ast.Subscript(value, index):
+                parts = [value, index]
+            case ast.Call(ast.Name(name), args, keywords) if all(keyword.arg for keyword in keywords):
+                self._check_call(name, node)
+                parts = [*args, *(keyword.value for keyword in keywords)]
+            case _:
+                raise _refusal(node)
+        for part in parts:
+            self._check(part, depth + 1)
+
+    def _check_call(self, name: str, call: ast.Call) -> None:
+        if name not in self._primitives:
+            raise Rejected(f"line {call.lineno}: {Names('function', self._primitives).unknown(name)}")
+        signature = inspect.signature(self._primitives[name])
+        try:
+            signature.bind(*call.args, **{str(keyword.arg): None for keyword in call.keywords})
+        except TypeError as error:
+            raise Rejected(f"line {call.lineno}: {name}{signature}: {error}") from None
+
+    def _assign(self, target: ast.expr, value: Any) -> None:
+        if isinstance(target, ast.Name):
+            self._values[target.id] = value
+        else:
+            for name, part in zip(getattr(target, "elts", ()), value, strict=True):
+                self._assign(name, part)
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name):
+                return self._values[name]
+            case ast.List(parts) | ast.Tuple(parts):
+                return (list if isinstance(node, ast.List) else tuple)(map(self._value, parts))
+            case ast.Dict(keys, parts):
+                return {
+                    self._value(key): self._value(part) for key, part in zip(keys, parts, strict=True) if key
+                }
+            case ast.Subscript(value, index):
+                if not isinstance(key := self._value(index), int | str):
+                    raise TypeError("an index is a number or a string")
+                return self._value(value)[key]
+            case ast.Call(ast.Name(name), args, keywords):
+                values = [self._value(arg) for arg in args]
+                result = self._primitives[name](
+                    *values, **{str(k.arg): self._value(k.value) for k in keywords}
+                )
+                if as_outcome(result).ok:
+                    self.calls.append(f"{name}({', '.join(map(reprlib.repr, values))})")
+                return result
+        return ast.literal_eval(node)
+
+
+def _refusal(node: ast.AST | None) -> Rejected:
+    return Rejected(
+        f"line {getattr(node, 'lineno', 1)}: {type(node).__name__} is not allowed; "
+        "use only calls to the given functions, literals, variables and indexing"
+    )

@@ -1,0 +1,98 @@
+"""Turns what a world reports in words or pictures into facts and goals."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nsplan.budget import Budget
+from nsplan.domains import DomainFolder
+from nsplan.errors import PDDLError
+from nsplan.execution.belief import Belief, Changes
+from nsplan.execution.episode import Ending, Record, Stop
+from nsplan.execution.world import Observation, World, as_observation
+from nsplan.language.formulation import Formulation
+from nsplan.models import ModelLike, resolve
+from nsplan.pddl import And, Formula, parse_condition
+from nsplan.pipeline import Options, start
+
+
+class Senses:
+    """Keeps a belief up with a world."""
+
+    def __init__(
+        self,
+        world: World,
+        belief: Belief,
+        folder: DomainFolder,
+        model: ModelLike | None,
+        budget: Budget,
+        record: Record,
+        options: Options,
+    ) -> None:
+        self.world, self.belief, self.folder = world, belief, folder
+        self.model, self.budget, self.record, self.options = model, budget, record, options
+        self.latest = Observation()
+        # Whether the world has ever shown its state, rather than only said how steps went.
+        self.has_seen = False
+        self._last_text: tuple[str | None, Observation] = None, Observation()
+
+    def look(self, expected: Changes | None = None) -> Changes:
+        """Observe, and give the facts that have changed."""
+        seen = as_observation(self.world.observe())
+        seen = self.latest = replace(seen, unexplored=tuple(seen.unexplored))
+        is_prose = seen.facts is None and seen.changes is None and bool(seen.text or seen.image is not None)
+        self.has_seen |= is_prose or seen.facts is not None or seen.changes is not None
+        if is_prose:
+            self.belief.declare(seen.objects or {})
+            if seen.image is not None or seen.text != self._last_text[0]:
+                self._last_text = seen.text, self._read_scene(seen)
+            seen = self._last_text[1]
+        return self.belief.update(seen, expected or {}, is_prose)
+
+    def condition(self, condition: Formula | str) -> Formula:
+        """A condition in PDDL, checked against the objects that are known now."""
+        return parse_condition(self.belief.simulator.problem, str(condition))
+
+    def goal(self, request: Formula | str) -> Formula:
+        """The goal that PDDL or words ask for. Raises `Stop` if they give none."""
+        if not isinstance(request, str) or request.lstrip().startswith("("):
+            try:
+                return self.condition(request)
+            except PDDLError as error:
+                raise Stop(Ending.NOT_UNDERSTOOD, str(error)) from None
+        facts = [*self.belief.problem(And()).sorted_init, *self.options.get("facts", ())]
+        known = self._options({"facts": facts, "strategy": self.options.get("strategy")})
+        formulation = start(request, None, self.folder, resolve(self.model), self.budget, known).formulate()
+        self.record.formulation = formulation
+        self._warn(formulation)
+        contradictions = [finding for finding in formulation.warnings if finding.kind == "contradiction"]
+        if formulation.problem is None or contradictions:
+            raise Stop(Ending.NOT_UNDERSTOOD, formulation.message)
+        problem = formulation.problem
+        self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})
+        # The words may describe what the world does not report, such as which rooms are connected.
+        for atom in problem.sorted_init:
+            origin = formulation.origins[atom].source
+            if not self.has_seen or (origin != "inference" and atom.predicate not in problem.domain.fluents):
+                self.belief.simulator.set(atom, True)
+        return problem.goal
+
+    def _read_scene(self, seen: Observation) -> Observation:
+        options = self._options({"image": seen.image, "facts": ()})
+        model = resolve(self.model)
+        formulation = start(None, seen.text, self.folder, model, self.budget, options).formulate()
+        self._warn(formulation)
+        is_first = not any(self.belief.simulator.facts)
+        facts = [
+            str(f) for f, origin in formulation.origins.items() if is_first or origin.source != "inference"
+        ]
+        objects = formulation.problem.objects if formulation.problem else None
+        return replace(seen, facts=facts, objects=objects)
+
+    def _options(self, changes: Options) -> Options:
+        return {**self.options, "objects": self.belief.objects, **changes}
+
+    def _warn(self, formulation: Formulation) -> None:
+        for finding in formulation.warnings:
+            if finding.kind in ("model-read", "not-understood", "unused-sentence", "repair", "conflict"):
+                self.record.note("warning", finding.message)

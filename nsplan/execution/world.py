@@ -1,0 +1,93 @@
+"""What a world is, what it reports, and the one way in which it is called."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+from nsplan.errors import InfrastructureError, InputError
+from nsplan.pddl import Atom, Domain, Formula, Step
+
+logger = logging.getLogger("nsplan")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What can be seen now: `facts`, else `text` or an `image`. With none of them, outcomes are trusted.
+
+    `facts` holds all that is true and can change; facts that no action changes may be left out.
+    """
+
+    facts: Iterable[Atom | str] | None = None
+    text: str | None = None
+    image: Any = field(default=None, repr=False)
+    _: KW_ONLY
+    changes: Mapping[Atom, bool] | Mapping[str, bool] | None = None
+    """In place of `facts`: those that became true or false since the last observation."""
+    sensed: Iterable[str] | None = None
+    """The predicates that `facts` covers, if not all. The others follow the actions' effects."""
+    objects: Mapping[str, str] | None = None
+    """The types of objects. That of a new object is otherwise inferred from its facts."""
+    hidden: Iterable[str] = ()
+    """Objects that are out of sight. What was believed of them is kept, unless it is contradicted."""
+    unexplored: Iterable[Formula | str] = ()
+    """Conditions under which more could be seen, such as `(open drawer)`."""
+    goal: Formula | str | None = None
+    """The user's goal from now on, in PDDL or in words."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Whether a step seemed to work. A failure with `retry=False` is not tried again."""
+
+    ok: bool = True
+    message: str = ""
+    retry: bool = True
+
+
+@runtime_checkable
+class World(Protocol):
+    """Something to act in. If it has `prepare(domain)`, that is called before anything moves."""
+
+    def observe(self) -> Observation: ...
+
+    def step(self, step: Step) -> Outcome: ...
+
+
+def prepare(world: World, domain: Domain | None) -> None:
+    if isinstance(world, type) or not isinstance(world, World):
+        raise InputError(f"a world is an object with observe() and step(step), not {world!r}")
+    if domain and hasattr(world, "prepare"):
+        world.prepare(domain)
+
+
+def as_observation(seen: object) -> Observation:
+    """An observation as it is; or one made from a text, a collection of facts, or None."""
+    if isinstance(seen, Observation):
+        return seen
+    if seen is None or isinstance(seen, str):
+        return Observation(text=seen)
+    if isinstance(seen, list | tuple | set | frozenset):
+        return Observation(seen)
+    raise InputError(f"observe() must return an nsplan.Observation, not {type(seen).__name__}")
+
+
+def as_outcome(returned: object) -> Outcome:
+    """Only False means failure: many functions return nothing, or a pose, when they work."""
+    if isinstance(returned, Outcome):
+        return returned
+    is_flag = type(returned).__name__ in ("bool", "bool_")  # NumPy has its own.
+    return Outcome(bool(returned) or not is_flag)
+
+
+def take(world: World, step: Step) -> Outcome:
+    """Run a step. An exception in the world is a failure of that step, unless a service is broken."""
+    try:
+        return as_outcome(world.step(step))
+    except InfrastructureError:
+        raise
+    except Exception as error:
+        logger.debug("%s raised", step, exc_info=True)
+        return Outcome(False, f"{type(error).__name__}: {error}")

@@ -1,0 +1,79 @@
+"""Has a model choose the next skill in a dialogue."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from nsplan.budget import Budget
+from nsplan.errors import PromptTooLongError
+from nsplan.language.asking import Rejected, ask, prompt
+from nsplan.language.grammars import one_of
+from nsplan.models import Message, Model, Request
+from nsplan.models.resolution import is_local
+
+DONE = "done"
+
+_REPAIRS = 2
+_OPENING = ("human", "goal")
+
+
+class Chooser:
+    def __init__(self, model: Model, budget: Budget, context: int) -> None:
+        self.model, self.budget, self.context = model, budget, context
+        self._opening: list[tuple[str, str]] = []
+        self._turns: list[tuple[str, str]] = []
+
+    def hear(self, speaker: str, text: str) -> None:
+        (self._opening if speaker in _OPENING else self._turns).append((speaker, text[: self.context // 2]))
+        if sum(len(said) for _, said in self._turns) > self.context:
+            self._forget()
+
+    def choose(self, options: Sequence[str], may_ask: bool) -> str:
+        """One of the options, `DONE`, or "ask: " and a question. Raises `Rejected` if it is none of those."""
+        known = {_plain(option): option for option in (*options, DONE)}
+
+        def read(reply: str) -> str:
+            for line in reply.rpartition("</think>")[2].splitlines():
+                line = re.sub(r"(?i)^\W*+robot\W*?:", "", line)
+                if _plain(line) in known:
+                    return known[_plain(line)]
+                if may_ask and (question := re.match(r"(?i)\W*+ask\s*+:\s*+(.+)", line)):
+                    return f"ask: {question[1].strip()}"
+            raise Rejected(f"'{reply.strip()[:100]}' is not one of the skills that can run now")
+
+        grammar = one_of([*options, DONE]) + r"|ask: [A-Za-z][A-Za-z0-9 ,'-]{3,80}\?" * may_ask
+        while True:
+            request = Request(self._messages(options, may_ask), temperature=0, grammar=grammar)
+            try:
+                return ask(self.model, request, read, self.budget, "choose", _REPAIRS)
+            except PromptTooLongError:
+                if len(self._turns) < 2:
+                    raise
+                self._forget()
+
+    def _forget(self) -> None:
+        # Half at a time, so that a cached prefix serves many turns.
+        del self._turns[: len(self._turns) // 2]
+
+    def _messages(self, options: Sequence[str], may_ask: bool) -> tuple[Message, ...]:
+        system, example = prompt("monologue").split("\n\n")
+        turns = [
+            (name.lower(), text) for name, text in (line.split(": ", 1) for line in example.splitlines())
+        ]
+        messages = [Message("system", system + (" " + prompt("may_ask")) * may_ask)]
+        heard: list[str] = []
+        for speaker, text in (*turns, *self._opening, *self._turns):
+            if speaker == "robot":
+                messages += [Message("user", "\n".join(heard) or "Next?"), Message("assistant", text)]
+                heard = []
+            else:
+                heard.append(f"{speaker.capitalize()}: {text}")
+        # A grammar holds a local model to the skills; any other has to read them.
+        if not is_local(self.model):
+            heard.append(f"Skills: {'; '.join([*options, DONE])}")
+        return *messages, Message("user", "\n".join(heard) or "Next?")
+
+
+def _plain(text: str) -> str:
+    return " ".join(word for word in re.findall(r"[^\W_]+", text.lower()) if word != "the")
