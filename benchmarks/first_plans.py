@@ -58,6 +58,46 @@ TASKS = [
         "(on-table b1 t1) (on b2 b1) (clear b2) (clear-table t2) (clear-table t3) (arm-empty)",
         "(on-table b1 t2) (on b2 b1)",
     ),
+    (
+        "blocksworld",
+        "There's a yellow block sitting on a purple one, which is on the table. A white block lies next to "
+        "them on the table. I'd like the purple block to end up on the white block.",
+        "yellow purple white - block",
+        "(on yellow purple) (on-table purple) (on-table white) (clear yellow) (clear white) (arm-empty)",
+        "(on purple white)",
+    ),
+    (
+        "blocksworld",
+        "Blocks X, Y and Z all start on the table. Build a tower with Z at the bottom, then X, then Y.",
+        "x y z - block",
+        "(on-table x) (on-table y) (on-table z) (clear x) (clear y) (clear z) (arm-empty)",
+        "(on x z) (on y x)",
+    ),
+    (
+        "gripper-new",
+        "Right now robot1 waits in the lobby. Ball1 has rolled into the office and ball2 is in the lobby. "
+        "Please carry ball1 to the lobby and ball2 to the office.",
+        "robot1 - robot left1 right1 - gripper lobby office - room ball1 ball2 - ball",
+        "(at-robby robot1 lobby) (free robot1 left1) (free robot1 right1) (at ball1 office) (at ball2 lobby)",
+        "(at ball1 lobby) (at ball2 office)",
+    ),
+    (
+        "gripper-new",
+        "Room1 holds three balls: ball1, ball2 and ball3. Robot1 starts out in room2. Every ball belongs in "
+        "room2, so take them all there.",
+        "robot1 - robot left1 right1 - gripper room1 room2 - room ball1 ball2 ball3 - ball",
+        "(at-robby robot1 room2) (free robot1 left1) (free robot1 right1) (at ball1 room1) (at ball2 room1) "
+        "(at ball3 room1)",
+        "(at ball1 room2) (at ball2 room2) (at ball3 room2)",
+    ),
+    (
+        "blocksworld-new",
+        "We have three positions, t1, t2 and t3. b1 stands at t1, b2 stands at t2, and b3 sits on b2. "
+        "Afterwards b2 should be on b1, and b3 should be at t3.",
+        "b1 b2 b3 - block t1 t2 t3 - position",
+        "(on-table b1 t1) (on-table b2 t2) (on b3 b2) (clear b1) (clear b3) (clear-table t3) (arm-empty)",
+        "(on b2 b1) (on-table b3 t3)",
+    ),
 ]
 
 for domain, text, objects, facts, goal in TASKS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from nsplan.execution import Observation
@@ -18,7 +19,12 @@ class Workcell:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self._simulator = problem, Simulator(problem)
-        self.primitives = [self.detect, self.grasp, self.release_on, self.release_on_table]
+        self.primitives: list[Callable[..., object]] = [
+            self.detect,
+            self.grasp,
+            self.release_on,
+            self.release_on_table,
+        ]
 
     def observe(self) -> Observation:
         return Observation(self._simulator.state())

@@ -60,7 +60,7 @@ def monologue(
     listed = [] if folder else list(actions or getattr(world, "actions", ()))
     if not folder and (not listed or isinstance(actions, str)):
         raise InputError("give the skills to choose from: a domain, or a list of actions")
-    prepare(world, folder and folder.domain)
+    prepare(world, folder.domain if folder else None)
     budget = Budget(timeout)
     with recording(log) as record:
         chooser = Chooser(resolve(model), budget, context)

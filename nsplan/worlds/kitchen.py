@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from random import Random
-from typing import Literal
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
@@ -28,14 +27,14 @@ _ITEMS = {
 
 
 class Kitchen(SymbolicWorld):
-    """A seeded task, with its words in `request`. What is in a closed drawer is hidden.
+    """A seeded task of one of `TASKS`, with its words in `request`. What is in a closed drawer is hidden.
 
     With probability `interference` after each step, the person moves an item, or shuts a drawer.
     """
 
     def __init__(
         self,
-        task: Literal["manipulation", "mobile", "drawer"] = "mobile",
+        task: str = "mobile",
         seed: int = 0,
         *,
         slip: float = 0.0,

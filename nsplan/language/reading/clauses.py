@@ -183,6 +183,7 @@ class ClauseReader:
             is_list &= _CARRIERS.keys().isdisjoint(words) and not any(
                 self._is_opening(s) for s in before.segments[-1:]
             )
+            is_list &= not (self._is_goal and COMMANDS.intersection(words))
             # In "is on a, and b", the comma ends a clause: a list of two has none.
             if before.breaks == [",", "and"] and runs and len(runs[-1].mentions) == 1:
                 is_list &= {*RELATIONS, "be"}.isdisjoint(runs[-1].before.segments[-1])
@@ -222,6 +223,8 @@ class ClauseReader:
             own is not subjects or "which" in run.after.breaks
         ):
             self._topic = own
+        elif self._is_goal and following and following.mentions[0].sort == "pronoun" and run.after.breaks:
+            self._topic = own  # As in "pick up a and put it down".
         if sum(len(mention.names) for mention in self._topic) > 1:
             self._plural_topic = self._topic
         self._opening = opening if own is not subjects else []
