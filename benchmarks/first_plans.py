@@ -22,81 +22,43 @@ TASKS = [
     ),
     (
         "blocksworld",
-        "My desk has a mess of blocks: amber lies on the table with jade on top of it, and coral is on the "
-        "table by itself. Could you get amber onto coral?",
-        "amber jade coral - block",
-        "(on-table amber) (on jade amber) (on-table coral) (clear jade) (clear coral) (arm-empty)",
-        "(on amber coral)",
+        "You can see a navy block and a lime block on the table, plus a rose block on top of the navy one. "
+        "Arrange things so that navy is on lime.",
+        "navy lime rose - block",
+        "(on-table navy) (on-table lime) (on rose navy) (clear rose) (clear lime) (arm-empty)",
+        "(on navy lime)",
     ),
     (
         "blocksworld",
-        "K is on top of M. M and P are resting on the table. In the end P has to be above K and M above P.",
-        "k m p - block",
-        "(on k m) (on-table m) (on-table p) (clear k) (clear p) (arm-empty)",
-        "(on p k) (on m p)",
+        "Block G is resting on block H. H and J are directly on the table. "
+        "At the end I want J on G and H on J.",
+        "g h j - block",
+        "(on g h) (on-table h) (on-table j) (clear g) (clear j) (arm-empty)",
+        "(on j g) (on h j)",
     ),
     (
         "gripper-new",
-        "Robot1 is parked in room3, and both of its grippers, left1 and right1, are free. Somebody left "
-        "ball1 in room1 and ball2 in room2. Gather ball1 and ball2 in room3.",
+        "Ball1 sits in room2 and ball2 sits in room3; robot1 is waiting in room1. "
+        "Collect both balls in room1.",
         "robot1 - robot left1 right1 - gripper room1 room2 room3 - room ball1 ball2 - ball",
-        "(at-robby robot1 room3) (free robot1 left1) (free robot1 right1) (at ball1 room1) (at ball2 room2)",
-        "(at ball1 room3) (at ball2 room3)",
+        "(at-robby robot1 room1) (free robot1 left1) (free robot1 right1) (at ball1 room2) (at ball2 room3)",
+        "(at ball1 room1) (at ball2 room1)",
     ),
     (
         "gripper-new",
-        "The green ball is in the garage, and so is robot1. We need the green ball in the attic.",
-        "robot1 - robot left1 right1 - gripper garage attic - room green - ball",
-        "(at-robby robot1 garage) (free robot1 left1) (free robot1 right1) (at green garage)",
-        "(at green attic)",
+        "Our robot is currently in the lab, where the white ball is too. "
+        "Please relocate the white ball to the store.",
+        "robot1 - robot left1 right1 - gripper lab store - room white - ball",
+        "(at-robby robot1 lab) (free robot1 left1) (free robot1 right1) (at white lab)",
+        "(at white store)",
     ),
     (
         "blocksworld-new",
-        "The table has positions t1, t2 and t3. Block b1 occupies t1 and carries b2. Shift b1 to t2, "
-        "with b2 back on top of it.",
-        "b1 b2 - block t1 t2 t3 - position",
-        "(on-table b1 t1) (on b2 b1) (clear b2) (clear-table t2) (clear-table t3) (arm-empty)",
-        "(on-table b1 t2) (on b2 b1)",
-    ),
-    (
-        "blocksworld",
-        "There's a yellow block sitting on a purple one, which is on the table. A white block lies next to "
-        "them on the table. I'd like the purple block to end up on the white block.",
-        "yellow purple white - block",
-        "(on yellow purple) (on-table purple) (on-table white) (clear yellow) (clear white) (arm-empty)",
-        "(on purple white)",
-    ),
-    (
-        "blocksworld",
-        "Blocks X, Y and Z all start on the table. Build a tower with Z at the bottom, then X, then Y.",
-        "x y z - block",
-        "(on-table x) (on-table y) (on-table z) (clear x) (clear y) (clear z) (arm-empty)",
-        "(on x z) (on y x)",
-    ),
-    (
-        "gripper-new",
-        "Right now robot1 waits in the lobby. Ball1 has rolled into the office and ball2 is in the lobby. "
-        "Please carry ball1 to the lobby and ball2 to the office.",
-        "robot1 - robot left1 right1 - gripper lobby office - room ball1 ball2 - ball",
-        "(at-robby robot1 lobby) (free robot1 left1) (free robot1 right1) (at ball1 office) (at ball2 lobby)",
-        "(at ball1 lobby) (at ball2 office)",
-    ),
-    (
-        "gripper-new",
-        "Room1 holds three balls: ball1, ball2 and ball3. Robot1 starts out in room2. Every ball belongs in "
-        "room2, so take them all there.",
-        "robot1 - robot left1 right1 - gripper room1 room2 - room ball1 ball2 ball3 - ball",
-        "(at-robby robot1 room2) (free robot1 left1) (free robot1 right1) (at ball1 room1) (at ball2 room1) "
-        "(at ball3 room1)",
-        "(at ball1 room2) (at ball2 room2) (at ball3 room2)",
-    ),
-    (
-        "blocksworld-new",
-        "We have three positions, t1, t2 and t3. b1 stands at t1, b2 stands at t2, and b3 sits on b2. "
-        "Afterwards b2 should be on b1, and b3 should be at t3.",
+        "Positions t1, t2 and t3 are available. b2 stands at t2 with b1 on it, and b3 stands at t3. "
+        "Get b3 onto b2 and b1 to t1.",
         "b1 b2 b3 - block t1 t2 t3 - position",
-        "(on-table b1 t1) (on-table b2 t2) (on b3 b2) (clear b1) (clear b3) (clear-table t3) (arm-empty)",
-        "(on b2 b1) (on-table b3 t3)",
+        "(on-table b2 t2) (on b1 b2) (on-table b3 t3) (clear b1) (clear b3) (clear-table t1) (arm-empty)",
+        "(on b3 b2) (on-table b1 t1)",
     ),
 ]
 

@@ -273,9 +273,11 @@ class PiecewiseWriter:
                 )
             elif facts and reading.is_hedged:
                 draft.warn("not-understood", f"{quoted} has a choice or an exception, which may be misread")
-            elif not facts and not reading.facts and not passage.is_introduction(index):
-                kind = "not-understood" if passage.places_something(index) else "unused-sentence"
-                draft.warn(kind, f"{quoted} gave no fact")
+            elif not facts and not reading.facts:
+                if passage.places_something(index):
+                    draft.warn("not-understood", f"{quoted} gave no fact")
+                elif not passage.is_introduction(index):
+                    draft.warn("unused-sentence", f"{quoted} gave no fact")
         if unknown := [name for name, kind in passage.cast.kinds.items() if not kind]:
             draft.warn("not-understood", f"left out {', '.join(unknown[:10])}: the kind of object is unknown")
         for noun, count in passage.cast.counts.items():

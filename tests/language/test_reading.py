@@ -1,5 +1,7 @@
 """Wordings that the phrases read alone: the scripted model has no replies, so asking it would fail."""
 
+from pathlib import Path
+
 import pytest
 
 import nsplan
@@ -113,6 +115,15 @@ def test_a_wording_gives_the_facts_that_it_states(entry, house):
     formulation = read(text, house if domain == "house" else domain)
     assert (said(formulation.origins), said(formulation.goal_origins)) == (scene, goal)
     assert nsplan.solve(formulation.problem).solved
+
+
+@pytest.mark.parametrize("line", Path(__file__).with_name("prose.txt").read_text().splitlines())
+def test_prose_gives_its_facts_and_no_others_without_a_models_help(line):
+    domain, text, scene, goal = line.split(" | ")
+    formulation = nsplan.formulate(text, domain=domain, model=lambda _: "", strategy="sentences")
+    assert set(scene.split(", ")) <= {str(fact)[1:-1] for fact in formulation.origins}
+    assert all(fact in scene or fact.startswith(("free", "clear")) for fact in said(formulation.origins))
+    assert said(formulation.goal_origins) == set(goal.split(", "))
 
 
 @pytest.mark.parametrize("name", ["blocksworld", "blocksworld-new", "barman-new", "gripper-new"])

@@ -241,6 +241,8 @@ class Cast:
             is_definite = before in ("the", "a", "an") and not str(item).endswith("s")
             if run and self.noun(item) and (is_definite or before in BREAKS):
                 found += self._described(run, str(item))
+            elif run and item == "one" and is_definite:
+                found += [*run[:-1], Mention((self._described_as.get(run[-1], run[-1]),), "guess")]
             elif (
                 0 < len(run) < 3
                 and not _is_modifier(run[-1], item)
@@ -258,6 +260,8 @@ class Cast:
         is_apposition = self.noun(following) and not str(following).endswith("s")
         if isinstance(after, Mention) or (after in ("the", "all", "both", "every") and not is_apposition):
             return True
+        if isinstance(before, str) and stem(before) == "be" and meaning(after) in RELATIONS:
+            return True  # As in "is idle in".
         follows_subject = isinstance(before, Mention) or (before.endswith("s") and bool(self.noun(before)))
         return (before == "to" or follows_subject) and after not in BREAKS and after not in ("are", "to")
 

@@ -22,6 +22,7 @@ from nsplan.language.reading.english import (
     LOCATIVES,
     NEGATIONS,
     NUMBERS,
+    POSTURES,
     RELATIONS,
     SEQUENCERS,
     stem,
@@ -34,6 +35,7 @@ Words = list[str]
 _Match = tuple[list[Pattern], bool]
 
 _CARRIERS = {stem("have"): "in", "carry": "on"}
+_NUMBER_STEMS = frozenset(map(stem, NUMBERS))
 _SOURCES = ("from", "off", "out")
 _LEVELS = {"bottom": "b", "bas": "b", "middl": "m", "atop": "t"}
 
@@ -168,7 +170,7 @@ class ClauseReader:
         )
 
     def _content(self, words: Words) -> Words:
-        idle = (FILLERS, NUMBERS, self.cast.nouns, ABSTRACTIONS)
+        idle = (FILLERS, _NUMBER_STEMS, self.cast.nouns, ABSTRACTIONS)
         return [word for word in words if not any(word in some for some in idle) and not word.isdigit()]
 
     def _without_nouns(self, words: Words) -> Words:
@@ -187,6 +189,8 @@ class ClauseReader:
             # In "is on a, and b", the comma ends a clause: a list of two has none.
             if before.breaks == [",", "and"] and runs and len(runs[-1].mentions) == 1:
                 is_list &= {*RELATIONS, "be"}.isdisjoint(runs[-1].before.segments[-1])
+            if before.breaks == [",", "and"] and runs and runs[-1].joiners[-1:] == ["and"]:
+                is_list = False  # The list had its "and" already.
             if runs and is_list:
                 runs[-1].mentions.append(mention)
                 runs[-1].joiners += before.breaks
@@ -234,9 +238,12 @@ class ClauseReader:
         """If a relation leads to this run, state it; give the mentions left over to start a new clause."""
         link, first = run.before.segments[-1], run.mentions[0]
         opening = self._opening if len(run.before.segments) == 1 or not self._content(link) else []
-        if not subjects or {";", ":"} & set(run.before.breaks) - (
-            {":"} if self._content(run.before.segments[0][-1:]) == ["contain"] else set()
-        ):
+        breaks, lead = run.before.breaks, run.before.segments[0]
+        if breaks == [":"] and not link and not {*INVERSES, *_CARRIERS}.isdisjoint(lead):
+            link = lead  # As in "the hall holds two balls: a and b".
+        elif {";", ":"} & set(breaks):
+            return None
+        if not subjects:
             return None
         if not (match := self._link(subjects, first, opening, link, run.after)):
             return None
@@ -429,7 +436,9 @@ class ClauseReader:
         ):
             for lower, upper in pairwise([self._topic[-1], *mentions]):
                 self._state(stacks[0], [upper, lower], run.after.segments[0])
-        elif is_last and (self._without_nouns(before)[-1:] == ["be"] or run.before.breaks[-1:] == [":"]):
+        elif is_last and (
+            POSTURES.intersection(self._without_nouns(before)[-1:]) or run.before.breaks[-1:] == [":"]
+        ):
             self._read_properties(mentions, [], run.before.segments[-1] or run.before.segments[-2])
 
     def _read_command(self, run: _Run) -> None:
@@ -456,10 +465,17 @@ class ClauseReader:
         is_listed = not any(self._content(segment) for gap in gaps[1:-1] for segment in gap.segments)
         if is_listed and len(mentions) > 1 and (ways := words & {"upward", "downward"}):
             marks = ("b{}t" if "upward" in ways else "t{}b").format("m" * (len(mentions) - 2))
-        if not self._stacks or not (match := re.match("bm*t|tm*b", marks)):
+        if len(mentions) > 1 and all(SEQUENCERS.intersection(gap.breaks) for gap in gaps[1:-1]):
+            marks = re.sub("^b-*-$", "b" + "m" * (len(marks) - 2) + "t", marks)
+        if not self._stacks or not (match := re.search("bm*t|tm*b", marks)):
+            if marks[:1] == "b":
+                self._topic = mentions[:1]
+                self._used.update([] if self._is_goal else [id(mentions[0])])
             return 0
-        tower = mentions[: match.end()]
-        for pair in pairwise(tower if marks[0] == "t" else tower[::-1]):
+        if any(mention.sort not in ("pronoun", "group") for mention in mentions[: match.start()]):
+            return 0
+        tower = mentions[match.start() : match.end()]
+        for pair in pairwise(tower if match[0][0] == "t" else tower[::-1]):
             self._state(self._stacks[0], pair, [])
         self._topic = tower[-1:]
         return match.end()

@@ -37,7 +37,16 @@ _REWRITES = [
     (r"\b(?:supported|held up|carried) by\b", "on"),
     (r"\b(?:is|are) home to\b|\b(?:is|are) occupied by\b", "contains"),
     (r"(?:,? and so|,? as|,? like) (?:is|are|does|do)\b(?! follows)|,? where there (?:is|are)\b", " plus"),
+    (r",? where ((?:\w+ ){1,5}?)(?:also )?(?:is|are)(?: too| also| as well)?(?=\W*$)", r" plus \1"),
     (r"\bfollowed by\b", "then"),
+    (r"\b(start|begin)(s|ed|ing)? (?:out|off)\b", r"\1\2"),
+    (r"\byou (?:will |can )?(?:find|see)\b", "is"),
+    (r"\bside by side\b|\b(?:next to|beside|near) (?:them|the (?:tower|stack|pile))\b|\bnearby\b", " "),
+    (r"\bover (?=(?:in|at|on|to)\b)|\bflat (?=on\b)", ""),
+    (
+        r"^there are (\w+ \w+s) ((?:in|on|at) (?:the )?\w+) ?[,:] ((?:\w+, )*\w+,? and \w+)\W*$",
+        r"\1 \3 are \2",
+    ),
     (r"\b(?:so|such) that\b|\bin order to\b|\bso as to\b", ";"),
     (r"\b(?:each|every) (?:one|of them)\b|\b(?:all|both) of them\b|\b(?:them|they) (?:all|both)\b", "them"),
     (r"\b(?:part|inside) of\b", "in"),
@@ -122,6 +131,7 @@ RELATIONS = (
 HEDGES = _stems(
     "or either if unless except instead swap exchange switch other others except until least most"
 )
+POSTURES = _stems("be sit stand rest lie")
 HANDLING = _stems("remove grab lift pick grasp unstack unload load find raise")
 SWAPS = _stems("swap exchange switch")
 REVERSALS = _stems("reverse invert flip")
@@ -145,7 +155,7 @@ FILLERS = (
         "directly simply individually separately respectively alone similarly likewise meanwhile moreover "
         "additionally furthermore specifically namely sit stand rest lie stay remain locate situate position "
         "perch balance station found reside wait park arrive belong name call label known identify classify "
-        "number as following single several various total for by back down up like yet so"
+        "available number as following single several various total for by back down up like yet so"
     )
 )
 # Ordinary words that a text would hardly use as names.

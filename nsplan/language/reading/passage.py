@@ -20,14 +20,16 @@ from nsplan.language.reading.english import (
     GOAL_NOUNS,
     LOCATIVES,
     RELATIONS,
-    REVERSALS,
-    SWAPS,
+    SCENE_WORDS,
     stem,
 )
+from nsplan.language.reading.rearranging import rearranged
 from nsplan.language.reading.sentences import Sentence
 from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes, meaning
 from nsplan.pddl import Atom
 from nsplan.pddl.formulas import OBJECT
+
+_SINGULARS = ("the", "a", "an", "our", "my", "your")
 
 # Given names with the kinds that each may have, picks a kind for those that it can.
 KindChooser = Callable[[Mapping[str, Sequence[Kind]]], Mapping[str, Kind]]
@@ -107,7 +109,7 @@ class Passage:
                 kept = [atom for atom in scene if atom.args[:1] and atom.args[0] in reading.loose]
                 reading.facts.update(dict.fromkeys(kept, True))
                 reading.loose = [name for name in reading.loose if all(a.args[0] != name for a in kept)]
-            if wanted := self._reversed(index, scene) or (not reading.facts and self._swapped(index, scene)):
+            if wanted := rearranged(self.vocabulary, sentence.words, self.items(index), scene, reading.facts):
                 readings[index] = Reading({**reading.facts, **dict.fromkeys(wanted, True)})
         later = Occupancy(self.vocabulary.regularities, ())
         for sentence, reading in zip(self.sentences[::-1], readings[::-1], strict=True):
@@ -118,27 +120,11 @@ class Passage:
                 reading.facts.pop(atom, None)
         return readings
 
-    def _reversed(self, index: int, scene: list[Atom]) -> list[Atom]:
-        words = self.sentences[index].words
-        if self.names(index) or REVERSALS.isdisjoint(map(stem, words)):
-            return []
-        links = [atom for atom in scene if atom.predicate in self.vocabulary.stacks]
-        towers = {atom.args[0] for atom in links} - {atom.args[1] for atom in links}
-        is_clear = len(towers) == 1 or {"towers", "stacks", "piles", "each", "every"} & set(words)
-        return [Atom(atom.predicate, atom.args[::-1]) for atom in links if is_clear]
-
-    def _swapped(self, index: int, scene: list[Atom]) -> list[Atom]:
-        """The two named objects take one another's places."""
-        names = self.names(index)
-        if len(names) != 2 or SWAPS.isdisjoint(map(stem, self.sentences[index].words)):
-            return []
-        other, fluents = dict(zip(names, names[::-1], strict=True)), self.vocabulary.domain.fluents
-        moved = [atom.bind(other) for atom in scene if atom.predicate in fluents and other.keys() & atom.args]
-        return [] if set(moved) <= set(scene) else moved
-
     def places_something(self, index: int) -> bool:
         """Whether the sentence says where something is, so that to get no fact from it is to miss one."""
-        senses = map(meaning, self.sentences[index].words)
+        senses = [
+            sense for word in self.sentences[index].words if (sense := meaning(word)) not in SCENE_WORDS
+        ]
         return any(a == "be" and b in RELATIONS for a, b in pairwise(senses)) and self.touches_domain(index)
 
     def touches_domain(self, index: int) -> bool:
@@ -197,7 +183,7 @@ class Passage:
             self._sole_kinds.update(noun.kind for noun in anonymous)
         for items in self._items:
             for before, word in pairwise(items):
-                if before not in ("the", "a", "an") or not isinstance(word, str) or word.endswith("s"):
+                if before not in _SINGULARS or not isinstance(word, str) or word.endswith("s"):
                     continue
                 noun = cast.noun(word)
                 if (
