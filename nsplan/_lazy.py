@@ -1,10 +1,22 @@
-"""Lets a package export names whose modules load on first use."""
+"""Imports that wait: names whose modules load on first use, and packages that come with an extra."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
+
+from nsplan.errors import MissingExtraError
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs the extra."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(extra, purpose) from error
 
 
 def exports(namespace: dict[str, Any], modules: Mapping[str, str]) -> Callable[[str], Any]:

@@ -155,7 +155,12 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
 
 
 @_commands.command()
-@click.argument("suite", type=click.Choice(["scale", "subgoals", "formulate", "diagnose", "closed-loop"]))
+@click.argument(
+    "suite",
+    type=click.Choice(
+        ["scale", "subgoals", "formulate", "diagnose", "closed-loop", "tabletop", "zero-shot", "warehouse"]
+    ),
+)
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
 @click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
 @click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), envvar="NSPLAN_DATA")

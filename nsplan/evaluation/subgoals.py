@@ -24,7 +24,8 @@ PARTS = ("symbolic", "model", "planbench")
 
 _SIZES = {"blocksworld-new": range(3, 11), "barman-new": range(2, 11), "gripper-new": range(2, 11)}
 _SYMBOLIC: dict[str, Planner | None] = {
-    "optimal": FastDownward("seq-opt-fdss-1"),
+    # The paper's portfolio would cut a short time cap into slices too thin to use.
+    "optimal": FastDownward(optimal=True),
     "lama-first": FastDownward(),
     "nsplan": None,
 }

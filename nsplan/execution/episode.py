@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from nsplan.budget import Event, OutOfTime
 from nsplan.errors import InputError
+from nsplan.execution.film import Frame, save_gif
 from nsplan.execution.world import Outcome
 from nsplan.files import PathLike, read_text
 from nsplan.pddl import Plan, Step
@@ -57,6 +58,7 @@ class Episode:
     outcomes: tuple[Outcome, ...] = ()
     events: tuple[Event, ...] = ()
     formulation: Formulation | None = None
+    frames: tuple[Frame, ...] = field(default=(), compare=False)
 
     @property
     def success(self) -> bool:
@@ -82,6 +84,10 @@ class Episode:
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    def save_gif(self, path: PathLike, milliseconds: int = 100) -> None:
+        """Save the frames that the world reported, each with its step written on it."""
+        save_gif(self.frames, path, milliseconds)
 
     @staticmethod
     def load(path: PathLike) -> Episode:
@@ -118,6 +124,7 @@ class Record:
         self.steps: list[Step] = []
         self.outcomes: list[Outcome] = []
         self.events: list[Event] = []
+        self.frames: list[Frame] = []
         self.formulation: Formulation | None = None
         self._end = Ending.INTERRUPTED, "the log ends here"
         self._file, self._clock = file, time.perf_counter()
@@ -128,6 +135,10 @@ class Record:
         self._add({"event": [stage, detail, now - self._clock]})
         self._clock = now
         logger.info("%s: %s", stage, detail)
+
+    def show(self, images: Iterable[Any]) -> None:
+        caption = f"{len(self.steps)}: {self.steps[-1]}" if self.steps else "start"
+        self.frames += [Frame(image, caption) for image in images]
 
     def begin(self, step: Step) -> None:
         self._add({"step": [step.name, *step.args]})
@@ -152,9 +163,8 @@ class Record:
             self._end = Ending(status), reason
 
     def episode(self) -> Episode:
-        return Episode(
-            *self._end, Plan(self.steps), tuple(self.outcomes), tuple(self.events), self.formulation
-        )
+        done = Plan(self.steps), tuple(self.outcomes), tuple(self.events)
+        return Episode(*self._end, *done, self.formulation, tuple(self.frames))
 
     def _add(self, row: dict[str, Any]) -> None:
         self.replay(row)

@@ -40,6 +40,7 @@ class Senses:
         """Observe, and give the facts that have changed."""
         seen = as_observation(self.world.observe())
         seen = self.latest = replace(seen, unexplored=tuple(seen.unexplored))
+        self.record.show(seen.frames)
         is_prose = seen.facts is None and seen.changes is None and bool(seen.text or seen.image is not None)
         self.has_seen |= is_prose or seen.facts is not None or seen.changes is not None
         if is_prose:

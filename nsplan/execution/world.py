@@ -36,6 +36,8 @@ class Observation:
     """Conditions under which more could be seen, such as `(open drawer)`."""
     goal: Formula | str | None = None
     """The user's goal from now on, in PDDL or in words."""
+    frames: Iterable[Any] = field(default=(), repr=False)
+    """Pictures taken since the last observation. They are kept in the episode, and are not read."""
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from nsplan.worlds.kitchen import Kitchen
     from nsplan.worlds.sorting import Sorting
     from nsplan.worlds.symbolic import SymbolicWorld
+    from nsplan.worlds.tabletop import Tabletop
 else:
     __getattr__ = exports(
-        globals(), {"Kitchen": "kitchen", "Sorting": "sorting", "SymbolicWorld": "symbolic"}
+        globals(),
+        {"Kitchen": "kitchen", "Sorting": "sorting", "SymbolicWorld": "symbolic", "Tabletop": "tabletop"},
     )
 
-__all__ = ["Kitchen", "Sorting", "SymbolicWorld"]
+__all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop"]

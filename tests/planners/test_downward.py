@@ -173,3 +173,8 @@ def test_threads_in_one_folder_each_get_their_own_plan(tmp_path, monkeypatch):
         plans = pool.map(lambda problem: str(nsplan.solve(problem, FastDownward()).plan), problems)
     assert list(plans) == [f"(mark x{i})" for i in range(40)]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_portfolio_with_too_little_time_times_out():
+    problem = nsplan.generators.generate("barman-new", 8).problem
+    assert nsplan.solve(problem, FastDownward("seq-opt-fdss-1"), timeout=0.9).status == "timeout"

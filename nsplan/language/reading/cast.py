@@ -338,7 +338,8 @@ class Cast:
                     Mention(tuple(n for n in self.kinds if indexes(n) == (number(item),)), "number", item)
                 )
             elif (noun := self.noun(item)) and not introduces and (group := self._group(found, item, noun)):
-                found.append(group)
+                # In "the bowl of the same colour", the words that follow say which.
+                found.append(item if group.sort == "ambiguous" and following[:1] == ["of"] else group)
             else:
                 found.append(item)
         return found

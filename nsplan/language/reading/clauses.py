@@ -73,6 +73,11 @@ class _Run:
     after: _Gap
 
 
+def _widened(words: set[str]) -> set[str]:
+    """Where a phrase has other telling words, any of "in", "at", "on" and "to" will do for another."""
+    return words | LOCATIVES if words & LOCATIVES else words
+
+
 class ClauseReader:
     def __init__(self, cast: Cast) -> None:
         self.cast, self.vocabulary = cast, cast.vocabulary
@@ -98,10 +103,17 @@ class ClauseReader:
         self._sources, self._last_match, self._is_goal = [], None, is_goal
         mentions, gaps = self._cut(items, is_goal)
         self._reading.is_hedged = any(isinstance(item, str) and meaning(item) in HEDGES for item in items)
-        for segment in (segment for gap in gaps for segment in gap.segments):
+        segments = [segment for gap in gaps for segment in gap.segments]
+        for segment in segments:
             for pattern in self._patterns[0]:
                 if pattern.words[0] <= set(segment):
                     self._state(pattern, [], segment)
+        if len(mentions) == 1 and mentions[0].sort == "group":
+            # As in "stack the blocks", where the phrase speaks of the group as a whole.
+            words = [meaning(mentions[0].word), *(word for segment in segments for word in segment)]
+            for pattern in self._patterns[0]:
+                if words[0] in pattern.words[0] <= set(words) and self._state(pattern, [], words):
+                    return self._reading
         self._read_long(mentions, gaps)
         first = self._read_levels(mentions, gaps)
         runs = self._runs(mentions[first:], gaps[first:])
@@ -321,7 +333,8 @@ class ClauseReader:
             exact = [
                 p
                 for p in self._patterns[2]
-                if p.words[0] <= set(before) and p.words[1] <= present and p.words[2] <= closing
+                if p.words[0] <= set(before) and p.words[2] <= closing
+                if p.words[1] <= (_widened(present) if p.words[0] else present)
                 if (p.words[1] or ("be" in present and not last))
                 and not (present & RELATIONS) - LOCATIVES - p.words[1]
                 if not last or last <= p.words[1] | LOCATIVES
@@ -406,9 +419,8 @@ class ClauseReader:
                 is_new = not before | after <= covered and (
                     classifies or not after or not after <= self.cast.nouns.keys()
                 )
-                is_said = (
-                    before <= set(opening) and after <= said and not (said & RELATIONS) - LOCATIVES - after
-                )
+                is_said = before <= set(opening) and not (said & RELATIONS) - LOCATIVES - after
+                is_said &= after <= (_widened(said) if after - LOCATIVES else said)
                 if is_new and is_said and self._state(pattern, [subject], [*opening, *words]):
                     covered |= before | after
         if len(subjects) == 2 and (content := set(self._content(words))):

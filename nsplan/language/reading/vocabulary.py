@@ -12,6 +12,7 @@ from nsplan.domains import DomainFolder
 from nsplan.language.phrasing import filled
 from nsplan.language.reading.english import (
     BREAKS,
+    COMMANDS,
     FILLERS,
     LOCATIVES,
     PRONOUNS,
@@ -168,18 +169,18 @@ class Vocabulary:
             if index and found and found[0] in self.nouns:
                 del found[0]
             words.append(found)
-        content = [frozenset(word for word in found if word not in FILLERS) for found in words]
-        if (
-            not any(content)
-            or (not slots and predicate in self.domain.derived)
-            or (len(slots) > 2 and not all(content[1:-1]))
-        ):
+        is_derived = predicate in self.domain.derived
+        # A derived fact is often told from a plain one by its verb alone: "stack a on b", "put a on b".
+        idle = FILLERS - COMMANDS if is_derived else FILLERS
+        content = [frozenset(found) - idle for found in words]
+        if not any(content) or (not slots and is_derived) or (len(slots) > 2 and not all(content[1:-1])):
             # The phrase may hang on a word that is mostly idle, such as "carry" or "has".
             content = [frozenset(found) - {"be", "the", "a", "of"} for found in words]
         return Pattern(predicate, slots, tuple(content)) if any(content) or len(slots) == 2 else None
 
     def is_locative(self, pattern: Pattern) -> bool:
-        return len(pattern.slots) == 2 and bool(pattern.words[1]) and pattern.words[1] <= LOCATIVES
+        is_plain = len(pattern.slots) == 2 and pattern.predicate not in self.domain.derived
+        return is_plain and bool(pattern.words[1]) and pattern.words[1] <= LOCATIVES
 
     def is_known(self, word: str) -> bool:
         """Whether the word has a job other than naming an object."""

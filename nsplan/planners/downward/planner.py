@@ -111,7 +111,8 @@ class FastDownward:
         if plans := [text for file in files if "; cost" in (text := file.read_text())]:
             return solved_by("fast-downward", Plan(import_plan(problem, plans[-1])))
         log = (folder / LOG).read_text(errors="replace")
-        if code == 256 - signal.SIGXCPU:
+        # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
+        if code == 256 - signal.SIGXCPU or "Unhandled exit codes: set()" in log:
             code = 23
         if code == 12 and "Completely explored state space" in log and self.alias in (None, "lama-first"):
             code = 11
