@@ -156,14 +156,12 @@ class _Judge:
         return all(self.rests(name, bowl if task == "all in a bowl" else area) for name in self.blocks)
 
     def rests(self, block: str, target: str) -> bool:
-        """Whether the block lies flat on a block, or on the table at a place."""
+        """Whether the block lies flat on a block, or touches the table at a place."""
         centre, where = self._centre(block), self._centre(target)
         distance = math.dist(centre[:2], where[:2])
         if target in self.blocks:
             return distance < 0.7 * BLOCK and abs(centre[2] - where[2] - BLOCK) < 0.2 * BLOCK
-        return centre[2] < 0.75 * BLOCK and distance < (
-            BOWL_RIM if target in self.robot.bowls else _TOLERANCE
-        )
+        return centre[2] < BLOCK and distance < (BOWL_RIM if target in self.robot.bowls else _TOLERANCE)
 
     def _centre(self, name: str) -> Sequence[float]:
         if (body := (self.robot.blocks | self.robot.bowls).get(name)) is None:

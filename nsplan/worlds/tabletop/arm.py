@@ -16,7 +16,9 @@ HERTZ = 240
 HOME = Pose(0.02, 0.42, 0.3)
 
 _JOINTS, _CUP = list(range(7)), 8
-_FOLDED = 1.5, -0.2, 0.0, -2.2, 0.0, 2.0, 1.5
+_FOLDED = 1.2, -0.2, 0.0, -2.2, 0.0, 2.0, 1.5
+# The arm has joints to spare. Stiffening the two that twist it keeps its elbow up.
+_DAMPING = 0.01, 0.01, 100, 0.01, 100, 0.01, 0.01
 _TICKS_PER_TARGET = 4
 _SPEED, _CAREFUL_SPEED = 0.55, 0.08
 _APPROACH = 0.012
@@ -98,7 +100,13 @@ class Arm:
         self._target = pose
         down = math.cos(pose.yaw / 2), math.sin(pose.yaw / 2), 0, 0
         angles: Vector = self._sim.calculateInverseKinematics(
-            self.body, _CUP, pose[:3], down, maxNumIterations=30, residualThreshold=1e-4
+            self.body,
+            _CUP,
+            pose[:3],
+            down,
+            jointDamping=_DAMPING,
+            maxNumIterations=30,
+            residualThreshold=1e-4,
         )
         self._sim.setJointMotorControlArray(
             self.body, _JOINTS, pybullet.POSITION_CONTROL, angles, positionGains=[0.3] * 7, forces=[200] * 7

@@ -16,6 +16,8 @@ from nsplan.worlds.tabletop.layout import BLOCK, BOWL_FLOOR, BOWL_HEIGHT, BOWL_R
 
 CUP_LENGTH = 0.12
 
+# A little larger than life and set back, the arm reaches the whole table without folding to its limit.
+_BASE, _SCALE = (-0.14, 0, 0), 1.25
 _STAVES = 16
 _FACETS = 32
 _CUP_SHAPE = f"""<origin xyz="0 0 {-CUP_LENGTH / 2}"/>
@@ -97,4 +99,4 @@ def add_arm(sim: Bullet) -> int:
     robot.extend(ElementTree.fromstring(_CUP))
     with tempfile.TemporaryDirectory() as name:
         ElementTree.ElementTree(robot).write(Path(name, "arm.urdf"))
-        return int(sim.loadURDF(str(Path(name, "arm.urdf")), useFixedBase=True))
+        return int(sim.loadURDF(str(Path(name, "arm.urdf")), _BASE, useFixedBase=True, globalScaling=_SCALE))

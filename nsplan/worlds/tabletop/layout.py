@@ -1,4 +1,4 @@
-"""The table's measures and named places. Metres, with the robot at the origin facing along x."""
+"""The table's measures and named places. Metres, with the robot just behind the origin, facing along x."""
 
 from __future__ import annotations
 
