@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from nsplan.pipeline import formulate, plan
     from nsplan.result import Result, Status
     from nsplan.solving import solve
+    from nsplan.zero_shot import ZeroShotPlan, zero_shot_plan
 else:
     __getattr__ = exports(
         globals(),
@@ -37,6 +38,7 @@ else:
             **dict.fromkeys(
                 ["domains", "generators", "models", "pddl", "planners", "execution", "worlds"], ""
             ),
+            **dict.fromkeys(["ZeroShotPlan", "zero_shot_plan"], "zero_shot"),
             "Formulation": "language.formulation",
             "check": "analysis.diagnosis",
             "solve": "solving",
@@ -65,6 +67,7 @@ __all__ = [
     "Step",
     "Verdict",
     "World",
+    "ZeroShotPlan",
     "check",
     "execute",
     "formulate",
@@ -75,4 +78,5 @@ __all__ = [
     "run",
     "solve",
     "validate",
+    "zero_shot_plan",
 ]

@@ -112,7 +112,9 @@ def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in [header, rule, *cells])
 
 
-def share(rows: Sequence[Row]) -> str:
+def share(rows: Sequence[Row], field: str = "success") -> str:
     """How many of the rows are successes, with crashes counted apart."""
     crashes = sum("crash" in row for row in rows)
-    return f"{sum(row['success'] for row in rows)}/{len(rows)}" + f" ({crashes} crashed)" * bool(crashes)
+    return f"{sum(bool(row.get(field)) for row in rows)}/{len(rows)}" + f" ({crashes} crashed)" * bool(
+        crashes
+    )

@@ -67,20 +67,25 @@ class Ollama(RemoteModel):
             # The server would answer as if it had looked.
             if images_of(request) and not can_see(client, self._model):
                 raise cannot_see(self._who)
-            answer = client.chat(
-                self._model,
-                [{"role": m.role, "content": m.text, "images": m.images} for m in request.messages],
-                options={name: value for name, value in options.items() if value is not None},
-                format=None if request.schema is None else dict(request.schema),
-                logprobs=request.logprobs or None,
-                think=False,  # Thinking would use up max_tokens before the answer begins.
-            )
+            settings: dict[str, Any] = {
+                "options": {name: value for name, value in options.items() if value is not None},
+                "format": None if request.schema is None else dict(request.schema),
+                "logprobs": request.logprobs or None,
+                "think": False,  # Thinking would use up max_tokens before the answer begins.
+            }
+            if request.raw:
+                answer = client.generate(self._model, request.messages[0].text, raw=True, **settings)
+            else:
+                chat = [{"role": m.role, "content": m.text, "images": m.images} for m in request.messages]
+                answer = client.chat(self._model, chat, **settings)
         prompt_tokens = answer.prompt_eval_count or 0
         if prompt_tokens >= self._context:  # An old server, which does not know `truncate`.
             raise Fault(400, "the server shortened the prompt to the context length")
         tokens = tuple(Token(token.token, token.logprob) for token in answer.logprobs or ())
         cut_off = answer.done_reason == "length" or answer.done is False
-        sample = Sample(answer.message.content or "", tokens or None, cut_off)
+        sample = Sample(
+            (answer.response if request.raw else answer.message.content) or "", tokens or None, cut_off
+        )
         return Reply((sample,), prompt_tokens, answer.eval_count or 0)
 
 
@@ -134,7 +139,7 @@ def _forbid_truncation(request: httpx.Request) -> httpx.Request:
     """
     import httpx
 
-    if not request.url.path.endswith("/api/chat"):
+    if not request.url.path.endswith(("/api/chat", "/api/generate")):
         return request
     body: dict[str, Any] = json.loads(request.content) | {"truncate": False, "shift": False}
     headers = {name: value for name, value in request.headers.items() if name != "content-length"}

@@ -94,14 +94,15 @@ class OpenAI(RemoteModel):
     def _post(self, body: dict[str, Any], end: float) -> str:
         import openai
 
-        chat = self._client.chat.completions.with_raw_response
+        route: Any = self._client.completions if "prompt" in body else self._client.chat.completions
         if (left := end - time.monotonic()) <= 0:
             raise TimeoutError
         try:
             timeout = openai.Timeout(left, connect=min(left, CONNECT_TIMEOUT))
-            return chat.create(
+            answer = route.with_raw_response.create(
                 model=self._model, timeout=timeout, extra_headers=self._endpoint.headers, **body
-            ).text
+            )
+            return str(answer.text)
         except openai.APIStatusError as error:
             raise Fault.of(error.status_code, error.response.text, error.response.headers) from None
         except openai.APIConnectionError as error:
@@ -122,7 +123,8 @@ class OpenAI(RemoteModel):
         return Reply(samples, *counts), answer.get("system_fingerprint")
 
     def _sample(self, choice: dict[str, Any]) -> Sample:
-        message, reason = choice["message"], choice.get("finish_reason")
+        message = {"content": choice["text"]} if "text" in choice else choice["message"]
+        reason, scores = choice.get("finish_reason"), choice.get("logprobs") or {}
         if message.get("refusal") or reason == "content_filter":
             why = self._endpoint.redact(str(message.get("refusal") or "content filter"))
             raise ModelError(
@@ -133,8 +135,9 @@ class OpenAI(RemoteModel):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         if not isinstance(text, str):
             raise TypeError
-        scored = (choice.get("logprobs") or {}).get("content") or ()
-        tokens = tuple(Token(str(token["token"]), float(token["logprob"])) for token in scored)
+        scored = [(token["token"], token["logprob"]) for token in scores.get("content") or ()]
+        scored += zip(scores.get("tokens") or (), scores.get("token_logprobs") or (), strict=False)
+        tokens = tuple(Token(str(piece), float(logprob)) for piece, logprob in scored)
         return Sample(text, tokens or None, cut_off=reason == "length")
 
     def _check_ollama_read_all(self, request: Request, reply: Reply, timeout: float) -> None:

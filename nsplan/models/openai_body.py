@@ -32,6 +32,9 @@ def build(request: Request, refused: Set[str]) -> dict[str, Any]:
         "max_completion_tokens" if "max_tokens" in refused else "max_tokens": request.max_tokens,
     }
     body: dict[str, Any] = {k: v for k, v in settings.items() if v is not None and k not in refused}
+    if request.raw:
+        # On the completions route, `logprobs` is a number of alternatives.
+        return body | {"prompt": request.messages[0].text} | ({"logprobs": 1} if "logprobs" in body else {})
     if request.schema is not None and _schema_refusal(request.schema, strict=False) not in refused:
         strict = (
             _can_be_strict(request.schema) and _schema_refusal(request.schema, strict=True) not in refused

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from nsplan.errors import InputError
+
 
 @dataclass(frozen=True)
 class Message:
@@ -23,6 +25,7 @@ class Request:
     `schema` (JSON Schema) and `grammar` (a regular expression for the whole reply) are enforced where the
     back end can, so callers still check every reply. `timeout` is in seconds and includes retries.
     A reply that reaches `max_tokens` raises `ReplyCutOffError`, unless `allow_cut_off` is set.
+    With `raw`, the model continues the text of the only message, without a chat template.
     """
 
     messages: tuple[Message, ...]
@@ -37,6 +40,11 @@ class Request:
     grammar: str | None = None
     allow_cut_off: bool = False
     timeout: float | None = None
+    raw: bool = False
+
+    def __post_init__(self) -> None:
+        if self.raw and (len(self.messages) != 1 or self.messages[0].images or self.schema is not None):
+            raise InputError("A raw request has one message, no image and no schema.")
 
 
 @dataclass(frozen=True)

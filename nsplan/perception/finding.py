@@ -93,10 +93,10 @@ def _cost(target: Wanted, seen: Sighting, tint: Array, vote: float) -> float:
     hue_error = _hue_error(tint, chromaticity(np.array(ImageColor.getrgb(colour)))) if colour else 0
     ratio = seen.width / target.width if target.width else 1
     # Colour and size together identify a piece that the detector has missed, as it does in towers.
-    is_vouched_for = vote >= _MIN_SCORE or bool(colour and target.width)
+    is_vouched_for = vote >= _MIN_SCORE or bool(colour and (vote or target.width))
     if not is_vouched_for or hue_error > _MAX_HUE_DEGREES or not _WIDTH_RATIOS[0] < ratio < _WIDTH_RATIOS[1]:
         return _RULED_OUT
-    return float(-np.log(vote + _MIN_SCORE) + hue_error / 3 + 5 * abs(np.log(ratio)))
+    return float(-np.log(vote + _MIN_SCORE / 10) + hue_error / 3 + 5 * abs(np.log(ratio)))
 
 
 def _hue_error(seen: Array, named: Array) -> float:

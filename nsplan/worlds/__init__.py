@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from nsplan._lazy import exports
 
 if TYPE_CHECKING:
+    from nsplan.worlds.household import VirtualHome
     from nsplan.worlds.kitchen import Kitchen
     from nsplan.worlds.sorting import Sorting
     from nsplan.worlds.symbolic import SymbolicWorld
@@ -12,7 +13,15 @@ if TYPE_CHECKING:
 else:
     __getattr__ = exports(
         globals(),
-        {"Kitchen": "kitchen", "Sorting": "sorting", "SymbolicWorld": "symbolic", "Tabletop": "tabletop"},
+        {
+            "Kitchen": "kitchen",
+            "Sorting": "sorting",
+            "SymbolicWorld": "symbolic",
+            "Tabletop": "tabletop",
+            "VirtualHome": "household",
+            "household": "",
+            "warehouse": "",
+        },
     )
 
-__all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop"]
+__all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop", "VirtualHome"]

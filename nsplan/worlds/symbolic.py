@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -93,6 +93,16 @@ class SymbolicWorld:
         if self._random.random() < self.interference:
             self.interfere()
         return outcome
+
+    def can_run(self, steps: Sequence[str]) -> bool:
+        """Whether these steps could be taken from the present state. Nothing moves."""
+        simulator, mark = self._simulator, len(self._simulator.trail)
+        try:
+            return all(simulator.apply(resolve(self._start, step)) for step in as_plan(self._start, steps))
+        except InputError:
+            return False
+        finally:
+            simulator.roll_back(mark)
 
     def interfere(self, steps: str | Iterable[Step | str] | None = None) -> None:
         """Someone else takes these steps, or random ones."""

@@ -33,6 +33,11 @@ def test_seeded_samples_differ_and_repeat(connect):
     assert first == second
 
 
+def test_raw_text_is_continued(connect):
+    request = ask("1, 2, 3, 4, 5,", raw=True, temperature=0, max_tokens=30, allow_cut_off=True)
+    assert "6" in connect().complete(request).text
+
+
 def test_schema_is_enforced(connect):
     schema = {"type": "object", "properties": {"c": {"enum": ["red", "blue"]}}, "required": ["c"]}
     reply = connect().complete(ask("Pick a colour.", schema=schema, temperature=0, max_tokens=30))

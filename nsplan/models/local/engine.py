@@ -61,7 +61,7 @@ class Engine:
         return [self._reply(drafts) for drafts in jobs]
 
     def _drafts(self, request: Request, max_tokens: int, start: float) -> list[Draft]:
-        prompt = self.prompter.encode(request.messages)
+        prompt = self.prompter.encode(request.messages, request.raw)
         room = self.context - len(prompt.tokens)
         if room < 1:
             raise PromptTooLongError(

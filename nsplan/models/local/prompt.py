@@ -36,15 +36,15 @@ class Prompter:
         self.special = re.compile(f"({'|'.join(map(re.escape, names)) or '(?!)'})")
         self.broken = re.compile("|".join(re.escape(_break(name)) for name in names) or "(?!)")
 
-    def encode(self, messages: Sequence[Message]) -> Prompt:
-        if self.processor:
+    def encode(self, messages: Sequence[Message], raw: bool = False) -> Prompt:
+        if self.processor and not raw:
             return self._with_images(messages)
         if any(message.images for message in messages):
             raise ImageNotSupportedError(
                 f"local:{self.name} cannot see images. Use a vision model, "
                 "such as local:HuggingFaceTB/SmolVLM-256M-Instruct."
             )
-        if not self.tokenizer.chat_template:
+        if raw or not self.tokenizer.chat_template:
             text = "\n\n".join(message.text for message in messages)
             tokens = self.tokenizer.encode(text, split_special_tokens=True, verbose=False)
             return Prompt(tokens or [self.tokenizer.eos_token_id])

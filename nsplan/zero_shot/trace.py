@@ -1,0 +1,68 @@
+"""A zero-shot plan, with how each step was chosen."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from nsplan import markup
+from nsplan.budget import Event
+
+_FORMAT = 1
+
+Ending = Literal["done", "no-match", "no-fit", "step-limit", "timeout"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A step, and the model's words that it was matched to. An enabling step has neither words nor score."""
+
+    action: str
+    sample: str = ""
+    similarity: float | None = None
+    logprob: float | None = None
+    score: float | None = None
+    origin: Literal["sample", "split", "enabling"] = "sample"
+
+
+@dataclass(frozen=True, repr=False)
+class ZeroShotPlan:
+    """`status` says why the plan ends. Only "done" means that the model took it to be complete."""
+
+    task: str
+    status: Ending
+    choices: tuple[Choice, ...] = ()
+    examples: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    events: tuple[Event, ...] = ()
+
+    @property
+    def steps(self) -> list[str]:
+        return [choice.action for choice in self.choices]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version."""
+        return {"format": _FORMAT, "steps": self.steps, **asdict(self)}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    def __repr__(self) -> str:
+        return f"<ZeroShotPlan {self.status}: {self.steps}>"
+
+    def __str__(self) -> str:
+        lines = [
+            f"{number}. {c.action}  <- "
+            + ("enables the next" if c.score is None else f'"{c.sample}" {c.score:.2f}')
+            for number, c in enumerate(self.choices, 1)
+        ]
+        return "\n".join([f"{self.task}: {self.status}", *lines, *(f"warning: {w}" for w in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        header = "step", "sample", "similarity", "log-probability", "score", "origin"
+        return markup.page(
+            f"{self.task}: {self.status}",
+            markup.table(header, [list(vars(choice).values()) for choice in self.choices]),
+            markup.items(self.warnings),
+        )
