@@ -12,11 +12,13 @@ if TYPE_CHECKING:
         Episode,
         Observation,
         Outcome,
+        Schedule,
         Skills,
         World,
         execute,
         monologue,
         run,
+        schedule,
     )
     from nsplan.language.formulation import Formulation
     from nsplan.pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
@@ -34,7 +36,7 @@ else:
             **dict.fromkeys(["formulate", "plan"], "pipeline"),
             **dict.fromkeys(["Result", "Status"], "result"),
             **dict.fromkeys(["CodedSkills", "Episode", "Observation", "Outcome", "Skills"], "execution"),
-            **dict.fromkeys(["World", "execute", "monologue", "run"], "execution"),
+            **dict.fromkeys(["World", "execute", "monologue", "run", "Schedule", "schedule"], "execution"),
             **dict.fromkeys(
                 ["domains", "generators", "models", "pddl", "planners", "execution", "worlds"], ""
             ),
@@ -62,6 +64,7 @@ __all__ = [
     "Plan",
     "Problem",
     "Result",
+    "Schedule",
     "Skills",
     "Status",
     "Step",
@@ -76,6 +79,7 @@ __all__ = [
     "parse",
     "plan",
     "run",
+    "schedule",
     "solve",
     "validate",
     "zero_shot_plan",

@@ -67,3 +67,20 @@ def image(content: bytes, kind: str) -> Html:
     return Html(
         f'<img style="max-width:100%" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
     )
+
+
+class Svg:
+    """A drawing on a white ground. In an attribute's name, `_` stands for `-`."""
+
+    def __init__(self, width: float, height: float) -> None:
+        size = f'width="{width:.0f}" height="{height:.0f}" font-family="sans-serif" font-size="12"'
+        self._parts = [f'<svg xmlns="http://www.w3.org/2000/svg" {size}>']
+        self.add("rect", width="100%", height="100%", fill="white")
+
+    def add(self, tag: str, text: str = "", title: str = "", **attributes: object) -> None:
+        settings = " ".join(f'{name.replace("_", "-")}="{_escaped(v)}"' for name, v in attributes.items())
+        tip = title and f"<title>{_escaped(title)}</title>"
+        self._parts.append(f"<{tag} {settings}>{_escaped(text)}{tip}</{tag}>")
+
+    def __str__(self) -> str:
+        return "\n".join([*self._parts, "</svg>"])

@@ -4,6 +4,7 @@ from nsplan.execution.coding import CodedSkills
 from nsplan.execution.dialogue import monologue
 from nsplan.execution.episode import Ending, Episode
 from nsplan.execution.running import execute, run
+from nsplan.execution.scheduling import Schedule, schedule
 from nsplan.execution.skills import Skills
 from nsplan.execution.world import Observation, Outcome, World
 
@@ -13,9 +14,11 @@ __all__ = [
     "Episode",
     "Observation",
     "Outcome",
+    "Schedule",
     "Skills",
     "World",
     "execute",
     "monologue",
     "run",
+    "schedule",
 ]

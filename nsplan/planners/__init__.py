@@ -14,8 +14,11 @@ from nsplan.planners.search.planner import Search
 if TYPE_CHECKING:
     from nsplan.planners.direct import Direct
     from nsplan.planners.mcts.planner import MCTS
+    from nsplan.planners.share import Job, Share
 else:
-    __getattr__ = exports(globals(), {"Direct": "direct", "MCTS": "mcts.planner"})
+    __getattr__ = exports(
+        globals(), {"Direct": "direct", "MCTS": "mcts.planner", "Job": "share", "Share": "share"}
+    )
 
 __all__ = [
     "MCTS",
@@ -23,9 +26,11 @@ __all__ = [
     "Decompose",
     "Direct",
     "FastDownward",
+    "Job",
     "Planner",
     "Race",
     "Route",
     "Search",
+    "Share",
     "estimate_size",
 ]

@@ -58,6 +58,7 @@ _REWRITES = [
     (r"\bby itself\b|\bon its own\b|\bin (?:that|this) order\b|\bas follows\b|\bas well\b", " "),
     (r"\bto (?=(?:be|stay|remain|sit|rest|go|reach|eventually)\b)", ""),
 ]
+_FUNCTION_WORDS = frozenset(["not", "nor", "for", "but", "off", "out", "and", "the", "all", "can", "her"])
 _TOKEN = re.compile(r"\w++(?:-\w++)*+|\.\.\.?+|[,;:()\u2013\u2014]")
 
 
@@ -70,6 +71,7 @@ def stem(word: str) -> str:
         word = re.sub(r"(?<=\w{3})(?:ing|ed|(?<![su])s)$", "", word)
         word = re.sub(r"(?<=\w{3})e$", "", word)
         word = re.sub(r"(?<=\w{2})(\w)\1$", r"\1", word)
+        word += "e" * (word in _FUNCTION_WORDS)  # "Note" is no "not".
     return word
 
 

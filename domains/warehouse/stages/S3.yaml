@@ -1,0 +1,14 @@
+# Two robots at work together, both needing the inspection slot.
+format: 1
+robots: [robotA, robotB]
+reach:
+  Shelf.red.slot: Shelf.front.dock
+  Shelf.blue.slot: Shelf.front.dock
+  RedBin.slot: RedBin.dock
+  BlueBin.slot: BlueBin.dock
+  Inspection.slot: Inspection.dock
+shared: [Inspection.slot]
+routes:
+  redbox: {slots: [Shelf.red.slot, Inspection.slot, RedBin.slot], robots: [robotA]}
+  bluebox: {slots: [Shelf.blue.slot, Inspection.slot, BlueBin.slot], robots: [robotB]}
+rules: [overlap, picks-first, named-agents]

@@ -1,0 +1,106 @@
+"""Plans and schedules for a warehouse."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from nsplan import markup, solving
+from nsplan.execution.scheduling import Schedule, schedule
+from nsplan.files import PathLike
+from nsplan.pddl import Atom, Plan, Step
+from nsplan.planners.share import Job, Share
+from nsplan.result import Result
+from nsplan.worlds.warehouse.loading import load
+from nsplan.worlds.warehouse.replies import write_plan
+from nsplan.worlds.warehouse.rules import broken_rules
+from nsplan.worlds.warehouse.site import Warehouse
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Solution:
+    """`plan` is the schedule's steps in order of time, waits included. Both are None unless `solved`."""
+
+    result: Result
+    plan: Plan | None = None
+    schedule: Schedule | None = None
+    message: str = ""
+
+    @property
+    def solved(self) -> bool:
+        return self.plan is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version. `steps` is in the benchmark's form."""
+        steps = write_plan(self.plan)["steps"] if self.plan is not None else None
+        timing = self.schedule and self.schedule.to_dict()
+        return {"format": _FORMAT, "message": self.message, "steps": steps, "schedule": timing}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2)
+
+    def __repr__(self) -> str:
+        return f"<Solution: {self.message or repr(self.schedule)[1:-1]}>"
+
+    def _repr_html_(self) -> str:
+        return self.schedule._repr_html_() if self.schedule else markup.page(self.message)
+
+
+def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> Solution:
+    """Share the routes among the robots, and schedule them. A plan that is returned keeps every rule."""
+    site = load(warehouse)
+    result = solving.solve(site.problem, Share(site.robots, _jobs(site)), timeout=timeout)
+    if result.plan is None:
+        return Solution(result, message=f"{result.status}: {result.message}")
+    timed = schedule(site.problem, _with_waits(site, result.plan), site.robots)
+    steps = [step for step in timed.plan if step.name != "wait_until_free"]
+    plan = Plan(_with_waits(site, sorted(steps, key=_turn(site))))
+    if broken := next(broken_rules(site, plan, True), None):
+        return Solution(result, message=f"no plan that keeps the rules was found: {broken}")
+    return Solution(result, plan, timed)
+
+
+def _turn(site: Warehouse) -> Any:
+    return lambda step: site.turns.index(step.args[0]) if site.turns else 0
+
+
+def _jobs(site: Warehouse) -> Iterator[Job]:
+    """A box goes once the slots on its way are clear of boxes that have yet to leave."""
+    order = site.turns or [site.first]
+    ranks = {
+        box: order.index(r.robots[0]) if r.robots and r.robots[0] in order else len(order)
+        for box, r in site.routes.items()
+    }
+    leaving = {route.slots[0]: box for box, route in site.routes.items()}
+    waiting, seen = sorted(site.routes, key=ranks.__getitem__)[::-1], set[str]()
+    leader = site.first
+    while waiting:
+        slots, robots = site.routes[box := waiting.pop()]
+        blockers = [
+            leaving[slot] for slot in slots[1:] if slot in leaving and leaving[slot] not in (box, *seen)
+        ]
+        if leaving.get(slots[0]) != box or len(slots) == 1:
+            continue
+        if blockers and box not in seen:
+            seen.add(box)
+            waiting += [box, *blockers]
+            continue
+        del leaving[slots[0]]
+        goals = [Atom("in", (box, slot)) for slot in slots[1:]]
+        if len(set(robots)) == 2:
+            cut = next(n for n, slot in enumerate(slots[1:], 1) if slot in site.shared)
+            yield from (Job(goals[:cut], robots[0]), Job(goals[cut:], robots[1]))
+        else:
+            yield Job(goals, robots[0] if robots else leader)
+        leader = None
+
+
+def _with_waits(site: Warehouse, plan: Plan | list[Step]) -> Iterator[Step]:
+    for step in plan:
+        if step.name == "place" and step.args[2] in site.shared:
+            yield Step("wait_until_free", (step.args[0], step.args[2]))
+        yield step
