@@ -38,7 +38,19 @@ else:
             **dict.fromkeys(["CodedSkills", "Episode", "Observation", "Outcome", "Skills"], "execution"),
             **dict.fromkeys(["World", "execute", "monologue", "run", "Schedule", "schedule"], "execution"),
             **dict.fromkeys(
-                ["domains", "generators", "models", "pddl", "planners", "execution", "worlds"], ""
+                [
+                    "domains",
+                    "generators",
+                    "models",
+                    "pddl",
+                    "planners",
+                    "execution",
+                    "worlds",
+                    "evaluation",
+                    "interop",
+                    "perception",
+                ],
+                "",
             ),
             **dict.fromkeys(["ZeroShotPlan", "zero_shot_plan"], "zero_shot"),
             "Formulation": "language.formulation",

@@ -9,11 +9,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nsplan.errors import InputError
 
 logger = logging.getLogger("nsplan")
+logger.addHandler(logging.NullHandler())
+
+
+class Link(NamedTuple):
+    """A sampled step between two numbered states, of which 0 is the start."""
+
+    source: int
+    target: int
+    step: str
+    is_taken: bool
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,8 @@ class Event:
     seconds: float = 0.0
     prompt_tokens: int = 0
     output_tokens: int = 0
+    links: tuple[Link, ...] = field(default=(), repr=False)
+    """The graph that MCTS searched."""
 
     def __str__(self) -> str:
         tokens = f", {self.prompt_tokens}+{self.output_tokens} tokens" if self.prompt_tokens else ""
@@ -98,9 +111,9 @@ class Budget:
         self._tokens[0] += prompt
         self._tokens[1] += output
 
-    def note(self, stage: str, detail: str) -> None:
+    def note(self, stage: str, detail: str, links: tuple[Link, ...] = ()) -> None:
         """Record something that took no time."""
-        self.events.append(Event(stage, detail))
+        self.events.append(Event(stage, detail, links=links))
         logger.info("%s: %s", stage, detail)
 
     @contextmanager

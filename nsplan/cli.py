@@ -44,7 +44,14 @@ def _words(command: F) -> F:
         ),
         click.option("--strategy", type=click.Choice(["whole", "sentences"]), help="[default: by the model]"),
         click.option("--image", help="A picture of the scene, for a model that can see."),
-        click.option("--example", "examples", nargs=2, multiple=True, metavar="TEXT_FILE PDDL_FILE"),
+        click.option(
+            "--example",
+            "examples",
+            nargs=2,
+            multiple=True,
+            metavar="TEXT_FILE PDDL_FILE",
+            help="A worked example. Repeatable.",
+        ),
         _model,
         click.option("--scene", help="The scene in words, if the task does not describe it."),
         click.option("--text", help="The task's words, in place of the TASK file."),
@@ -63,6 +70,8 @@ def _commands(quiet: bool) -> None:
 
     DOMAIN is a bundled name (such as blocksworld), a domain folder or a .pddl file.
 
+    Start with `nsplan doctor`, and then `nsplan plan --help`.
+
     Exit status: 0 yes; 1 no plan, an invalid plan or an error found; 2 bad input; 3 broken infrastructure.
     """
     if not quiet:
@@ -75,14 +84,25 @@ def _commands(quiet: bool) -> None:
 @_words
 @_race
 def plan(as_json: bool, **options: Any) -> None:
-    """Plan from words. TASK is a text file, or - for standard input."""
+    """Plan from words. TASK is a text file, or - for standard input.
+
+    The plan goes to standard output, and what was understood to standard error.
+
+    \b
+    nsplan plan blocksworld --text "a is on b. b is on the table. Put b on a."
+    nsplan plan my/domain.pddl task.txt --example first.txt first.pddl --model ollama:qwen3:8b
+    """
     _finish(nsplan.plan(**_arguments(**options)), as_json)
 
 
 @_commands.command()
 @_words
 def formulate(as_json: bool, **options: Any) -> None:
-    """Print the PDDL problem that the words describe. TASK is a text file, or - for standard input."""
+    """Print the PDDL problem that the words describe. TASK is a text file, or - for standard input.
+
+    \b
+    nsplan formulate blocksworld task.txt > problem.pddl
+    """
     formulation = nsplan.formulate(**_arguments(**options))
     if as_json:
         click.echo(formulation.to_json())
@@ -109,7 +129,11 @@ def solve(
     timeout: float | None,
     as_json: bool,
 ) -> None:
-    """Solve a PDDL problem, and print the plan."""
+    """Solve a PDDL problem, and print the plan. No model is used.
+
+    \b
+    nsplan solve domain.pddl problem.pddl --timeout 60 > plan.txt
+    """
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
     _finish(nsplan.solve(_load(domain, problem), planner, timeout=timeout, race=race), as_json)
 
@@ -120,7 +144,11 @@ def solve(
 @click.argument("plan")
 @_json
 def validate(domain: str, problem: str, plan: str, as_json: bool) -> None:
-    """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input."""
+    """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input.
+
+    \b
+    nsplan validate domain.pddl problem.pddl plan.txt
+    """
     task, text = _load(domain, problem), _read(plan, errors="replace")
     verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
     if not verdict and not text.strip():
@@ -132,10 +160,21 @@ def validate(domain: str, problem: str, plan: str, as_json: bool) -> None:
 @_commands.command()
 @click.argument("domain")
 @click.argument("problem")
-@click.option("--example", "examples", nargs=2, multiple=True, metavar="TEXT_FILE PDDL_FILE")
+@click.option(
+    "--example",
+    "examples",
+    nargs=2,
+    multiple=True,
+    metavar="TEXT_FILE PDDL_FILE",
+    help="A problem known to be right.",
+)
 @_json
 def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_json: bool) -> None:
-    """List what looks wrong in a problem, and why. No model is used."""
+    """List what looks wrong in a problem, and why. No model is used.
+
+    \b
+    nsplan check domain.pddl problem.pddl
+    """
     try:
         task = _load(domain, problem)
     except PDDLError as error:
@@ -163,21 +202,65 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
 )
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
 @click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
-@click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path), envvar="NSPLAN_DATA")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    envvar="NSPLAN_DATA",
+    help="The folder of outside data.",
+)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--episodes", type=click.IntRange(1), help="Tasks for each row of the table.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Append rows here, and resume.")
 @click.option("--timeout", type=click.FloatRange(0), help="Seconds for each case.")
+@click.option(
+    "--workers", type=click.IntRange(0), help="Processes. [default: none if timed, else one a core]"
+)
+@click.option("--cluster", help="The address of a Dask scheduler to run on.")
+@click.option("--csv", type=click.Path(dir_okay=False, path_type=Path), help="Also write the rows as CSV.")
+@click.option(
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw them: a .png or .svg."
+)
 @_model
 @_json
-def bench(suite: str, out: Path | None, as_json: bool, **settings: Any) -> None:
-    """Run a benchmark, and print its table. Parts that use outside data need --data or NSPLAN_DATA."""
-    from nsplan.evaluation.runner import Settings
+def bench(
+    suite: str, out: Path | None, csv: Path | None, plot: Path | None, as_json: bool, **settings: Any
+) -> None:
+    """Run a benchmark, and print its table. Parts that use outside data need --data or NSPLAN_DATA.
+
+    \b
+    nsplan bench closed-loop --part recovery --episodes 10 --out rows.jsonl
+    nsplan bench warehouse --model ollama:qwen3:8b,ollama:gemma3:4b --plot stages.png
+    """
+    from nsplan.evaluation.settings import Settings
     from nsplan.evaluation.suites import run_suite
 
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.UsageError("--plot names a .png, .svg or .pdf file")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
-    rows, table = run_suite(suite, Settings(**settings), out)
-    click.echo(json.dumps(rows, indent=2) if as_json else table)
+    report, table = run_suite(suite, Settings(**settings), out, plot)
+    click.echo(report.to_json() if as_json else table)
+    if csv:
+        report.to_csv(csv)
+
+
+@_commands.command()
+@_model
+def doctor(model: str | None) -> None:
+    """Say which planner, extras and models can be used here.
+
+    A server is contacted only if --model or NSPLAN_MODEL names one.
+
+    \b
+    nsplan doctor --model ollama:qwen3:8b
+    """
+    from nsplan.doctor import examine
+
+    logging.getLogger("nsplan").setLevel(logging.WARNING)
+    status = 0
+    for found in examine(model):
+        click.echo(found)
+        status = 3 if found.is_needed and not found.ok else status
+    sys.exit(status)
 
 
 def _read(name: str, errors: str = "strict") -> str:

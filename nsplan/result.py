@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import html
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from nsplan import views
 from nsplan.budget import Event
 from nsplan.errors import Finding
 from nsplan.pddl import Formula, Plan, Problem
@@ -89,7 +89,7 @@ class Result:
         return "\n".join(str(part) for part in parts if part)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return views.of_result(self)
 
 
 def solved_by(origin: str, plan: Plan) -> Result:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nsplan.budget import Budget
-from nsplan.errors import InputError, PlannerError
+from nsplan.errors import PlannerError
 from nsplan.pddl import Plan, Problem, validate
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
@@ -21,14 +22,6 @@ def solve(
     With `race=False` the default planner uses one core, and gives the same plan every time.
     """
     return solve_within(as_problem(problem), planner or default_planner(race), Budget(timeout))
-
-
-def as_problem(problem: object) -> Problem:
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
-        )
-    return problem
 
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from nsplan import views
 from nsplan.analysis.invariants import Invariant, holding_in
 from nsplan.analysis.reachability import TooLarge
 from nsplan.analysis.regularities import Regularities, cycle, groups
@@ -16,6 +17,7 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Not, Problem
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.syntax import Group, Node, Word, parse_nodes
@@ -34,15 +36,19 @@ class Symptom(NamedTuple):
     about: Atom | str = ""
 
 
-def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> tuple[Finding, ...]:
+class Findings(tuple[Finding, ...]):
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return views.of_findings(self)
+
+
+def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> Findings:
     """What looks wrong, and why: errors first. `examples` are problems known to be right.
 
     They default to those of the domain's folder. An error is proved, or confirmed by the examples.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"expected a problem from nsplan.load or nsplan.parse, found {type(problem).__name__}"
-        )
+    problem = as_problem(problem)
     if examples is None:
         examples = [example.problem for example in folder_of(problem.domain).examples]
     for example in examples:
@@ -53,7 +59,7 @@ def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> tup
         places.finding(symptom)
         for symptom in diagnose(problem, Regularities(problem.domain, examples), Budget())
     ]
-    return tuple(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
+    return Findings(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
 
 
 def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> list[Symptom]:

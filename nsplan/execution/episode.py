@@ -12,9 +12,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from nsplan import views
 from nsplan.budget import Event, OutOfTime
 from nsplan.errors import InputError
-from nsplan.execution.film import Frame, save_gif
+from nsplan.execution.film import Frame, gif, save_gif
 from nsplan.execution.world import Outcome
 from nsplan.files import PathLike, read_text
 from nsplan.pddl import Plan, Step
@@ -115,6 +116,9 @@ class Episode:
 
     def __str__(self) -> str:
         return self.transcript
+
+    def _repr_html_(self) -> str:
+        return views.of_episode(self, gif(self.frames) if self.frames else b"")
 
 
 class Record:

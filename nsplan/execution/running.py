@@ -16,12 +16,12 @@ from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
 from nsplan.models import ModelLike
 from nsplan.pddl import And, Problem, Step
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.validator import resolve
 from nsplan.pipeline import Options
 from nsplan.planners import Planner
 from nsplan.planners.default import default_planner
-from nsplan.solving import as_problem
 
 
 class Controls(TypedDict, total=False):

@@ -15,9 +15,9 @@ from nsplan.errors import InputError
 from nsplan.execution.gantt import Bar, gantt
 from nsplan.files import PathLike
 from nsplan.pddl import Plan, Problem, Step, validate
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.validator import resolve
-from nsplan.solving import as_problem
 
 if TYPE_CHECKING:
     import networkx as nx

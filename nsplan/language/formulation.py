@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import html
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from nsplan import views
 from nsplan.budget import Event
 from nsplan.errors import Finding
 from nsplan.pddl import Formula, Problem
@@ -122,4 +122,4 @@ class Formulation:
         return "\n".join([*lines, *map(str, self.repairs), *map(str, self.warnings), *refusal])
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return views.of_formulation(self)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.files import MAX_FILE_BYTES
+from nsplan.pddl.foreign import as_step, package_of
 from nsplan.pddl.values import Plan, Problem, Step
 
 _NAME = r"\w[\w\-.+@/'$%&~^!]*+"
@@ -42,6 +43,8 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
     """A plan from its text, its lines or its steps."""
     if isinstance(plan, str):
         return parse_plan(problem, plan)
+    if package_of(plan) == "unified_planning" and hasattr(plan, "actions"):
+        return Plan(map(as_step, plan.actions))
     if not isinstance(plan, Iterable):
         raise InputError(f"expected a plan, found {plan!r}; check `result.solved` first")
     steps: list[Step] = []

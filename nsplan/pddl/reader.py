@@ -51,6 +51,8 @@ def _open(path: PathLike) -> Source:
 
 
 def _text(text: str, role: str) -> Source:
+    if type(text).__module__.startswith("pddl."):
+        text = str(text)  # The values of the `pddl` package print as PDDL.
     if not isinstance(text, str):
         raise InputError(f"expected the {role}'s text, found {type(text).__name__}; nsplan.load takes paths")
     return Source(text, f"<{role}>")

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from nsplan import markup
 from nsplan.errors import InputError
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import Atom, Formula, bind, type_text
 from nsplan.pddl.names import Names
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
@@ -34,6 +36,9 @@ class Verdict:
     def __str__(self) -> str:
         return self.message
 
+    def _repr_html_(self) -> str:
+        return markup.page(self.message)
+
     def to_dict(self) -> dict[str, Any]:
         step = str(self.step) if self.step else None
         return {**vars(self), "step": step, "unmet": [str(condition) for condition in self.unmet]}
@@ -41,6 +46,7 @@ class Verdict:
 
 def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
     """Replay a plan, given as steps or as text, and say where it fails if it does."""
+    problem = as_problem(problem)
     try:
         steps = as_plan(problem, plan)
     except UnreadablePlanError as error:

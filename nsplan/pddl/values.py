@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
+from nsplan import views
 from nsplan.errors import Finding
-from nsplan.pddl.formulas import OBJECT, TRUE, Atom, Formula, Parameter
+from nsplan.pddl.formulas import OBJECT, TRUE, Atom, Formula, Parameter, conjuncts
 from nsplan.pddl.syntax import Source
 from nsplan.pddl.writer import write_domain, write_problem
 
@@ -174,6 +175,9 @@ class Problem:
 
     def __str__(self) -> str:
         return write_problem(self)
+
+    def _repr_html_(self) -> str:
+        return views.of_problem(self, conjuncts(self.goal))
 
 
 class Step(NamedTuple):

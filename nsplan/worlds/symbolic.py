@@ -13,12 +13,12 @@ from nsplan.errors import InputError
 from nsplan.execution.world import Observation, Outcome
 from nsplan.language.reading.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
+from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.names import Names
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.validator import precondition, resolve
-from nsplan.solving import as_problem
 
 _OUTSIDE_STEPS = 2
 _MAX_CHOICES = 1000

@@ -85,7 +85,10 @@ def zero_shot_plan(
         raise InputError("the task is a text that says what should be done")
     if world is not None and not callable(check := getattr(world, "can_run", None)):
         raise InputError("the world needs can_run(steps), to try steps without acting; or pass check=")
-    method = Method(**({"split": False, "persist": False, "relevance": -1} if published else {}) | settings)
+    method = Method(
+        **({"split": False, "persist": False, "relevance": -1, "threshold": 0.8} if published else {})
+        | settings
+    )
     if not callable(embedder):
         embedder = SentenceEmbedder(embedder) if embedder else SentenceEmbedder()
     demonstrations = read_examples(() if examples is None and actions is not None else examples)

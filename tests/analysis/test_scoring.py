@@ -2,7 +2,7 @@ import pytest
 
 import nsplan
 from nsplan.errors import Finding
-from nsplan.evaluation.diagnose import names_a_cause
+from nsplan.evaluation.suites.diagnose import names_a_cause
 
 
 def blocks(init):

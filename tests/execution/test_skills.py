@@ -2,7 +2,7 @@ import pytest
 
 import nsplan
 from nsplan import Step
-from nsplan.evaluation.workcell import Workcell
+from nsplan.evaluation.suites.workcell import Workcell
 from nsplan.execution.interpreter import Program
 from nsplan.generators import generate
 from nsplan.language.asking import Rejected

@@ -7,7 +7,7 @@ import pytest
 import nsplan
 from nsplan.budget import Budget
 from nsplan.errors import AuthenticationError, PlannerError
-from nsplan.evaluation.disguise import disguise
+from nsplan.evaluation.suites.disguise import disguise
 from nsplan.generators import NAMES, generate
 from nsplan.models import Scripted
 from nsplan.pddl import Plan, Step

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from nsplan.errors import InputError
 from nsplan.pddl.names import Names
 
-_VERBS = "close cut drink drop eat find grab greet move open pull push read release rinse scrub squeeze touch wash watch wipe"
+_VERBS = """close cut drink drop eat find grab greet move open pull push read release rinse scrub squeeze
+    touch wash watch wipe"""
 FORMS = {
     **{verb.upper(): f"{verb} {{}}" for verb in _VERBS.split()},
     "LIE": "lie on {}",

@@ -24,7 +24,9 @@ _CUP_SHAPE = f"""<origin xyz="0 0 {-CUP_LENGTH / 2}"/>
     <geometry><cylinder radius="0.008" length="{CUP_LENGTH}"/></geometry>"""
 _CUP = f"""<parts>
   <link name="cup">
-    <inertial><mass value="0.1"/><inertia ixx="0.01" ixy="0" ixz="0" iyy="0.01" iyz="0" izz="0.01"/></inertial>
+    <inertial>
+      <mass value="0.1"/><inertia ixx="0.01" ixy="0" ixz="0" iyy="0.01" iyz="0" izz="0.01"/>
+    </inertial>
     <visual>{_CUP_SHAPE}<material name="rubber"><color rgba="0.2 0.2 0.2 1"/></material></visual>
     <collision>{_CUP_SHAPE}</collision>
   </link>

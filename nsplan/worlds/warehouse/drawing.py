@@ -89,7 +89,7 @@ class _Floor:
         for name, place in places.items():
             self.sim.resetBasePositionAndOrientation(self.bodies[name], place, (0, 0, 0, 1))
         labels = {robot: places[robot] for robot in site.robots}
-        labels |= {dock: (*self._near(dock, 1.9, 0), 0) for dock in site.docks}
+        labels |= {dock: (*self._near(dock, 2.2, 0), 0) for dock in site.docks}
         under_way = [f"{b.step.args[0]} {b.step.name}" for b in schedule.bookings if b.start < time <= b.end]
         return Frame(self._picture(labels), f"{math.ceil(time)}: {', '.join(under_way[:4]) or 'start'}")
 
@@ -104,7 +104,13 @@ class _Floor:
         for name, place in labels.items() if len(labels) <= _MAX_LABELS else ():
             x, y, depth = view.intrinsics @ (np.linalg.inv(view.pose) @ (*place, 1))[:3]
             ImageDraw.Draw(picture).text(
-                (x / depth, y / depth + 16), name, "black", anchor="mt", font_size=12
+                (x / depth, y / depth),
+                name,
+                "black",
+                anchor="mm",
+                font_size=12,
+                stroke_width=2,
+                stroke_fill="white",
             )
         return picture
 

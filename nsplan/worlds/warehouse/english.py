@@ -105,13 +105,13 @@ def _warehouse(problem: Problem, spellings: dict[str, str]) -> Warehouse:
         )
         for box, start in rows("in")
     }
-    earlier = {later: robot for later, robot in rows("follows")}
+    earlier = {row[0]: row[1] for row in rows("follows")}
     order = [names[robot] for robot in robots if names[robot] not in earlier]
     for robot in order:
         order += [later for later in earlier if earlier[later] == robot]
     return Warehouse(
         tuple(order),
-        {slot: dock for slot, dock in rows("reach")},
+        {row[0]: row[1] for row in rows("reach")},
         routes,
         shared=tuple(slot for (slot,) in rows("shared")),
         rules=("in-turn",) * bool(earlier),

@@ -58,14 +58,12 @@ def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> S
         return Solution(result, message=f"{result.status}: {result.message}")
     timed = schedule(site.problem, _with_waits(site, result.plan), site.robots)
     steps = [step for step in timed.plan if step.name != "wait_until_free"]
-    plan = Plan(_with_waits(site, sorted(steps, key=_turn(site))))
+    if turns := site.turns:
+        steps.sort(key=lambda step: turns.index(step.args[0]))
+    plan = Plan(_with_waits(site, steps))
     if broken := next(broken_rules(site, plan, True), None):
         return Solution(result, message=f"no plan that keeps the rules was found: {broken}")
     return Solution(result, plan, timed)
-
-
-def _turn(site: Warehouse) -> Any:
-    return lambda step: site.turns.index(step.args[0]) if site.turns else 0
 
 
 def _jobs(site: Warehouse) -> Iterator[Job]:

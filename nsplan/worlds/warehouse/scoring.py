@@ -50,7 +50,7 @@ def score(
 ) -> Score:
     """Judge a model's text, or a parsed plan, on a stage or a warehouse of your own. No answer raises.
 
-    `gold` is the plan to compare with, by default nsplan's. `first` is the robot that the task tells to start.
+    `gold` is the plan to compare with, by default nsplan's. `first` is the robot that is told to start.
     """
     site = load(stage)
     site = replace(site, first=first) if first else site

@@ -28,7 +28,7 @@ RULES = {
 class Route(NamedTuple):
     """The slots that a box is in, from start to goal; with one, it stays there.
 
-    With one robot, the box is that robot's alone. With two, the first hands it to the second at a shared slot.
+    With one robot, the box is that robot's alone. With two, the first hands it over at a shared slot.
     """
 
     slots: tuple[str, ...]

@@ -11,7 +11,10 @@ from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.tables import grouped, share, table
 from nsplan.models import Model, resolve
 from nsplan.worlds.household import Line, VirtualHome, from_english, read_script, to_english
 from nsplan.worlds.household.executor import package_folder
@@ -19,6 +22,7 @@ from nsplan.zero_shot import ZeroShotPlan, zero_shot_plan
 from nsplan.zero_shot.lists import Demonstration, plain, read_actions, read_examples
 
 PARTS = ("programs", "methods", "tuning")
+PARALLEL = ("programs",)
 
 _OTHER_EMBEDDER = "sentence-transformers/all-MiniLM-L12-v2"
 _PAPER: dict[str, Any] = {"published": True}
@@ -102,7 +106,7 @@ def _lists(folder: Path) -> tuple[list[str], list[Demonstration]]:
     return read_actions(folder / "available_actions.json"), read_examples(folder / "available_examples.json")
 
 
-def _run_human(program: _Program, _: list[Row]) -> Row:
+def _run_human(program: _Program) -> Row:
     return {"success": program.world().can_run(program.lines)}
 
 
@@ -114,15 +118,13 @@ def _plan(model: Model, folder: Path, task: str, options: Mapping[str, Any]) -> 
     return zero_shot_plan(task, actions, others, model=model, completion=True, **options)
 
 
-def _run_unscened(model: Model, folder: Path, task: str, options: Mapping[str, Any], _: list[Row]) -> Row:
+def _run_unscened(model: Model, folder: Path, task: str, options: Mapping[str, Any]) -> Row:
     steps = _plan(model, folder, task, options).steps
     references = [d.steps for d in _lists(folder)[1] if d.task == task]
     return {"success": bool(steps), "lcs": best_lcs(steps, references), "steps": len(steps)}
 
 
-def _run_method(
-    model: Model, folder: Path, program: _Program, options: Mapping[str, Any], _: list[Row]
-) -> Row:
+def _run_method(model: Model, folder: Path, program: _Program, options: Mapping[str, Any]) -> Row:
     plan = _plan(model, folder, program.task, {**options, "world": options.get("world") and program.world()})
     world, seconds = program.world(), {event.stage: event.seconds for event in plan.events}
     is_executable = (

@@ -8,14 +8,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
-from nsplan.evaluation.tabletop_tasks import TASKS, trial
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
+from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution import execute, run
 from nsplan.execution.world import take
 from nsplan.models import Model, Reply, Request, resolve
 from nsplan.solving import solve
 
 PARTS = ("state", "english", "camera", "speed")
+PARALLEL = ("state",)
 
 _EPISODES = {"state": 50, "english": 10, "camera": 5, "speed": 1}
 _TROUBLE: dict[str, Any] = {"noise": 0.005, "drops": 0.1, "interference": 0.05}
@@ -40,14 +44,14 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
                 yield Case(key, partial(measure, task, 1000 * settings.seed + index))
 
 
-def _closed(task: str, seed: int, _: list[Row]) -> Row:
+def _closed(task: str, seed: int) -> Row:
     world, goal, _request, is_done = trial(task, seed, **_TROUBLE)
     with world:
         episode = execute(world.problem(goal), world, max_steps=_MAX_STEPS)
         return {"success": is_done(), "status": episode.status, "steps": len(episode.steps)}
 
 
-def _open(task: str, seed: int, _: list[Row]) -> Row:
+def _open(task: str, seed: int) -> Row:
     world, goal, _request, is_done = trial(task, seed, **_TROUBLE)
     with world:
         for step in solve(world.problem(goal)).plan or ():
@@ -64,7 +68,7 @@ class _Counted:
         return self.model.complete(request)
 
 
-def _from_words(model: Model, camera: bool, task: str, seed: int, _: list[Row]) -> Row:
+def _from_words(model: Model, camera: bool, task: str, seed: int) -> Row:
     world, _goal, request, is_done = trial(task, seed, camera=camera, **_TROUBLE)
     with world:
         episode = run(request, world, model=(counted := _Counted(model)), max_steps=_MAX_STEPS)
@@ -77,7 +81,7 @@ def _from_words(model: Model, camera: bool, task: str, seed: int, _: list[Row]) 
         }
 
 
-def _timed(task: str, seed: int, _: list[Row]) -> Row:
+def _timed(task: str, seed: int) -> Row:
     """Building the world and planning count too."""
     started = time.perf_counter()
     world, goal, _request, is_done = trial(task, seed)

@@ -11,9 +11,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from nsplan.errors import PlannerError
-from nsplan.evaluation.disguise import disguise
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, table
+from nsplan.errors import InfrastructureError
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites.disguise import disguise
+from nsplan.evaluation.tables import grouped, table
 from nsplan.generators import generate
 from nsplan.pddl import parse, validate
 from nsplan.planners.downward.process import packaged_driver
@@ -46,8 +49,10 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
         if source != part:
             texts = partial(_disguised, texts, settings.seed)
         for method in ("nsplan",) if task in _OURS_ONLY else ("lama-first", "nsplan"):
-            run = _run_if_comparable if (source, method) == ("ipc-first", "nsplan") else _run
-            yield Case({"part": part, "task": task, "method": method}, partial(run, texts, method, limit))
+            skip = _is_beyond_baseline if (source, method) == ("ipc-first", "nsplan") else None
+            yield Case(
+                {"part": part, "task": task, "method": method}, partial(_run, texts, method, limit), skip
+            )
 
 
 def _tasks(source: str, settings: Settings) -> Iterator[tuple[str, Texts]]:
@@ -77,15 +82,14 @@ def _disguised(texts: Texts, seed: int) -> tuple[str, str]:
     return disguise(parse(*texts()), seed)
 
 
-def _run_if_comparable(texts: Texts, method: str, limit: float, rows: list[Row]) -> Row | None:
+def _is_beyond_baseline(rows: list[Row]) -> bool:
     """This set asks only whether nsplan keeps up, so the tasks that lama-first fails are left out."""
-    has_failed = rows and rows[-1]["method"] == "lama-first" and not rows[-1]["success"]
-    return None if has_failed else _run(texts, method, limit, rows)
+    return bool(rows) and rows[-1]["method"] == "lama-first" and not rows[-1]["success"]
 
 
-def _run(texts: Texts, method: str, limit: float, _: list[Row]) -> Row:
+def _run(texts: Texts, method: str, limit: float) -> Row:
     if (driver := packaged_driver()) is None:
-        raise PlannerError("this suite needs Fast Downward: pip install up-fast-downward")
+        raise InfrastructureError("this suite needs Fast Downward: pip install up-fast-downward")
     domain, problem = texts()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -8,10 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import cache, partial
-from pathlib import Path
+from typing import Any
 
-from nsplan.evaluation.plots import bars
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
+from nsplan.evaluation.report import Report
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.tables import grouped, share, table
 from nsplan.files import read_text
 from nsplan.language.asking import dialogue, prompt
 from nsplan.models import Model, Request, resolve
@@ -22,6 +25,7 @@ from nsplan.worlds import warehouse
 from nsplan.worlds.warehouse import STAGES, Task, describe, generate, read_task, score, write_plan
 
 PARTS = ("structured", "english", "large", "recorded")
+PARALLEL = ("structured",)
 
 _ORIGINAL_MODELS = ("ollama:llama3.2:1b", "ollama:gemma3:4b", "ollama:qwen3:8b")
 _REPLY_TOKENS = 900
@@ -36,7 +40,7 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     def case(task: str, method: str, run: Callable[[], Row], **more: object) -> Case:
-        return Case({"part": part, "task": task, "method": method, **more}, lambda _: run())
+        return Case({"part": part, "task": task, "method": method, **more}, run)
 
     seeds = [1000 * settings.seed + n for n in range(settings.episodes or (20 if part == "english" else 100))]
     if part == "large":
@@ -54,7 +58,9 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
             for stage, seed in ((stage, seed) for stage in STAGES for seed in seeds):
                 run = partial(_from_english, model, stage, seed)
                 yield case(stage, "nsplan", run, index=seed, model=model.name)
-            for start, stage in ((start, stage) for start in range(0, len(seeds), _BATCH) for stage in STAGES):
+            for start, stage in (
+                (start, stage) for start in range(0, len(seeds), _BATCH) for stage in STAGES
+            ):
                 batch = tuple(seeds[start : start + _BATCH])
                 for seed in batch:
                     run = partial(_direct, model, stage, batch, seed)
@@ -63,7 +69,11 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 
 def _scored(task: Task, reply: object) -> Row:
     strict = score(task.warehouse, reply, strict=True, gold=task.gold)
-    return {**asdict(score(task.warehouse, reply, gold=task.gold)), "success": strict.goal_ok, "reason": strict.reason}
+    return {
+        **asdict(score(task.warehouse, reply, gold=task.gold)),
+        "success": strict.goal_ok,
+        "reason": strict.reason,
+    }
 
 
 def _structured(stage: str, seed: int) -> Row:
@@ -116,7 +126,9 @@ def _recorded(record: Row, records: list[Row]) -> Row:
     gold = [r for r in golds if r["gold_case"] <= record["gold_case"]][-1]
     found, expected = score(record["stage"], record["plan"], gold=gold["plan"]), record["similarity"]
     is_similar = expected is None or abs(found.ps_published - expected) < 1e-9
-    return {"success": is_similar and (found.logic_ok, found.goal_ok) == (record["logic_ok"], record["goal_ok"])}
+    return {
+        "success": is_similar and (found.logic_ok, found.goal_ok) == (record["logic_ok"], record["goal_ok"])
+    }
 
 
 def report(part: str, rows: list[Row]) -> str:
@@ -134,9 +146,12 @@ def report(part: str, rows: list[Row]) -> str:
     return text + f"\n\nTasks for which nsplan asked the model: {asked}." * (part == "english")
 
 
-def plot(rows: list[Row], path: Path) -> None:
-    scored = [{**r, "method": f"{r['method']} {r.get('model', 'from data')}"} for r in rows if "goal_ok" in r]
-    bars(scored, {"strict TSR": "success", **_METRICS}, "task", "method").savefig(path)
+def plot(report: Report) -> Any:
+    metrics = {"strict TSR": "success", **_METRICS}
+    scored = [row for row in report.rows if "goal_ok" in row]
+    return Report([row | {name: row[field] for name, field in metrics.items()} for row in scored]).plot(
+        list(metrics)
+    )
 
 
 def _mean(rows: list[Row], field: str) -> float:

@@ -9,10 +9,13 @@ from functools import partial
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import PDDLError, ReplyCutOffError
-from nsplan.evaluation import diagnose
 from nsplan.evaluation.equivalence import is_equivalent
-from nsplan.evaluation.outside import Sample, samples
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, table
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites import diagnose
+from nsplan.evaluation.suites.outside import Sample, samples
+from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
@@ -66,7 +69,7 @@ def _is_loud(formulation: Formulation) -> bool:
     return any(finding.kind != "unused-sentence" for finding in formulation.warnings)
 
 
-def _run_ours(model: Model, settings: Settings, sample: Sample, _: list[Row]) -> Row:
+def _run_ours(model: Model, settings: Settings, sample: Sample) -> Row:
     budget = Budget(settings.timeout)
     options = Options(repairs=_REPAIRS, image=sample.image)
     try:
@@ -86,7 +89,7 @@ def _run_ours(model: Model, settings: Settings, sample: Sample, _: list[Row]) ->
     }
 
 
-def _run_plain(model: Model, sample: Sample, _: list[Row]) -> Row:
+def _run_plain(model: Model, sample: Sample) -> Row:
     """The usual baseline: one example, the whole problem, and no check but the parser's."""
     example = next(
         other for other in sorted(sample.root.glob("p*.nl"), key=lambda f: (f.stem != "p_example", f.name))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from nsplan.domains import DomainFolder, Example, open_domain
 from nsplan.errors import PDDLError
-from nsplan.evaluation.runner import Settings
+from nsplan.evaluation.settings import Settings
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load
 

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
-from nsplan.evaluation.workcell import Workcell
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites.workcell import Workcell
+from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution import CodedSkills, Ending, Observation, Outcome, execute, monologue
 from nsplan.generators import generate
 from nsplan.models import Model, resolve
@@ -20,6 +23,7 @@ from nsplan.worlds import Kitchen, Sorting, SymbolicWorld
 from nsplan.worlds.kitchen import TASKS
 
 PARTS = ("recovery", "cost", "monologue", "code")
+PARALLEL = ("recovery",)
 
 _TROUBLE: dict[str, Any] = {"slip": 0.2, "interference": 0.1}
 _SIZES = {"blocksworld": 8, "blocksworld-new": 6, "barman-new": 2, "gripper-new": 6}
@@ -40,7 +44,7 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     def case(task: str, index: int, method: str, run: Callable[[int], Row], **more: object) -> Case:
         key = {"part": part, "task": task, "index": index, "method": method, **more}
-        return Case(key, lambda _: run(1000 * settings.seed + index))
+        return Case(key, lambda: run(1000 * settings.seed + index))
 
     if part == "recovery":
         for name in (*_SIZES, "sorting", "kitchen", "gripper-new, broken"):

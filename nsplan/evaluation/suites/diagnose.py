@@ -12,8 +12,11 @@ from pathlib import Path
 from nsplan.analysis.diagnosis import check
 from nsplan.errors import Finding, PDDLError
 from nsplan.evaluation.equivalence import is_equivalent, statements
-from nsplan.evaluation.outside import Sample, samples
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, table
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites.outside import Sample, samples
+from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load, parse
 from nsplan.result import Status
@@ -53,10 +56,10 @@ def _recorded_cases(settings: Settings) -> Iterator[Case]:
     for name, sample, text in written:
         for method in _METHODS:
             key = {"part": "gpt4", "task": name, "method": method, "set": sample.root.parent.name}
-            yield Case(key, partial(_run_recorded, name, sample, text, method))
+            yield Case(key, partial(_run_recorded, sample, text, method))
 
 
-def _run_recorded(name: str, sample: Sample, text: str, method: str, earlier: list[Row]) -> Row:
+def _run_recorded(sample: Sample, text: str, method: str) -> Row:
     try:
         problem = parse(sample.folder.domain, text)
     except PDDLError as error:
@@ -66,10 +69,9 @@ def _run_recorded(name: str, sample: Sample, text: str, method: str, earlier: li
     findings = [finding for finding in found if finding not in problem.warnings]
     if is_equivalent(problem, sample.truth, sample.text):
         return {"success": not findings, "state": "correct", "kinds": _kinds(findings)}
-    state = next((row["state"] for row in earlier if row["task"] == name and "state" in row), None)
     return {
         "success": names_a_cause(findings, problem, sample.truth),
-        "state": state or _STATES.get(solve(problem, timeout=_SOLVE_SECONDS).status, "wrong, not decided"),
+        "state": _STATES.get(solve(problem, timeout=_SOLVE_SECONDS).status, "wrong, not decided"),
         "kinds": _kinds(findings),
     }
 
@@ -103,7 +105,7 @@ def _true_cases(settings: Settings) -> Iterator[Case]:
         yield Case(key, partial(_run_true, domain, problem, []))
 
 
-def _run_true(domain: Path, problem: Path, examples: list[Problem], _: list[Row]) -> Row:
+def _run_true(domain: Path, problem: Path, examples: list[Problem]) -> Row:
     findings = check(load(domain, problem), examples=examples)
     return {
         "success": not findings,

@@ -12,7 +12,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from nsplan.errors import ReplyCutOffError
-from nsplan.evaluation.runner import Case, Row, Settings, grouped, share, table
+from nsplan.evaluation.runner import Case
+from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.store import Row
+from nsplan.evaluation.tables import grouped, share, table
 from nsplan.generators import generate
 from nsplan.models import Local, Model, Scripted, resolve
 from nsplan.pddl import parse, validate
@@ -21,6 +24,8 @@ from nsplan.result import Result, Status
 from nsplan.solving import solve
 
 PARTS = ("symbolic", "model", "planbench")
+
+PARALLEL = ("planbench",)
 
 _SIZES = {"blocksworld-new": range(3, 11), "barman-new": range(2, 11), "gripper-new": range(2, 11)}
 _SYMBOLIC: dict[str, Planner | None] = {
@@ -65,7 +70,8 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
                 for method, planner in _SYMBOLIC.items():
                     for index in range(settings.episodes or 30):
                         key = _key(part, domain, size, index, method)
-                        yield Case(key, partial(_run_symbolic, key, planner, settings))
+                        skip = partial(_has_stopped, key) if planner else None
+                        yield Case(key, partial(_solve, key, planner, settings, 10), skip)
     else:
         model = resolve(settings.model)
         # Small tasks first, so that a run which is stopped early has covered every method.
@@ -98,17 +104,14 @@ def _solve(key: Row, planner: Planner | None, settings: Settings, limit: float) 
     }
 
 
-def _run_symbolic(key: Row, planner: Planner | None, settings: Settings, rows: list[Row]) -> Row | None:
+def _has_stopped(key: Row, rows: list[Row]) -> bool:
+    """Whether the baseline has failed every task of some smaller size."""
     same = [row for row in rows if row["domain"] == key["domain"] and row["method"] == key["method"]]
     by_size = grouped(same, "size")
-    if planner and any(
-        size < key["size"] and not any(r["success"] for r in g) for (size,), g in by_size.items()
-    ):
-        return None
-    return _solve(key, planner, settings, 10)
+    return any(size < key["size"] and not any(r["success"] for r in g) for (size,), g in by_size.items())
 
 
-def _run_with_model(key: Row, planner: Planner, model: Model, settings: Settings, _: list[Row]) -> Row:
+def _run_with_model(key: Row, planner: Planner, model: Model, settings: Settings) -> Row:
     if isinstance(model, Local):
         model.load()
     row = _solve(key, planner, settings, 300)
@@ -131,7 +134,7 @@ def _planbench_cases(settings: Settings) -> Iterator[Case]:
             yield Case(key, partial(_run_recorded, texts[domain], texts[problem], samples, method))
 
 
-def _run_recorded(domain: str, text: str, samples: list[str], method: str, _: list[Row]) -> Row:
+def _run_recorded(domain: str, text: str, samples: list[str], method: str) -> Row:
     problem = parse(domain, text)
     if method == "best of 5":
         return {"success": any(validate(problem, sample) for sample in samples)}

@@ -1,0 +1,75 @@
+"""Says which planner, extras and models can be used here."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import nsplan
+from nsplan.domains import bundled, open_domain
+from nsplan.errors import MissingExtraError, NsplanError
+from nsplan.models import Local, Message, Request, resolve
+from nsplan.planners import FastDownward
+
+_EXTRAS = {
+    "local": ("the embedded model", "torch transformers sentence_transformers llguidance"),
+    "sim": ("the tabletop and pictures", "pybullet scipy PIL"),
+    "up": ("unified-planning", "unified_planning pddl"),
+    "bench": ("plots and data frames", "matplotlib pandas"),
+    "cluster": ("Dask", "distributed"),
+}
+_SERVER_SECONDS = 60
+
+
+class Check(NamedTuple):
+    """`is_needed` marks what the user asked for by name."""
+
+    name: str
+    ok: bool
+    detail: str
+    is_needed: bool = False
+
+    def __str__(self) -> str:
+        return f"{'ok' if self.ok else 'no':<4}{self.name:<16}{self.detail}"
+
+
+def examine(model: str | None = None) -> Iterator[Check]:
+    """No server is contacted unless `model` or NSPLAN_MODEL names one, and nothing is downloaded."""
+    yield Check("nsplan", True, f"{nsplan.__version__} on Python {platform.python_version()}")
+    yield Check("domains", bool(bundled()), ", ".join(bundled()), True)
+    try:
+        result = nsplan.solve(open_domain("blocksworld").examples[0].problem, FastDownward(), timeout=30)
+        yield Check("Fast Downward", result.solved, result.message or "solved a small task")
+    except NsplanError as error:
+        yield Check("Fast Downward", False, f"the in-process search takes its place: {error}")
+    for extra, (purpose, modules) in _EXTRAS.items():
+        is_there = all(map(find_spec, modules.split()))
+        yield Check(
+            f"extra {extra}", is_there, purpose if is_there else str(MissingExtraError(extra, purpose))
+        )
+    yield _model(model)._replace(is_needed=bool(model or os.environ.get("NSPLAN_MODEL", "").strip()))
+
+
+def _model(name: str | None) -> Check:
+    model = resolve(name)
+    if isinstance(model, Local):
+        if not all(map(find_spec, _EXTRAS["local"][1].split())):
+            return Check("model", False, str(MissingExtraError("local", model.name)))
+        from huggingface_hub import try_to_load_from_cache
+
+        is_folder = Path(model.source).expanduser().is_dir()
+        try:
+            is_here = is_folder or isinstance(try_to_load_from_cache(model.source, "config.json"), str)
+        except ValueError:
+            return Check("model", False, f"{model.name} is neither a folder nor a name on the hub")
+        return Check("model", True, f"{model.name} {'is on disk' if is_here else 'downloads on first use'}")
+    question = (Message("user", "Say yes."),)
+    try:
+        model.complete(Request(question, max_tokens=16, allow_cut_off=True, timeout=_SERVER_SECONDS))
+    except NsplanError as error:
+        return Check("model", False, str(error))
+    return Check("model", True, f"{model.name} answered")

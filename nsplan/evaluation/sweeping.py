@@ -1,0 +1,111 @@
+"""A user's own experiment: tasks by methods by models by seeds."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import product
+from typing import Any
+
+from nsplan.errors import InputError
+from nsplan.evaluation.report import Report
+from nsplan.evaluation.runner import Case, run_cases
+from nsplan.evaluation.store import Row
+from nsplan.execution import Episode
+from nsplan.files import PathLike
+from nsplan.models import ModelLike, resolve
+from nsplan.planners import Planner
+from nsplan.result import Result
+from nsplan.solving import solve
+
+Method = Planner | Callable[..., object]
+
+
+def sweep(
+    tasks: Mapping[str, Any] | Iterable[Any],
+    methods: Mapping[str, Method],
+    models: Mapping[str, ModelLike] | Iterable[ModelLike] = (None,),
+    seeds: Iterable[int] = (0,),
+    *,
+    timeout: float | None = None,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Report:
+    """Run every method on every task, with every model and seed. With `out`, a second call resumes.
+
+    A method is a planner, or a function of the task and of any of `model`, `seed` and `timeout`. It returns a
+    result, an episode, a truth value, or a dict with "success". Cases run in `workers` processes (by default
+    one a core; with 0, in this one), or on the Dask `cluster` at that address.
+    """
+    if not isinstance(methods, Mapping) or not all(
+        callable(m) or isinstance(m, Planner) for m in methods.values()
+    ):
+        raise InputError("methods is a mapping from names to functions or planners")
+    if workers is not None and (not isinstance(workers, int) or workers < 0):
+        raise InputError(f"workers is a whole number from 0 up, not {workers!r}")
+    named_tasks = _named(tasks, "tasks", _task_name)
+    named_models = _named(models, "models", lambda model: None if model is None else resolve(model).name)
+    cases = [
+        Case(
+            {"task": task, "method": method, "model": model, "seed": seed, "timeout": timeout},
+            partial(
+                _run,
+                methods[method],
+                named_tasks[task],
+                model=named_models[model],
+                seed=seed,
+                timeout=timeout,
+            ),
+        )
+        for seed, task, method, model in product(map(int, seeds), named_tasks, methods, named_models)
+    ]
+    return Report(
+        run_cases(cases, out, os.cpu_count() or 1 if workers is None else workers, cluster, progress)
+    )
+
+
+def _named(things: Any, what: str, name_of: Callable[[Any], str | None]) -> dict[Any, Any]:
+    if isinstance(things, Mapping):
+        return {str(name): thing for name, thing in things.items()}
+    listed = [things] if isinstance(things, str) else list(things)
+    names = list(map(name_of, listed))
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise InputError(f"two {what} are called {name!r}; pass a mapping from names to {what}")
+    return dict(zip(names, listed, strict=True))
+
+
+def _task_name(task: Any) -> str:
+    if isinstance(task, str | int | float | os.PathLike):
+        return str(task)
+    if isinstance(name := getattr(getattr(task, "problem", task), "name", None), str):
+        return name
+    # A position would give stored rows to the wrong task once the list has changed.
+    raise InputError(f"a {type(task).__name__} has no name; pass a mapping from names to tasks")
+
+
+def _run(method: Method, task: Any, **offered: Any) -> Row:
+    if isinstance(method, Planner):
+        outcome: object = solve(getattr(task, "problem", task), method, timeout=offered["timeout"])
+    else:
+        wanted = inspect.signature(method).parameters
+        outcome = method(task, **{k: v for k, v in offered.items() if k in wanted and v is not None})
+    if isinstance(outcome, Result):
+        return {
+            "success": outcome.solved,
+            "status": outcome.status,
+            "steps": outcome.plan and len(outcome.plan),
+        }
+    if isinstance(outcome, Episode):
+        return {"success": outcome.success, "status": outcome.status, "steps": len(outcome.steps)}
+    if isinstance(outcome, Mapping) and "success" in outcome:
+        return {**outcome, "success": bool(outcome["success"])}
+    if not hasattr(outcome, "__bool__") or outcome is None:
+        raise InputError(
+            f"a method returns a result, a truth value or a dict with 'success', not {outcome!r:.80}"
+        )
+    return {"success": bool(outcome)}

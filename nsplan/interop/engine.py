@@ -1,0 +1,74 @@
+"""nsplan as an engine of unified-planning."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from unified_planning.engines import Engine, LogLevel, LogMessage, OptimalityGuarantee, PlanGenerationResult
+from unified_planning.engines import PlanGenerationResultStatus as UPStatus
+from unified_planning.engines.mixins import OneshotPlannerMixin
+from unified_planning.environment import get_environment
+from unified_planning.model import ProblemKind
+from unified_planning.model.problem_kind_versioning import LATEST_PROBLEM_KIND_VERSION
+
+from nsplan.errors import UnsupportedError
+from nsplan.interop.converting import to_up_plan
+from nsplan.planners import Planner
+from nsplan.result import Status
+from nsplan.solving import solve
+
+STATUSES = {
+    Status.SOLVED: UPStatus.SOLVED_SATISFICING,
+    Status.UNSOLVABLE: UPStatus.UNSOLVABLE_PROVEN,
+    Status.GAVE_UP: UPStatus.UNSOLVABLE_INCOMPLETELY,
+    Status.TIMEOUT: UPStatus.TIMEOUT,
+    Status.OUT_OF_MEMORY: UPStatus.MEMOUT,
+}
+_FEATURES = """ACTION_BASED FLAT_TYPING HIERARCHICAL_TYPING NEGATIVE_CONDITIONS DISJUNCTIVE_CONDITIONS
+    EXISTENTIAL_CONDITIONS UNIVERSAL_CONDITIONS CONDITIONAL_EFFECTS FORALL_EFFECTS PLAN_LENGTH ACTIONS_COST
+    STATIC_FLUENTS_IN_ACTIONS_COST INT_NUMBERS_IN_ACTIONS_COST REAL_NUMBERS_IN_ACTIONS_COST
+    EQUALITIES UNDEFINED_INITIAL_NUMERIC"""
+
+
+def register(environment: Any = None) -> None:
+    """Make `OneshotPlanner(name="nsplan")` work. Its `params` may hold `planner` and `race`."""
+    factory = get_environment(environment).factory
+    if "nsplan" not in factory.engines:
+        factory.add_engine("nsplan", __name__, NsplanEngine.__name__)
+
+
+class NsplanEngine(Engine, OneshotPlannerMixin):  # type: ignore[misc]
+    def __init__(self, planner: Planner | None = None, race: bool = True) -> None:
+        Engine.__init__(self)
+        OneshotPlannerMixin.__init__(self)
+        self._planner, self._race = planner, race
+
+    @property
+    def name(self) -> str:
+        return "nsplan"
+
+    @staticmethod
+    def supported_kind() -> Any:
+        return ProblemKind(_FEATURES.split(), version=LATEST_PROBLEM_KIND_VERSION)
+
+    @staticmethod
+    def supports(problem_kind: Any) -> bool:
+        return bool(problem_kind <= NsplanEngine.supported_kind())
+
+    @staticmethod
+    def satisfies(optimality_guarantee: Any) -> bool:
+        return bool(optimality_guarantee == OptimalityGuarantee.SATISFICING)
+
+    def _solve(
+        self, problem: Any, heuristic: Any = None, timeout: float | None = None, output_stream: Any = None
+    ) -> Any:
+        if heuristic is not None:
+            warnings.warn("nsplan does not use a custom heuristic", stacklevel=3)
+        try:
+            result = solve(problem, self._planner, timeout=timeout, race=self._race)
+        except UnsupportedError as error:
+            log = [LogMessage(LogLevel.ERROR, str(error))]
+            return PlanGenerationResult(UPStatus.UNSUPPORTED_PROBLEM, None, self.name, log_messages=log)
+        plan = None if result.plan is None else to_up_plan(problem, result.plan)
+        return PlanGenerationResult(STATUSES[result.status], plan, self.name)
