@@ -69,7 +69,10 @@ class Report:
         fields = list(dict.fromkeys(field for row in self.rows for field in row))
         try:
             with Path(path).open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-                lines = [fields, *([row.get(field) for field in fields] for row in self.rows)]
+                lines: list[Sequence[object]] = [
+                    fields,
+                    *([row.get(field) for field in fields] for row in self.rows),
+                ]
                 csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, line) for line in lines)
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None

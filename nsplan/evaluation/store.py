@@ -29,7 +29,7 @@ def read_rows(path: PathLike) -> list[Row]:
 
 def _parse(content: bytes, path: PathLike) -> tuple[list[Row], int]:
     """The rows, and the length of a last one that a kill cut short."""
-    lines, rows = content.split(b"\n"), []
+    lines, rows = content.split(b"\n"), list[Row]()
     for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line) if line.strip() else None

@@ -167,8 +167,8 @@ class Record:
             self._end = Ending(status), reason
 
     def episode(self) -> Episode:
-        done = Plan(self.steps), tuple(self.outcomes), tuple(self.events)
-        return Episode(*self._end, *done, self.formulation, tuple(self.frames))
+        steps, outcomes, events = Plan(self.steps), tuple(self.outcomes), tuple(self.events)
+        return Episode(*self._end, steps, outcomes, events, self.formulation, tuple(self.frames))
 
     def _add(self, row: dict[str, Any]) -> None:
         self.replay(row)

@@ -23,6 +23,7 @@ from nsplan.zero_shot.sampling import Proposal, next_step, parts, proposal
 from nsplan.zero_shot.trace import Choice, Ending, ZeroShotPlan
 from nsplan.zero_shot.vectors import embed, embed_list
 
+_PUBLISHED: dict[str, Any] = {"split": False, "persist": False, "relevance": -1, "threshold": 0.8}
 _REPEAT_PENALTY = 0.5
 _MATCHES_TRIED = 40
 _MATCHES_ENABLED = 3
@@ -85,10 +86,7 @@ def zero_shot_plan(
         raise InputError("the task is a text that says what should be done")
     if world is not None and not callable(check := getattr(world, "can_run", None)):
         raise InputError("the world needs can_run(steps), to try steps without acting; or pass check=")
-    method = Method(
-        **({"split": False, "persist": False, "relevance": -1, "threshold": 0.8} if published else {})
-        | settings
-    )
+    method = Method(**(_PUBLISHED if published else {}) | settings)
     if not callable(embedder):
         embedder = SentenceEmbedder(embedder) if embedder else SentenceEmbedder()
     demonstrations = read_examples(() if examples is None and actions is not None else examples)

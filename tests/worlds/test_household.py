@@ -54,6 +54,7 @@ def test_the_real_executor_decides():
     edges = [
         {"from_id": a, "relation_type": "INSIDE", "to_id": b} for a, b in [(2, 1), (3, 1), (4, 1), (4, 3)]
     ]
+    edges += [{"from_id": a, "relation_type": "CLOSE", "to_id": b} for a, b in [(3, 4), (4, 3)]]
     world = VirtualHome({"nodes": nodes, "edges": edges})
     assert not world.can_run(["walk to fridge", "grab milk"]) and not world.can_run(["fly away"])
     assert world.can_run(["walk to fridge", "open fridge", "grab milk"])

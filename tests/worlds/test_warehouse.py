@@ -52,6 +52,11 @@ def by_agent(plan, *agents):
     return [step for agent in agents for step in plan if step["agent"] == agent]
 
 
+def swapped_deliverers(plan):
+    other = {"robotC": "robotD", "robotD": "robotC"}
+    return [{**step, "agent": other.get(step["agent"], step["agent"])} for step in plan]
+
+
 def late_pick(plan):
     first, rest = by_agent(plan, "robotB")[:1], by_agent(plan, "robotB")[1:]
     return [*first, *by_agent(plan, "robotA"), *rest]
@@ -70,7 +75,7 @@ def late_pick(plan):
             "name its agent",
         ),
         ("S4", lambda plan: by_agent(plan, "robotA", "robotC", "robotB", "robotD"), "interleave"),
-        ("S4", lambda plan: json.loads(json.dumps(plan).replace("robotC", "robotA")), "for robotC to do"),
+        ("S4", swapped_deliverers, "for robotC to do"),
     ],
 )
 def test_each_rule_is_enforced_only_when_strict(stage, edit, reason):

@@ -94,7 +94,7 @@ def _direct(model: Model, stage: str, batch: tuple[int, ...], seed: int) -> Row:
 
 
 @cache
-def _answers(model: Model, stage: str, seeds: tuple[int, ...]) -> list[str]:
+def _answers(model: Any, stage: str, seeds: tuple[int, ...]) -> list[str]:
     """One batch for many tasks, as a local model is then several times as fast. The example is the stage."""
     shot = describe(stage), json.dumps(write_plan(warehouse.solve(stage).plan or ()))
     chats = [dialogue(prompt("warehouse"), [shot], generate(stage, seed).prompt) for seed in seeds]

@@ -119,10 +119,14 @@ class Vocabulary:
             for name, kind in kinds(example.problem).items():
                 members[family(name)].append(kind)
         return {
-            name: (first[0], *(trait for trait in first[1:] if all(trait in other for other in rest)))
+            name: (first[0], *(trait for trait in first[1:] if self._is_typical(trait, rest)))
             for name, (first, *rest) in members.items()
             if all(other[0] == first[0] for other in rest)
         }
+
+    def _is_typical(self, trait: str, others: list[Kind]) -> bool:
+        """Where there are types, one fragile vase does not show that vases are fragile."""
+        return all(trait in other for other in others) and bool(others or not self.domain.types)
 
     def _kinds(self) -> list[Kind]:
         """What an object can be: a type without subtypes, or what the examples or static facts suggest."""

@@ -37,28 +37,34 @@ class Batcher:
             for start in range(len(prefix), len(shared), _CHUNK):
                 feed = Feed(prefix, shared[start : start + _CHUNK])
                 self.network.forward(self.network.memory(), [feed], check_time)
-            self._decode(prefix, deque(group), check_time)
+            self._decode(prefix, group, check_time)
 
-    def _decode(self, prefix: Memory, waiting: deque[Draft], check_time: Callable[[], None]) -> None:
-        active: dict[Draft, Memory] = {}
+    def _decode(self, prefix: Memory, drafts: Sequence[Draft], check_time: Callable[[], None]) -> None:
+        """Samples that agree so far are one row, which forks where they part."""
+        waiting, active = deque(_alike(drafts)), list[tuple[list[Draft], Memory]]()
         while waiting or active:
-            feeds = [_next_feed(draft, prefix, memory) for draft, memory in active.items()]
+            feeds = [_next_feed(twins[0], prefix, memory) for twins, memory in active]
             while waiting and self._has_room(feeds):
-                draft = waiting.popleft()
-                active[draft] = self.network.memory()
-                feeds.append(_next_feed(draft, prefix, active[draft]))
-            for draft, logits in zip(
-                list(active), self.network.forward(prefix, feeds, check_time), strict=True
-            ):
-                if len(logits):
+                active.append((twins := waiting.popleft(), memory := self.network.memory()))
+                feeds.append(_next_feed(twins[0], prefix, memory))
+            rows, active = zip(active, self.network.forward(prefix, feeds, check_time), strict=True), []
+            for (twins, memory), logits in rows:
+                for draft in twins if len(logits) else ():
                     draft.advance(logits)
                     draft.skip_forced()
-                if draft.done:
-                    del active[draft]
+                forks = _alike([draft for draft in twins if not draft.done])
+                active += [(fork, memory.head(len(memory)) if n else memory) for n, fork in enumerate(forks)]
 
     def _has_room(self, feeds: Sequence[Feed]) -> bool:
         new, old = sum(len(feed.tokens) for feed in feeds), sum(len(feed.memory) for feed in feeds)
         return len(feeds) < _ROWS and new < _CHUNK and (new + old) * self.network.token_bytes < _BATCH_BYTES
+
+
+def _alike(drafts: Sequence[Draft]) -> list[list[Draft]]:
+    found: dict[object, list[Draft]] = {}
+    for draft in drafts:
+        found.setdefault((id(draft.prompt), tuple(draft.tokens), draft.unscored), []).append(draft)
+    return list(found.values())
 
 
 def _next_feed(draft: Draft, prefix: Memory, memory: Memory) -> Feed:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -95,22 +96,30 @@ class VirtualHome:
 
         named = [ScriptObject(name, int(instance.rpartition(".")[2])) for name, instance in objects]
         script = execution.Script([execution.ScriptLine(execution.Action[action], named, len(lines))])
-        for state in states:
-            # The executor takes a number for a node's id only in a mode that cannot search over instances.
-            for thing, (_, instance) in zip(named, objects, strict=True):
-                if "." in instance and state.get_node(thing.instance):
-                    state._script_objects[thing.name, thing.instance] = thing.instance
-        info = execution.ExecutionInfo()
-        successors = (
-            after
-            for state in states
-            for after in execution.ScriptExecutor.call_action_method(script, state, info, 0)
-        )
+        info, run = execution.ExecutionInfo(), execution.ScriptExecutor.call_action_method
+        readings = (reading for state in states for reading in _bound(state, named, lines[-1]))
+        successors = (after for reading in readings for after in run(script, reading, info, 0))
         try:
             found = list(islice(successors, _MAX_STATES))
         except (AssertionError, AttributeError, TypeError, KeyError, IndexError) as error:
             return [], f"the executor cannot run {lines[-1]}: {error!r}"
         return found, "" if found else (info.messages or [f"{lines[-1]} names nothing in this scene"])[0]
+
+
+def _bound(state: Any, named: list[Any], line: Line) -> Iterator[Any]:
+    """The state once for each node that the line's objects could be.
+
+    Left to itself, the executor takes either every number for a node's id, or only objects already found.
+    """
+    options = [
+        [state.get_node(thing.instance)] if "." in instance else state.select_nodes(thing)
+        for thing, (_, instance) in zip(named, line.objects, strict=True)
+    ]
+    for nodes in filter(all, product(*options)):
+        reading = copy.copy(state)
+        chosen = {(thing.name, thing.instance): node.id for thing, node in zip(named, nodes, strict=True)}
+        reading._script_objects = state._script_objects | chosen
+        yield reading
 
 
 def _line(step: str | Line | Step) -> Line:

@@ -68,7 +68,7 @@ def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> S
 
 def _jobs(site: Warehouse) -> Iterator[Job]:
     """A box goes once the slots on its way are clear of boxes that have yet to leave."""
-    order = site.turns or [site.first]
+    order = site.turns or [site.first or ""]
     ranks = {
         box: order.index(r.robots[0]) if r.robots and r.robots[0] in order else len(order)
         for box, r in site.routes.items()

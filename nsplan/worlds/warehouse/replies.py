@@ -58,7 +58,7 @@ def _last_plan(reply: str) -> object:
             found.append(json.loads(text[start:end]))
         except ValueError:
             continue
-    plans = [value for value in found if isinstance(value, dict) and "steps" in value]
+    plans: list[object] = [value for value in found if isinstance(value, dict) and "steps" in value]
     plans = plans or [v for v in found if isinstance(v, list) and v and isinstance(v[0], dict)]
     if not plans:
         raise InputError('the answer holds no complete JSON with a list of "steps"')

@@ -138,4 +138,6 @@ def _similarities(gold: Sequence[Any], steps: Sequence[Any]) -> tuple[float, flo
     norms = math.hypot(*first.values()) * math.hypot(*second.values())
     cosine = round(sum(count * second[step] for step, count in first.items()) / norms, 12) if norms else 0.0
     is_short = max(map(len, texts)) <= _MAX_COMPARED
-    return SequenceMatcher(None, *texts).ratio() if is_short else float(texts[0] == texts[1]), cosine
+    return SequenceMatcher(None, texts[0], texts[1]).ratio() if is_short else float(
+        texts[0] == texts[1]
+    ), cosine
