@@ -67,7 +67,7 @@ class VirtualHome:
     def observe(self) -> Observation:
         """Where the character is, and what it holds."""
         state, relation = self._states(self._done)[0][0], self._execution.Relation
-        character = state.get_char_node(0)
+        character = next(state.get_char_node(0))
         verbs = {relation.INSIDE: "is in", relation.HOLDS_RH: "holds", relation.HOLDS_LH: "holds"}
         said = [
             f"The character {verb} the {node.class_name.replace('_', ' ')}."
