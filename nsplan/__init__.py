@@ -57,6 +57,7 @@ else:
             "check": "analysis.diagnosis",
             "solve": "solving",
         },
+        optional=["interop", "perception"],
     )
 
 __version__ = "0.1.0"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -19,8 +19,13 @@ def needing(extra: str, purpose: str) -> Iterator[None]:
         raise MissingExtraError(extra, purpose) from error
 
 
-def exports(namespace: dict[str, Any], modules: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module's `__getattr__`. A name that maps to "" is a submodule."""
+def exports(
+    namespace: dict[str, Any], modules: Mapping[str, str], optional: Collection[str] = ()
+) -> Callable[[str], Any]:
+    """A module's `__getattr__`. A name that maps to "" is a submodule.
+
+    The `optional` names need an extra. They are not listed, since `help` would load them and fail.
+    """
     package = namespace["__name__"]
 
     def load(name: str) -> Any:
@@ -30,5 +35,5 @@ def exports(namespace: dict[str, Any], modules: Mapping[str, str]) -> Callable[[
         namespace[name] = getattr(module, name) if modules[name] else module
         return namespace[name]
 
-    namespace["__dir__"] = lambda: sorted({*namespace, *modules})
+    namespace["__dir__"] = lambda: sorted({*namespace, *modules.keys() - optional})
     return load

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import pickle
 import queue
 import threading
 import time
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from nsplan._lazy import needing
-from nsplan.errors import InfrastructureError, ModelTimeoutError, PlannerError, ReplyCutOffError
+from nsplan.errors import InfrastructureError, InputError, ModelTimeoutError, PlannerError, ReplyCutOffError
 from nsplan.evaluation.store import Row
 
 Job = Callable[[], Row]
@@ -63,6 +64,8 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Finished:
         except loky.BrokenProcessPool as error:
             process = None
             return _crash(error)
+        except pickle.PicklingError as error:
+            raise InputError("a task, method or model cannot be sent to a process; pass workers=0") from error
         finally:
             if process or has_ended.is_set():
                 idle.put(process)

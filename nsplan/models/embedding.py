@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from nsplan.errors import MissingExtraError
+from nsplan._lazy import needing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,12 +31,10 @@ class SentenceEmbedder:
 
 @cache
 def _load(name: str) -> Any:
-    try:
+    with needing("local", f"The embedding model {name}"):
         from sentence_transformers import SentenceTransformer
 
         from nsplan.models.local import hub, loading
-    except ImportError as error:
-        raise MissingExtraError("local", f"The embedding model {name}") from error
     folder = hub.locate(name, subfolders=True)
     with loading.quiet():
         return SentenceTransformer(str(folder), local_files_only=True)

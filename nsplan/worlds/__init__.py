@@ -22,6 +22,7 @@ else:
             "household": "",
             "warehouse": "",
         },
+        optional=["Tabletop"],
     )
 
 __all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop", "VirtualHome"]

@@ -13,13 +13,15 @@ from nsplan.planners import Share
 from nsplan.worlds import warehouse
 
 LAMPS = """
-(define (domain lamps) (:types hand lamp) (:predicates (lit ?l - lamp) (seen ?l - lamp) (bright) (wired ?a ?b - lamp))
+(define (domain lamps) (:types hand lamp)
+  (:predicates (lit ?l - lamp) (seen ?l - lamp) (bright) (wired ?a ?b - lamp))
   (:derived (bright) (exists (?l - lamp) (lit ?l)))
   (:action on :parameters (?h - hand ?l - lamp) :effect (lit ?l))
   (:action off :parameters (?h - hand ?l - lamp) :effect (not (lit ?l)))
   (:action copy :parameters (?h - hand ?l - lamp)
     :effect (forall (?o - lamp) (when (and (wired ?o ?l) (lit ?o)) (seen ?l))))
-  (:action look :parameters (?h - hand ?l - lamp) :precondition (and (bright) (not (lit ?l))) :effect (seen ?l))
+  (:action look :parameters (?h - hand ?l - lamp)
+    :precondition (and (bright) (not (lit ?l))) :effect (seen ?l))
   (:action forget :parameters (?h - hand ?l - lamp)
     :precondition (forall (?o - lamp) (or (= ?o ?l) (not (seen ?o)) (lit ?o))) :effect (not (seen ?l))))
 """

@@ -43,7 +43,8 @@ def test_samples_are_translated_and_the_match_is_what_the_model_sees():
     assert result.choices[0].score == pytest.approx(2 / 6**0.5)
     assert model.requests[1].raw
     assert model.requests[1].messages[0].text == (
-        "Task: Get some milk\nStep 1: Open fridge\nStep 2: Grab milk\n\nTask: Fetch milk\nStep 1: Open fridge\n"
+        "Task: Get some milk\nStep 1: Open fridge\nStep 2: Grab milk\n\n"
+        "Task: Fetch milk\nStep 1: Open fridge\n"
     )
     assert "similarity alone" in result.warnings[0]
 

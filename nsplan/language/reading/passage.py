@@ -11,7 +11,7 @@ from nsplan.analysis.completion import Occupancy
 from nsplan.analysis.kinds import Kind
 from nsplan.errors import InputError
 from nsplan.language.reading.cast import MAX_OBJECTS, Cast, Item, Mention, number
-from nsplan.language.reading.clauses import ClauseReader, Reading
+from nsplan.language.reading.clauses import ClauseReader
 from nsplan.language.reading.english import (
     ABSTRACTIONS,
     ARRANGEMENTS,
@@ -25,6 +25,7 @@ from nsplan.language.reading.english import (
 )
 from nsplan.language.reading.rearranging import rearranged
 from nsplan.language.reading.sentences import Sentence
+from nsplan.language.reading.statements import Reading
 from nsplan.language.reading.vocabulary import Noun, Vocabulary, family, indexes, meaning
 from nsplan.pddl import Atom
 from nsplan.pddl.formulas import OBJECT

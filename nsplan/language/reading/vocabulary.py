@@ -77,6 +77,9 @@ class Vocabulary:
         self.patterns = [
             p for name, texts in self.phrases.items() for t in texts if (p := self._pattern(name, t))
         ]
+        # The phrases with no, one, two and more slots; among each, the wordiest first.
+        ranked = sorted(self.patterns, key=lambda pattern: -pattern.weight)
+        self.by_arity = [[p for p in ranked if min(len(p.slots), 3) == arity] for arity in range(4)]
         self.words = {word for pattern in self.patterns for part in pattern.words for word in part}
         self.commands = self._commands()
         self.verbs = {stem(name_words(name)[0]) for name in self.domain.actions if name_words(name)}

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from nsplan.errors import InputError, MissingExtraError
+from nsplan._lazy import needing
+from nsplan.errors import InputError
 from nsplan.models.protocol import Reply, Request
 
 if TYPE_CHECKING:
@@ -68,10 +69,8 @@ class Local:
         key = (self.source, self.device, self.quantize, self.tuned)
         if key not in _engines:
             with _loading:
-                try:
+                with needing("local", f"The model {self.name}"):
                     from nsplan.models.local.engine import Engine
-                except ImportError as error:
-                    raise MissingExtraError("local", f"The model {self.name}") from error
                 if key not in _engines:
                     _engines[key] = Engine(*key)
         return _engines[key]
