@@ -31,7 +31,7 @@ def plain(text: str) -> str:
 
 def unmarked(line: str) -> str:
     """The line without its number or bullet."""
-    return _MARKER.sub("", line, count=1).strip()
+    return " ".join(_MARKER.sub("", line, count=1).split())
 
 
 def read_actions(actions: Actions | None) -> list[str]:
@@ -46,7 +46,7 @@ def read_actions(actions: Actions | None) -> list[str]:
             (content,) = content.values()
     found: dict[str, str] = {}
     for action in _texts(content, "the actions"):
-        found.setdefault(plain(action), action.strip())
+        found.setdefault(plain(action), " ".join(action.split()))
     found.pop("", None)
     if not found:
         raise InputError("the list of actions is empty")
@@ -66,6 +66,8 @@ def read_examples(examples: Examples | None) -> list[Demonstration]:
     else:
         text = content if isinstance(content, str) else "\n".join(_texts(content, "the examples"))
         found = _from_text(text)
+    if isinstance(examples, PathLike) and not found:
+        raise InputError(f"{examples} holds no examples")
     for task in (demonstration.task for demonstration in found if not any(demonstration.steps)):
         raise InputError(f"the example {task!r} has no steps")
     return [Demonstration(task, tuple(filter(None, steps))) for task, steps in found]

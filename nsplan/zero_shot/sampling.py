@@ -52,7 +52,7 @@ def proposal(sample: Sample) -> Proposal:
     text = unmarked(line)
     if _ENDINGS.match(text):
         return Proposal("", None)
-    start, tokens = line.rindex(text), sample.tokens or ()
+    start, tokens = len(line.rstrip()) - len(text), sample.tokens or ()
     ends = accumulate(len(token.text) for token in tokens)
     own = [t.logprob for t, end in zip(tokens, ends, strict=True) if start < end < len(line) + len(t.text)]
     return Proposal(text, statistics.fmean(own) if own else None)

@@ -190,7 +190,7 @@ def test_the_others_take_over_from_a_robot_that_breaks_down():
     "edit",
     [
         lambda text: "\ufeff# My site\r\n---\r\n" + text.replace("\n", "\r\n\r\n"),
-        lambda text: text.replace("robots: [ann, bob]\n", "ROBOTS: ann, bob\n").replace("[mid]", "MID"),
+        lambda text: text.replace("robots: [ann, bob]\n", "ROBOTS: ann, bob\n").replace(" [mid]", "\xa0MID"),
         lambda _: json.dumps(__import__("yaml").safe_load(SMALL), indent="\t"),
     ],
 )

@@ -123,7 +123,7 @@ def test_a_task_that_nothing_fits_is_reported_without_asking():
     "content",
     [
         '["Open fridge", "grab_milk", "open  fridge", ""]',
-        '{"actions": ["Open fridge", "grab_milk"]}',
+        '{"actions": ["Open\xa0fridge", "grab_milk"]}',
         "\ufeffMy skills:\r\n\r\n1. Open fridge\r\n- grab_milk\r\n# old\r\nGrab milk.\r\n",
     ],
 )

@@ -35,7 +35,7 @@ def load(source: Warehouse | PathLike) -> Warehouse:
     try:
         if len(text) > _MAX_CHARACTERS:
             raise InputError(f"it is longer than the limit of {_MAX_CHARACTERS} characters")
-        return _warehouse(_document(text.replace("\t", "  ")))
+        return _warehouse(_document(text.replace("\t", "  ").replace("\xa0", " ")))
     except (yaml.YAMLError, InputError) as error:
         raise InputError(f"{source}: {error}") from None
 

@@ -97,8 +97,10 @@ class Warehouse:
 
     def _faults(self) -> Iterable[str]:
         names = [*self.robots, *self.docks, *self.reach, *self.routes]
-        for name in (name for name in names if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", str(name), re.A)):
-            yield f"{str(name)[:100]!r} is not a name: use letters, digits, '.', '-' and '_'"
+        for name in (
+            name for name in names if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}(?<!\.)", str(name), re.A)
+        ):
+            yield f"{str(name)[:100]!r} is not a name: use letters, digits, '.', '-' and '_', and no final '.'"
         for name, count in Counter(str(name).lower() for name in (*names, NO_DOCK)).items():
             yield from [f"the name '{name}' is used twice, letter case aside"] * (count > 1)
         yield from ["there must be at least one robot and one box"] * (not self.robots or not self.routes)
