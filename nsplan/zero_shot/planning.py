@@ -23,11 +23,12 @@ from nsplan.zero_shot.sampling import Proposal, next_step, parts, proposal
 from nsplan.zero_shot.trace import Choice, Ending, ZeroShotPlan
 from nsplan.zero_shot.vectors import embed, embed_list
 
-_PUBLISHED: dict[str, Any] = {"split": False, "persist": False, "relevance": -1, "threshold": 0.8}
+_PUBLISHED: dict[str, Any] = {"split": False, "persist": False, "relevance": -1, "threshold": 0.8, "shots": 1}
 _REPEAT_PENALTY = 0.5
 _MATCHES_TRIED = 40
 _MATCHES_ENABLED = 3
-_SETBACKS = 3
+_SETBACKS = 4
+_EASING = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Method:
     seed: int = 0
     completion: bool = False
     """Have the model continue a text, instead of chatting."""
-    shots: int = 1
+    shots: int = 3
     dynamic_example: bool = True
     translate: bool = True
     correct: bool = True
@@ -119,7 +120,7 @@ class _Planner:
         self._random, self._budget = Random(method.seed), Budget()
         # The plan as the model sees it, which may hold steps that were left out.
         self._told: list[str] = []
-        self._matching = 0.0
+        self._matching = self._latitude = 0.0
 
     @property
     def _steps(self) -> list[str]:
@@ -164,18 +165,23 @@ class _Planner:
                 setbacks += 1
                 if not method.persist or setbacks > _SETBACKS:
                     return "no-match"
-                # Told that the step is taken, the model moves on to another.
-                self._told += [found.text for found in said[:1]]
-                self.warnings |= {
-                    f'left out "{found.text}": it is no new step that can run': None for found in said[:1]
-                }
+                self._set_back(said)
         del self.choices[method.max_steps :]
         return "step-limit"
+
+    def _set_back(self, said: list[Proposal]) -> None:
+        """Nothing could be taken, so the next try samples more freely and accepts a looser match."""
+        self._latitude = min(self._latitude + _EASING, 2 * _EASING)
+        for text, _ in said[:1]:
+            self.warnings[f'left out "{text}": it is no new step that can run'] = None
+            # Told that a step is taken, the model moves on. Words from outside the list would lead it astray.
+            self._told += [text] * (plain(text) in self._plain)
 
     def _sample(self, shown: list[Demonstration]) -> list[Proposal]:
         """The likeliest first."""
         method, request = self.method, next_step(shown, self.task, self._told, self.method.completion)
-        request = replace(request, samples=method.samples, temperature=method.temperature, top_p=method.top_p)
+        temperature = method.temperature + 2 * self._latitude
+        request = replace(request, samples=method.samples, temperature=temperature, top_p=method.top_p)
         reply = call_all(self.model, [replace(request, seed=self._random.randrange(2**31))], self._budget)[0]
         proposals = [proposal(sample) for sample in reply.samples]
         if any(found.text and found.logprob is None for found in proposals):
@@ -225,7 +231,7 @@ class _Planner:
         best = scores.max(axis=0)
         if steps:
             best[self.actions.index(steps[-1])] -= _REPEAT_PENALTY
-        passing = np.flatnonzero(best >= self.method.threshold)
+        passing = np.flatnonzero(best >= self.method.threshold - self._latitude)
         self._matching += time.perf_counter() - started
         for index in passing[np.argsort(-best[passing], kind="stable")]:
             action, row = self.actions[index], scores[:, index].argmax()
@@ -236,5 +242,6 @@ class _Planner:
 
     def _add(self, choice: Choice) -> None:
         self.choices.append(choice)
+        self._latitude = 0.0
         if self.method.correct or choice.origin != "split":
             self._told.append(choice.action if self.method.correct else choice.sample or choice.action)

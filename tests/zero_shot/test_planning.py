@@ -28,7 +28,7 @@ def words(texts):
 
 def plan(replies, task="Fetch milk", **options):
     model = Scripted(replies)
-    options = {"samples": 1, "embedder": words, "examples": EXAMPLES, **options}
+    options = {"samples": 1, "embedder": words, "examples": EXAMPLES, "shots": 1, **options}
     return nsplan.zero_shot_plan(task, ACTIONS, model=model, **options), model
 
 

@@ -206,12 +206,18 @@ class Cast:
     def _with_ranges(self, items: list[Item], is_goal: bool) -> list[Item]:
         found: list[Item] = []
         for item in items:
+            if isinstance(item, Mention) and len(found) > 2 and self.noun(found[-1]) and found[-2] in _RANGES:
+                found.pop()  # As in "block 1 through block 9".
             first = found[-2] if len(found) > 1 else ""
             if isinstance(item, Mention) and isinstance(first, Mention):
                 is_alone = not is_goal and not any(isinstance(other, Mention) for other in found[:-2])
-                is_range = found[-1] in _RANGES or (found[-1] == "to" and is_alone and bool(self.counts))
+                is_plural = len(found) > 2 and bool(self.noun(found[-3])) and str(found[-3]).endswith("s")
+                is_range = found[-1] in _RANGES or (
+                    found[-1] == "to" and (is_plural or (is_alone and bool(self.counts)))
+                )
                 if is_range and (names := self._between(first.names[0], item.names[0])):
-                    found[-3 if found[-3:-2] == ["from"] else -2 :] = [Mention(names)]
+                    start = next((n for n in (-3, -4) if found[n : n + 1] == ["from"]), -2)
+                    found[start:] = [Mention(names)]
                     continue
             found.append(item)
         return found

@@ -18,10 +18,26 @@ from nsplan.language.reading.english import (
     RELATIONS,
     SEQUENCERS,
 )
+from nsplan.language.reading.fronting import unfronted
 from nsplan.language.reading.statements import Reading, Statements
-from nsplan.language.reading.vocabulary import meaning
+from nsplan.language.reading.vocabulary import indexes, meaning
 
 _LEVELS = {"bottom": "b", "bas": "b", "middl": "m", "atop": "t"}
+
+
+def _paired(subjects: list[Mention], targets: list[Mention]) -> list[tuple[Mention, Mention]]:
+    """Two numbered lists go together number by number: "city1 and city2 contain port1 and port2"."""
+    left, right = (
+        [indexes(m.names[0]) if len(m.names) == 1 else () for m in side] for side in (subjects, targets)
+    )
+    if len(set(left)) < 2 or set(left) != set(right) or () in left:
+        return []
+    return [
+        (s, t)
+        for s, a in zip(subjects, left, strict=True)
+        for t, b in zip(targets, right, strict=True)
+        if a == b
+    ]
 
 
 class ClauseReader:
@@ -39,7 +55,9 @@ class ClauseReader:
 
     def read(self, items: Sequence[Item], is_goal: bool) -> Reading:
         self._said = Statements(self._chunker, is_goal, self._resolved)
-        mentions, gaps, sources = self._chunker.cut(items, is_goal)
+        mentions, gaps, sources = self._chunker.cut(
+            items if is_goal else unfronted(items, self.cast), is_goal
+        )
         self._said.reading.is_hedged = any(
             isinstance(item, str) and meaning(item) in HEDGES for item in items
         )
@@ -94,7 +112,9 @@ class ClauseReader:
         run.mentions = [self._resolved(mention) for mention in run.mentions]
         own = self._as_objects(run, following, subjects)
         if own is None:
-            own = run.mentions
+            # In "a and b, which is at c", the clause is about b alone.
+            is_singular = run.after.breaks[-1:] == ["which"] and "and" in run.joiners
+            own = run.mentions[-1:] if is_singular else run.mentions
         elif not own:
             # In "a on b on c" the object goes on as a subject; after a comma the old subjects do.
             goes_on = self._chunker.content(run.after.segments[0]) or "which" in run.after.breaks
@@ -106,9 +126,8 @@ class ClauseReader:
                 break
             if index and run.after.breaks[index - 1] in (";", ":", "while", "whereas"):
                 break
-            if not (
-                is_link and self._said.link(own, following.mentions[0], opening, segment, following.after)
-            ):  # type: ignore[union-attr]
+            target = following if is_link else None
+            if not (target and self._said.link(own, target.mentions[0], opening, segment, target.after)):
                 self._said.properties(own, opening if not index else [], segment, not index and not is_link)
         if all(id(mention) not in self._said.used for mention in own):
             self._read_unattached(own, run, following)
@@ -154,6 +173,12 @@ class ClauseReader:
         ):
             kept = 0  # Alike objects could be further subjects or further objects, so this is not guessed.
         self._said.last_match = match
+        if pairs := _paired(subjects, [m for m in (first, *rest[:kept]) if m.sort != "group"]):
+            for subject, target in pairs:
+                self._said.relate(match, subject, target, link)
+            return rest[kept:]
+        if match[1] and sum(len(subject.names) for subject in subjects) > 1 and len(first.names) == 1:
+            return rest[kept:]  # One thing is not in several places, and nothing says in which.
         for subject in subjects:
             self._said.relate(match, subject, first, [*opening, *link])
         for mention in (mention for mention in rest[:kept] if mention.sort != "pronoun"):

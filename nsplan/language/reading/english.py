@@ -33,13 +33,21 @@ _REWRITES = [
     (r"\b(?:bottom|lower)[ -](?=left\b|right\b|side\b)", "bottom "),
     (r"\bon (?:the )?top of\b|\batop(?: of)?(?= (?!and\b)\w)", "on"),
     (r"\b(?:on|at)(?: the)?(?: very)? top\b(?! (?:left|right|side|shelf|drawer|row)\b)", "atop"),
-    (r"\b(?:(?:along|together) with|alongside|accompanied by|as well as)\b", "plus"),
+    (
+        r"\b(?:(?:along|together) with|alongside|accompanied by|accompan(?:y|ies)|as well as|(?:is|are) co-?located with)\b",
+        "plus",
+    ),
     (r"\bits ([a-z]+(?: [a-z]+)?) is\b", r"the \1 of it is"),
     (r"\b(?:topped|covered|crowned|capped) (?:by|with)\b|\b(?:holds?|holding|props?) up\b", "under"),
     (r"\b(?:supported|held up|carried) by\b", "on"),
     (r"\b(?:is|are) home to\b|\b(?:is|are) occupied by\b", "contains"),
     (r"(?:,? and so|,? as|,? like) (?:is|are|does|do)\b(?! follows)|,? where there (?:is|are)\b", " plus"),
-    (r",? where ((?:\w+ ){1,5}?)(?:also )?(?:is|are)(?: too| also| as well)?(?=\W*$)", r" plus \1"),
+    (
+        r",? where ((?:\w+ ){1,5}?)(?:also )?(?:is|are)(?: too| also| as well)?(?: \w+ed)?(?=\W*$)",
+        r" plus \1",
+    ),
+    (r"\b[a-z]+ \d+ ?\(([a-z]+\d+)\)", r"\1"),
+    (r"\bfinds? (?:itself|themselves|its way|their way)\b", "is"),
     (r"\bfollowed by\b", "then"),
     (r"\b(start|begin)(s|ed|ing)? (?:out|off)\b", r"\1\2"),
     (r"\byou (?:will |can )?(?:find|see)\b", "is"),
@@ -55,7 +63,7 @@ _REWRITES = [
     (r"\bin the end\b|\bat the end\b|\bends? up\b|\bwinds? up\b", "eventually"),
     (r"\b(?:at|for) (?:the moment|present|first)\b|\b(?:to (?:start|begin) with|right now)\b", "currently"),
     (r"\b(?:at|in) the (?:start|beginning)\b", "currently"),
-    (r"\bby itself\b|\bon its own\b|\bin (?:that|this) order\b|\bas follows\b|\bas well\b", " "),
+    (r"\bby itself\b|\bon its own\b|\bin (?:that|this) (?:order|sequence)\b|\bas follows\b|\bas well\b", " "),
     (r"\bto (?=(?:be|stay|remain|sit|rest|go|reach|eventually)\b)", ""),
 ]
 _FUNCTION_WORDS = frozenset(["not", "nor", "for", "but", "off", "out", "and", "the", "all", "can", "her"])
@@ -159,7 +167,7 @@ FILLERS = (
         "directly simply individually separately respectively alone similarly likewise meanwhile moreover "
         "additionally furthermore specifically namely sit stand rest lie stay remain locate situate position "
         "perch balance station found reside wait park arrive belong name call label known identify classify "
-        "available number as following single several various total for by back down up like yet so"
+        "available present number as following single several various total for by back down up like yet so"
     )
 )
 # Ordinary words that a text would hardly use as names.
