@@ -5,7 +5,7 @@ import sys
 import nsplan
 from nsplan.worlds import Tabletop
 
-with Tabletop(["red", "green", "blue"], 3, seed=3, drops=0.3, film=True) as world:
+with Tabletop(["red", "green", "blue"], 3, seed=1, drops=0.3, film=True) as world:
     episode = nsplan.run("Put the blocks in their matching bowls.", world)
 print(episode)
 episode.save_gif(sys.argv[1] if len(sys.argv) > 1 else "tabletop.gif", milliseconds=160)

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 import nsplan
 from nsplan.errors import InputError

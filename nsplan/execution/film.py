@@ -37,7 +37,10 @@ class Frame(NamedTuple):
 def gif(frames: Sequence[Frame], milliseconds: int = 100) -> bytes:
     if not frames:
         raise InputError("there are no frames: the world has to report them, as Tabletop(film=True) does")
-    first, *rest = (frame.draw().quantize(64) for frame in frames)
+    with needing("sim", "Saving a GIF"):
+        from PIL.Image import Quantize
+    # The default method would give small objects the colours of large ones.
+    first, *rest = (frame.draw().quantize(128, Quantize.MAXCOVERAGE) for frame in frames)
     durations, content = [milliseconds] * len(rest) + [_LAST_FRAME_MS], io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return content.getvalue()
