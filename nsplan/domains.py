@@ -152,7 +152,9 @@ def _phrases(
     names, phrases = Names(kind, signatures), {}
     for key, value in table.items():
         if (name := names.find(key)) is None:
-            raise InputError(f"{file}: {names.unknown(key)}")
+            raise InputError(
+                f"{file}: {names.unknown(key)}" + " (these phrases are for predicates)" * (file == "phrases")
+            )
         texts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(text, str) for text in texts):
             raise InputError(f"{file}: the phrase for '{key}' must be a string or a list of strings")

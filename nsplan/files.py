@@ -1,4 +1,4 @@
-"""Reads users' files, with one size limit and errors that name the file."""
+"""Reads and writes users' files, with one size limit and errors that name the file."""
 
 from __future__ import annotations
 
@@ -29,6 +29,13 @@ def read_bytes(path: PathLike) -> bytes:
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
     return content
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    try:
+        Path(path).write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def decode(content: bytes, name: PathLike, errors: str = "strict") -> str:

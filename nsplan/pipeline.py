@@ -25,7 +25,7 @@ from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
 from nsplan.solving import solve_within
 
-_PROOFS = ("unreachable", "contradiction")
+_PROOFS = {"unreachable", "contradiction"}
 
 
 class Options(TypedDict, total=False):
@@ -75,9 +75,8 @@ def plan(
                 break
             formulation = formulator.formulate(complaint)
         else:
-            is_proved = formulation.problem and any(
-                finding.kind in _PROOFS for finding in formulation.warnings
-            )
+            kinds = {finding.kind for finding in formulation.warnings}
+            is_proved = formulation.problem and kinds & _PROOFS and "misread-goal" not in kinds
             result = Result(
                 Status.UNSOLVABLE if is_proved else Status.NOT_UNDERSTOOD, message=formulation.message
             )

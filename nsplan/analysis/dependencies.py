@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Parameter, Problem, Step
+from nsplan.pddl import And, Atom, Effect, Exists, Forall, Formula, Not, Or, Parameter, Problem, Step
 from nsplan.pddl.formulas import literals, normal_form, required_atoms
 from nsplan.pddl.simulator import Simulator
 
@@ -61,6 +61,10 @@ def _writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, bool]]:
     return found
 
 
+def _trigger(effect: Effect) -> Formula:
+    return Exists(effect.variables, effect.condition) if effect.variables else effect.condition
+
+
 class _Reader:
     """Finds the facts, of those that the plan sets, on which a step's conditions could depend."""
 
@@ -70,14 +74,13 @@ class _Reader:
         for atom in sorted(written):
             self._by_predicate[atom.predicate].append(atom)
         self._conditions = {
-            name: normal_form(
-                And((action.precondition, *(Exists(e.variables, e.condition) for e in action.effects)))
-            )
+            name: [normal_form(part) for part in (action.precondition, *map(_trigger, action.effects))]
             for name, action in problem.domain.actions.items()
         }
 
     def reads(self, step: Step) -> Iterator[Atom]:
-        return self._within(self._conditions[step.name], _binding(self.problem, step), frozenset())
+        for condition in self._conditions[step.name]:
+            yield from self._within(condition, _binding(self.problem, step), frozenset())
 
     def _within(self, formula: Formula, binding: Mapping[str, str], wild: frozenset[str]) -> Iterator[Atom]:
         if self._is_static(formula):

@@ -100,8 +100,17 @@ class Report:
         for key, rows in grouped(self.rows, *by).items():
             won, crashed = sum(bool(row["success"]) for row in rows), sum("crash" in row for row in rows)
             rate = "{:.0%} ({:.0%} to {:.0%})".format(won / len(rows), *interval(won, len(rows)))
-            seconds = float(statistics.median(row.get("seconds", 0) for row in rows))
-            lines.append([*key, won, len(rows) - won - crashed, crashed, rate, seconds])
+            seconds = float(statistics.median(row.get("seconds") or 0 for row in rows))
+            lines.append(
+                [
+                    *("" if part is None else str(part) for part in key),
+                    won,
+                    len(rows) - won - crashed,
+                    crashed,
+                    rate,
+                    seconds,
+                ]
+            )
         return [*by, "succeeded", "failed", "crashed", "success (95% interval)", "median s"], lines
 
     def _require(self, fields: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from hashlib import sha256
 from itertools import product
 from typing import Any
 
@@ -17,11 +18,14 @@ from nsplan.evaluation.store import Row
 from nsplan.execution import Episode
 from nsplan.files import PathLike
 from nsplan.models import ModelLike, resolve
+from nsplan.pddl import Problem
 from nsplan.planners import Planner
 from nsplan.result import Result
 from nsplan.solving import solve
 
 Method = Planner | Callable[..., object]
+
+_RESERVED = {"format", "nsplan", "versions", "case", "task", "method", "content", "crash", "timeout"}
 
 
 def sweep(
@@ -50,9 +54,14 @@ def sweep(
         raise InputError(f"workers is a whole number from 0 up, not {workers!r}")
     named_tasks = _named(tasks, "tasks", _task_name)
     named_models = _named(models, "models", lambda model: None if model is None else resolve(model).name)
+    if not isinstance(seeds, Iterable):
+        raise InputError(f"seeds is a list, such as range({seeds!r})")
+    timeout = None if timeout is None else float(timeout)
+    contents = {name: _content(task) for name, task in named_tasks.items()}
     cases = [
         Case(
-            {"task": task, "method": method, "model": model, "seed": seed, "timeout": timeout},
+            {"task": task, "method": method, "model": model, "seed": seed, "timeout": timeout}
+            | contents[task],
             partial(
                 _run,
                 methods[method],
@@ -79,6 +88,14 @@ def _named(things: Any, what: str, name_of: Callable[[Any], str | None]) -> dict
     return dict(zip(names, listed, strict=True))
 
 
+def _content(task: Any) -> Row:
+    """Many problems share a name, so a stored row also has to be for the same problem."""
+    if not isinstance(problem := getattr(task, "problem", task), Problem):
+        return {}
+    text = f"{problem.domain}{problem}{getattr(task, 'text', '')}"
+    return {"content": sha256(text.encode()).hexdigest()[:12]}
+
+
 def _task_name(task: Any) -> str:
     if isinstance(task, str | int | float | os.PathLike):
         return str(task)
@@ -103,6 +120,8 @@ def _run(method: Method, task: Any, **offered: Any) -> Row:
     if isinstance(outcome, Episode):
         return {"success": outcome.success, "status": outcome.status, "steps": len(outcome.steps)}
     if isinstance(outcome, Mapping) and "success" in outcome:
+        for name in _RESERVED.intersection(outcome):
+            raise InputError(f"'{name}' is a field of every row; give the measurement another name")
         return {**outcome, "success": bool(outcome["success"])}
     if not hasattr(outcome, "__bool__") or outcome is None:
         raise InputError(

@@ -15,7 +15,8 @@ _Z = 1.959964
 def grouped(rows: Iterable[Row], *fields: str) -> dict[tuple[Any, ...], list[Row]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[tuple(row.get(field) for field in fields)].append(row)
+        values = (row.get(field) for field in fields)
+        groups[tuple(str(value) if isinstance(value, list | dict) else value for value in values)].append(row)
     return groups
 
 
@@ -43,4 +44,4 @@ def table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
 
 def _cell(value: object) -> str:
     text = f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
-    return " ".join(text.replace("|", "\\|").split())
+    return " ".join(text.replace("|", "\\|").replace("<", "&lt;").split())

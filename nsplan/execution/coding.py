@@ -58,7 +58,7 @@ class CodedSkills:
         self._folder = folder_of(domain)
 
     def observe(self) -> Observation:
-        return as_observation(self._observe() if self._observe else None)
+        return as_observation(self._observe()) if self._observe else Observation()
 
     def step(self, step: Step) -> Outcome:
         variables = self._variables(step)

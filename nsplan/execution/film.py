@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan._lazy import needing
 from nsplan.errors import InputError
-from nsplan.files import PathLike
+from nsplan.files import PathLike, write_bytes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -47,8 +46,4 @@ def gif(frames: Sequence[Frame], milliseconds: int = 100) -> bytes:
 
 
 def save_gif(frames: Sequence[Frame], path: PathLike, milliseconds: int = 100) -> None:
-    content = gif(frames, milliseconds)
-    try:
-        Path(path).write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_bytes(path, gif(frames, milliseconds))

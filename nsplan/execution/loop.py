@@ -202,6 +202,8 @@ class Loop:
         reasons = [errors[0].split(". Adding")[0]] if errors else [result.message]
         if not errors and (banned := str(self.bans)):
             reasons = [f"there is no plan without {banned}"]
+            said = [outcome.message for outcome in self.record.outcomes if not outcome.ok and outcome.message]
+            reasons += [f"the last failure was: {message}" for message in said[-1:]]
         if self.belief.hidden:
             reasons.append(f"out of sight: {', '.join(sorted(self.belief.hidden))}")
         raise Stop(Ending.UNREACHABLE, "; ".join(reasons))

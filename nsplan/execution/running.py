@@ -61,9 +61,17 @@ def execute(
 
 
 def run(
-    request: str, world: World, *, domain: DomainLike | None = None, **options: Unpack[RunOptions]
+    request: str,
+    world: World,
+    *,
+    scene: str | None = None,
+    domain: DomainLike | None = None,
+    **options: Unpack[RunOptions],
 ) -> Episode:
-    """Observe a world, understand a request, and carry it out. `domain` defaults to the world's own."""
+    """Observe a world, understand a request, and carry it out. `domain` defaults to the world's own.
+
+    `scene` says what the world does not report, such as which rooms are connected.
+    """
     if not isinstance(request, str) or not request.strip():
         raise InputError("the request is a text that says what should be done")
     if "image" in options:
@@ -72,7 +80,7 @@ def run(
         raise InputError("name the domain, as in run(request, world, domain='blocksworld')")
     folder = open_domain(domain, options.pop("examples", ()), options.pop("phrases", None))
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
-    return _close_the_loop(blank_problem(folder), folder, world, request, None, options, reading)
+    return _close_the_loop(blank_problem(folder), folder, world, (request, scene), None, options, reading)
 
 
 def blank_problem(folder: DomainFolder) -> Problem:
@@ -83,7 +91,7 @@ def _close_the_loop(
     problem: Problem,
     folder: DomainFolder,
     world: World,
-    request: str | None,
+    words: tuple[str, str | None] | None,
     plan: list[Step] | None,
     controls: Controls,
     reading: Options,
@@ -93,8 +101,8 @@ def _close_the_loop(
     with recording(controls.get("log")) as record:
         senses = Senses(world, Belief(problem), folder, controls.get("model"), budget, record, reading)
         senses.look()
-        goal = problem.goal if request is None else senses.goal(request)
-        if request is not None:
+        goal = problem.goal if words is None else senses.goal(*words)
+        if words is not None:
             record.note("goal", str(goal))
         Loop(senses, goal, policy).run(plan)
     return record.episode()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ from nsplan.analysis.agents import agents_of
 from nsplan.analysis.dependencies import orderings
 from nsplan.errors import InputError
 from nsplan.execution.gantt import Bar, gantt
-from nsplan.files import PathLike
+from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Plan, Problem, Step, validate
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.plan_reader import as_plan
@@ -62,7 +63,9 @@ class Schedule:
         }
         chart = gantt(rows)
         if path is not None:
-            Path(path).write_text(chart, "utf-8")
+            if Path(path).suffix.lower() != ".svg":
+                raise InputError(f"the chart is an SVG; name the file .svg, not {path}")
+            write_bytes(path, chart.encode())
         return chart
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,29 +106,39 @@ def schedule(
     plan: str | Iterable[Step | str],
     agents: str | Iterable[str],
     duration: Callable[[Step], float] | None = None,
+    *,
+    keep: Iterable[tuple[int, int]] = (),
 ) -> Schedule:
     """Start each step as early as its conditions allow, with one step at a time for each agent.
 
     `agents` are types or objects; a step belongs to those among its arguments. A step takes 1 by default.
+    `keep` holds further pairs of step numbers, the earlier first, that are to stay in order.
     """
     import networkx as nx
 
     problem = as_problem(problem)
     if plan is None:
         raise InputError("there is no plan to schedule")
+    if duration is not None and not callable(duration):
+        raise InputError("duration is a function of a step, such as lambda step: seconds[step.name]")
     steps = [resolve(problem, step) for step in as_plan(problem, plan)]
     if not (verdict := validate(problem, steps)):
         raise InputError(f"the plan is {verdict}")
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from((number, {"step": step}) for number, step in enumerate(steps))
     graph.add_edges_from(orderings(problem, steps))
+    for earlier, later in keep:
+        if not 0 <= earlier < later < len(steps):
+            raise InputError(f"({earlier}, {later}) is not two steps of the plan, the earlier first")
+        graph.add_edge(earlier, later)
     timelines: dict[str, list[Booking]] = {agent: [] for agent in agents_of(problem, agents)}
     bookings: list[Booking] = []
     for number, step in enumerate(steps):
         own = [timelines[arg] for arg in dict.fromkeys(step.args) if arg in timelines]
         graph.add_edges_from((timeline[-1].number, number) for timeline in own if timeline)
         start = max((bookings[earlier].end for earlier in graph.predecessors(number)), default=0)
-        if not (length := duration(step) if duration else 1) >= 0:
+        length = duration(step) if duration else 1
+        if not (hasattr(length, "__float__") and 0 <= length < math.inf):
             raise InputError(f"{step} cannot take {length!r}; a duration is a number from 0 up")
         bookings.append(Booking(number, step, start, start + length))
         for timeline in own or [timelines.setdefault("(no agent)", [])]:

@@ -54,7 +54,7 @@ class Senses:
         """A condition in PDDL, checked against the objects that are known now."""
         return parse_condition(self.belief.simulator.problem, str(condition))
 
-    def goal(self, request: Formula | str) -> Formula:
+    def goal(self, request: Formula | str, scene: str | None = None) -> Formula:
         """The goal that PDDL or words ask for. Raises `Stop` if they give none."""
         if not isinstance(request, str) or request.lstrip().startswith("("):
             try:
@@ -63,11 +63,11 @@ class Senses:
                 raise Stop(Ending.NOT_UNDERSTOOD, str(error)) from None
         facts = [*self.belief.problem(And()).sorted_init, *self.options.get("facts", ())]
         known = self._options({"facts": facts, "strategy": self.options.get("strategy")})
-        formulation = start(request, None, self.folder, resolve(self.model), self.budget, known).formulate()
+        formulation = start(request, scene, self.folder, resolve(self.model), self.budget, known).formulate()
         self.record.formulation = formulation
         self._warn(formulation)
-        contradictions = [finding for finding in formulation.warnings if finding.kind == "contradiction"]
-        if formulation.problem is None or contradictions:
+        kinds = {finding.kind for finding in formulation.warnings}
+        if formulation.problem is None or kinds & {"contradiction", "misread-goal"}:
             raise Stop(Ending.NOT_UNDERSTOOD, formulation.message)
         problem = formulation.problem
         self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})

@@ -53,7 +53,7 @@ class Skills:
             raise InputError("\n".join(faults))
 
     def observe(self) -> Observation:
-        return as_observation(self._observe() if self._observe else None)
+        return as_observation(self._observe()) if self._observe else Observation()
 
     def step(self, step: Step) -> Outcome:
         if (skill := self._find(step.name)) is None:

@@ -66,20 +66,24 @@ def prepare(world: World, domain: Domain | None) -> None:
 
 
 def as_observation(seen: object) -> Observation:
-    """An observation as it is; or one made from a text, a collection of facts, or None."""
+    """An observation as it is; or one made from a text or a collection of facts."""
     if isinstance(seen, Observation):
         return seen
-    if seen is None or isinstance(seen, str):
+    if isinstance(seen, str):
         return Observation(text=seen)
     if isinstance(seen, list | tuple | set | frozenset):
         return Observation(seen)
-    raise InputError(f"observe() must return an nsplan.Observation, not {type(seen).__name__}")
+    raise InputError(
+        f"observe() must return an nsplan.Observation, empty if need be, not {type(seen).__name__}"
+    )
 
 
 def as_outcome(returned: object) -> Outcome:
     """Only False means failure: many functions return nothing, or a pose, when they work."""
     if isinstance(returned, Outcome):
         return returned
+    if isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[0], bool):
+        return Outcome(returned[0], str(returned[1]))
     is_flag = type(returned).__name__ in ("bool", "bool_")  # NumPy has its own.
     return Outcome(bool(returned) or not is_flag)
 

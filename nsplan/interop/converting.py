@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from unified_planning.exceptions import UPException
 from unified_planning.io import PDDLReader
 from unified_planning.plans import ActionInstance, SequentialPlan
 
@@ -30,12 +31,14 @@ def to_up(problem: Problem) -> Any:
 
 def to_up_plan(problem: Any, plan: Iterable[Step]) -> Any:
     """A `SequentialPlan` over the actions and objects of unified-planning's `problem`."""
+    if plan is None:
+        raise InputError("there is no plan; check `result.solved` first")
     actions = {pddl_name(action.name).lower(): action for action in problem.actions}
     objects = {pddl_name(thing.name).lower(): thing for thing in problem.all_objects}
     try:
         steps = [
             ActionInstance(actions[name.lower()], [objects[a.lower()] for a in args]) for name, args in plan
         ]
-    except KeyError as error:
-        raise InputError(f"the plan names {error}, which the problem does not have") from None
+    except (KeyError, AssertionError, UPException) as error:
+        raise InputError(f"the plan does not fit the problem: {error!r}") from None
     return SequentialPlan(steps, problem.environment)

@@ -31,7 +31,7 @@ class UPEngine:
         planners = [known for known in factory.engines if factory.engine(known).is_oneshot_planner()]
         if name not in planners:
             raise InputError(
-                f"unified-planning has not got it installed: {Names('engine', planners).unknown(name)}"
+                f"among unified-planning's installed planners: {Names('engine', planners).unknown(name)}"
             )
         self.name, self.params = name, params
 

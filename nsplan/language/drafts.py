@@ -33,6 +33,10 @@ class Draft:
     def warn(self, kind: str, message: str) -> None:
         self.warnings.append(Finding("warning", message, kind=kind))
 
+    def refuse(self, message: str) -> None:
+        """The goal is not the one that was asked for, so no plan should be made for it."""
+        self.warnings.append(Finding("error", f"{message}; please say it another way", kind="misread-goal"))
+
     def problem(self) -> Problem:
         domain, goal = self.task.folder.domain, And(tuple(self.goal))
         return Problem(

@@ -95,7 +95,7 @@ class Formulator:
             request = " ".join(sentence.text for sentence in self.task.sentences if sentence.is_goal)
             predicates = ", ".join(self.task.vocabulary.phrases)
             reason = (
-                f'"{request}" gives no goal in terms of {predicates}'
+                f'"{request}" gives no goal in terms of {predicates}; reword it, or add phrases'
                 if request
                 else "the words ask for nothing"
             )

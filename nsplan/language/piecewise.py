@@ -14,6 +14,7 @@ from nsplan.language.matching import sure_match
 from nsplan.language.questions import Question, Questions, possible_facts
 from nsplan.language.reading.cast import Mention
 from nsplan.language.reading.conventions import Conventions, known_kinds
+from nsplan.language.reading.doubts import is_not_now
 from nsplan.language.reading.english import NEGATIONS, RELATIONS, tokens
 from nsplan.language.reading.passage import Passage
 from nsplan.language.reading.vocabulary import meaning
@@ -58,6 +59,7 @@ class PiecewiseWriter:
             self._sentences,
             known,
             lambda unknown: self._questions.kinds(self.task.text, unknown),
+            self.task.facts,
         )
         passage.fill_counts()
         for conventions in self._conventions:
@@ -251,9 +253,20 @@ class PiecewiseWriter:
                     draft.init.setdefault(atom, _HABITUAL)
             for atom in conventions.attachments(passage, [*draft.init, *draft.denied]):
                 draft.init.setdefault(atom, _HABITUAL)
+        placed = {name for atom in draft.init for name in atom.args}
         draft.infer_the_rest()
+        self._refuse_strangers(draft, placed)
         self._report(draft)
         return draft
+
+    def _refuse_strangers(self, draft: Draft, placed: set[str]) -> None:
+        """An object that only the request names, and that would have to be somewhere, is likely a slip."""
+        scene = [index for index, sentence in enumerate(self._sentences) if not sentence.is_goal]
+        known = placed.union(self.task.objects, *map(self._passage.names, scene))
+        wanted = {part.args[0] for part in draft.goal if isinstance(part, Atom) and part.args}
+        guessed = {name for atom in draft.init for name in atom.args} & self._passage.named
+        if scene and (strangers := sorted(wanted & guessed - known)):
+            draft.refuse(f"the request names {', '.join(strangers[:10])}, which the scene does not have")
 
     def _report(self, draft: Draft) -> None:
         passage = self._passage
@@ -267,12 +280,20 @@ class PiecewiseWriter:
                 draft.warn(
                     "model-read", f"no phrase fits {quoted}; check the model's reading: {' '.join(guessed)}"
                 )
-            if loose:
+            if reading.unheard and not guessed:
+                draft.refuse(
+                    f"{quoted} was read as {' '.join(map(str, facts))}, without '{reading.unheard[0]}'"
+                )
+            elif sentence.is_goal and draft.goal and set(loose).intersection(passage.names(index)):
+                draft.refuse(f"what {quoted} asks of {', '.join(loose[:10])} was not understood")
+            elif loose:
                 draft.warn(
                     "not-understood", f"what {quoted} says of {', '.join(loose[:10])} was not understood"
                 )
             elif facts and reading.is_hedged:
                 draft.warn("not-understood", f"{quoted} has a choice or an exception, which may be misread")
+            elif reading.is_hedged and is_not_now(sentence.text) and not sentence.is_goal:
+                draft.warn("not-understood", f"{quoted} does not say what is true now, and gave no fact")
             elif not facts and not reading.facts:
                 if passage.places_something(index):
                     draft.warn("not-understood", f"{quoted} gave no fact")

@@ -45,6 +45,8 @@ def _from_unified_planning(problem: Any) -> Problem:
     from unified_planning.io import PDDLWriter
     from unified_planning.model import Action, Object
 
+    if "SIMULATED_EFFECTS" in getattr(getattr(problem, "kind", None), "features", ()):
+        raise UnsupportedError([Finding("error", "simulated effects are not supported", kind="unsupported")])
     try:
         writer = PDDLWriter(problem)
         texts = writer.get_domain(), writer.get_problem()

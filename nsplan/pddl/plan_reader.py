@@ -46,7 +46,7 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
     if package_of(plan) == "unified_planning" and hasattr(plan, "actions"):
         return Plan(map(as_step, plan.actions))
     if not isinstance(plan, Iterable):
-        raise InputError(f"expected a plan, found {plan!r}; check `result.solved` first")
+        raise InputError(f"expected a plan, found {plan!r}; pass `result.plan`, if `result.solved`")
     steps: list[Step] = []
     for item in plan:
         if isinstance(item, Step):

@@ -20,11 +20,12 @@ from nsplan.perception.image import RGBD, Array
 from nsplan.perception.segments import Bounds, chromaticity, segments
 from nsplan.perception.sighting import Sighting, measure
 
+_CLEARANCE = 0.01
 _MIN_OVERLAP = 0.2
 _MIN_SCORE = 0.02
 _WIDTH_RATIOS = 0.7, 1.6
 _MAX_HUE_DEGREES = 22
-_GREY = 0.04
+_GREY, _VIVID = 0.04, 0.1
 _RULED_OUT = 1e6
 
 
@@ -57,6 +58,7 @@ def find(
     ]
     tints = [np.median(chromaticity(image.colour[piece]), axis=0) for piece in pieces]
     boxes = (detector or OwlViT())(image.colour, list(dict.fromkeys(target.label for target in targets)))
+    boxes = [Box(*box) for box in boxes]
     votes = np.array([[_vote(boxes, target.label, seen) for seen in sightings] for target in targets])
     costs = np.array(
         [
@@ -66,10 +68,18 @@ def find(
     )
     names = list(wanted)
     return {
-        names[row]: replace(sightings[column], score=float(votes[row, column]))
+        names[row]: replace(
+            sightings[column], score=float(votes[row, column]), is_bare=_is_bare(image, sightings[column])
+        )
         for row, column in zip(*linear_sum_assignment(costs), strict=True)
         if costs[row, column] < _RULED_OUT
     }
+
+
+def _is_bare(image: RGBD, seen: Sighting) -> bool:
+    offsets = image.points[image.points[..., 2] > seen.grasp.z + _CLEARANCE] - seen.grasp[:3]
+    is_above = (np.linalg.norm(offsets[:, :2], axis=1) < 0.6 * seen.width) & (offsets[:, 2] < 2 * seen.width)
+    return not seen.is_container and not is_above.any()
 
 
 def _box(rows: Array, columns: Array) -> tuple[int, int, int, int]:
@@ -93,10 +103,15 @@ def _cost(target: Wanted, seen: Sighting, tint: Array, vote: float) -> float:
     hue_error = _hue_error(tint, chromaticity(np.array(ImageColor.getrgb(colour)))) if colour else 0
     ratio = seen.width / target.width if target.width else 1
     # Colour and size together identify a piece that the detector has missed, as it does in towers.
-    is_vouched_for = vote >= _MIN_SCORE or bool(colour and (vote or target.width))
+    is_vouched_for = vote >= _MIN_SCORE or bool(colour and _is_vivid(colour) and (vote or target.width))
     if not is_vouched_for or hue_error > _MAX_HUE_DEGREES or not _WIDTH_RATIOS[0] < ratio < _WIDTH_RATIOS[1]:
         return _RULED_OUT
     return float(-np.log(vote + _MIN_SCORE / 10) + hue_error / 3 + 5 * abs(np.log(ratio)))
+
+
+def _is_vivid(colour: str) -> bool:
+    """Hue alone cannot tell black from white, or pink and brown from red."""
+    return bool(chromaticity(np.array(ImageColor.getrgb(colour))).min() < _VIVID)
 
 
 def _hue_error(seen: Array, named: Array) -> float:

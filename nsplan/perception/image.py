@@ -42,7 +42,7 @@ class RGBD:
             )
         if self.colour.dtype != np.uint8:
             raise InputError(f"the colour image holds {self.colour.dtype}; expected uint8, from 0 to 255")
-        if self.intrinsics.shape != (3, 3) or not (self.intrinsics.diagonal()[:2] > 0).all():
+        if self.intrinsics.shape != (3, 3) or not np.linalg.det(self.intrinsics) > 0:
             raise InputError("the intrinsics are a 3 x 3 matrix: [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]")
         if self.pose is not None and self.pose.shape != (4, 4):
             raise InputError(f"the pose is a 4 x 4 matrix, not {self.pose.shape}")

@@ -17,16 +17,25 @@ _SENTENCES = {
 
 
 def spatial_facts(found: Mapping[str, Sighting]) -> list[Atom]:
-    """`(on a b)`, `(in a b)` or `(on-table a)` for each object, and `(clear a)` for each uncovered solid."""
+    """`(on a b)`, `(in a b)` or `(on-table a)` for each object, and `(clear a)` if its top is bare.
+
+    An object that rests on something which was not found gets none of the first three.
+    """
     facts = []
     for name, seen in found.items():
         beneath = [other for other in found if other != name and _bears(found[other], seen)]
-        if solid := [other for other in beneath if not found[other].is_container]:
-            facts.append(Atom("on", (name, max(solid, key=lambda other: found[other].grasp.z))))
+        solid = [other for other in beneath if not found[other].is_container]
+        lower = max(solid, key=lambda other: found[other].grasp.z, default=None)
+        # Its foot may be out of sight, but then it is no taller than it is wide, or the points go down.
+        foot = min(float(seen.points[:, 2].min()), seen.grasp.z - seen.width)
+        if foot > (found[lower].grasp.z if lower else 0) + seen.width / 2:
+            continue
+        if lower:
+            facts.append(Atom("on", (name, lower)))
         else:
             facts.append(Atom("in", (name, beneath[0])) if beneath else Atom("on-table", (name,)))
     covered = {fact.args[1] for fact in facts if fact.predicate == "on"}
-    free = (name for name, seen in found.items() if name not in covered and not seen.is_container)
+    free = (name for name, seen in found.items() if name not in covered and seen.is_bare)
     return [*facts, *(Atom("clear", (name,)) for name in free)]
 
 

@@ -28,7 +28,7 @@ def segments(image: RGBD, within: Bounds | None) -> list[tuple[Array, Array]]:
     points = image.points
     is_kept = points[..., 2] > _ABOVE_TABLE
     if within:
-        is_kept &= ((points > within[0]) & (points < within[1])).all(axis=-1)
+        is_kept &= ((points > np.min(within, axis=0)) & (points < np.max(within, axis=0))).all(axis=-1)
     rows, columns = np.nonzero(is_kept)
     places, tints = points[rows, columns], chromaticity(image.colour[rows, columns])
     index = np.full(np.add(is_kept.shape, 1), -1)

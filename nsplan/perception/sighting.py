@@ -35,6 +35,8 @@ class Sighting:
     points: Array = field(repr=False)
     box: tuple[int, int, int, int] = (0, 0, 0, 0)
     score: float = 0.0
+    is_bare: bool = True
+    """It is solid, and the image shows nothing on it, wanted or not."""
 
 
 def measure(points: Array) -> Sighting:

@@ -17,6 +17,7 @@ from nsplan.files import PathLike
 from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder, SentenceEmbedder
+from nsplan.pddl.names import Names
 from nsplan.zero_shot.enabling import Check, Enabler
 from nsplan.zero_shot.lists import Actions, Demonstration, Examples, plain, read_actions, read_examples
 from nsplan.zero_shot.sampling import Proposal, next_step, parts, proposal
@@ -62,6 +63,9 @@ class Method:
         for name, least in (("samples", 1), ("max_steps", 1), ("shots", 0)):
             if not isinstance(value := getattr(self, name), int) or value < least:
                 raise InputError(f"{name} is a whole number from {least} up, not {value!r}")
+        for name in ("beta", "threshold", "temperature", "top_p", "relevance"):
+            if not isinstance(value := getattr(self, name), int | float):
+                raise InputError(f"{name} is a number, not {value!r}")
 
 
 def zero_shot_plan(
@@ -87,6 +91,10 @@ def zero_shot_plan(
         raise InputError("the task is a text that says what should be done")
     if world is not None and not callable(check := getattr(world, "can_run", None)):
         raise InputError("the world needs can_run(steps), to try steps without acting; or pass check=")
+    for name in settings.keys() - Method.__annotations__.keys():
+        raise InputError(Names("setting", Method.__annotations__).unknown(name))
+    if check and not settings.get("translate", True):
+        raise InputError("a world or a check needs translate=True: raw samples are not actions")
     method = Method(**(_PUBLISHED if published else {}) | settings)
     if not callable(embedder):
         embedder = SentenceEmbedder(embedder) if embedder else SentenceEmbedder()
@@ -201,7 +209,9 @@ class _Planner:
         ):
             return False
         for piece in pieces[choice.sample][1:]:
-            self._take([(piece, Proposal(choice.sample, choice.logprob))], "split")
+            if not self._take([(piece, Proposal(choice.sample, choice.logprob))], "split"):
+                self.warnings[f'left out "{piece}" and the rest of "{choice.sample}"'] = None
+                break
         return True
 
     def _parts(self, text: str) -> list[str]:

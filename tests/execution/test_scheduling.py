@@ -22,6 +22,8 @@ LAMPS = """
     :effect (forall (?o - lamp) (when (and (wired ?o ?l) (lit ?o)) (seen ?l))))
   (:action look :parameters (?h - hand ?l - lamp)
     :precondition (and (bright) (not (lit ?l))) :effect (seen ?l))
+  (:action test :parameters (?h - hand ?l - lamp) :precondition (seen ?l)
+    :effect (when (wired ?l ?l) (lit ?l)))
   (:action forget :parameters (?h - hand ?l - lamp)
     :precondition (forall (?o - lamp) (or (= ?o ?l) (not (seen ?o)) (lit ?o))) :effect (not (seen ?l))))
 """

@@ -166,7 +166,7 @@ def test_a_sentence_that_gives_nothing_is_reported():
 def test_a_request_is_not_lost_behind_the_next():
     text = "a and b are on the table. Paint a and put it on b."
     formulation = nsplan.formulate(text, domain="blocksworld", model=lambda _: "none", strategy="sentences")
-    assert [warning.kind for warning in formulation.warnings] == ["not-understood"]
+    assert [warning.kind for warning in formulation.warnings] == ["misread-goal"]
 
 
 def test_a_request_outside_the_domain_is_refused():

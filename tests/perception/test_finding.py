@@ -56,6 +56,14 @@ def test_boxes_are_assigned_jointly_and_checked_against_depth(scene):
     }
 
 
+def test_what_was_not_found_is_not_taken_for_absent(scene):
+    image, tops = scene
+    found = find(image, sized(tops), detector=lambda *_: [])
+    assert describe({"red": found["red_block"]}) == "Nothing is on the red."
+    assert describe({"green": found["green_block"]}) == "The green is on the table."
+    assert not find(image, {"x": Wanted("pink block", 0.03)}, detector=lambda *_: [])
+
+
 def test_a_bad_image_is_named(scene):
     image, _ = scene
     for arguments, message in [

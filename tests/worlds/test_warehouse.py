@@ -115,6 +115,35 @@ def test_a_malformed_answer_fails_with_a_reason(reply):
     assert (verdict.logic_ok, verdict.goal_ok) == (False, False) and verdict.reason
 
 
+@pytest.mark.parametrize("wrapper", [r"\boxed{J}", "[Answer: J]", 'The 6" box: J', '"J"', '{"plan": J}'])
+def test_a_plan_is_found_inside_a_wrapper(wrapper):
+    assert score("S1", wrapper.replace("J", json.dumps({"steps": steps("S1")})))
+
+
+def test_taking_turns_binds_the_plan_and_the_schedule():
+    routes = {"x": (("a", "b"), ()), "y": (("b", "a"), ())}
+    site = warehouse.Warehouse(("r", "s"), {slot: f"{slot}d" for slot in "abc"}, routes, rules=("in-turn",))
+    for task in (
+        site,
+        replace(site, routes={"x": (("a", "c"), ("s",)), "y": (("b", "a"), ("s",))}),
+        load("S2"),
+    ):
+        solution = solve(task)
+        assert not solution.solved or (
+            score(task, solution.plan, True) and score(task, solution.schedule.plan, True)
+        )
+        assert solution.solved or task is site
+
+
+def test_english_keeps_rules_and_round_trips():
+    site = warehouse.Warehouse(
+        ("r1",), {"a_slot": "x_dock", "b_slot": "y_dock"}, {"box1": (("a_slot", "b_slot", "a_slot"), ())}
+    )
+    for task in (site, load("S3")):
+        read = warehouse.read_task(warehouse.describe(task), model=f"local:{__file__}").warehouse
+        assert (read.routes, read.rules) == (task.routes, task.rules)
+
+
 def test_metrics_keep_every_case_in_the_denominator():
     plan = steps("S2")
     scores = [score("S2", reply) for reply in (plan, plan[:2], {"steps": []}, "no idea")]
@@ -140,7 +169,11 @@ def test_a_folder_of_outputs(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     (key, scores), *others = warehouse.score_folder(tmp_path, strict=True).items()
-    assert (key, others, [verdict.goal_ok for verdict in scores.values()]) == (("S3", "tiny"), [], [1, 0, 0])
+    assert (key, others, [verdict.goal_ok for verdict in scores.values()]) == (
+        ("S3", "out/tiny"),
+        [],
+        [1, 0, 0],
+    )
 
 
 @pytest.mark.parametrize("stage", STAGES)

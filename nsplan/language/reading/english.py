@@ -34,7 +34,8 @@ _REWRITES = [
     (r"\bon (?:the )?top of\b|\batop(?: of)?(?= (?!and\b)\w)", "on"),
     (r"\b(?:on|at)(?: the)?(?: very)? top\b(?! (?:left|right|side|shelf|drawer|row)\b)", "atop"),
     (
-        r"\b(?:(?:along|together) with|alongside|accompanied by|accompan(?:y|ies)|as well as|(?:is|are) co-?located with)\b",
+        r"\b(?:(?:along|together) with|alongside|accompanied by|accompan(?:y|ies)|as well as)\b"
+        r"|\b(?:is|are) co-?located with\b",
         "plus",
     ),
     (r"\bits ([a-z]+(?: [a-z]+)?) is\b", r"the \1 of it is"),
@@ -48,6 +49,9 @@ _REWRITES = [
     ),
     (r"\b[a-z]+ \d+ ?\(([a-z]+\d+)\)", r"\1"),
     (r"\bfinds? (?:itself|themselves|its way|their way)\b", "is"),
+    (r"\bhim\b|\bher(?= (?:at|in|to|on|off)\b|\W*$)", "it"),
+    (r"\bback where (?:it was|they were)\b", "unmoved"),
+    (r"(?:\band|\bthen|,) (?:go|come|return|head)(?: back)? to\b", " ; to"),
     (r"\bfollowed by\b", "then"),
     (r"\b(start|begin)(s|ed|ing)? (?:out|off)\b", r"\1\2"),
     (r"\byou (?:will |can )?(?:find|see)\b", "is"),
@@ -105,7 +109,7 @@ DETERMINERS = _stems(
     "the a an this that these those my your our his her its their all both each every another some"
 )
 PRONOUNS = frozenset(["it", "them", "they", "itself"])
-NEGATIONS = _stems("not no never neither nor without")
+NEGATIONS = _stems("not no never neither nor without avoid")
 # These join the members of a list, or end a clause.
 JOINERS = frozenset([",", "and", "plus", "with", "where", "(", ")"])
 BREAKS = JOINERS | {

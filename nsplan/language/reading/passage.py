@@ -12,6 +12,7 @@ from nsplan.analysis.kinds import Kind
 from nsplan.errors import InputError
 from nsplan.language.reading.cast import MAX_OBJECTS, Cast, Item, Mention, number
 from nsplan.language.reading.clauses import ClauseReader
+from nsplan.language.reading.doubts import is_not_now, unheard
 from nsplan.language.reading.english import (
     ABSTRACTIONS,
     ARRANGEMENTS,
@@ -23,6 +24,7 @@ from nsplan.language.reading.english import (
     SCENE_WORDS,
     stem,
 )
+from nsplan.language.reading.narrowing import narrowed
 from nsplan.language.reading.rearranging import rearranged
 from nsplan.language.reading.sentences import Sentence
 from nsplan.language.reading.statements import Reading
@@ -45,8 +47,9 @@ class Passage:
         sentences: Sequence[Sentence],
         known: Mapping[str, Kind],
         choose_kinds: KindChooser | None = None,
+        given: Sequence[Atom] = (),
     ) -> None:
-        self.vocabulary, self.sentences = vocabulary, sentences
+        self.vocabulary, self.sentences, self._given = vocabulary, sentences, given
         self.cast = cast = Cast(vocabulary, known)
         cast.learn_nouns([sentence.words for sentence in sentences])
         self._items = self._find_names()
@@ -96,18 +99,23 @@ class Passage:
 
     def read(self) -> list[Reading]:
         reader = ClauseReader(self.cast)
-        readings = [reader.read(self.items(i), sentence.is_goal) for i, sentence in enumerate(self.sentences)]
-        scene = [
-            atom
-            for sentence, reading in zip(self.sentences, readings, strict=True)
-            for atom, is_true in reading.facts.items()
-            if is_true and not sentence.is_goal
-        ]
+        readings, scene = list[Reading](), list(self._given)
+        for index, sentence in enumerate(self.sentences):
+            if sentence.is_goal:
+                items = narrowed(self.items(index), self.cast, scene)
+                readings.append(reading := reader.read(items, True))
+                reading.unheard = unheard(self.vocabulary, items, reading.facts) if reading.facts else []
+            else:
+                readings.append(reading := reader.read(self.items(index), False))
+                if reading.facts and is_not_now(sentence.text):
+                    readings[-1] = reading = Reading(is_hedged=True)
+                scene += [atom for atom, is_true in reading.facts.items() if is_true]
         for index, (sentence, reading) in enumerate(zip(self.sentences, readings, strict=True)):
             if not sentence.is_goal:
                 continue
             if "unmoved" in sentence.words:
-                kept = [atom for atom in scene if atom.args[:1] and atom.args[0] in reading.loose]
+                staying = reading.loose or [name for atom in reading.facts for name in atom.args[:1]]
+                kept = [atom for atom in scene if atom.args[:1] and atom.args[0] in staying]
                 reading.facts.update(dict.fromkeys(kept, True))
                 reading.loose = [name for name in reading.loose if all(a.args[0] != name for a in kept)]
             if wanted := rearranged(self.vocabulary, sentence.words, self.items(index), scene, reading.facts):

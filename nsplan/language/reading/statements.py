@@ -26,12 +26,14 @@ class Reading:
 
     Where an object's kind is unknown, `options` holds the facts between which a clause could not choose.
     `commanded` holds those that come from a verb such as "pick up", which may be only a step on the way.
+    `unheard` holds the words of a request that ask for something more.
     """
 
     facts: dict[Atom, bool] = field(default_factory=dict)
     loose: list[str] = field(default_factory=list)
     options: list[list[Atom]] = field(default_factory=list)
     commanded: list[Atom] = field(default_factory=list)
+    unheard: list[str] = field(default_factory=list)
     is_hedged: bool = False
 
 

@@ -156,6 +156,8 @@ class Vocabulary:
         text, arity = " ".join(words), len(self.domain.predicates[predicate])
         if arity == 0:
             return (text,)
+        if arity == 1 and len(words) > 1 and words[-1] in LOCATIVES:
+            return (f"the {' '.join(words[:-1])} is {words[-1]} ?1",)
         # In `robot-at` or `hand-empty`, one word only repeats what the argument is.
         plain = " ".join(word for word in words if stem(word) not in self.nouns) or text
         slots = [f"?{number}" for number in range(2, arity + 1)]

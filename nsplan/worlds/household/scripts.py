@@ -37,7 +37,9 @@ FORMS = {
 }
 _MAX_LINE = 300
 _SENTENCES = {action: re.compile(form.replace("{}", "([a-z0-9 ]+?)")) for action, form in FORMS.items()}
-_LINE = re.compile(r"\[\s*+(\w++)\s*+\]((?:\s*+<[\w ]++>\s*+(?:\(\s*+[0-9.]++\s*+\))?)*+)\s*+(?:\[\d++\])?")
+_LINE = re.compile(
+    r"\[\s*+(\w++)\s*+\]((?:\s*+<[\w ]++>\s*+(?:\(\s*+\d{1,9}+(?:\.\d{1,9}+)?\s*+\))?)*+)\s*+(?:\[\d++\])?"
+)
 _OBJECT = re.compile(r"<([\w ]+)>\s*(?:\(\s*(\d{1,9}(?:\.\d{1,9})?)\s*\))?")
 
 
@@ -55,7 +57,9 @@ def read_script(text: str) -> list[Line]:
     """The steps of a script. Its title and description, before the first step, are skipped."""
     lines: list[Line] = []
     for number, written in enumerate(map(str.strip, text.lstrip("\ufeff").splitlines()), 1):
-        if not written or written[0] == "#" or (not lines and written[0] != "["):
+        written = written.removeprefix("<char0>").lstrip()
+        is_title = not lines and not written.startswith(("[", "<")) and "] <" not in written
+        if not written or written[0] == "#" or is_title:
             continue
         if not (match := _LINE.fullmatch(written)):
             raise InputError(

@@ -49,11 +49,10 @@ class Tabletop:
     ) -> None:
         if not (0 <= drops <= 1 and 0 <= interference <= 1 and 0 <= noise <= 0.1):
             raise InputError("drops and interference are probabilities, and noise is from 0 to 0.1 metres")
+        problem = None if problem is None else as_problem(problem)
         self._random, self._start, self.interference = Random(seed), problem, interference
         setup = (
-            setups.scattered(blocks, bowls, self._random)
-            if problem is None
-            else setups.from_problem(as_problem(problem))
+            setups.scattered(blocks, bowls, self._random) if problem is None else setups.from_problem(problem)
         )
         self.domain = open_domain("tabletop" if problem is None else "blocksworld-new")
         self.colours = setup.colours
@@ -89,6 +88,8 @@ class Tabletop:
             if step.name in ("pick", "pickup", "unstack"):
                 robot.pick_up(robot.grasp_pose(block))
                 return Outcome() if robot.holding else Outcome(False, "the cup is empty")
+            if robot.holding != block:
+                return Outcome(False, f"the arm does not hold {block}")
             robot.place(target)
             return Outcome()
         finally:

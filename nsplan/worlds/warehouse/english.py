@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ class Reading(NamedTuple):
 def describe(warehouse: Warehouse | PathLike, seed: int = 0) -> str:
     """The task in words. The seed chooses among wordings."""
     site, random = load(warehouse), Random(seed)
+    for box in (box for box, (slots, _) in site.routes.items() if len(set(slots[1:-1])) < len(slots[1:-1])):
+        raise InputError(f"{box} passes a slot twice, which these words cannot say")
 
     def say(kind: str, *args: str) -> str:
         return random.choice(_WORDINGS[kind]).format(*args)
@@ -75,13 +77,14 @@ def read_task(text: str, *, model: ModelLike | None = None, timeout: float | Non
     formulation = formulate(words, domain=folder(), model=model, timeout=timeout)
     if formulation.problem is None or not formulation.understood:
         return Reading(None, formulation, formulation.message)
+    rules = [rule for rule, sentence in RULES.items() if sentence.lower() in " ".join(text.lower().split())]
     try:
-        return Reading(_warehouse(formulation.problem, spellings), formulation)
+        return Reading(_warehouse(formulation.problem, spellings, rules), formulation)
     except InputError as error:
         return Reading(None, formulation, str(error))
 
 
-def _warehouse(problem: Problem, spellings: dict[str, str]) -> Warehouse:
+def _warehouse(problem: Problem, spellings: dict[str, str], rules: list[str]) -> Warehouse:
     names = {name: spellings.get(name.lower(), name) for name in problem.objects}
     robots = list(problem.objects_of(("robot",)))
     if len(robots) == 1 and robots[0].lower() not in spellings:
@@ -98,7 +101,7 @@ def _warehouse(problem: Problem, spellings: dict[str, str]) -> Warehouse:
         raise InputError(f"a warehouse task says where boxes pass and end, but the goal is {problem.goal}")
     routes = {
         box: Route(
-            (start, *(slot for moved, slot in stops if moved == box and slot != start)),
+            tuple(slot for slot, _ in groupby([start, *(slot for moved, slot in stops if moved == box)])),
             tuple(
                 dict.fromkeys(robot for robot, owned in [*rows("fetches"), *rows("delivers")] if owned == box)
             ),
@@ -114,6 +117,6 @@ def _warehouse(problem: Problem, spellings: dict[str, str]) -> Warehouse:
         {row[0]: row[1] for row in rows("reach")},
         routes,
         shared=tuple(slot for (slot,) in rows("shared")),
-        rules=("in-turn",) * bool(earlier),
+        rules=tuple(dict.fromkeys(["in-turn"] * bool(earlier) + rules)),
         first=next((robot for (robot,) in rows("leads")), None),
     )

@@ -18,18 +18,22 @@ _LAST_WITH_A_FIRST = 50
 def score_folder(path: PathLike, strict: bool = False) -> dict[tuple[str, str], dict[str, Score]]:
     """The scores by stage and model, and then by case.
 
-    Answers are files such as `s3_case007.json` or `.txt`, in a folder named after their model, at any depth.
+    Answers are files such as `s3_case007.json` or `.txt`. Their folder, less any stage, names the model.
     Those in a folder named `gold` are the gold plans; a case that has one and no answer fails.
     """
     files: defaultdict[tuple[str, str], dict[str, Path]] = defaultdict(dict)
     for file in sorted(Path(path).rglob("*"), key=lambda file: (file.suffix.lower() == ".json", file)):
         if (case := _CASE.match(file.name)) and file.suffix.lower() in (".json", ".txt") and file.is_file():
-            model = file.parent.name
-            files[case[1].upper(), "gold" if model.lower() == "gold" else model][case[0].lower()] = file
+            folders = [
+                name for name in file.parent.relative_to(path).parts if name.lower() != case[1].lower()
+            ]
+            is_gold = any(name.lower() == "gold" for name in folders[-1:])
+            model = "gold" if is_gold else "/".join(folders) or Path(path).resolve().name
+            files[case[1].upper(), model][case[0].lower()] = file
     scores = {}
     for (stage, model), answers in sorted(files.items()):
         golds = files.get((stage, "gold"), {})
-        if model != "gold" and not model.lower().startswith("prompt"):
+        if model != "gold" and not model.lower().rpartition("/")[2].startswith("prompt"):
             cases = sorted({*answers, *golds})
             scores[stage, model] = {c: _score(stage, c, answers.get(c), golds.get(c), strict) for c in cases}
     if not scores:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from nsplan import markup, solving
@@ -23,7 +24,7 @@ _FORMAT = 1
 
 @dataclass(frozen=True, repr=False)
 class Solution:
-    """`plan` is the schedule's steps in order of time, waits included. Both are None unless `solved`."""
+    """`plan` holds the schedule's steps in one valid order, waits included. Both are None unless `solved`."""
 
     result: Result
     plan: Plan | None = None
@@ -56,14 +57,25 @@ def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> S
     result = solving.solve(site.problem, Share(site.robots, _jobs(site)), timeout=timeout)
     if result.plan is None:
         return Solution(result, message=f"{result.status}: {result.message}")
-    timed = schedule(site.problem, _with_waits(site, result.plan), site.robots)
-    steps = [step for step in timed.plan if step.name != "wait_until_free"]
-    if turns := site.turns:
-        steps.sort(key=lambda step: turns.index(step.args[0]))
-    plan = Plan(_with_waits(site, steps))
+    plan = Plan(_with_waits(site, result.plan))
+    if not site.turns:
+        in_time = schedule(site.problem, plan, site.robots).plan
+        plan = Plan(_with_waits(site, [step for step in in_time if step.name != "wait_until_free"]))
     if broken := next(broken_rules(site, plan, True), None):
         return Solution(result, message=f"no plan that keeps the rules was found: {broken}")
-    return Solution(result, plan, timed)
+    return Solution(result, plan, schedule(site.problem, plan, site.robots, keep=_ruled_pairs(site, plan)))
+
+
+def _ruled_pairs(site: Warehouse, plan: Plan) -> Iterator[tuple[int, int]]:
+    """The steps that only the site's rules put in order."""
+    if site.turns:
+        yield from pairwise(range(len(plan)))
+    picks: dict[str, int] = {}
+    for number, (name, args) in enumerate(plan if "picks-first" in site.rules else ()):
+        if name == "pick":
+            picks.setdefault(args[1], number)
+        elif name == "place" and args[2] == site.routes[args[1]].slots[-1]:
+            yield from ((pick, number) for pick in picks.values())
 
 
 def _jobs(site: Warehouse) -> Iterator[Job]:
@@ -75,7 +87,7 @@ def _jobs(site: Warehouse) -> Iterator[Job]:
     }
     leaving = {route.slots[0]: box for box, route in site.routes.items()}
     waiting, seen = sorted(site.routes, key=ranks.__getitem__)[::-1], set[str]()
-    leader = site.first
+    agent = site.turns[0] if site.turns else site.first
     while waiting:
         slots, robots = site.routes[box := waiting.pop()]
         blockers = [
@@ -93,8 +105,9 @@ def _jobs(site: Warehouse) -> Iterator[Job]:
             cut = next(n for n, slot in enumerate(slots[1:], 1) if slot in site.shared)
             yield from (Job(goals[:cut], robots[0]), Job(goals[cut:], robots[1]))
         else:
-            yield Job(goals, robots[0] if robots else leader)
-        leader = None
+            yield Job(goals, robots[0] if robots else agent)
+        # Robots that take turns gain nothing by sharing, so whoever is at work goes on.
+        agent = (robots[-1] if robots else agent) if site.turns else None
 
 
 def _with_waits(site: Warehouse, plan: Plan | list[Step]) -> Iterator[Step]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from nsplan.errors import InputError
@@ -15,8 +16,9 @@ ACTIONS = {"goto": GOTO, "pick": PICK, "place": PLACE, "wait_until_free": WAIT}
 
 _KEYS = {GOTO: ("target",), PICK: ("object", "from"), PLACE: ("object", "to"), WAIT: ("target",)}
 _MAX_CHARACTERS = 2**22
-_MAX_DEPTH = 50
-_PIECES = re.compile(r'"(?:[^"\\\n]|\\.){0,1000}+"|[\[\]{}]')
+_MAX_OPENINGS = 20_000
+# An object that could hold the steps, or a list of objects. What starts as a step does is neither.
+_OPENINGS = re.compile(r'\{\s*+"(?!(?:action|agent)")|\[\s*+(?=\{)')
 
 
 class Move(NamedTuple):
@@ -41,28 +43,20 @@ def written_steps(reply: object) -> list[Any]:
 def _last_plan(reply: str) -> object:
     if len(reply) > _MAX_CHARACTERS:
         raise InputError(f"the answer is longer than the limit of {_MAX_CHARACTERS} characters")
-    text, starts, spans = reply.rpartition("</think>")[2], list[int](), list[tuple[int, int]]()
-    for piece in _PIECES.finditer(text):
-        if piece[0] in "[{":
-            starts.append(piece.start())
-            if len(starts) > _MAX_DEPTH:
-                raise InputError(f"the answer nests deeper than the limit of {_MAX_DEPTH}")
-        elif piece[0] in "]}" and starts:
-            start = starts.pop()
-            while spans and spans[-1][0] > start:
-                spans.pop()
-            spans.append((start, piece.end()))
-    found: list[Any] = []
-    for start, end in spans:
-        try:
-            found.append(json.loads(text[start:end]))
-        except ValueError:
+    text, plans, lists, end = reply.rpartition("</think>")[2], list[object](), list[object](), 0
+    for start in islice(_OPENINGS.finditer(text), _MAX_OPENINGS):
+        if start.start() < end:
             continue
-    plans: list[object] = [value for value in found if isinstance(value, dict) and "steps" in value]
-    plans = plans or [v for v in found if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if not plans:
+        try:
+            value, stop = json.JSONDecoder().raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(value, list) or "steps" in value:
+            (lists if isinstance(value, list) else plans).append(value)
+            end = stop
+    if not (found := plans or lists):
         raise InputError('the answer holds no complete JSON with a list of "steps"')
-    return plans[-1]
+    return found[-1]
 
 
 def read_move(step: object) -> Move:

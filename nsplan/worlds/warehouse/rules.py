@@ -59,7 +59,7 @@ def _out_of_order(site: Warehouse, plan: Sequence[Step], is_complete: bool) -> I
     if "overlap" in site.rules and is_complete and len(runs) == len(set(runs)):
         yield "the robots are to interleave, but each box is finished before the next is started"
     if "picks-first" in site.rules:
-        waiting = {box for box, route in site.routes.items() if len(route.slots) > 1}
+        waiting = {box for box, route in site.routes.items() if len(set(route.slots)) > 1}
         for name, args in plan:
             if name == "pick":
                 waiting.discard(args[1])

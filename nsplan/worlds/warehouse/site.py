@@ -100,7 +100,7 @@ class Warehouse:
         for name in (
             name for name in names if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}(?<!\.)", str(name), re.A)
         ):
-            yield f"{str(name)[:100]!r} is not a name: use letters, digits, '.', '-' and '_', and no final '.'"
+            yield f"{str(name)[:100]!r} is not a name: use letters, digits, '-', '_' and inner dots"
         for name, count in Counter(str(name).lower() for name in (*names, NO_DOCK)).items():
             yield from [f"the name '{name}' is used twice, letter case aside"] * (count > 1)
         yield from ["there must be at least one robot and one box"] * (not self.robots or not self.routes)
