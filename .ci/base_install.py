@@ -31,7 +31,8 @@ with HTTPServer(("127.0.0.1", 0), Handler) as server:
     for model in (Ollama("stub", url), OpenAI("stub", url, api_key="")):
         assert nsplan.plan(EXAMPLE.text, domain="blocksworld", model=model).solved
     server.shutdown()
-assert "zero_shot_plan" in pydoc.render_doc(nsplan) and "Kitchen" in pydoc.render_doc(nsplan.worlds)
+assert "zero_shot_plan" in pydoc.plain(pydoc.render_doc(nsplan))
+assert "Kitchen" in pydoc.plain(pydoc.render_doc(nsplan.worlds))
 assert warehouse.solve("S4").solved
 assert nsplan.evaluation.sweep([EXAMPLE], {"search": nsplan.planners.Search()}).rows[0]["success"]
 

@@ -61,3 +61,13 @@ def test_a_folder_with_another_architecture_and_no_chat_template(tmp_path):
     reply = Local(str(tmp_path)).complete(request)
     assert reply.text.isdigit()
     assert reply.prompt_tokens == len(tokenizer.encode("one\n\ntwo"))
+
+
+def test_one_set_of_weights_is_downloaded_after_the_settings(tmp_path, monkeypatch):
+    listed = ["model.safetensors", "pytorch_model.bin", "onnx/model.onnx", "2_Dense/model.safetensors"]
+    asked = []
+    monkeypatch.setattr(hub, "list_repo_files", lambda name: [*listed, "config.json", "README.md"])
+    monkeypatch.setattr(hub, "hf_hub_download", lambda name, file: asked.append(file) or tmp_path / file)
+    assert hub.locate("someone/model", subfolders=True) == tmp_path
+    assert asked[:3] == ["config.json", "2_Dense/model.safetensors", "model.safetensors"]
+    assert len(set(asked)) == 3

@@ -33,9 +33,15 @@ def test_seeded_samples_differ_and_repeat(connect):
     assert first == second
 
 
-def test_raw_text_is_continued(connect):
+def test_raw_text_is_continued(ollama_url):
     request = ask("1, 2, 3, 4, 5,", raw=True, temperature=0, max_tokens=30, allow_cut_off=True)
-    assert "6" in connect().complete(request).text
+    assert Ollama("tiny", ollama_url, context=256).complete(request).text.split()[0] == "6,"
+
+
+def test_the_completions_route_answers(ollama_url):
+    # On this route Ollama applies the chat template all the same, so it answers rather than continues.
+    request = ask("What is the capital of France?", raw=True, temperature=0, max_tokens=20, stop=(".",))
+    assert "Paris" in OpenAI("tiny", f"{ollama_url}/v1").complete(request).text
 
 
 def test_schema_is_enforced(connect):

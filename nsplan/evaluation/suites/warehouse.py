@@ -89,7 +89,7 @@ def _from_english(model: Model, stage: str, seed: int) -> Row:
     return {**_scored(task, json.dumps(write_plan(plan)) if plan else ""), "asked_the_model": asked}
 
 
-def _direct(model: Model, stage: str, batch: tuple[int, ...], seed: int) -> Row:
+def _direct(model: Any, stage: str, batch: tuple[int, ...], seed: int) -> Row:
     return _scored(generate(stage, seed), _answers(model, stage, batch)[batch.index(seed)])
 
 

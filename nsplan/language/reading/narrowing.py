@@ -18,7 +18,8 @@ def narrowed(items: Sequence[Item], cast: Cast, scene: Collection[Atom]) -> list
     found = list(items)
     for index, item in enumerate(found):
         if isinstance(item, str) and index and (kept := _described(found[index - 1], item, cast, scene)):
-            found[index - 1 : index + 1] = "the", (item := Mention(kept, "group", item))
+            group = Mention(kept, "group", item)
+            found[index - 1 : index + 1] = "the", (item := group)
         if isinstance(item, Mention) and item.sort in ("group", "ambiguous"):
             names, end = (
                 _excepted(found, index, cast) or _placed(found, index, cast, scene) or ((), index + 1)
@@ -32,7 +33,9 @@ def _described(adjective: Item, word: str, cast: Cast, scene: Collection[Atom]) 
     if not isinstance(adjective, str) or not (noun := cast.noun(word)) or not word.endswith("s"):
         return ()
     phrases = cast.vocabulary.by_arity[1]
-    properties = {p.predicate for p in phrases if p.words == (frozenset(), {meaning(adjective)})}
+    properties = {
+        p.predicate for p in phrases if p.words == (frozenset[str](), frozenset([meaning(adjective)]))
+    }
     having = {atom.args[0] for atom in scene if atom.predicate in properties}
     return tuple(name for name in cast.members(noun) if name in having and adjective.endswith("ed"))
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from huggingface_hub import snapshot_download, try_to_load_from_cache
+from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
 from nsplan.errors import ModelNotFoundError, ServerUnavailableError
@@ -23,14 +24,14 @@ def locate(name: str, *, subfolders: bool = False) -> Path:
         cached = try_to_load_from_cache(name, "config.json")
         if isinstance(cached, str) and _has_weights(Path(cached).parent):
             return Path(cached).parent
-        # Weights come last, so having them proves that an earlier download was not interrupted.
-        ignored = None if subfolders else "*/*"
-        snapshot_download(name, allow_patterns=_SETTINGS, ignore_patterns=ignored)
+        # File by file, since mirrors of the hub often cannot list a commit, as a snapshot needs.
+        files = [file for file in list_repo_files(name) if subfolders or "/" not in file]
         for stem, suffix in _WEIGHTS:
-            patterns = [f"{stem}*.{suffix}", f"*/{stem}.{suffix}"]
-            folder = Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=ignored))
-            if _has_weights(folder):
-                return folder
+            if weights := _matching(files, f"{stem}*.{suffix}", f"*/{stem}.{suffix}"):
+                # Weights come last, so having them proves that an earlier download was not interrupted.
+                for file in _matching(files, *_SETTINGS) + weights:
+                    hf_hub_download(name, file)
+                return Path(hf_hub_download(name, "config.json")).parent
     except Exception as error:  # the hub's errors share no root, and vary with its HTTP library
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         if isinstance(error, HFValidationError | RepositoryNotFoundError) or status in (401, 403, 404):
@@ -42,6 +43,12 @@ def locate(name: str, *, subfolders: bool = False) -> Path:
             f"Could not download {name!r}: {error}\nCheck the network and disk space, or name a folder."
         ) from error
     raise ModelNotFoundError(f"{name!r} has no weights that transformers reads. Name another model.")
+
+
+def _matching(files: list[str], *patterns: str) -> list[str]:
+    """Subfolders first, so that the main weights are the very last file."""
+    found = [file for file in files if any(fnmatchcase(file, pattern) for pattern in patterns)]
+    return sorted(found, key=lambda file: "/" not in file)
 
 
 def _has_weights(folder: Path) -> bool:
