@@ -25,6 +25,8 @@ SILENT = {"model": lambda _: "", "strategy": "sentences", "domain": LAB}
         ("Scan s3 and put it back where it was.", "(scanned s3) (sample-in s3 store)"),
         ("Scan all samples except s2.", "(scanned s1) (scanned s3)"),
         ("Bring the sealed samples to the store.", "(sample-in s2 store)"),
+        ("Bring every sealed sample to the store.", "(sample-in s2 store)"),
+        ("Bring the sealed sample to the store.", "(sample-in s2 store)"),
     ],
 )
 def test_a_restriction_picks_from_the_scene(request_, goal):
@@ -59,6 +61,20 @@ def test_what_is_not_so_now_is_no_fact(sentence):
     formulation = nsplan.formulate("Scan s1.", f"{SCENE} {sentence}", **SILENT)
     assert "(sealed s1)" not in str(formulation.problem)
     assert any(sentence in finding.message for finding in formulation.warnings)
+
+
+@pytest.mark.parametrize(
+    ("request_", "goal"),
+    [
+        ("Put the clear blocks on the table.", "(and (on-table a) (on-table c))"),
+        ("All clear blocks should be on the table.", "(and (on-table a) (on-table c))"),
+        ("Put the clear block on the table.", None),
+    ],
+)
+def test_a_plain_adjective_picks_from_the_scene(request_, goal):
+    scene = "a is on b. c is on d. a and c are clear."
+    formulation = nsplan.formulate(request_, scene, **SILENT | {"domain": "blocksworld"})
+    assert (str(formulation.problem.goal) if formulation.understood else None) == goal
 
 
 def test_a_scene_supplies_what_the_world_does_not_report():

@@ -17,8 +17,7 @@ def narrowed(items: Sequence[Item], cast: Cast, scene: Collection[Atom]) -> list
     """A request's items, with each restriction folded into the group that it restricts."""
     found = list(items)
     for index, item in enumerate(found):
-        if isinstance(item, str) and index and (kept := _described(found[index - 1], item, cast, scene)):
-            group = Mention(kept, "group", item)
+        if group := _described(found, index, cast, scene):
             found[index - 1 : index + 1] = "the", (item := group)
         if isinstance(item, Mention) and item.sort in ("group", "ambiguous"):
             names, end = (
@@ -29,15 +28,27 @@ def narrowed(items: Sequence[Item], cast: Cast, scene: Collection[Atom]) -> list
     return found
 
 
-def _described(adjective: Item, word: str, cast: Cast, scene: Collection[Atom]) -> tuple[str, ...]:
-    if not isinstance(adjective, str) or not (noun := cast.noun(word)) or not word.endswith("s"):
-        return ()
+def _described(items: Sequence[Item], index: int, cast: Cast, scene: Collection[Atom]) -> Mention | None:
+    before, adjective, item = ("", "", *items[max(index - 2, 0) : index + 1])[-3:]
+    word = item if isinstance(item, str) else item.word * (item.sort == "group")
+    if not isinstance(adjective, str) or not (noun := cast.noun(word)):
+        return None
+    # In "clean cups", with no determiner, the first word may be a command.
+    if not adjective.endswith("ed") and not (isinstance(before, str) and stem(before) in DETERMINERS):
+        return None
     phrases = cast.vocabulary.by_arity[1]
     properties = {
         p.predicate for p in phrases if p.words == (frozenset[str](), frozenset([meaning(adjective)]))
     }
     having = {atom.args[0] for atom in scene if atom.predicate in properties}
-    return tuple(name for name in cast.members(noun) if name in having and adjective.endswith("ed"))
+    names = tuple(name for name in cast.members(noun) if name in having)
+    is_plural = word.endswith("s") or before in ("each", "every")
+    is_only = (
+        before == "the"
+        and len(names) == 1
+        and not any(isinstance(i, Mention) for i in items[index + 1 : index + 2])
+    )
+    return Mention(names, "group", word) if names and (is_plural or is_only) else None
 
 
 def _skip(items: Sequence[Item], position: int, cast: Cast, words: Collection[str]) -> int:
