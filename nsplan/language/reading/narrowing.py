@@ -29,8 +29,12 @@ def narrowed(items: Sequence[Item], cast: Cast, scene: Collection[Atom]) -> list
 
 
 def _described(items: Sequence[Item], index: int, cast: Cast, scene: Collection[Atom]) -> Mention | None:
-    before, adjective, item = ("", "", *items[max(index - 2, 0) : index + 1])[-3:]
-    word = item if isinstance(item, str) else item.word * (item.sort == "group")
+    before, adjective, item, after = (
+        items[n] if 0 <= n < len(items) else "" for n in range(index - 2, index + 2)
+    )
+    if isinstance(item, Mention) and item.sort != "group":
+        return None
+    word = item if isinstance(item, str) else item.word
     if not isinstance(adjective, str) or not (noun := cast.noun(word)):
         return None
     # In "clean cups", with no determiner, the first word may be a command.
@@ -43,11 +47,7 @@ def _described(items: Sequence[Item], index: int, cast: Cast, scene: Collection[
     having = {atom.args[0] for atom in scene if atom.predicate in properties}
     names = tuple(name for name in cast.members(noun) if name in having)
     is_plural = word.endswith("s") or before in ("each", "every")
-    is_only = (
-        before == "the"
-        and len(names) == 1
-        and not any(isinstance(i, Mention) for i in items[index + 1 : index + 2])
-    )
+    is_only = before == "the" and len(names) == 1 and not isinstance(after, Mention)
     return Mention(names, "group", word) if names and (is_plural or is_only) else None
 
 
