@@ -1,4 +1,4 @@
-"""The embedded back end: torch and transformers in this process, imported on the first call."""
+"""The embedded back end: ONNX Runtime or transformers in this process, imported on the first call."""
 
 from nsplan.models.local.model import Local
 

@@ -7,9 +7,9 @@ import math
 import random
 import time
 
-import torch
+import numpy as np
 from llguidance import LLMatcher
-from torch import Tensor
+from numpy.typing import NDArray
 
 from nsplan.errors import InputError, ModelTimeoutError
 from nsplan.models.local.prompt import Prompt
@@ -59,7 +59,7 @@ class Draft:
                 "Allow more time, or use a smaller model."
             )
 
-    def advance(self, logits: Tensor) -> None:
+    def advance(self, logits: NDArray[np.float32]) -> None:
         """Take a row of logits for each unscored token, then one from which to choose the next token."""
         if not self.ended:
             token = self._choose(logits[-1])
@@ -68,7 +68,10 @@ class Draft:
             else:
                 self._append(token)
         for row in logits[: self.unscored]:
-            self.logprobs.append(float(row.log_softmax(-1)[self.tokens[len(self.logprobs)]]))
+            shifted = row - row.max()
+            self.logprobs.append(
+                float(shifted[self.tokens[len(self.logprobs)]] - np.log(np.exp(shifted).sum()))
+            )
 
     def skip_forced(self) -> None:
         """Append the tokens over which the grammar leaves no choice."""
@@ -85,24 +88,25 @@ class Draft:
                 rest = rest[len(piece) :]
         return Sample(self.text, tuple(tokens) if self.request.logprobs else None, self.cut_off)
 
-    def _choose(self, logits: Tensor) -> int:
+    def _choose(self, logits: NDArray[np.float32]) -> int:
         if self.matcher:
-            allowed = torch.frombuffer(bytearray(self.matcher.compute_logit_bias()), dtype=torch.uint8)
+            allowed = np.frombuffer(bytearray(self.matcher.compute_logit_bias()), np.uint8)
             if self.matcher.is_error():
                 raise _dead_end(self.matcher)
             allowed[list(self.vocabulary.ends)] = int(self.matcher.is_accepting())
-            logits = logits.masked_fill(allowed[: len(logits)] == 0, -math.inf)
+            logits = np.where(allowed[: len(logits)], logits, -np.inf)
         if not self.request.temperature:
             return int(logits.argmax())
-        chances = ((logits - logits.max()).double() / self.request.temperature).softmax(-1)
+        chances = np.exp((logits - logits.max()).astype(np.float64) / self.request.temperature)
+        chances /= chances.sum()
         top_p = 1.0 if self.request.top_p is None else self.request.top_p
         # Tokens below this floor cannot be in the nucleus, and sorting them is the slow part.
-        candidates = (chances > (1 - top_p) / (2 * len(chances))).nonzero()[:, 0]
+        candidates = np.flatnonzero(chances > (1 - top_p) / (2 * len(chances)))
         if top_p < 1:
-            ranked, order = chances[candidates].sort(descending=True)
-            candidates = candidates[order[: int((ranked.cumsum(0) < top_p).sum()) + 1]]
-        total = chances[candidates].cumsum(0)
-        return int(candidates[torch.searchsorted(total, total[-1] * self.draw)])
+            ranked = candidates[np.argsort(-chances[candidates], kind="stable")]
+            candidates = ranked[: np.searchsorted(chances[ranked].cumsum(), top_p) + 1]
+        total = chances[candidates].cumsum()
+        return int(candidates[np.searchsorted(total, total[-1] * self.draw)])
 
     def _append(self, token: int) -> None:
         if self.matcher and not self.matcher.consume_token(token):

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import platform
+import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import torch
-
-from nsplan.errors import ModelError, ModelTimeoutError, PromptTooLongError, ReplyCutOffError
-from nsplan.models.local import hub, llama, loading
-from nsplan.models.local.batching import Batcher
+from nsplan._lazy import needing
+from nsplan.errors import ModelError, ModelTimeoutError, NsplanError, PromptTooLongError, ReplyCutOffError
+from nsplan.models.local import conversion, hub
+from nsplan.models.local.description import Description
 from nsplan.models.local.draft import Draft
 from nsplan.models.local.prompt import Prompter
-from nsplan.models.local.stock import Stock
 from nsplan.models.local.vocabulary import Vocabulary
 from nsplan.models.protocol import Reply, Request
+
+if TYPE_CHECKING:
+    from nsplan.models.local.stock import Stock
+    from nsplan.models.local.tuned import Tuned
+
+# Neither runtime has an exception of its own for a CPU allocation that failed.
+_OUT_OF_MEMORY = ("out of memory", "bad_alloc", "bad allocation", "allocate memory", "memoryerror")
 
 
 class Engine:
@@ -23,22 +34,19 @@ class Engine:
 
     def __init__(self, name: str, device: str | None, quantize: bool, tuned: bool) -> None:
         self.name, self.lock = f"local:{name}", threading.Lock()
-        place, folder = loading.choose_device(device), hub.locate(name)
-        try:
-            network, tokenizer, processor = loading.load(folder)
-            config = network.config.get_text_config()
-            ends = network.generation_config.eos_token_id
-            ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-            self.vocabulary = Vocabulary(tokenizer, config.vocab_size, ends)
-        except Exception as error:  # each file format has errors of its own
-            raise ModelError(f"{self.name} could not be loaded from {folder}: {error}") from error
-        self.prompter = Prompter(name, tokenizer, processor)
-        self.context: int = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
-        self.writer: Batcher | Stock
-        if tuned and llama.fits(network.config):
-            self.writer = Batcher(llama.Llama(network, place, quantize))
-        else:
-            self.writer = Stock(network.to(place, loading.working_dtype(place, network.dtype)))
+        # Each library reads its variable when it is first imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        self.writer: Tuned | Stock
+        with self._explaining("could not be loaded"):
+            on_cpu, folder = _is_cpu(device), hub.locate(name)
+            if tuned and on_cpu and conversion.fits(folder):
+                self.writer, description, processor = _load_tuned(folder, quantize)
+            else:
+                self.writer, description, processor = _load_stock(folder, device)
+            self.prompter = Prompter(name, description, processor)
+            self.vocabulary = Vocabulary(description, self.prompter.special_tokens)
+        self.context = description.context
 
     def answer(self, requests: Sequence[Request], max_tokens: int, start: float) -> list[Reply]:
         timeout = min((r.timeout for r in requests if r.timeout is not None), default=threading.TIMEOUT_MAX)
@@ -49,16 +57,27 @@ class Engine:
                 f"{self.name} was busy with other calls for {timeout:g} s. Allow more time."
             )
         try:
-            jobs = [self._drafts(request, max_tokens, start) for request in requests]
-            with torch.inference_mode():
+            with self._explaining("could not answer"):
+                jobs = [self._drafts(request, max_tokens, start) for request in requests]
                 self.writer.write([draft for drafts in jobs for draft in drafts])
-        except torch.OutOfMemoryError as error:
-            raise ModelError(
-                f"{self.name} ran out of memory. Use a smaller model or device='cpu'."
-            ) from error
         finally:
             self.lock.release()
         return [self._reply(drafts) for drafts in jobs]
+
+    @contextmanager
+    def _explaining(self, failure: str) -> Iterator[None]:
+        try:
+            with needing("local", f"The model {self.name}"):
+                yield
+        except NsplanError:
+            raise
+        except Exception as error:  # each runtime and file format has errors of its own
+            if any(sign in f"{type(error).__name__} {error}".lower() for sign in _OUT_OF_MEMORY):
+                raise ModelError(
+                    f"{self.name} {failure}: it ran out of memory. Close other programs, or use a smaller "
+                    "model or another device."
+                ) from error
+            raise ModelError(f"{self.name} {failure}: {error}") from error
 
     def _drafts(self, request: Request, max_tokens: int, start: float) -> list[Draft]:
         prompt = self.prompter.encode(request.messages, request.raw)
@@ -86,3 +105,31 @@ class Engine:
         drafts = list(drafts) * (request.samples // len(drafts))
         samples = tuple(draft.sample() for draft in drafts)
         return Reply(samples, len(prompt.tokens), sum(len(draft.tokens) for draft in drafts))
+
+
+def _is_cpu(device: str | None) -> bool:
+    """Asks torch, which takes seconds to import, only if there may be a GPU."""
+    has_apple_gpu = (platform.system(), platform.machine()) == ("Darwin", "arm64")
+    may_have_gpu = has_apple_gpu or shutil.which("nvidia-smi") or shutil.which("rocm-smi")
+    if device == "cpu" or (device is None and not may_have_gpu):
+        return True
+    from nsplan.models.local import loading
+
+    return loading.choose_device(device).type == "cpu"
+
+
+def _load_tuned(checkpoint: Path, quantize: bool) -> tuple[Tuned, Description, None]:
+    from nsplan.models.local.network import Network
+    from nsplan.models.local.tuned import Tuned
+
+    folder = conversion.converted(checkpoint, quantize)
+    network = Network(folder / conversion.GRAPH, checkpoint)
+    return Tuned(network), Description.read(folder / conversion.DESCRIPTION), None
+
+
+def _load_stock(checkpoint: Path, device: str | None) -> tuple[Stock, Description, Any]:
+    from nsplan.models.local import loading
+    from nsplan.models.local.stock import Stock
+
+    network, processor = loading.load(checkpoint, loading.choose_device(device))
+    return Stock(network), loading.describe(checkpoint), processor

@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from nsplan.errors import InputError
+from nsplan.models.local.description import Description
 
 # transformers is only partly typed, and which parts are varies from release to release.
 _hf: Any = transformers
@@ -26,20 +27,47 @@ def choose_device(name: str | None) -> torch.device:
 
 def working_dtype(device: torch.device, stored: torch.dtype) -> torch.dtype:
     """The checkpoint's own type where the hardware has it; emulated on a CPU, it is slower than float32."""
-    native = stored == torch.bfloat16 and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    native = stored == torch.bfloat16 and _has_bfloat16()
     return stored if device.type != "cpu" or native else torch.float32
 
 
-def load(folder: Path) -> tuple[Any, Any, Any]:
-    """The network as stored, its tokenizer, and its image processor (None for a text model)."""
+def _has_bfloat16() -> bool:
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
+    return bool(capabilities.get("avx512_bf16"))
+
+
+def load(folder: Path, device: torch.device) -> tuple[Any, Any]:
+    """The network, and its image processor (None for a text model)."""
     with quiet():
         config = _hf.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         sees = hasattr(config, "vision_config")
         processor = _hf.AutoProcessor.from_pretrained(folder, trust_remote_code=False) if sees else None
-        tokenizer = processor.tokenizer if processor else _hf.AutoTokenizer.from_pretrained(folder)
         loader = _hf.AutoModelForImageTextToText if sees else _hf.AutoModelForCausalLM
-        network = loader.from_pretrained(folder, dtype="auto", trust_remote_code=False)
-    return network.eval().requires_grad_(False), tokenizer, processor
+        # Casting after the load would also round the frequencies of the position encoding.
+        dtype = working_dtype(device, config.dtype or torch.float32)
+        network = loader.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
+    return network.to(device).eval().requires_grad_(False), processor
+
+
+def describe(folder: Path) -> Description:
+    """The checkpoint's tokenizer, chat template and limits."""
+    with quiet():
+        config = _hf.AutoConfig.from_pretrained(folder, trust_remote_code=False).get_text_config()
+        tokenizer = _hf.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        has_settings = (folder / "generation_config.json").is_file()
+        settings = _hf.GenerationConfig.from_pretrained(folder) if has_settings else config
+    ends = getattr(settings, "eos_token_id", None)
+    ends = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
+    return Description(
+        tokenizer.backend_tokenizer.to_str(),
+        tokenizer.get_chat_template() if tokenizer.chat_template else None,
+        tokenizer.special_tokens_map,
+        [end for end in dict.fromkeys(ends) if end is not None],
+        max(config.vocab_size, len(tokenizer)),
+        getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length,
+    )
 
 
 @contextmanager

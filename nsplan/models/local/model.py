@@ -1,4 +1,4 @@
-"""The public face of the embedded back end. Nothing here imports torch."""
+"""The public face of the embedded back end. Nothing here imports a runtime."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Local:
         return self.complete_all([request])[0]
 
     def complete_all(self, requests: Sequence[Request]) -> list[Reply]:
-        """Answer the requests as one batch. Every timeout counts from the start of this call."""
+        """Answer the requests in one turn at the model. Every timeout counts from the start of this call."""
         start = time.monotonic()
         for request in requests:
             _check(request)

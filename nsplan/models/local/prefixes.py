@@ -1,10 +1,14 @@
-"""Keys and values of recent prompts, kept between calls."""
+"""Keys and values of recent token sequences, kept between calls."""
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Generic, TypeVar
 
-from nsplan.models.local.attention import Memory
+State = TypeVar("State")
+_ROOT = -1
 
 
 def common_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -12,30 +16,33 @@ def common_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next(differences, min(len(first), len(second)))
 
 
-class Prefixes:
-    """Holds about `budget` bytes, dropping the least recently used prefix first."""
+class Prefixes(Generic[State]):
+    """A trie with a state for each token. Past `capacity` tokens, the least recently used leaf goes."""
 
-    def __init__(self, empty: Callable[[], Memory], budget: int) -> None:
-        self.empty, self.budget = empty, budget
-        self.memories: list[Memory] = []
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self._numbers = capacity, count()
+        # From a parent's number and a token to the child's number and state.
+        self._nodes: OrderedDict[tuple[int, int], tuple[int, State]] = OrderedDict()
 
-    def claim(self, tokens: Sequence[int]) -> Memory:
-        """A memory with as many of the first `tokens` as are known, and room for the rest to be added."""
-        best = max(
-            self.memories, key=lambda memory: common_length(memory.tokens, tokens), default=self.empty()
-        )
-        shared = common_length(best.tokens, tokens)
-        if shared == len(tokens):
-            self.memories.sort(key=lambda memory: memory is best)
-            return best.head(shared)
-        if shared > 0.7 * len(best):
-            # The same examples with a new question: reuse the entry, or its variants would evict all others.
-            self.memories.remove(best)
-            del best.tokens[shared:]
-        else:
-            best = best.head(shared)
-        best.reserve(len(tokens) - shared)
-        self.memories.append(best)
-        while len(self.memories) > 1 and sum(memory.tensor.nbytes for memory in self.memories) > self.budget:
-            del self.memories[0]
-        return best
+    def find(self, tokens: Sequence[int]) -> list[State]:
+        """The states of as many of the first `tokens` as are known."""
+        states, parent = [], _ROOT
+        for token in tokens:
+            if (parent, token) not in self._nodes:
+                break
+            parent, state = self._nodes[parent, token]
+            states.append(state)
+        return states
+
+    def add(self, tokens: Sequence[int], state_at: Callable[[int], State]) -> None:
+        """Store a sequence. `state_at` is asked only for the positions that are new."""
+        path, parent = [], _ROOT
+        for position, token in enumerate(tokens[: self.capacity]):
+            path.append(key := (parent, token))
+            if key not in self._nodes:
+                self._nodes[key] = next(self._numbers), state_at(position)
+            parent, _ = self._nodes[key]
+        for key in reversed(path):  # a parent outlives its children
+            self._nodes.move_to_end(key)
+        while len(self._nodes) > self.capacity:
+            self._nodes.popitem(last=False)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from jinja2 import TemplateError
 from PIL import Image, ImageOps
+from tokenizers import Tokenizer
 
 from nsplan.errors import ImageNotSupportedError, InputError
+from nsplan.models.local.description import Description
+from nsplan.models.local.template import SETTINGS, compile_template
 from nsplan.models.protocol import Message
 
 # A zero-width space inside a special token's name keeps the tokenizer from recognising it.
@@ -29,10 +33,14 @@ class Prompt:
 class Prompter:
     """Applies a model's chat template, so that only the template can write special tokens."""
 
-    def __init__(self, name: str, tokenizer: Any, processor: Any) -> None:
-        self.name, self.tokenizer, self.processor = name, tokenizer, processor
-        added = tokenizer.added_tokens_decoder.values()
-        names = sorted((token.content for token in added if token.special), key=len, reverse=True)
+    def __init__(self, name: str, description: Description, processor: Any) -> None:
+        self.name, self.processor, self.end = name, processor, description.ends[0]
+        self.tokenizer = Tokenizer.from_str(description.tokenizer)
+        source = None if processor else description.template
+        self.template = compile_template(source, description.special_tokens) if source else None
+        added = self.tokenizer.get_added_tokens_decoder()
+        self.special_tokens = {index: token.content for index, token in added.items() if token.special}
+        names = sorted(self.special_tokens.values(), key=len, reverse=True)
         self.special = re.compile(f"({'|'.join(map(re.escape, names)) or '(?!)'})")
         self.broken = re.compile("|".join(re.escape(_break(name)) for name in names) or "(?!)")
 
@@ -44,12 +52,11 @@ class Prompter:
                 f"local:{self.name} cannot see images. Use a vision model, "
                 "such as local:HuggingFaceTB/SmolVLM-256M-Instruct."
             )
-        if raw or not self.tokenizer.chat_template:
+        if raw or not self.template:
             text = "\n\n".join(message.text for message in messages)
-            tokens = self.tokenizer.encode(text, split_special_tokens=True, verbose=False)
-            return Prompt(tokens or [self.tokenizer.eos_token_id])
+            return Prompt(self._ids(text, literal=True, framed=True) or [self.end])
         chat = [{"role": message.role, "content": self._escape(message.text)} for message in messages]
-        text = self._render(self.tokenizer, chat)
+        text = self._render(partial(self.template.render, messages=chat))
         if not self.broken.search(text):
             return Prompt(self._ids(text, literal=False))
         tokens = []
@@ -67,18 +74,18 @@ class Prompter:
             }
             for message in messages
         ]
-        text = self._render(self.processor, chat)
+        text = self._render(partial(self.processor.apply_chat_template, chat, tokenize=False, **SETTINGS))
         inputs = self.processor(
             text=[text],
             images=[images] if (images := [_open(data) for m in messages for data in m.images]) else None,
-            add_special_tokens=not text.startswith(self.tokenizer.bos_token or _BREAK),
+            add_special_tokens=not text.startswith(self.processor.tokenizer.bos_token or _BREAK),
             return_tensors="pt",
         )
         return Prompt(inputs.pop("input_ids")[0].tolist(), dict(inputs))
 
-    def _render(self, template: Any, chat: Sequence[Any]) -> str:
+    def _render(self, render: Callable[[], str]) -> str:
         try:
-            return str(template.apply_chat_template(chat, tokenize=False, add_generation_prompt=True))
+            return render()
         except TemplateError as error:
             raise InputError(
                 f"The chat template of local:{self.name} refuses the messages: {error}"
@@ -87,9 +94,10 @@ class Prompter:
     def _escape(self, text: str) -> str:
         return self.special.sub(lambda found: _break(found[0]), text)
 
-    def _ids(self, text: str, *, literal: bool) -> list[int]:
-        encode = self.tokenizer.encode
-        return list(encode(text, add_special_tokens=False, split_special_tokens=literal, verbose=False))
+    def _ids(self, text: str, *, literal: bool, framed: bool = False) -> list[int]:
+        """`literal` reads the names of special tokens as text. `framed` adds those that begin a document."""
+        self.tokenizer.encode_special_tokens = literal
+        return list(self.tokenizer.encode(text, add_special_tokens=framed).ids)
 
 
 def _break(name: str) -> str:

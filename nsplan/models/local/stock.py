@@ -33,7 +33,7 @@ class Stock:
             chosen = torch.full_like(scores, -math.inf)
             for row, draft in enumerate(drafts):
                 if not draft.done:
-                    draft.advance(scores[row : row + 1].float().cpu())
+                    draft.advance(scores[row : row + 1].float().cpu().numpy())
                 chosen[row, draft.tokens[-1] if draft.tokens else 0] = 0
             return chosen
 
@@ -52,7 +52,7 @@ class Stock:
             inputs[key] = torch.cat([value.to(network.device, dtype)] * len(drafts))
         hooks = [layer.register_forward_pre_hook(check_time) for layer in self.layers]
         try:
-            with quiet():
+            with quiet(), torch.inference_mode():
                 network.generate(
                     **inputs,
                     do_sample=False,

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Mapping
 
-from llguidance import LLMatcher
-from llguidance.hf import from_tokenizer
+from llguidance import LLMatcher, LLTokenizer
 
 from nsplan.errors import InputError
+from nsplan.models.local.description import Description
 from nsplan.models.protocol import Request
 
 
 class Vocabulary:
     """A tokenizer as llguidance sees it. Any token in `ends` closes a reply."""
 
-    def __init__(self, tokenizer: Any, size: int, ends: Collection[int]) -> None:
-        self.ends = frozenset(ends)
-        self.table = from_tokenizer(tokenizer, n_vocab=max(size, len(tokenizer)))
-        self.hidden = {
-            i: token.content for i, token in tokenizer.added_tokens_decoder.items() if token.special
-        }
+    def __init__(self, description: Description, special_tokens: Mapping[int, str]) -> None:
+        self.ends, self.hidden = frozenset(description.ends), special_tokens
+        self.table = LLTokenizer(
+            description.tokenizer, description.vocabulary_size, eos_token=description.ends[0]
+        )
 
     def spell(self, token: int) -> bytes:
         return b"" if token in self.hidden else self.table.decode_bytes([token])
