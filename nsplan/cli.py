@@ -203,6 +203,11 @@ def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_j
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
 @click.option("--only", default="", help="Run only the cases whose task and method match this regex.")
 @click.option(
+    "--split",
+    type=click.Choice(["development", "held-out"]),
+    help="Run only these tasks of the formulate suite. Every third is held out.",
+)
+@click.option(
     "--data",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     envvar="NSPLAN_DATA",
@@ -236,6 +241,8 @@ def bench(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
+    if settings["split"] and suite != "formulate":
+        raise click.UsageError("only the formulate suite has a --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
     report, table = run_suite(suite, Settings(**settings), out, plot)
     click.echo(report.to_json() if as_json else table)

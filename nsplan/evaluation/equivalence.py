@@ -1,9 +1,10 @@
-"""Whether a problem is the true one, up to the names of objects that the text leaves unnamed."""
+"""Whether a problem is the true one, up to names that do not matter."""
 
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+import unicodedata
+from itertools import pairwise, product
 
 import networkx as nx
 
@@ -24,7 +25,18 @@ def statements(problem: Problem) -> set[tuple[str, ...]]:
     return {tuple(word.lower() for word in row) for row in rows}
 
 
+def is_same(problem: Problem, truth: Problem) -> bool:
+    return statements(problem) == statements(truth)
+
+
+def has_same_goal(problem: Problem, truth: Problem) -> bool:
+    """Whether the goals are the same, and the problem has no object of its own."""
+    mine, theirs = ({row for row in statements(p) if row[0].startswith("goal ")} for p in (problem, truth))
+    return mine == theirs and set(map(str.lower, problem.objects)) <= set(map(str.lower, truth.objects))
+
+
 def is_equivalent(problem: Problem, truth: Problem, text: str) -> bool:
+    """Whether they are the same, up to the names of objects that the text leaves unnamed."""
     mine, theirs = statements(problem), statements(truth)
     if mine == theirs or len(mine) != len(theirs):
         return mine == theirs
@@ -43,3 +55,61 @@ def _graph(rows: set[tuple[str, ...]], named: set[str]) -> nx.Graph[object]:
             graph.add_node((row, position), label=f"argument {position}")
             graph.add_edges_from([(row, (row, position)), ((row, position), name)])
     return graph
+
+
+def is_loosely_equivalent(problem: Problem, truth: Problem) -> bool:
+    """Whether they are the same once each object in a fact or goal takes a compatible name."""
+    (my_names, mine), (their_names, theirs) = _in_use(problem), _in_use(truth)
+    if len(mine) != len(theirs) or len(my_names) != len(their_names):
+        return False
+    for chosen in product(*(_counterparts(name, their_names) for name in my_names)):
+        # With as many names on each side, a renaming that gives all of theirs is one to one.
+        renamed = dict(zip(my_names, chosen, strict=True))
+        if {(label, *(renamed[name] for name in names)) for label, *names in mine} == theirs:
+            return True
+    return False
+
+
+def _in_use(problem: Problem) -> tuple[set[str], set[tuple[str, ...]]]:
+    """The objects that are in a fact or goal, and the statements about them."""
+    rows = statements(problem)
+    used = {name for label, *names in rows if not label.startswith("type ") for name in names}
+    return used, {row for row in rows if used.issuperset(row[1:])}
+
+
+def _counterparts(name: str, others: set[str]) -> list[str]:
+    """The same name in another spelling, or else those with a word more or less.
+
+    The same name comes first so that `cup` and `big-cup` cannot change places.
+    """
+    same = [other for other in others if _spelling(other) == _spelling(name)]
+    return same or [
+        other
+        for other in others
+        if _spelling(name) in _shortened(other) or _spelling(other) in _shortened(name)
+    ]
+
+
+def _spelling(name: str) -> str:
+    return _joined(_words(name))
+
+
+def _shortened(name: str) -> set[str]:
+    words = _words(name)
+    return {_joined(words[:index] + words[index + 1 :]) for index in range(len(words))}
+
+
+def _joined(words: list[str]) -> str:
+    """Without separators, except between numbers: bay 1-2 is not bay 12."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
+
+
+def _words(name: str) -> list[str]:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(c))
+    words = re.findall(r"\d+|[^\W\d_]+", plain)
+    # In `ward-a` and `a-1`, the letter is a label.
+    return [
+        word
+        for word, following in pairwise([*words, ""])
+        if not (word in ("a", "an", "the") and following.isalpha())
+    ]

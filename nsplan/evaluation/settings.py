@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from nsplan.errors import InputError
 
@@ -20,6 +21,7 @@ class Settings:
     model: str | None = None
     workers: int | None = None
     cluster: str | None = None
+    split: Literal["development", "held-out"] | None = None
 
     def folder(self, name: str) -> Path:
         if self.data is None or not (self.data / name).is_dir():

@@ -4,142 +4,165 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import PDDLError, ReplyCutOffError
-from nsplan.evaluation.equivalence import is_equivalent
+from nsplan.errors import InfrastructureError, InputError, PDDLError, ReplyCutOffError
+from nsplan.evaluation.equivalence import is_same
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import diagnose
-from nsplan.evaluation.suites.outside import Sample, samples
-from nsplan.evaluation.tables import grouped, table
-from nsplan.files import read_text
+from nsplan.evaluation.suites import diagnose, formulate_report, formulate_tasks
+from nsplan.evaluation.suites.formulate_tasks import Task, tasks
+from nsplan.evaluation.suites.outside import example_texts
 from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
 from nsplan.language.replies import last_problem
-from nsplan.models import Local, Message, Model, Request, resolve
-from nsplan.pddl import Problem, parse
-from nsplan.pipeline import Options, start
+from nsplan.models import Local, Message, Model, Reply, Request, resolve
+from nsplan.models.protocol import complete_all
+from nsplan.pddl import parse
 
-PARTS = ("llm-p", "natural", "vilain", *diagnose.PARTS)
+PARTS = (*formulate_tasks.PARTS, *diagnose.PARTS)
 
 _VISION_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
-_OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")
-_REPAIRS = 4
 _PLAIN_TOKENS = 3000
 
 
+class Counting:
+    """A model that counts the requests made of another. Each request of a batch counts."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.calls = self.prompt_tokens = self.output_tokens = 0
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    def complete(self, request: Request) -> Reply:
+        self.calls += 1
+        return self._counted(self._model.complete(request))
+
+    def complete_all(self, requests: Sequence[Request]) -> list[Reply]:
+        self.calls += len(requests)
+        return [self._counted(reply) for reply in complete_all(self._model, requests)]
+
+    def _counted(self, reply: Reply) -> Reply:
+        self.prompt_tokens += reply.prompt_tokens
+        self.output_tokens += reply.output_tokens
+        return reply
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+
 def default_parts(settings: Settings) -> tuple[str, ...]:
-    return PARTS
+    return formulate_tasks.PARTS if settings.split else PARTS
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     if part in diagnose.PARTS:
+        if settings.split:
+            raise InputError(f"the part '{part}' has no held-out tasks; run it without --split")
         yield from diagnose.cases(part, settings)
-    else:
-        model = resolve(settings.model or (_VISION_MODEL if part == "vilain" else None))
-        methods = {"nsplan": partial(_run_ours, model, settings)}
-        if part != "vilain":
-            methods["plain prompt"] = partial(_run_plain, model)
-            if isinstance(model, Local):
-                methods["plain prompt, stock generate"] = partial(
-                    _run_plain, Local(model.name.partition(":")[2], tuned=False)
-                )
-        for method, run in methods.items():
-            for sample in samples(part, settings):
-                yield Case(
-                    {"part": part, "task": sample.name, "method": method, "model": model.name},
-                    partial(run, sample),
-                )
-
-
-def _outcome(sample: Sample, formulation: Formulation) -> str:
-    if formulation.problem is None or not formulation.understood:
-        return "refused"
-    if is_equivalent(formulation.problem, sample.truth, sample.text):
-        return "correct"
-    return "wrong with a warning" if _is_loud(formulation) else "wrong in silence"
-
-
-def _is_loud(formulation: Formulation) -> bool:
-    # Most prose has an idle sentence, so reporting one does not count as a warning about the problem.
-    return any(finding.kind != "unused-sentence" for finding in formulation.warnings)
-
-
-def _run_ours(model: Model, settings: Settings, sample: Sample) -> Row:
-    budget = Budget(settings.timeout)
-    options = Options(repairs=_REPAIRS, image=sample.image)
-    try:
-        formulator = start(sample.text, None, sample.folder, model, budget, options)
-        final = formulator.formulate()
-    except (OutOfTime, ReplyCutOffError):
-        return {"success": False, "outcome": "refused"}
-    history = [*formulator.history[:-1], *[final] * (_REPAIRS + 1)][: _REPAIRS + 1]
-    origins = (*final.origins.values(), *final.goal_origins.values())
-    return {
-        "success": (outcome := _outcome(sample, final)) == "correct",
-        "outcome": outcome,
-        "warned": _is_loud(final),
-        "by_repairs": [_outcome(sample, draft) == "correct" for draft in history],
-        "facts_by": Counter(origin.reader or origin.source for origin in origins),
-        "prompt_tokens": sum(event.prompt_tokens for event in budget.events),
-    }
-
-
-def _run_plain(model: Model, sample: Sample) -> Row:
-    """The usual baseline: one example, the whole problem, and no check but the parser's."""
-    example = next(
-        other for other in sorted(sample.root.glob("p*.nl"), key=lambda f: (f.stem != "p_example", f.name))
-    )
-    text = prompt(
-        "plain", example=read_text(example), answer=read_text(example.with_suffix(".pddl")), task=sample.text
-    )
-    if isinstance(model, Local):
-        model.load()
-    started = time.monotonic()
-    reply = model.complete(
-        Request((Message("user", text),), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
-    )
-    try:
-        problem: Problem | None = parse(sample.folder.domain, last_problem(reply.text) or "")
-    except PDDLError:
-        problem = None
-    outcome = _outcome(sample, Formulation(problem))
-    seconds = round(time.monotonic() - started, 2)
-    return {
-        "success": outcome == "correct",
-        "outcome": outcome,
-        "seconds": seconds,
-        "output_tokens": reply.output_tokens,
-    }
+        return
+    for method, model_name, run in _methods(part, settings):
+        for task in tasks(part, settings):
+            key = {"part": part, "task": task.name, "method": method, "model": model_name}
+            yield Case({**key, "held_out": task.held_out}, partial(_without_quoting, run, task))
 
 
 def report(part: str, rows: list[Row]) -> str:
-    if part in diagnose.PARTS:
-        return diagnose.report(part, rows)
-    rows = [{**row, "domain": row["task"].split("/")[0]} for row in rows]
-    groups = {
-        **grouped(rows, "method", "domain"),
-        **grouped([{**r, "domain": "all"} for r in rows], "method", "domain"),
+    return diagnose.report(part, rows) if part in diagnose.PARTS else formulate_report.report(part, rows)
+
+
+def _methods(part: str, settings: Settings) -> Iterator[tuple[str, str, Callable[[Task], Row]]]:
+    if part == "echo":
+        yield "nsplan", "the true problem", partial(_run_echo, timeout=settings.timeout)
+        return
+    model = resolve(settings.model or (_VISION_MODEL if part == "vilain" else None))
+    if part != "plain":
+        yield "nsplan", model.name, partial(run_task, model=model, timeout=settings.timeout)
+        return
+    yield "plain prompt", model.name, partial(_run_plain, model, settings)
+    if isinstance(model, Local):
+        stock = Local(model.source, tuned=False)
+        yield "plain prompt, stock generate", model.name, partial(_run_plain, stock, settings)
+
+
+def _without_quoting(run: Callable[[Task], Row], task: Task) -> Row:
+    """Of a crash, keep only the kind: its message may quote the task, and rows hold no outside text."""
+    try:
+        return run(task)
+    except InfrastructureError:
+        raise
+    except Exception as error:
+        return {"success": False, "crash": type(error).__name__}
+
+
+def run_task(task: Task, model: Model, timeout: float | None = None, **options: Any) -> Row:
+    """Formulate the task, and measure the reading."""
+    return _row(task, *_timed(model, partial(task.formulate, timeout=timeout, **options), timeout))
+
+
+def _run_echo(task: Task, timeout: float | None) -> Row:
+    model = resolve(lambda _: str(task.truth))
+    formulation, costs = _timed(model, partial(task.formulate, timeout=timeout, strategy="whole"), timeout)
+    # A text that was read without the model may have names of its own; the model's reply must stay as it is.
+    row = _row(replace(task, judge=is_same) if costs["calls"] else task, formulation, costs)
+    return {**row, "success": row["success"] and row["calls"] <= 1}
+
+
+def _run_plain(model: Model, settings: Settings, task: Task) -> Row:
+    """The usual baseline: one example, the whole problem, and no check but the parser's."""
+    data_set, domain, _ = task.name.split("/")
+    example, answer = example_texts(settings.folder(data_set) / domain)
+    message = Message("user", prompt("plain", example=example, answer=answer, task=task.text))
+
+    def ask(model: Model) -> Formulation:
+        request = Request((message,), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
+        try:
+            return Formulation(parse(task.folder.domain, last_problem(model.complete(request).text) or ""))
+        except PDDLError:
+            return Formulation(None)
+
+    return _row(task, *_timed(model, ask))
+
+
+def _timed(
+    model: Model, read: Callable[[Model], Formulation], timeout: float | None = None
+) -> tuple[Formulation, Row]:
+    """The reading and what it cost, apart from loading the model."""
+    if isinstance(model, Local):
+        model.load()
+    counting, started = Counting(model), time.monotonic()
+    try:
+        formulation, is_cut_off = read(counting), False
+    except ReplyCutOffError:
+        formulation, is_cut_off = Formulation(None), True
+    seconds = time.monotonic() - started
+    is_late = timeout is not None and seconds >= timeout and not formulation.understood
+    return formulation, {
+        "seconds": round(seconds, 3),
+        "unfinished": is_cut_off or is_late,
+        "calls": counting.calls,
+        "prompt_tokens": counting.prompt_tokens,
+        "output_tokens": counting.output_tokens,
     }
-    lines = [
-        [
-            *key,
-            *(sum(row.get("outcome") == outcome for row in group) for outcome in _OUTCOMES),
-            sum("crash" in row for row in group),
-            sum(row["seconds"] for row in group),
-        ]
-        for key, group in groups.items()
-    ]
-    ours = [row for row in rows if "by_repairs" in row]
-    by_repairs = [sum(row["by_repairs"][count] for row in ours) for count in range(_REPAIRS + 1)]
-    return (
-        f"{table(['method', 'domain', *_OUTCOMES, 'crashed', 'seconds'], lines)}\n\n"
-        f"nsplan: correct with 0 to {_REPAIRS} repairs: {by_repairs}. "
-        f"Correct but warned of: {sum(row['success'] and row['warned'] for row in ours)}. "
-        f"Tasks that needed the model: {sum(row['prompt_tokens'] > 0 for row in ours)}. "
-        f"Facts by origin: {dict(sum((Counter(row['facts_by']) for row in ours), Counter[str]()))}."
-    )
+
+
+def _row(task: Task, formulation: Formulation, costs: Row) -> Row:
+    outcome, problem = task.outcome(formulation), formulation.problem
+    origins = (*formulation.origins.values(), *formulation.goal_origins.values())
+    return {
+        # Running out of time or tokens is no judgement that the task should be refused.
+        "success": task.succeeds(outcome) and not costs["unfinished"],
+        "outcome": outcome,
+        "problem_is_right": None if problem is None else task.is_right(problem),
+        "warnings": sorted({finding.kind or "other" for finding in formulation.warnings}),
+        "repairs": len(formulation.repairs),
+        "facts_by": Counter(origin.reader or origin.source for origin in origins),
+        **costs,
+    }

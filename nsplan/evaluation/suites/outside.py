@@ -43,6 +43,12 @@ def samples(data_set: str, settings: Settings, with_example: bool = False) -> It
         yield from ([example, *rest] if with_example else rest)[: settings.episodes]
 
 
+def example_texts(root: Path) -> tuple[str, str]:
+    """A domain's worked example and its problem, as they were published."""
+    example = _files(root)[0]
+    return example.text, read_text(example.problem_file)
+
+
 def _files(root: Path) -> list[Sample]:
     """The example, which is the first task where there is none of its own, and then the others."""
     if (root / "problems").is_dir():
