@@ -1,6 +1,7 @@
 """Speed and quality of the embedded model. Run each mode in a process of its own, on an idle machine."""
 
 import argparse
+import resource
 import time
 from collections.abc import Callable
 from itertools import permutations
@@ -40,36 +41,40 @@ def speed(model: Local, count: int, length: int) -> None:
     print(f"import and load: {timed(model.load)[1]:.1f} s")
     examples = tuple(turn for pair in PAIRS[::2][:12] for turn in (question(*pair), answer(*pair)))
     pairs = PAIRS[1::2][:count]
-    job = [Request((*examples, question(*pair)), grammar=GRAMMAR) for pair in pairs]
+    job = [Request((*examples, question(*pair)), grammar=GRAMMAR, logprobs=True) for pair in pairs]
     first = Request((*examples, question(*PAIRS[-2])), max_tokens=1, allow_cut_off=True)
     reply, seconds = timed(lambda: model.complete(first))
     print(f"prefill of {reply.prompt_tokens} tokens: {seconds:.1f} s, {reply.prompt_tokens / seconds:.0f}/s")
     replies, seconds = timed(lambda: model.complete_all(job))
     right = sum(reply.text == answer(*pair).text for reply, pair in zip(replies, pairs, strict=True))
     print(f"{len(job)} few-shot requests: {seconds:.1f} s, {seconds / len(job):.2f} s each, {right} right")
+    story = (Message("user", "Tell a long story about a robot."),)
+    model.complete(Request(story, max_tokens=1, allow_cut_off=True))  # leaves only the decoding to time
     for samples in (1, 4):
-        story = (Message("user", "Tell a long story about a robot."),)
         request = Request(story, samples, temperature=0.7, seed=0, max_tokens=length, allow_cut_off=True)
         reply, seconds = timed(lambda request=request: model.complete(request))
         print(f"{samples} x {length} free tokens: {seconds:.1f} s, {reply.output_tokens / seconds:.1f}/s")
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")  # kB on Linux
 
 
 def quality(name: str) -> None:
     import torch
+    from transformers import AutoModelForCausalLM
 
-    from nsplan.models.local import hub, llama, loading
+    from nsplan.models.local import hub
+    from nsplan.models.local.engine import Engine
 
-    network, tokenizer, _ = loading.load(hub.locate(name))
-    chat = [{"role": "user", "content": "Describe a planning task."}]
-    prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
-    text = tokenizer.encode(TEXT, add_special_tokens=False)
-    scores = []
-    for quantize in (False, True):
-        ours = llama.Llama(network, torch.device("cpu"), quantize)
-        feed = llama.Feed(ours.memory(), prompt + text[:-1], len(text))
-        scores.append(ours.forward(ours.memory(), [feed], lambda: None)[0].log_softmax(-1))
-        print(f"{quantize=}: perplexity {(-scores[-1][range(len(text)), text]).mean().exp():.2f}")
-    exact, rounded = scores
+    engine = Engine(name, "cpu", quantize=True, tuned=True)
+    prompt = engine.prompter.encode([Message("user", "Describe a planning task.")]).tokens
+    text = engine.prompter.tokenizer.encode(TEXT, add_special_tokens=False).ids
+    tokens = prompt + text[:-1]
+    rounded = torch.tensor(engine.writer.network.logits(tokens, len(text), lambda: None)).log_softmax(-1)
+    del engine
+    network = AutoModelForCausalLM.from_pretrained(hub.locate(name), dtype=torch.float32)
+    with torch.inference_mode():
+        exact = network(torch.tensor([tokens])).logits[0, -len(text) :].log_softmax(-1)
+    for label, scores in [("float32", exact), ("8-bit", rounded)]:
+        print(f"{label} perplexity: {(-scores[range(len(text)), text]).mean().exp():.2f}")
     print(
         f"{len(text)} tokens, same top token: {(exact.argmax(-1) == rounded.argmax(-1)).float().mean():.1%}"
     )
@@ -80,8 +85,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", choices=["tuned", "stock", "quality"])
     parser.add_argument("--name", default=Local().source)
-    parser.add_argument("--requests", type=int, default=15, help="few-shot requests, at most 15")
-    parser.add_argument("--tokens", type=int, default=50, help="length of the free replies")
+    parser.add_argument("--requests", type=int, default=4, help="few-shot requests, at most 15")
+    parser.add_argument("--tokens", type=int, default=20, help="length of the free replies")
     options = parser.parse_args()
     if options.mode == "quality":
         quality(options.name)

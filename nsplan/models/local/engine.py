@@ -8,6 +8,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,11 +42,31 @@ class Engine:
         with self._explaining("could not be loaded"):
             on_cpu, folder = _is_cpu(device), hub.locate(name)
             if tuned and on_cpu and conversion.fits(folder):
-                self.writer, description, processor = _load_tuned(folder, quantize)
+                self._load_tuned(name, folder, quantize)
             else:
-                self.writer, description, processor = _load_stock(folder, device)
-            self.prompter = Prompter(name, description, processor)
-            self.vocabulary = Vocabulary(description, self.prompter.special_tokens)
+                self._load_stock(name, folder, device)
+
+    def _load_tuned(self, name: str, checkpoint: Path, quantize: bool) -> None:
+        from nsplan.models.local.network import Network
+        from nsplan.models.local.tuned import Tuned
+
+        folder = conversion.converted(checkpoint, quantize)
+        with ThreadPoolExecutor(1) as pool:  # the weights and the tokenizer each take seconds on one core
+            network = pool.submit(Network, folder / conversion.GRAPH, checkpoint)
+            self._load_text(name, Description.read(folder / conversion.DESCRIPTION), processor=None)
+            self.writer = Tuned(network.result())
+
+    def _load_stock(self, name: str, checkpoint: Path, device: str | None) -> None:
+        from nsplan.models.local import loading
+        from nsplan.models.local.stock import Stock
+
+        network, processor = loading.load(checkpoint, loading.choose_device(device))
+        self._load_text(name, loading.describe(checkpoint), processor)
+        self.writer = Stock(network)
+
+    def _load_text(self, name: str, description: Description, processor: Any) -> None:
+        self.prompter = Prompter(name, description, processor)
+        self.vocabulary = Vocabulary(description, self.prompter.special_tokens)
         self.context = description.context
 
     def answer(self, requests: Sequence[Request], max_tokens: int, start: float) -> list[Reply]:
@@ -116,20 +137,3 @@ def _is_cpu(device: str | None) -> bool:
     from nsplan.models.local import loading
 
     return loading.choose_device(device).type == "cpu"
-
-
-def _load_tuned(checkpoint: Path, quantize: bool) -> tuple[Tuned, Description, None]:
-    from nsplan.models.local.network import Network
-    from nsplan.models.local.tuned import Tuned
-
-    folder = conversion.converted(checkpoint, quantize)
-    network = Network(folder / conversion.GRAPH, checkpoint)
-    return Tuned(network), Description.read(folder / conversion.DESCRIPTION), None
-
-
-def _load_stock(checkpoint: Path, device: str | None) -> tuple[Stock, Description, Any]:
-    from nsplan.models.local import loading
-    from nsplan.models.local.stock import Stock
-
-    network, processor = loading.load(checkpoint, loading.choose_device(device))
-    return Stock(network), loading.describe(checkpoint), processor
