@@ -10,6 +10,8 @@ import pytest
 
 from tests.models.stub import Stub
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import the runtime before `Local` does
+
 TOOLS = Path(__file__).parents[2] / ".tools"
 
 MODELFILE = '''FROM {weights}
@@ -29,6 +31,15 @@ def no_ambient_settings(monkeypatch):
         if name.startswith(("OPENAI_", "OLLAMA_", "NSPLAN_MODEL")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(scope="module")
+def local_settings():
+    """Converted models go to a folder that is then deleted, and transformers is in float32 on any CPU."""
+    with TemporaryDirectory() as cache, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NSPLAN_CACHE", cache)
+        patch.setattr("nsplan.models.local.loading._has_bfloat16", lambda: False)
+        yield
 
 
 @pytest.fixture

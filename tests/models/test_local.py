@@ -17,6 +17,8 @@ from nsplan import errors
 from nsplan.models.local import Local
 from nsplan.models.protocol import Message, Model, Request
 
+pytestmark = pytest.mark.usefixtures("local_settings")
+
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FAST, EXACT, STOCK = (
     Local(SMALL, "cpu"),
@@ -30,14 +32,32 @@ def ask(text, **settings):
     return Request((Message("user", text),), **{"max_tokens": 8, "allow_cut_off": True, **settings})
 
 
-def test_constructing_imports_no_torch_and_a_missing_extra_is_named():
+def run(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+def test_a_converted_model_answers_without_torch_or_transformers():
+    FAST.load()
     script = (
-        "import sys; from nsplan.models.local import Local; import nsplan.models.embedding\n"
-        "model = Local(); print('torch' in sys.modules); sys.modules['torch'] = None; model.load()"
+        "import sys; sys.modules.update(torch=None, transformers=None)\n"
+        "from nsplan.models import Local, Message, Request; import nsplan.models.embedding\n"
+        f"print(Local({SMALL!r}, 'cpu').complete(Request((Message('user', 'Go.'),), grammar='a|b')).text)"
     )
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout == "False\n"
-    assert "MissingExtraError" in run.stderr.splitlines()[-1]
+    assert run(script).stdout in ("a\n", "b\n")
+
+
+@pytest.mark.parametrize("package", ["llguidance", "onnxruntime"])
+def test_a_missing_extra_is_named(package):
+    script = (
+        f"import sys; sys.modules[{package!r}] = None\n"
+        f"from nsplan.models import Local; model = Local({SMALL!r}, 'cpu'); print('made'); model.load()"
+    )
+    result = run(script)
+    assert result.stdout == "made\n"
+    assert "MissingExtraError" in result.stderr.splitlines()[-1]
+
+
+def test_it_is_a_model():
     assert isinstance(FAST, Model)
     assert FAST.name == f"local:{SMALL}"
 
@@ -77,6 +97,25 @@ def test_quantised_logprobs_stay_close():
     assert 0 < sum(abs(a.logprob - b.logprob) for a, b in zip(fast, exact, strict=True)) / len(fast) < 0.25
 
 
+def test_known_prefixes_and_forced_tokens_cost_no_step(monkeypatch):
+    network, passes = FAST._engine().writer.network, []
+    extend = network._extend
+    monkeypatch.setattr(network, "_extend", lambda new, first: passes.append(len(new)) or extend(new, first))
+    for topic in ("Towers. ", "Stacks. ", "Piles. "):
+        FAST.complete(ask(topic + EXAMPLES + "Is a on b?", max_tokens=1))
+    passes.clear()
+    grammar = r"The answer to that question is (yes|no), as the list shows\."
+    reply = FAST.complete(ask("Towers. " + EXAMPLES + "Is c on a?", grammar=grammar, max_tokens=30))
+    assert re.fullmatch(grammar, reply.text)
+    assert len(passes) == 1
+    assert passes[0] < 20 < reply.prompt_tokens / 4
+
+
+def test_a_raw_prompt_is_continued():
+    reply = EXACT.complete(ask("1, 2, 3, 4,", raw=True, max_tokens=3))
+    assert (reply.text, reply.prompt_tokens) == (" 5,", 11)
+
+
 def test_schema():
     fields = {"colour": {"enum": ["red", "blue"]}, "seen": {"type": "boolean"}}
     schema = {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
@@ -89,9 +128,8 @@ def test_a_seed_repeats_across_threads_and_leaves_the_global_generator_alone():
         ask("Invent a name.", samples=3, temperature=1.2, top_p=0.95, seed=1),
         torch.get_rng_state(),
     )
-    FAST.complete(request)
     with ThreadPoolExecutor() as pool:
-        first, again, other = pool.map(FAST.complete, [request, request, replace(request, seed=2)])
+        first, again, other = pool.map(EXACT.complete, [request, request, replace(request, seed=2)])
     assert first == again != other
     assert len({sample.text for sample in first.samples}) > 1
     assert torch.equal(state, torch.get_rng_state())

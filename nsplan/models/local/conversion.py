@@ -19,6 +19,7 @@ logger = logging.getLogger("nsplan")
 
 _FORMAT = 1
 GRAPH, DESCRIPTION = "model.onnx", "description.json"
+_READ = (".bin", ".jinja", ".json", ".model", ".safetensors", ".txt")
 # The class of onnxruntime-genai that builds each architecture. The tests compare each with transformers.
 BUILDERS = {
     "GraniteForCausalLM": "GraniteModel",
@@ -37,6 +38,7 @@ def fits(checkpoint: Path) -> bool:
     return (
         (config.get("architectures") or [None])[0] in BUILDERS
         and not (config.get("sliding_window") and config.get("use_sliding_window", True))
+        and config.get("hidden_act") == "silu"
         and not config.get("quantization_config")
         and rope.get("rope_type", rope.get("type", "default")) in ("default", "llama3")
     )
@@ -65,7 +67,7 @@ def converted(checkpoint: Path, quantize: bool) -> Path:
 
 def _fingerprint(checkpoint: Path) -> str:
     """Changes with any of the checkpoint's files, without reading them."""
-    files = [(file, file.stat()) for file in sorted(checkpoint.resolve().iterdir()) if file.is_file()]
+    files = [(file, file.stat()) for file in sorted(checkpoint.resolve().iterdir()) if file.suffix in _READ]
     facts = [(str(file), status.st_size, status.st_mtime_ns) for file, status in files]
     return sha256(json.dumps(facts).encode()).hexdigest()[:16]
 

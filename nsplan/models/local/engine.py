@@ -47,8 +47,9 @@ class Engine:
                 self._load_stock(name, folder, device)
 
     def _load_tuned(self, name: str, checkpoint: Path, quantize: bool) -> None:
-        from nsplan.models.local.network import Network
-        from nsplan.models.local.tuned import Tuned
+        with needing("local", f"The model {self.name}"):
+            from nsplan.models.local.network import Network
+            from nsplan.models.local.tuned import Tuned
 
         folder = conversion.converted(checkpoint, quantize)
         with ThreadPoolExecutor(1) as pool:  # the weights and the tokenizer each take seconds on one core
@@ -57,8 +58,9 @@ class Engine:
             self.writer = Tuned(network.result())
 
     def _load_stock(self, name: str, checkpoint: Path, device: str | None) -> None:
-        from nsplan.models.local import loading
-        from nsplan.models.local.stock import Stock
+        with needing("local", f"The model {self.name}"):
+            from nsplan.models.local import loading
+            from nsplan.models.local.stock import Stock
 
         network, processor = loading.load(checkpoint, loading.choose_device(device))
         self._load_text(name, loading.describe(checkpoint), processor)
@@ -88,8 +90,7 @@ class Engine:
     @contextmanager
     def _explaining(self, failure: str) -> Iterator[None]:
         try:
-            with needing("local", f"The model {self.name}"):
-                yield
+            yield
         except NsplanError:
             raise
         except Exception as error:  # each runtime and file format has errors of its own
@@ -134,6 +135,7 @@ def _is_cpu(device: str | None) -> bool:
     may_have_gpu = has_apple_gpu or shutil.which("nvidia-smi") or shutil.which("rocm-smi")
     if device == "cpu" or (device is None and not may_have_gpu):
         return True
-    from nsplan.models.local import loading
+    with needing("local", "The embedded model"):
+        from nsplan.models.local import loading
 
     return loading.choose_device(device).type == "cpu"

@@ -41,12 +41,19 @@ def load(folder: Path, device: torch.device) -> tuple[Any, Any]:
     with quiet():
         config = _hf.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         sees = hasattr(config, "vision_config")
-        processor = _hf.AutoProcessor.from_pretrained(folder, trust_remote_code=False) if sees else None
+        processor = _processor(folder) if sees else None
         loader = _hf.AutoModelForImageTextToText if sees else _hf.AutoModelForCausalLM
         # Casting after the load would also round the frequencies of the position encoding.
         dtype = working_dtype(device, config.dtype or torch.float32)
         network = loader.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
     return network.to(device).eval().requires_grad_(False), processor
+
+
+def _processor(folder: Path) -> Any:
+    try:
+        return _hf.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+    except ImportError:  # many need torchvision, which text does not
+        return None
 
 
 def describe(folder: Path) -> Description:

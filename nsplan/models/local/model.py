@@ -24,7 +24,7 @@ class Local:
     """A model from the Hugging Face hub or a folder, run in this process.
 
     Weights load on the first call and are shared by all objects with the same settings. `quantize` stores
-    them in 8 bits on a CPU. `tuned=False` runs stock `generate`, as a baseline. `max_tokens` serves
+    them in 8 bits on the fast path. `tuned=False` runs stock `generate`, as a baseline. `max_tokens` serves
     requests that set no limit.
     """
 

@@ -50,7 +50,7 @@ class Prompter:
         if any(message.images for message in messages):
             raise ImageNotSupportedError(
                 f"local:{self.name} cannot see images. Use a vision model, "
-                "such as local:HuggingFaceTB/SmolVLM-256M-Instruct."
+                "such as local:HuggingFaceTB/SmolVLM-256M-Instruct. Some others need: pip install torchvision"
             )
         if raw or not self.template:
             text = "\n\n".join(message.text for message in messages)
