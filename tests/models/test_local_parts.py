@@ -1,11 +1,14 @@
 """Conversion, templates, the prefix store and other architectures, on tiny random weights."""
 
 import subprocess
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import onnx_ir as ir
 import onnxruntime
+import psutil
 import pytest
 import torch
 import transformers
@@ -151,6 +154,16 @@ def test_running_out_of_memory_at_load(allocate, tokenizer, tmp_path, monkeypatc
     monkeypatch.setattr(loading, "load", lambda *_: allocate(2**58))
     with pytest.raises(errors.ModelError, match="ran out of memory"):
         Local(str(tmp_path), "cpu", tuned=False).load()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse an allocation or grow their swap")
+def test_weights_larger_than_the_free_memory_are_refused(tokenizer, tmp_path, monkeypatch):
+    checkpoint(tmp_path, tokenizer)
+    monkeypatch.setattr(conversion, "converted", lambda folder, quantize: folder)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=0))
+    with pytest.raises(errors.ModelError, match="ran out of memory"):
+        Local(str(tmp_path), "cpu").load()
 
 
 def test_templates_get_no_thinking_and_a_fixed_date(tokenizer):

@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import psutil
+
 from nsplan._lazy import needing
 from nsplan.errors import ModelError, ModelTimeoutError, NsplanError, PromptTooLongError, ReplyCutOffError
 from nsplan.models.local import conversion, hub
@@ -52,6 +54,7 @@ class Engine:
             from nsplan.models.local.tuned import Tuned
 
         folder = conversion.converted(checkpoint, quantize)
+        _check_memory(folder)
         with ThreadPoolExecutor(1) as pool:  # the weights and the tokenizer each take seconds on one core
             network = pool.submit(Network, folder / conversion.GRAPH, checkpoint)
             self._load_text(name, Description.read(folder / conversion.DESCRIPTION), processor=None)
@@ -127,6 +130,14 @@ class Engine:
         drafts = list(drafts) * (request.samples // len(drafts))
         samples = tuple(draft.sample() for draft in drafts)
         return Reply(samples, len(prompt.tokens), sum(len(draft.tokens) for draft in drafts))
+
+
+def _check_memory(converted: Path) -> None:
+    """Linux grants memory that it lacks and then ends the process, so ask first."""
+    if platform.system() == "Linux":
+        needed = sum(file.stat().st_size for file in converted.iterdir())
+        if needed > psutil.virtual_memory().available + psutil.swap_memory().free:
+            raise MemoryError
 
 
 def _is_cpu(device: str | None) -> bool:

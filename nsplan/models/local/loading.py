@@ -32,7 +32,7 @@ def working_dtype(device: torch.device, stored: torch.dtype) -> torch.dtype:
 
 
 def _has_bfloat16() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases cannot tell
     return bool(capabilities.get("avx512_bf16"))
 
 
