@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Literal, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainLike, ExampleLike, open_domain
 from nsplan.errors import InputError
 from nsplan.language.formulation import Formulation
-from nsplan.language.formulator import Formulator, Writer
+from nsplan.language.formulator import Formulator, Strategy
 from nsplan.language.pictures import ImageLike, described, image_bytes
-from nsplan.language.piecewise import PiecewiseWriter
+from nsplan.language.scenes import SceneLike
 from nsplan.language.task import make_task
-from nsplan.language.whole import WholeWriter
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder
-from nsplan.models.resolution import is_local
 from nsplan.pddl import Atom
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
 from nsplan.planners.default import default_planner
@@ -43,17 +41,17 @@ class Options(TypedDict, total=False):
     """Facts known to be true."""
     ask: Callable[[str], str] | None
     """Answers a question about an ambiguous request; `input` will do."""
-    strategy: Literal["whole", "sentences"] | None
-    """By default, "sentences" for a local model and "whole" for any other."""
+    strategy: Strategy | None
+    """By default, "sentences" for a small model and "whole" for any other."""
     embedder: Embedder | None
-    """Reads short sentences by similarity to the phrases, before the model is asked."""
+    """Matches a request's unknown words to predicates by similarity, before a small model is asked."""
     repairs: int
     """At most this many; 4 by default."""
 
 
 def plan(
     request: str,
-    scene: str | None = None,
+    scene: SceneLike | None = None,
     *,
     domain: DomainLike,
     model: ModelLike | None = None,
@@ -70,10 +68,12 @@ def plan(
         formulation = formulator.formulate()
         while formulation.problem and formulation.understood:
             result = solve_within(formulation.problem, planner or _planner(model, race), budget)
-            complaint = f"the problem has no solution: {result.message}"
-            if result.status != Status.UNSOLVABLE or not formulator.can_repair(complaint):
+            if result.status != Status.UNSOLVABLE:
                 break
-            formulation = formulator.formulate(complaint)
+            again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
+            if again is None:
+                break
+            formulation = again
         else:
             kinds = {finding.kind for finding in formulation.warnings}
             is_proved = formulation.problem and kinds & _PROOFS and "misread-goal" not in kinds
@@ -93,7 +93,7 @@ def plan(
 
 def formulate(
     request: str,
-    scene: str | None = None,
+    scene: SceneLike | None = None,
     *,
     domain: DomainLike,
     model: ModelLike | None = None,
@@ -110,28 +110,26 @@ def formulate(
 
 
 def start(
-    request: str | None, scene: str | None, domain: DomainLike, model: Model, budget: Budget, options: Options
+    request: str | None,
+    scene: SceneLike | None,
+    domain: DomainLike,
+    model: Model,
+    budget: Budget,
+    options: Options,
 ) -> Formulator:
     """What formulates the task; or, with no request, the scene alone."""
-    for name in options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
-    strategy = options.get("strategy") or ("sentences" if is_local(model) else "whole")
-    repairs = options.get("repairs", 4)
-    if strategy not in ("whole", "sentences"):
+    if unknown := sorted(options.keys() - Options.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
+    strategy, repairs = options.get("strategy"), options.get("repairs", 4)
+    if strategy not in (None, "whole", "sentences"):
         raise InputError(f"the strategy is 'whole' or 'sentences', not {strategy!r}")
     if not isinstance(repairs, int) or repairs < 0:
         raise InputError(f"repairs is a whole number from 0 up, not {repairs!r}")
     folder = open_domain(domain, options.get("examples", ()), options.get("phrases"))
     task = make_task(request, scene, folder, options.get("objects", ()), options.get("facts", ()))
-    task = replace(task, ask=options.get("ask"))
     if (image := options.get("image")) is not None:
         task = described(task, image_bytes(image), model, budget)
-    writer: Writer = (
-        WholeWriter(task, model, budget)
-        if strategy == "whole"
-        else PiecewiseWriter(task, model, budget, options.get("embedder"))
-    )
-    return Formulator(task, writer, budget, repairs)
+    return Formulator(task, model, budget, strategy, repairs, options.get("ask"), options.get("embedder"))
 
 
 def _planner(model: Model, race: bool) -> Planner:

@@ -46,7 +46,9 @@ def from_file(read):
 
 
 def as_reply(text):
-    return nsplan.formulate(EXAMPLE.text, domain="blocksworld", model=lambda _: text, repairs=0)
+    return nsplan.formulate(
+        EXAMPLE.text, domain="blocksworld", model=lambda _: text, repairs=0, strategy="whole"
+    )
 
 
 def as_task(text):

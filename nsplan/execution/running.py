@@ -14,6 +14,7 @@ from nsplan.execution.loop import Loop, Policy
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
+from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike
 from nsplan.pddl import And, Problem, Step
 from nsplan.pddl.foreign import as_problem
@@ -64,7 +65,7 @@ def run(
     request: str,
     world: World,
     *,
-    scene: str | None = None,
+    scene: SceneLike | None = None,
     domain: DomainLike | None = None,
     **options: Unpack[RunOptions],
 ) -> Episode:
@@ -91,7 +92,7 @@ def _close_the_loop(
     problem: Problem,
     folder: DomainFolder,
     world: World,
-    words: tuple[str, str | None] | None,
+    words: tuple[str, SceneLike | None] | None,
     plan: list[Step] | None,
     controls: Controls,
     reading: Options,

@@ -11,9 +11,12 @@ from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.episode import Ending, Record, Stop
 from nsplan.execution.world import Observation, World, as_observation
 from nsplan.language.formulation import Formulation
+from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Formula, parse_condition
 from nsplan.pipeline import Options, start
+
+_DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
 
 
 class Senses:
@@ -54,7 +57,7 @@ class Senses:
         """A condition in PDDL, checked against the objects that are known now."""
         return parse_condition(self.belief.simulator.problem, str(condition))
 
-    def goal(self, request: Formula | str, scene: str | None = None) -> Formula:
+    def goal(self, request: Formula | str, scene: SceneLike | None = None) -> Formula:
         """The goal that PDDL or words ask for. Raises `Stop` if they give none."""
         if not isinstance(request, str) or request.lstrip().startswith("("):
             try:
@@ -62,7 +65,7 @@ class Senses:
             except PDDLError as error:
                 raise Stop(Ending.NOT_UNDERSTOOD, str(error)) from None
         facts = [*self.belief.problem(And()).sorted_init, *self.options.get("facts", ())]
-        known = self._options({"facts": facts, "strategy": self.options.get("strategy")})
+        known = self._options({"facts": facts})
         formulation = start(request, scene, self.folder, resolve(self.model), self.budget, known).formulate()
         self.record.formulation = formulation
         self._warn(formulation)
@@ -74,7 +77,9 @@ class Senses:
         # The words may describe what the world does not report, such as which rooms are connected.
         for atom in problem.sorted_init:
             origin = formulation.origins[atom].source
-            if not self.has_seen or (origin != "inference" and atom.predicate not in problem.domain.fluents):
+            if not self.has_seen or (
+                origin in ("sentence", "caller") and atom.predicate not in problem.domain.fluents
+            ):
                 self.belief.simulator.set(atom, True)
         return problem.goal
 
@@ -95,5 +100,5 @@ class Senses:
 
     def _warn(self, formulation: Formulation) -> None:
         for finding in formulation.warnings:
-            if finding.kind in ("model-read", "not-understood", "unused-sentence", "repair", "conflict"):
+            if finding.kind in _DOUBTS:
                 self.record.note("warning", finding.message)

@@ -59,7 +59,8 @@ def call_all(model: Model, requests: Sequence[Request], budget: Budget) -> list[
 
 
 def reply_to(model: Model, request: Request, budget: Budget) -> str:
-    return call_all(model, [request], budget)[0].text
+    """The reply's text, without any thinking before it."""
+    return call_all(model, [request], budget)[0].text.rpartition("</think>")[2]
 
 
 def with_repairs(
@@ -77,17 +78,28 @@ def with_repairs(
 
 
 def ask(
-    model: Model, request: Request, read: Callable[[str], T], budget: Budget, stage: str, repairs: int
+    model: Model,
+    request: Request,
+    read: Callable[[str], T],
+    budget: Budget,
+    stage: str,
+    repairs: int,
+    *,
+    rejected: tuple[str, str] = ("", ""),
+    review: str = "repair",
 ) -> T:
-    """Ask until `read` accepts a reply. Only the latest attempt is shown, which bounds the prompt."""
-    reply = ""
+    """Ask until `read` accepts a reply. Only the latest attempt is shown, which bounds the prompt.
+
+    `rejected` is an earlier reply and the complaint about it; `review` names the prompt for complaints.
+    """
+    reply, first_complaint = rejected
 
     def attempt(complaint: str) -> T:
         nonlocal reply
-        latest = Message("assistant", reply), Message("user", prompt("repair", complaint=complaint))
-        reply = reply_to(
-            model, replace(request, messages=request.messages + latest * bool(complaint)), budget
-        )
+        messages = request.messages
+        if complaint:
+            messages += Message("assistant", reply), Message("user", prompt(review, complaint=complaint))
+        reply = reply_to(model, replace(request, messages=messages), budget)
         return read(reply)
 
-    return with_repairs(attempt, budget, stage, repairs)
+    return with_repairs(attempt, budget, stage, repairs, first_complaint)

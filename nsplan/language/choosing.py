@@ -10,7 +10,7 @@ from nsplan.errors import PromptTooLongError
 from nsplan.language.asking import Rejected, ask, prompt
 from nsplan.language.grammars import one_of
 from nsplan.models import Message, Model, Request
-from nsplan.models.resolution import is_local
+from nsplan.models.abilities import abilities_of
 
 DONE = "done"
 
@@ -34,7 +34,7 @@ class Chooser:
         known = {_plain(option): option for option in (*options, DONE)}
 
         def read(reply: str) -> str:
-            for line in reply.rpartition("</think>")[2].splitlines():
+            for line in reply.splitlines():
                 line = re.sub(r"(?i)^\W*+robot\W*?:", "", line)
                 if _plain(line) in known:
                     return known[_plain(line)]
@@ -70,7 +70,7 @@ class Chooser:
             else:
                 heard.append(f"{speaker.capitalize()}: {text}")
         # A grammar holds a local model to the skills; any other has to read them.
-        if not is_local(self.model):
+        if not abilities_of(self.model).grammars:
             heard.append(f"Skills: {'; '.join([*options, DONE])}")
         return *messages, Message("user", "\n".join(heard) or "Next?")
 

@@ -3,51 +3,69 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise, product
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, pairwise, product
 
 from nsplan.language.asking import Rejected
-from nsplan.pddl import Domain
+from nsplan.pddl import Domain, Problem
+from nsplan.pddl.names import Names
 from nsplan.pddl.reading import Reader
 from nsplan.pddl.syntax import Source, parse_nodes
 
 _MAX_EXPANSION = 200_000
 _RANGE = re.compile(r"(?<![^\s(])([^\s()\d]*+)(\d{1,6})\.\.\1(\d{1,6})(?![^\s)])")
 _FORM = re.compile(r"\(\s*+@(\w++)\s++([^\s()]++)((?:[^()]++|\([^()]*+\))*+)\)")
-_WILDCARD = re.compile(r"\(([^();]*?\s\*[^\s();][^();]*+)\)")
+_FACT = re.compile(r"\(([^();]++)\)")
 
 
 def expand(domain: Domain, text: str) -> str:
-    """The text with `a1..a9`, `*type`, `@chain`, `@both` and `@grid` written out, line for line."""
-    room = _MAX_EXPANSION
-
-    def limited(parts: Iterator[str], original: str = "") -> str:
-        nonlocal room
-        found = []
-        for part in parts:
-            if (room := room - 1) < 0:
-                raise Rejected(f"the short forms expand to more than {_MAX_EXPANSION} names and facts")
-            found.append(part)
-        return " ".join(found) + "\n" * original.count("\n")
-
-    text = _RANGE.sub(lambda m: limited(f"{m[1]}{n}" for n in range(int(m[2]), int(m[3]) + 1)), text)
-    text = _FORM.sub(lambda m: limited((f"({m[2]} {a} {b})" for a, b in _pairs(m[1], m[3])), m[0]), text)
+    """A problem's text with `a1..a9`, `*type`, `@chain`, `@both` and `@grid` written out, line for line."""
+    text = _expanded(domain, text, None)
     if "*" not in text or not (objects := re.search(r"\(:objects\b([^()]*+)\)", text, re.I)):
         return text
     reader = Reader(Source(objects[1]), domain)
     reader.declare_objects(parse_nodes(reader.source))
+    return _expanded(domain, text, {name: kind for name, kind in reader.object_types.items() if kind})
 
-    def members(word: str) -> list[str]:
-        if word[0] != "*":
+
+def expand_facts(context: Problem, text: str) -> str:
+    """The same for facts about a problem's objects."""
+    return _expanded(context.domain, text, context.objects)
+
+
+def _expanded(domain: Domain, text: str, objects: Mapping[str, str] | None) -> str:
+    room, predicates = _MAX_EXPANSION, Names("predicate", domain.predicates)
+
+    def limited(parts: Iterator[str], original: str = "") -> str:
+        nonlocal room
+        found = list(islice(parts, room + 1))
+        room -= len(found)
+        if room < 0:
+            raise Rejected(f"the short forms expand to more than {_MAX_EXPANSION} names and facts")
+        return " ".join(found) + "\n" * original.count("\n")
+
+    def choices(word: str) -> Iterable[str]:
+        if span := _RANGE.fullmatch(word):
+            return limited(_names(span)).split()
+        if word[0] != "*" or objects is None:
             return [word]
-        if (wanted := reader.types.find(word[1:])) is None:
-            raise Rejected(f"in {word}: {reader.types.unknown(word[1:])}")
-        return [name for name, kind in reader.object_types.items() if kind and domain.fits(kind, [wanted])]
+        types = Names("type", domain.ancestors)
+        if (wanted := types.find(word[1:])) is None:
+            raise Rejected(f"in {word}: {types.unknown(word[1:])}")
+        return [name for name, kind in objects.items() if domain.fits(kind, [wanted])]
 
     def facts(match: re.Match[str]) -> str:
-        return limited((f"({' '.join(row)})" for row in product(*map(members, match[1].split()))), match[0])
+        head, *args = match[1].split() or [""]
+        if not predicates.find(head) or not ("*" in match[1] or ".." in match[1]):
+            return match[0]
+        return limited((f"({head} {' '.join(row)})" for row in product(*map(choices, args))), match[0])
 
-    return _WILDCARD.sub(facts, text)
+    text = _RANGE.sub(lambda span: limited(_names(span)), _FACT.sub(facts, text))
+    return _FORM.sub(lambda m: limited((f"({m[2]} {a} {b})" for a, b in _pairs(m[1], m[3])), m[0]), text)
+
+
+def _names(span: re.Match[str]) -> Iterator[str]:
+    return (f"{span[1]}{number}" for number in range(int(span[2]), int(span[3]) + 1))
 
 
 def _pairs(form: str, arguments: str) -> Iterator[tuple[str, str]]:

@@ -6,19 +6,32 @@ from dataclasses import dataclass, field
 
 from nsplan.analysis.completion import complete
 from nsplan.errors import Finding
-from nsplan.language.formulation import Origin
-from nsplan.language.reading.sentences import Sentence
+from nsplan.language.formulation import Origin, Reader
+from nsplan.language.sentences import Sentence
 from nsplan.language.task import Task
 from nsplan.pddl import And, Atom, Formula, Problem
+
+_MAX_SHOWN = 10
 
 
 class Refusal(Exception):
     """The task cannot be put into this domain. The message says why."""
 
 
+class Ambiguity(Exception):
+    """The request can mean different goals. The message is a question for the user.
+
+    If the doubt is about one expression of the request, `words` is that, and the answer takes its place.
+    """
+
+    def __init__(self, question: str, sentence: str = "", words: str = "") -> None:
+        super().__init__(question)
+        self.sentence, self.words = sentence, words
+
+
 @dataclass
 class Draft:
-    """`complaints` are reasons to repair that only the words show; they are warnings too."""
+    """`denied` holds what the scene says is false. `faults` are errors that a model could repair."""
 
     task: Task
     objects: dict[str, str]
@@ -27,15 +40,18 @@ class Draft:
     denied: set[Atom] = field(default_factory=set)
     values: dict[Atom, float] = field(default_factory=dict)
     minimize_cost: bool = False
-    warnings: list[Finding] = field(default_factory=list)
-    complaints: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    faults: list[Finding] = field(default_factory=list)
 
     def warn(self, kind: str, message: str) -> None:
-        self.warnings.append(Finding("warning", message, kind=kind))
+        self.findings.append(Finding("warning", message, kind=kind))
 
     def refuse(self, message: str) -> None:
         """The goal is not the one that was asked for, so no plan should be made for it."""
-        self.warnings.append(Finding("error", f"{message}; please say it another way", kind="misread-goal"))
+        self.findings.append(Finding("error", message, kind="misread-goal"))
+
+    def fault(self, message: str) -> None:
+        self.faults.append(Finding("error", message, kind="misread-goal"))
 
     def problem(self) -> Problem:
         domain, goal = self.task.folder.domain, And(tuple(self.goal))
@@ -43,15 +59,25 @@ class Draft:
             "task", domain, self.objects, frozenset(self.init), goal, self.values, self.minimize_cost
         )
 
-    def infer_the_rest(self) -> None:
-        """Add what the invariants force. Warn where the words were explicit about other objects."""
-        spoken = {atom.predicate for atom, origin in self.init.items() if origin.reader}
-        inferred = complete(self.problem(), self.task.vocabulary.regularities, self.denied)
-        self.init |= {atom: Origin("inference", reason) for atom, reason in inferred.items()}
-        symmetric = self.task.vocabulary.regularities.symmetric
-        if doubtful := [a for a in inferred if a.predicate in spoken and a.predicate not in symmetric]:
-            self.warn("assumed", f"assumed {' '.join(map(str, doubtful[:10]))}, which the words do not say")
+    def infer_the_rest(self, mirror: bool = True) -> None:
+        """Add what the invariants force. Warn where the words were explicit about other objects.
+
+        With `mirror`, a relation that goes both ways in the examples does so here.
+        """
+        regularities = self.task.vocabulary.regularities
+        spoken = {atom.predicate for atom, origin in self.init.items() if origin.reader == "phrase"}
+        inferred = complete(self.problem(), regularities, self.denied)
+        for atom, reason in inferred.items():
+            if mirror or atom.predicate not in regularities.symmetric:
+                self.init[atom] = Origin("inference", reason)
+        spoken.difference_update(regularities.symmetric)
+        if doubtful := [str(atom) for atom in inferred if atom.predicate in spoken]:
+            self.warn("assumed", f"assumed {' '.join(doubtful[:_MAX_SHOWN])}, which the words do not say")
 
 
-def said_in(sentence: Sentence, reader: str) -> Origin:
-    return Origin("image" if sentence.from_image else "sentence", sentence.text, reader)  # type: ignore[arg-type]
+def blank_draft(task: Task) -> Draft:
+    return Draft(task, dict(task.known.objects), dict.fromkeys(task.facts, Origin("caller")))
+
+
+def said_in(sentence: Sentence, reader: Reader) -> Origin:
+    return Origin("image" if sentence.source == "image" else "sentence", sentence.text, reader)

@@ -16,6 +16,8 @@ from nsplan.pddl.values import FrozenDict
 
 _FORMAT = 1
 
+Reader = Literal["phrase", "embedding", "model", ""]
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -26,11 +28,12 @@ class Origin:
 
     source: Literal["sentence", "image", "inference", "caller", "model"]
     text: str = ""
-    reader: Literal["phrase", "embedding", "model", ""] = ""
+    reader: Reader = ""
 
     def __str__(self) -> str:
         if self.source in ("sentence", "image"):
-            return f'{"the image: " * (self.source == "image")}"{self.text}" ({self.reader})'
+            quoted = f'"{self.text}" ({self.reader})'
+            return f"the image: {quoted}" if self.source == "image" else quoted
         return {"inference": f"inferred, as {self.text}", "caller": "given", "model": "from the model"}[
             self.source
         ]

@@ -1,123 +1,167 @@
-"""Drafts a problem, diagnoses it, and has it repaired in the open."""
+"""Words to a problem: exactly where that is possible, and otherwise by a model."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Protocol
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from nsplan.analysis.diagnosis import Symptom, diagnose
 from nsplan.budget import Budget
 from nsplan.errors import Finding
-from nsplan.language.asking import Rejected, with_repairs
-from nsplan.language.drafts import Draft, Refusal
-from nsplan.language.formulation import Formulation, Origin, Repair
+from nsplan.language import whole
+from nsplan.language.asking import Rejected, ask
+from nsplan.language.drafts import Ambiguity, Draft, Refusal
+from nsplan.language.exact.reader import read_exactly
+from nsplan.language.formulation import Formulation, Repair
+from nsplan.language.guided.reader import read_by_questions
+from nsplan.language.review import review
 from nsplan.language.task import Task
-from nsplan.pddl import Formula, Problem
-from nsplan.pddl.values import FrozenDict
+from nsplan.models import Model
+from nsplan.models.abilities import abilities_of
+from nsplan.models.embedding import Embedder
+from nsplan.pddl import Formula
 
-# Warnings of these kinds nearly always mean that the words were misread.
-_SERIOUS = ("conflict", "cycle", "missing", "empty-goal")
+Strategy = Literal["whole", "sentences"]
 
-
-class Writer(Protocol):
-    latest: Problem | None
-
-    def write(self, complaint: str = "") -> Draft: ...
-
-    def can_repair(self, complaint: str) -> bool: ...
+_MAX_QUESTIONS = 3
+_MAX_SHOWN = 20
 
 
+@dataclass(frozen=True)
 class Formulator:
-    def __init__(self, task: Task, writer: Writer, budget: Budget, repairs: int) -> None:
-        self.task, self.writer, self.budget = task, writer, budget
-        self._attempts_left = repairs + 1
-        self._repairs: list[Repair] = []
-        self._draft: Draft | None = None
-        self._symptoms: list[Symptom] = []
-        # What would have been returned after no repair, after one, and so on.
-        self.history: list[Formulation] = []
+    """`ask_user` answers a question about an ambiguous request."""
 
-    def can_repair(self, complaint: str) -> bool:
-        return self._attempts_left > 0 and self.writer.can_repair(complaint)
+    task: Task
+    model: Model
+    budget: Budget
+    strategy: Strategy | None = None
+    repairs: int = 4
+    ask_user: Callable[[str], str] | None = None
+    embedder: Embedder | None = None
 
-    def formulate(self, complaint: str = "") -> Formulation:
-        """A problem with as few faults as the repairs allow. `complaint` is the planner's, about the last."""
+    def formulate(self, questions_left: int = _MAX_QUESTIONS) -> Formulation:
         try:
-            return with_repairs(self._attempt, self.budget, "formulate", self._attempts_left - 1, complaint)
-        except Rejected:
-            return self.history[-1]
+            with self.budget.enforced():
+                return self._read()
         except Refusal as refusal:
-            return self._outcome(None, str(refusal))
+            return self._refused(str(refusal))
+        except Ambiguity as doubt:
+            if not self.ask_user or not questions_left:
+                return self._refused(f"the request is ambiguous: {doubt}")
+            task = _answered(self.task, doubt, str(self.ask_user(str(doubt))))
+            return replace(self, task=task).formulate(questions_left - 1)
 
-    def _attempt(self, complaint: str) -> Formulation:
-        self._attempts_left -= 1
-        before = self.writer.latest
+    def reconsider(self, earlier: Formulation, complaint: str) -> Formulation | None:
+        """Another reading, after a planner's complaint; None if there is no other to be had."""
+        is_exact = all(
+            origin.reader == "phrase" or origin.source == "inference"
+            for origin in earlier.goal_origins.values()
+        )
+        if is_exact or len(earlier.repairs) >= self.repairs or self._strategy() != "whole":
+            return None
         try:
-            draft = self.writer.write(complaint)
-        except Rejected as error:
-            self._note_repair(before, complaint)
-            self.history.append(self._outcome(self._draft, f"the model wrote no usable problem: {error}"))
-            raise
-        self._note_repair(before, complaint)
-        self._draft = draft
-        self._symptoms = diagnose(draft.problem(), self.task.vocabulary.regularities, self.budget)
-        if not self.task.request:
-            self._symptoms = [s for s in self._symptoms if s.kind in ("conflict", "cycle")]
-        self.history.append(self._outcome(draft))
-        faults = [s.message for s in self._symptoms if s.severity == "error" or s.kind in _SERIOUS]
-        if (complaint := "\n".join([*draft.complaints, *faults])) and self.can_repair(complaint):
-            raise Rejected(complaint)
-        return self.history[-1]
+            again = self._read_whole(None, earlier, complaint)
+        except (Refusal, Ambiguity):
+            return None
+        return again if again.problem not in (None, earlier.problem) else None
 
-    def _note_repair(self, before: Problem | None, complaint: str) -> None:
-        if complaint:
-            after = self.writer.latest
-            self._repairs.append(
-                Repair.between(before, after, complaint) if before and after else Repair(complaint)
+    def _strategy(self) -> Strategy:
+        return self.strategy or ("sentences" if abilities_of(self.model).is_small else "whole")
+
+    def _read(self) -> Formulation:
+        with self.budget.stage("formulate") as details:
+            exact = read_exactly(self.task)
+            is_exact = exact.is_whole and not self.task.image and not self.task.answers
+            if is_exact and self.strategy != "whole":
+                details.append("read exactly")
+                exact.draft.infer_the_rest()
+                return review(exact.draft, self.budget, is_exact=True)[0]
+            if self._strategy() == "sentences":
+                draft = read_by_questions(self.task, exact, self.model, self.budget, self.embedder)
+                return review(draft, self.budget)[0]
+            details.append("left to the model")
+        return self._read_whole(exact.draft if is_exact else None)
+
+    def _read_whole(
+        self, exact: Draft | None, earlier: Formulation | None = None, complaint: str = ""
+    ) -> Formulation:
+        """Draft, check and repair. If repairs run out, the result is the last draft with its errors."""
+        # Each draft, with the complaint about it.
+        drafts = [(earlier, complaint)] if earlier else []
+
+        def check(reply: str) -> Formulation:
+            try:
+                draft = whole.read_reply(self.task, reply)
+                if exact:
+                    _compare(draft, exact)
+                formulation, complaint = review(draft, self.budget, is_exact=exact is not None)
+            except Rejected as error:
+                formulation, complaint = (
+                    self._refused(f"the model wrote no usable problem: {error}"),
+                    str(error),
+                )
+            insists = (
+                bool(drafts)
+                and formulation.problem is not None
+                and drafts[-1][0].problem == formulation.problem
             )
+            drafts.append((_as_repair_of(*drafts[-1], formulation) if drafts else formulation, complaint))
+            if complaint and not insists:
+                raise Rejected(complaint)
+            return drafts[-1][0]
 
-    def _outcome(self, draft: Draft | None, message: str = "") -> Formulation:
-        refused = Formulation(None, message, repairs=tuple(self._repairs), description=self.task.description)
-        if draft is None:
-            return refused
-        warnings = [Finding(s.severity, s.message, kind=s.kind) for s in self._symptoms]
-        warnings += [Finding("warning", text, kind="not-understood") for text in draft.complaints]
-        warnings += [*draft.warnings, *self._bought(draft)]
-        warnings.sort(key=lambda finding: finding.severity)
-        result = replace(
-            refused,
-            origins=FrozenDict[Formula, Origin](draft.init.items()),
-            warnings=tuple(warnings),
-            message="",
-        )
-        if not draft.goal and self.task.request:
-            request = " ".join(sentence.text for sentence in self.task.sentences if sentence.is_goal)
-            predicates = ", ".join(self.task.vocabulary.phrases)
-            reason = (
-                f'"{request}" gives no goal in terms of {predicates}; reword it, or add phrases'
-                if request
-                else "the words ask for nothing"
-            )
-            return replace(result, message=reason)
-        errors = [finding.message for finding in warnings if finding.severity == "error"]
-        return replace(
-            result, problem=draft.problem(), goal_origins=FrozenDict(draft.goal), message="\n".join(errors)
-        )
+        left = self.repairs - len(earlier.repairs) - 1 if earlier else self.repairs
+        rejected = (str(earlier.problem), complaint) if earlier else ("", "")
+        request = whole.request_for(self.task)
+        with suppress(Rejected):
+            ask(self.model, request, check, self.budget, "draft", left, rejected=rejected, review="review")
+        return drafts[-1][0]
 
-    def _bought(self, draft: Draft) -> list[Finding]:
-        """Warnings for what repairs took from the goal, or added to the scene without a sentence for it."""
-        dropped = {
-            part: None for repair in self._repairs for part in repair.goal_removed if part not in draft.goal
-        }
-        unfounded = [atom for atom, origin in draft.init.items() if origin.source == "model"]
-        invented = [atom for atom in unfounded if any(atom in repair.added for repair in self._repairs)]
-        changes: dict[str, Sequence[Formula]] = {
-            "dropped {} from the goal": list(dropped),
-            "added {}, which the words do not say": invented,
-        }
-        return [
-            Finding("warning", f"a repair {text.format(' '.join(map(str, parts[:20])))}", kind="repair")
-            for text, parts in changes.items()
-            if parts
-        ]
+    def _refused(self, message: str) -> Formulation:
+        return Formulation(None, message, description=self.task.description)
+
+
+def _answered(task: Task, doubt: Ambiguity, answer: str) -> Task:
+    if not doubt.words:
+        return replace(task, answers=(*task.answers, (str(doubt), answer)))
+    sentence = re.sub(
+        rf"(?i)\b{re.escape(doubt.words)}\b", lambda _: answer.strip(" ."), doubt.sentence, count=1
+    )
+    as_written = r"\s+".join(map(re.escape, doubt.sentence.split()))
+    return replace(task, request=re.sub(as_written, lambda _: sentence, task.request, count=1))
+
+
+def _compare(draft: Draft, exact: Draft) -> None:
+    """Where every word was read exactly, the model's problem must say what the words do."""
+    for place, theirs, mine in (("initial state", draft.init, exact.init), ("goal", draft.goal, exact.goal)):
+        written = {str(fact).lower() for fact in theirs}
+        if exact.objects.keys() <= draft.objects.keys():
+            for fact, origin in mine.items():
+                if origin.reader and str(fact).lower() not in written:
+                    draft.fault(f'"{origin.text}" says {fact}, but the {place} does not')
+
+
+def _as_repair_of(before: Formulation, complaint: str, after: Formulation) -> Formulation:
+    """With the repair on record, and a warning if it bought a solution by giving something up."""
+    has_both = before.problem is not None and after.problem is not None
+    repair = (
+        Repair.between(before.problem, after.problem, complaint)
+        if after.problem and has_both
+        else Repair(complaint)
+    )
+    repairs = (*before.repairs, repair)
+    unfounded = {fact for fact, origin in after.origins.items() if origin.source == "model"}
+    changes: dict[str, Sequence[Formula]] = {
+        "dropped {} from the goal": [
+            p for r in repairs for p in r.goal_removed if p not in after.goal_origins
+        ],
+        "added {}, which the words do not say": [a for r in repairs for a in r.added if a in unfounded],
+    }
+    warnings = [
+        Finding("warning", f"a repair {text.format(' '.join(map(str, parts[:_MAX_SHOWN])))}", kind="repair")
+        for text, parts in changes.items()
+        if parts and after.problem
+    ]
+    return replace(after, repairs=repairs, warnings=(*after.warnings, *warnings))

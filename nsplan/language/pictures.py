@@ -12,7 +12,7 @@ from nsplan.files import PathLike, read_bytes
 from nsplan.language.asking import prompt, reply_to
 from nsplan.language.task import Task
 from nsplan.models import Message, Model, Request
-from nsplan.models.resolution import is_local
+from nsplan.models.abilities import abilities_of
 from nsplan.pddl import Atom
 
 # A path, the content of a file, or a Pillow image.
@@ -20,7 +20,7 @@ ImageLike = PathLike | bytes | Any
 
 _SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
 # Small models go round in circles when they are left to run.
-_LOCAL_TOKENS = 120
+_SMALL_MODEL_TOKENS = 120
 
 
 def image_bytes(image: ImageLike) -> bytes:
@@ -45,13 +45,13 @@ def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
         for name in vocabulary.phrases
     ]
     text = prompt("describe", request=task.request.strip() or "move these objects", forms="; ".join(forms))
-    small = is_local(model)
+    small = abilities_of(model).is_small
     request = Request(
         (Message("user", text, (image,)),),
         temperature=0,
-        max_tokens=_LOCAL_TOKENS if small else None,
+        max_tokens=_SMALL_MODEL_TOKENS if small else None,
         allow_cut_off=small,
     )
     with budget.stage("describe"):
-        description = reply_to(model, request, budget).rpartition("</think>")[2].strip()
+        description = reply_to(model, request, budget).strip()
     return replace(task, image=image, description=description)

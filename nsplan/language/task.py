@@ -3,43 +3,51 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
-from nsplan.language.reading.sentences import Sentence, describing, split
-from nsplan.language.reading.vocabulary import Vocabulary
-from nsplan.pddl import And, Atom, Problem, parse_condition
+from nsplan.language.scenes import SceneLike, read_scene
+from nsplan.language.sentences import Sentence, split
+from nsplan.language.vocabulary import Vocabulary
+from nsplan.pddl import And, Atom, Domain, Problem, parse_condition
+from nsplan.pddl.formulas import OBJECT, conjuncts
 from nsplan.pddl.names import Names
+
+MAX_CHARACTERS = 200_000
+MAX_OBJECTS = 20_000
 
 
 @dataclass(frozen=True)
 class Task:
+    """An empty request asks for the scene alone. `answers` are the user's, each after its question."""
+
     request: str
     scene: str
-    folder: DomainFolder
-    objects: Mapping[str, str]
+    vocabulary: Vocabulary
+    objects: Mapping[str, str] = field(default_factory=dict)
     facts: tuple[Atom, ...] = ()
+    knows_objects: bool = False
     image: bytes | None = None
     description: str = ""
-    ask: Callable[[str], str] | None = None
+    answers: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def folder(self) -> DomainFolder:
+        return self.vocabulary.folder
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.folder)
+    def known(self) -> Problem:
+        """The objects and facts that are known before a word is read."""
+        domain = self.folder.domain
+        return Problem("task", domain, {**domain.constants, **self.objects}, frozenset(self.facts), And())
 
     @cached_property
     def sentences(self) -> list[Sentence]:
-        seen = describing(self.description, from_image=True)
-        return [*seen, *split(self.request, self.scene, self.vocabulary.verbs)]
-
-    @property
-    def text(self) -> str:
-        request = self.request.strip() or "none; leave the goal empty"
-        scene = "\n".join(part.strip() for part in (self.description, self.scene) if part.strip())
-        return f"Scene: {scene}\nRequest: {request}" if scene else request
+        scene = [*split(self.description, "image"), *split(self.scene, "scene")]
+        return [*scene, *split(self.request, "request" if self.scene else "text")]
 
     @property
     def images(self) -> tuple[bytes, ...]:
@@ -48,42 +56,49 @@ class Task:
 
 def make_task(
     request: str | None,
-    scene: str | None,
+    scene: SceneLike | None,
     folder: DomainFolder,
     objects: Mapping[str, str] | Iterable[str],
     facts: Iterable[Atom | str],
 ) -> Task:
-    """Check what the caller gave. Objects that only the given facts name take their type from those."""
-    if not isinstance(request, str | None) or not isinstance(scene, str | None):
-        raise InputError("the task and the scene are strings; read a file first")
+    """Check what the caller gave. Objects with no type take theirs from the given facts."""
+    if not isinstance(request, str | None):
+        raise InputError("the task is a string; read a file first")
+    seen = read_scene(scene)
+    if len(request or "") + len(seen.text) > MAX_CHARACTERS:
+        raise InputError(f"the task is longer than the limit of {MAX_CHARACTERS} characters")
     if request is not None and not re.search(r"\w", request):
         raise InputError("the task is empty; say what should be done")
     if re.match(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", request or "", re.I):
         raise InputError("the task is PDDL, not words; are the files swapped? For PDDL, use solve")
-    domain = folder.domain
-    types = Names("type", ["object", *domain.types])
-    only = next(iter(domain.types)) if len(domain.types) == 1 else "object"
+    given = objects if isinstance(objects, Mapping) else dict.fromkeys(_listed(objects))
+    texts = [*seen.facts, *_listed(facts)]
+    typed = _typed(folder.domain, {**seen.objects, **given}, texts)
+    knows_objects = seen.is_data or bool(typed.keys() - folder.domain.constants.keys())
+    task = Task(request or "", seen.text, Vocabulary(folder), typed, knows_objects=knows_objects)
+    atoms = conjuncts(parse_condition(task.known, "\n".join(texts))) if texts else ()
+    if wrong := [atom for atom in atoms if not isinstance(atom, Atom)]:
+        raise InputError(f"a known fact is one atom, such as '(on a b)', not '{wrong[0]}'")
+    return replace(task, facts=tuple(atom for atom in atoms if isinstance(atom, Atom)))
+
+
+def _typed(domain: Domain, given: Mapping[str, str | None], facts: list[str]) -> dict[str, str]:
+    types, predicates = Names("type", [OBJECT, *domain.types]), Names("predicate", domain.predicates)
     typed = {}
-    given = objects if isinstance(objects, Mapping) else dict.fromkeys(_listed(objects), only)
     for name, type_name in given.items():
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
             raise InputError(f"{name!r} is not a valid object name; use letters, digits, '-' and '_'")
-        if (found := types.find(str(type_name))) is None:
+        if (found := types.find(str(type_name or OBJECT))) is None:
             raise InputError(f"object '{name}': {types.unknown(str(type_name))}")
-        typed[name] = found
-    texts = [str(fact) for fact in _listed(facts)]
-    predicates, declared = Names("predicate", domain.predicates), Names("object", [*domain.constants, *typed])
-    for words in (re.findall(r"\w[\w-]*", text) for text in texts):
+        typed[name] = next(iter(domain.types)) if type_name is None and len(domain.types) == 1 else found
+    declared = Names("object", [*domain.constants, *typed])
+    for words in (re.findall(r"\w[\w-]*", text) for text in facts):
         signature = domain.predicates.get(predicates.find(words[0]) or "", ()) if words else ()
-        for name, parameter in zip(words[1:], signature, strict=False):
-            if not declared.find(name):
-                typed[declared.declare(name)] = parameter.types[0]
-    task = Task(request or "", scene or "", folder, typed)
-    context = Problem("task", domain, {**domain.constants, **typed}, frozenset(), And())
-    atoms = [parse_condition(context, text) for text in texts]
-    if wrong := [text for text, atom in zip(texts, atoms, strict=True) if not isinstance(atom, Atom)]:
-        raise InputError(f"a known fact is one atom, such as '(on a b)', not {wrong[0]!r}")
-    return replace(task, facts=tuple(atom for atom in atoms if isinstance(atom, Atom)))
+        for name, parameter in zip(map(declared.declare, words[1:]), signature, strict=False):
+            is_open = given.get(name) is None and name not in domain.constants
+            if is_open and domain.fits(parameter.types[0], [typed.get(name, OBJECT)]):
+                typed[name] = parameter.types[0]
+    return typed
 
 
 def _listed(items: Iterable[Atom | str]) -> list[str]:

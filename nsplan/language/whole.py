@@ -1,145 +1,196 @@
-"""The model writes the whole problem; the phrases then review it against the words."""
+"""A capable model reads the whole text in one call, and accounts for each sentence or writes PDDL."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from nsplan.analysis.kinds import kinds
-from nsplan.budget import Budget
+from nsplan.analysis.completion import Occupancy
 from nsplan.errors import PDDLError
-from nsplan.language.asking import Rejected, dialogue, prompt, reply_to
-from nsplan.language.compact import expand
-from nsplan.language.drafts import Draft, Refusal, said_in
+from nsplan.language.asking import Rejected, dialogue, prompt
+from nsplan.language.compact import expand, expand_facts
+from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, said_in
+from nsplan.language.entries import Account, read_account, schema
 from nsplan.language.formulation import Origin
-from nsplan.language.reading.conventions import known_kinds
-from nsplan.language.reading.passage import Passage
-from nsplan.language.reading.vocabulary import meaning
 from nsplan.language.replies import last_problem
 from nsplan.language.task import Task
-from nsplan.models import Message, Model, Request
-from nsplan.pddl import Atom, Formula, Not, Problem, parse
-from nsplan.pddl.formulas import conjuncts, literals
-from nsplan.pddl.problem_reader import ProblemReader
-from nsplan.pddl.syntax import Source
+from nsplan.language.tracing import trace
+from nsplan.models import Request
+from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
+from nsplan.pddl.formulas import OBJECT, bind, conjuncts
 
-_MAX_QUESTIONS = 3
+_MAX_SHOWN = 10
 
 
-class WholeWriter:
-    def __init__(self, task: Task, model: Model, budget: Budget) -> None:
-        self.task, self.model, self.budget = task, model, budget
-        folder, vocabulary = task.folder, task.vocabulary
-        meanings = [
-            f"{atom}: {vocabulary.say(atom)}"
-            for name in folder.predicate_phrases
-            if name in vocabulary.phrases
-            for atom in [Atom(name, tuple(parameter.name for parameter in folder.domain.predicates[name]))]
-        ]
-        system = prompt("formulate", domain=folder.domain, meanings="\n".join(meanings))
-        shots = [(example.text.strip(), str(example.problem).strip()) for example in folder.examples]
-        question = task.text
-        if task.objects or task.facts:
-            objects = " ".join(f"{name} - {kind}" for name, kind in task.objects.items())
-            question += "\n" + prompt("known", objects=objects, facts=" ".join(map(str, task.facts)))
-        self._opening = dialogue(system, shots, question, task.images)
-        self._reply = ""
-        # The last problem as far as it could be read, even if it was rejected.
-        self.latest: Problem | None = None
-
-    def write(self, complaint: str = "") -> Draft:
-        """The first draft, or the next one. Raises `Rejected` or `Refusal`."""
-        latest: tuple[Message, ...] = ()
-        if complaint:
-            latest = Message("assistant", self._reply), Message("user", prompt("review", complaint=complaint))
-        for _ in range(_MAX_QUESTIONS + 1):
-            self._reply = reply_to(self.model, Request((*self._opening, *latest), temperature=0), self.budget)
-            if text := last_problem(self._reply):
-                return self._review(self._parse(text))
-            answer = self._reply.rpartition("</think>")[2]
-            if refusal := re.search(r"^\W*+CANNOT\W*?:\W*(.*)", answer, re.M):
-                raise Refusal(f"the domain cannot express the request: {refusal[1]}")
-            if not (question := re.search(r"^\W*+QUESTION\W*?:\W*(.*)", answer, re.M)):
-                raise Rejected("the answer holds no (define (problem …) …)")
-            if not self.task.ask:
-                break
-            self._opening += (
-                Message("assistant", self._reply),
-                Message("user", str(self.task.ask(question[1]))),
-            )
-        raise Refusal(f"the request is ambiguous: {question[1] if question else ''}")
-
-    def can_repair(self, complaint: str) -> bool:
-        return True
-
-    def _parse(self, text: str) -> Problem:
-        domain = self.task.folder.domain
-        text = expand(domain, text)
-        try:
-            self.latest = parse(domain, text)
-        except PDDLError as error:
-            if all(finding.kind != "syntax" for finding in error.findings):
-                self.latest = ProblemReader(Source(text), domain).read()
-            raise Rejected(
-                "\n".join(f"line {f.line}, column {f.column}: {f.message}" for f in error.findings)
-            ) from None
-        return self.latest
-
-    def _review(self, problem: Problem) -> Draft:
-        task = self.task
-        spelling = {name: problem.spellings.get(name.lower(), name) for name in task.objects}
-        objects = {**{spelling[name]: kind for name, kind in task.objects.items()}, **problem.objects}
-        draft = Draft(task, objects, values=dict(problem.values), minimize_cost=problem.minimize_cost)
-        passage = Passage(
-            task.vocabulary, task.sentences, {**known_kinds(task.vocabulary, objects), **kinds(problem)}
+def request_for(task: Task) -> Request:
+    folder, vocabulary = task.folder, task.vocabulary
+    meanings = [
+        f"{vocabulary.declaration(name)}: {meaning}"
+        for name in folder.domain.predicates
+        if (meaning := vocabulary.meaning(name))
+    ]
+    examples = [prompt("formulate_example", text=e.text.strip(), problem=e.problem) for e in folder.examples]
+    system = prompt(
+        "formulate", domain=folder.domain, meanings="\n".join(meanings), examples="\n\n".join(examples)
+    )
+    parts = [_numbered(task)]
+    if task.objects or task.facts:
+        parts.insert(
+            0, prompt("known", objects=_declared(task.objects), facts=" ".join(map(str, task.facts)))
         )
-        readings = passage.read()
-        origins: list[dict[Formula, Origin]] = [{}, {}]
-        wanted = set(conjuncts(problem.goal))
-        missed: dict[tuple[Formula, bool], str] = {}
-        for sentence, reading in zip(task.sentences, readings, strict=True):
-            for atom, is_true in reading.facts.items():
-                fact = atom if is_true else Not(atom)
-                origins[sentence.is_goal][fact] = said_in(sentence, "model")
-                holds = fact in wanted if sentence.is_goal else (atom in problem.init) == is_true
-                if not is_true and not sentence.is_goal:
-                    draft.denied.add(atom)
-                if not holds and not reading.is_hedged and objects.keys() >= set(atom.args):
-                    place = "goal" if sentence.is_goal else "initial state"
-                    missed[fact, sentence.is_goal] = (
-                        f'"{sentence.text}" says {fact}, but the {place} does not'
-                    )
-        draft.init = {
-            atom: origins[0].get(atom) or self._likeliest(passage, atom, False)
-            for atom in problem.sorted_init
-        }
-        draft.goal = {
-            part: origins[1].get(part) or self._likeliest(passage, part, True)
-            for part in conjuncts(problem.goal)
-        }
-        draft.init |= {atom.bind(spelling): Origin("caller") for atom in task.facts}
-        draft.infer_the_rest()
-        # What an inference has supplied is no longer missing.
-        draft.complaints = [
-            text for (fact, is_goal), text in missed.items() if is_goal or fact not in draft.init
-        ]
-        used = {origin.text for origin in (*draft.init.values(), *draft.goal.values())}
-        for index, sentence in enumerate(task.sentences):
-            if sentence.text not in used and not readings[index].facts and not passage.is_introduction(index):
-                draft.warn("unused-sentence", f'no fact was traced to "{sentence.text}"')
-        return draft
+    parts += [prompt("answered", question=question, answer=answer) for question, answer in task.answers]
+    return Request(dialogue(system, (), "\n\n".join(parts), task.images), temperature=0, schema=schema(task))
 
-    def _likeliest(self, passage: Passage, fact: Formula, is_goal: bool) -> Origin:
-        """The sentence with the fact's objects and a word of its phrase; for a goal, any will do."""
-        atoms = [atom for atom, _ in literals(fact)]
-        names = {arg for atom in atoms for arg in atom.args if arg[0] != "?"}
-        words = {word for atom in atoms for word in passage.vocabulary.words_of(atom.predicate)}
-        section = [i for i, sentence in enumerate(passage.sentences) if sentence.is_goal == is_goal]
-        for index in section:
-            sentence = passage.sentences[index]
-            if names <= set(passage.names(index)) and (
-                len(names) > 1 or words & set(map(meaning, sentence.words))
-            ):
-                return said_in(sentence, "model")
-        if is_goal and len(section) == 1:
-            return said_in(passage.sentences[section[0]], "model")
-        return Origin("model")
+
+def read_reply(task: Task, reply: str) -> Draft:
+    """Raises `Rejected` for a reply to send back, and `Refusal` or `Ambiguity` if the model says so."""
+    if text := last_problem(reply):
+        draft = _from_problem(task, _parse(task, text))
+    elif verdict := re.search(r"^\W*+(CANNOT|QUESTION)\W*?:\W*(.*)", reply, re.M):
+        if verdict[1] == "QUESTION":
+            raise Ambiguity(verdict[2])
+        raise Refusal(f"the domain cannot express the request: {verdict[2]}")
+    else:
+        draft = _from_account(task, read_account(reply, len(task.sentences)))
+    _keep_known_facts(draft)
+    draft.infer_the_rest(mirror=False)
+    return draft
+
+
+def _numbered(task: Task) -> str:
+    headings = {"image": "Seen in the picture:", "scene": "Scene:", "request": "Request:", "text": "Task:"}
+    lines = []
+    for number, sentence in enumerate(task.sentences, 1):
+        if heading := headings.pop(sentence.source, ""):
+            lines.append(heading)
+        lines.append(f"[{number}] " + "\n".join(sentence.lines))
+    return "\n".join(lines if task.request else [*lines, "There is no request, and so no goal."])
+
+
+def _declared(objects: Mapping[str, str]) -> str:
+    return " ".join(f"{name} - {kind}" for name, kind in objects.items())
+
+
+def _parse(task: Task, text: str) -> Problem:
+    """The known objects need not be declared again."""
+    domain = task.folder.domain
+    section = re.search(r"\(\s*+:objects\b([^()]*+)", text, re.I)
+    declared = set(section[1].lower().split()) if section else set()
+    if missing := _declared({n: kind for n, kind in task.objects.items() if n.lower() not in declared}):
+        if section:
+            text = f"{text[: section.start(1)]} {missing} {text[section.start(1) :]}"
+        else:
+            text = re.sub(
+                r"(?i)\(\s*+:(?:init|goal)\b", lambda m: f"(:objects {missing}) {m[0]}", text, count=1
+            )
+    try:
+        return parse(domain, expand(domain, text))
+    except PDDLError as error:
+        raise Rejected("\n".join(finding.message for finding in error.findings)) from None
+
+
+def _parse_parts(task: Task, objects: Mapping[str, str], init: Iterable[str] = ()) -> Problem:
+    body = f"(:objects {_declared(objects)}) (:init {' '.join(init)}) (:goal (and))"
+    return _parse(task, f"(define (problem task) (:domain {task.folder.domain.name}) {body})")
+
+
+def _start(task: Task, problem: Problem) -> tuple[Draft, dict[str, str]]:
+    """A draft with the problem's objects, and the caller's spelling of each."""
+    spelling = {name: task.known.spellings.get(name.lower(), name) for name in problem.objects}
+    draft = blank_draft(task)
+    for name, kind in problem.objects.items():
+        if task.folder.domain.fits(kind, [draft.objects.get(spelling[name], kind)]):
+            draft.objects[spelling[name]] = kind
+    draft.values = {term.bind(spelling): value for term, value in problem.values.items()}
+    draft.minimize_cost = problem.minimize_cost
+    return draft, spelling
+
+
+def _from_problem(task: Task, problem: Problem) -> Draft:
+    draft, spelling = _start(task, problem)
+    init = frozenset(atom.bind(spelling) for atom in problem.init)
+    trace(draft, replace(problem, init=init, goal=bind(problem.goal, spelling)))
+    repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.folder.domain.fluents
+    if omitted := [str(atom) for atom in task.facts if atom.predicate in repeated and atom not in init]:
+        draft.fault(
+            f"the problem leaves out {' '.join(omitted[:_MAX_SHOWN])}, which is known to be true; "
+            "a known fact cannot be taken away, even to keep a rule"
+        )
+    used = {origin.text for origin in (*draft.init.values(), *draft.goal.values())}
+    for sentence in task.sentences:
+        if sentence.text not in used and (sentence.source == "request" or task.facts):
+            draft.warn("unused-sentence", f'no fact was traced to "{sentence.text}"')
+    return draft
+
+
+def _from_account(task: Task, account: Account) -> Draft:
+    for entry in account.entries:
+        if entry.kind == "inexpressible":
+            text = task.sentences[entry.sentence - 1].text
+            raise Refusal(f'the domain cannot express "{text}": {entry.note}')
+    if question := next((entry for entry in account.entries if entry.kind == "ambiguous"), None):
+        raise Ambiguity(f'In "{task.sentences[question.sentence - 1].text}": {question.note}')
+    if wrong := [
+        name for name in (*account.objects, *account.objects.values()) if re.search(r"[\s();]", name)
+    ]:
+        raise Rejected(f"names have no spaces or brackets, but there is {wrong[0]!r}")
+    objects = account.objects if task.folder.domain.types else dict.fromkeys(account.objects, OBJECT)
+    draft, _ = _start(task, _parse_parts(task, objects))
+    reader = _FactReader(draft)
+    for entry in account.entries:
+        sentence = task.sentences[entry.sentence - 1]
+        if entry.kind == "constraint":
+            draft.refuse(f'"{sentence.text}" restricts how the goal is reached, which a problem cannot hold')
+        elif entry.kind == "goal":
+            draft.goal |= dict.fromkeys(reader.conditions(entry.facts), said_in(sentence, "model"))
+        else:
+            reader.add_to_scene(entry.facts, said_in(sentence, "model"))
+    reader.add_to_scene(account.unsaid, Origin("model"))
+    if reader.errors:
+        raise Rejected("\n".join(reader.errors))
+    return draft
+
+
+class _FactReader:
+    """Collects every error, so that one repair can mend them all."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.context = draft, draft.problem()
+        self.errors: list[str] = []
+
+    def conditions(self, texts: Iterable[str]) -> list[Formula]:
+        try:
+            text = expand_facts(self.context, "\n".join(texts))
+            return list(conjuncts(parse_condition(self.context, text))) if text.strip() else []
+        except PDDLError as error:
+            self.errors += [finding.message for finding in error.findings]
+            return []
+
+    def add_to_scene(self, texts: list[str], origin: Origin) -> None:
+        costs = [text for text in texts if re.match(r"\(\s*+=\s*+\(", text)]
+        if costs:
+            self.draft.values |= _parse_parts(self.draft.task, self.draft.objects, costs).values
+            self.draft.minimize_cost = True
+        for fact in self.conditions(text for text in texts if text not in costs):
+            if isinstance(fact, Not) and isinstance(fact.part, Atom):
+                self.draft.denied.add(fact.part)
+            elif isinstance(fact, Atom) and fact.predicate not in ("=", *self.context.domain.derived):
+                self.draft.init.setdefault(fact, origin)
+            else:
+                self.errors.append(f"the scene is plain facts, which {fact} is not")
+
+
+def _keep_known_facts(draft: Draft) -> None:
+    """What the caller or a world has reported wins over what the words say of the scene."""
+    task = draft.task
+    occupancy = Occupancy(task.vocabulary.regularities, task.facts)
+    clashing = [
+        a for a, origin in draft.init.items() if origin.source != "caller" and not occupancy.admits(a)
+    ]
+    for atom in clashing:
+        del draft.init[atom]
+    if shown := [*map(str, clashing), *(f"(not {a})" for a in task.facts if a in draft.denied)][:_MAX_SHOWN]:
+        draft.warn("conflict", f"left out {' '.join(shown)}, against which the known facts speak")
+    if task.facts and (unfounded := [str(a) for a, origin in draft.init.items() if origin.source == "model"]):
+        draft.warn("assumed", f"assumed {' '.join(unfounded[:_MAX_SHOWN])}, which the words do not say")

@@ -3,11 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Message, Model, Reply, Request, Sample, Token
 from nsplan.models.resolution import EMBEDDED, ModelLike, resolve
 
 __all__ = [
     "EMBEDDED",
+    "Abilities",
     "Cached",
     "Local",
     "Message",

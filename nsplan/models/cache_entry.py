@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import uuid
-from dataclasses import fields
+from dataclasses import asdict, fields
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from nsplan.errors import InputError
+from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Message, Reply, Request, Sample, Token
 
 FORMAT = 1
@@ -69,7 +70,26 @@ def write(path: Path, call: dict[str, Any], reply: Reply) -> None:
         for sample in reply.samples
     ]
     body = {"samples": samples, "prompt_tokens": reply.prompt_tokens, "output_tokens": reply.output_tokens}
-    text = json.dumps({"format": FORMAT, **call, "reply": body}, indent=2, ensure_ascii=False)
+    _write_json(path, {**call, "reply": body})
+
+
+def read_abilities(path: Path) -> Abilities | None:
+    """The recorded abilities of a model, or None if there is no such file."""
+    try:
+        entry = json.loads(path.read_bytes())
+        return Abilities(entry["grammars"], entry["parameters"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, LookupError, TypeError) as error:
+        raise DamagedEntryError(f"The cache entry {path} is damaged ({error!r}). Delete it.") from None
+
+
+def write_abilities(path: Path, abilities: Abilities) -> None:
+    _write_json(path, asdict(abilities))
+
+
+def _write_json(path: Path, entry: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, **entry}, indent=2, ensure_ascii=False)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         # Half a surrogate pair, which a token can be, becomes its JSON escape.

@@ -8,12 +8,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
 from nsplan.errors import InputError, ModelError
 from nsplan.models import cache_entry
+from nsplan.models.abilities import Abilities, abilities_of
 from nsplan.models.contract import check_request, refuse_cut_off
 from nsplan.models.protocol import Reply, Request, complete_all
 from nsplan.models.resolution import ModelLike, resolve
@@ -52,6 +54,20 @@ class Cached:
     def name(self) -> str:
         """The wrapped model's name."""
         return self.model.name
+
+    @cached_property
+    def abilities(self) -> Abilities:
+        """The wrapped model's. They decide how it is asked, so they are recorded for a replay without it."""
+        path = self._folder / f"{cache_entry.key({'model': self.name})}.abilities"
+        with self._disk():
+            if recorded := cache_entry.read_abilities(path):
+                return recorded
+            if self._mode == "replay":
+                return Abilities()
+            if (found := abilities_of(self.model)) != Abilities():
+                self._folder.mkdir(parents=True, exist_ok=True)
+                cache_entry.write_abilities(path, found)
+        return found
 
     def __repr__(self) -> str:
         return f"<Cached {self.name} in {self._folder}, mode {self._mode}>"

@@ -6,10 +6,11 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from nsplan.errors import InputError
+from nsplan.models.abilities import Abilities
 from nsplan.models.contract import images_of
 from nsplan.models.endpoint import Endpoint
 from nsplan.models.faults import Fault, Remedies, cannot_see
@@ -53,6 +54,16 @@ class Ollama(RemoteModel):
             server="Check that `ollama serve` is running, and that host or OLLAMA_HOST is its address.",
             context=f"Shorten it, or raise Ollama(context={context}) if the model allows more.",
         )
+
+    @cached_property
+    def abilities(self) -> Abilities:
+        """By the size that the server reports. If it reports none, a request will say what is wrong."""
+        try:
+            with connect(self._endpoint, min(self._timeout, CONNECT_TIMEOUT)) as client:
+                size = (client.show(self._model).modelinfo or {}).get("general.parameter_count")
+        except (Fault, TimeoutError):
+            return Abilities()
+        return Abilities(parameters=size if isinstance(size, int) else None)
 
     def _exchange(self, request: Request, timeout: float) -> Reply:
         options = {

@@ -11,7 +11,7 @@ from nsplan.errors import InputError
 from nsplan.models.function import FunctionModel
 from nsplan.models.protocol import Model
 
-EMBEDDED = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+EMBEDDED = "local:HuggingFaceTB/SmolLM3-3B"
 
 ModelLike: TypeAlias = str | Model | Callable[..., str] | None
 
@@ -55,8 +55,3 @@ def _named(text: str, origin: str) -> Model:
         f"{origin} must be 'openai:NAME', 'ollama:NAME' or 'local:NAME', but is {found}. "
         "For example: 'ollama:qwen3:8b'. A server's address goes in OPENAI_BASE_URL or OLLAMA_HOST."
     )
-
-
-def is_local(model: Model) -> bool:
-    """Whether the model runs in this process, cached or not: it enforces grammars, and is likely small."""
-    return model.name.startswith("local:")

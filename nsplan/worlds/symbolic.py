@@ -11,7 +11,7 @@ from typing import Literal
 from nsplan.domains import folder_of
 from nsplan.errors import InputError
 from nsplan.execution.world import Observation, Outcome
-from nsplan.language.reading.vocabulary import Vocabulary
+from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import objects_in

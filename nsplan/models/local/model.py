@@ -6,10 +6,12 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from nsplan._lazy import needing
 from nsplan.errors import InputError
+from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Reply, Request
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Local:
 
     def __init__(
         self,
-        name: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        name: str = "HuggingFaceTB/SmolLM3-3B",
         device: str | None = None,
         quantize: bool = True,
         *,
@@ -50,6 +52,11 @@ class Local:
     @property
     def name(self) -> str:
         return f"local:{self.source}"
+
+    @property
+    def abilities(self) -> Abilities:
+        """The size is read from the model's files, which are downloaded if need be."""
+        return Abilities(grammars=True, parameters=_count_parameters(self.source))
 
     def load(self) -> None:
         """Download and load the weights now, so that no request's timeout pays for it."""
@@ -74,6 +81,17 @@ class Local:
                 if key not in _engines:
                     _engines[key] = Engine(*key)
         return _engines[key]
+
+
+@cache
+def _count_parameters(source: str) -> int:
+    """Near enough, from the size of the weights: checkpoints hold 16 bits for each, or else 32."""
+    with needing("local", f"The model local:{source}"):
+        from nsplan.models.local import hub
+    folder = hub.locate(source)
+    files = list(folder.glob("*.safetensors")) or list(folder.glob("*.bin"))
+    is_wide = b'"float32"' in (folder / "config.json").read_bytes()
+    return sum(file.stat().st_size for file in files) // (4 if is_wide else 2)
 
 
 def _check(request: Request) -> None:

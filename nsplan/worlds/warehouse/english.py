@@ -21,7 +21,7 @@ from nsplan.worlds.warehouse.site import NO_DOCK, RULES, Route, Warehouse, folde
 _WORDINGS = {
     "reach": ("{} is served by {}.", "{1} serves {0}.", "{1} gives access to {0}."),
     "in": ("{} is in {}.", "{} starts in {}.", "{1} holds {0}."),
-    "shared": ("{} is shared.", "Note that {} is shared."),
+    "shared": ("{} is shared.",),
     "fetches": ("{} fetches {}.", "{} collects {}."),
     "delivers": ("{} delivers {}.",),
     "leads": ("{} goes first.", "{} leads."),
@@ -74,10 +74,14 @@ def read_task(text: str, *, model: ModelLike | None = None, timeout: float | Non
     # Formulation ends a name at a dot, and lowers its case; the benchmark's names have both.
     spellings = {name.replace(".", "_").lower(): name for name in reversed(_NAME.findall(text))}
     words = _NAME.sub(lambda name: name[0].replace(".", "_"), text)
+    rules = []
+    for rule, sentence in {**RULES, "": _WAIT_RULE}.items():
+        words, found = re.subn(r"\s+".join(map(re.escape, sentence.split())), "", words, flags=re.I)
+        if found and rule:
+            rules.append(rule)
     formulation = formulate(words, domain=folder(), model=model, timeout=timeout)
     if formulation.problem is None or not formulation.understood:
         return Reading(None, formulation, formulation.message)
-    rules = [rule for rule, sentence in RULES.items() if sentence.lower() in " ".join(text.lower().split())]
     try:
         return Reading(_warehouse(formulation.problem, spellings, rules), formulation)
     except InputError as error:

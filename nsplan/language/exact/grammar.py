@@ -1,0 +1,238 @@
+"""Matches a sentence, word for word, as a row of clauses that each follow one of the domain's phrases."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import product
+from typing import Literal, NamedTuple
+
+from nsplan.budget import checkpoint
+from nsplan.language.exact.objects import Objects, Reference, Words
+from nsplan.language.vocabulary import Vocabulary
+from nsplan.language.words import CAUSATIVES, FUNCTION_WORDS, indexes, name_words, number, stem, tokens
+from nsplan.pddl import Atom
+from nsplan.pddl.formulas import OBJECT
+
+# A phrase's parts: word stems, and the positions of arguments.
+Parts = tuple[str | int, ...]
+Mood = Literal["statement", "wish", "command"]
+
+_SEPARATORS = ((",", "and"), (";", "and"), ("and",), (",",), (";",))
+_MODALS = (("should",), ("must",), ("have", "to"), ("need", "to"))
+_DESTINATIONS = {"in": ("into", "to"), "on": ("onto",), "at": ("to",)}
+_INTRODUCTION = re.compile(r"there (?:is|are) (?:(an?|[0-9]+|one|two|three|four|five|six) )?|the (only )?")
+
+
+class Form(NamedTuple):
+    """One way to say a predicate. A command that follows another may leave out the verb."""
+
+    predicate: str
+    parts: Parts
+    mood: Mood
+    has_verb: bool = True
+
+
+class Clause(NamedTuple):
+    """`types` has what the clause allows for each object in it. `count` is a stated number of one type."""
+
+    end: int
+    mood: Mood
+    facts: tuple[Atom, ...]
+    types: Mapping[str, frozenset[str]]
+    has_group: bool = False
+    count: tuple[str, int] | None = None
+
+
+# A row of clauses: the last, and the row before it.
+_Way = tuple[Clause, "_Way"] | None
+
+
+class Grammar:
+    def __init__(self, vocabulary: Vocabulary, learned: Sequence[Form] = ()) -> None:
+        self.vocabulary, self.domain = vocabulary, vocabulary.domain
+        self._forms = [
+            form
+            for name, texts in vocabulary.phrases.items()
+            for t in texts
+            for form in self._forms_of(name, t)
+        ]
+        self._forms += [*self._commands(), *learned]
+        self._fitting = cache(self._fitting_types)
+
+    def parses(self, words: Words, objects: Objects) -> list[list[Clause]]:
+        """The readings that use every word: none, one, or two to show that there are several."""
+        # For each position, up to two ways to get there.
+        ways: dict[int, list[_Way]] = {0: [None]}
+        for start in range(len(words)):
+            if start not in ways:
+                continue
+            checkpoint()
+            words = _with_antecedent(words, start, ways[start])
+            for clause, has_verb in self._clauses(words, start, objects):
+                step = next((s for s in _SEPARATORS if words[clause.end : clause.end + len(s)] == s), ())
+                if step or clause.end == len(words):
+                    before = [w for w in ways[start] if has_verb or (w and w[0].mood == "command")]
+                    onward = ways.setdefault(clause.end + len(step), [])
+                    onward += [(clause, way) for way in before][: 2 - len(onward)]
+        return [_unwound(way) for way in ways.get(len(words), []) if way]
+
+    def _clauses(self, words: Words, start: int, objects: Objects) -> list[tuple[Clause, bool]]:
+        found: dict[object, tuple[Clause, bool]] = {}
+        for form in self._forms:
+            for end, slots, is_wish in self._match(form.parts, words, start, objects, form.mood != "command"):
+                if clause := self._clause(form, end, slots, is_wish, objects):
+                    found.setdefault((end, frozenset(clause.facts), clause.mood), (clause, form.has_verb))
+        return [*found.values(), *((clause, True) for clause in _introductions(words, start, objects))]
+
+    def _match(
+        self, parts: Parts, words: Words, at: int, objects: Objects, may_wish: bool, after_slot: bool = False
+    ) -> Iterator[tuple[int, dict[int, Reference], bool]]:
+        """Where the parts end, what fills their slots, and whether a modal verb made them a wish."""
+        if not parts:
+            yield at, {}, False
+        elif isinstance(slot := parts[0], int):
+            for reference in (*objects.lists(words, at), *_by_number(words, at, objects)):
+                for end, slots, is_wish in self._match(
+                    parts[1:], words, reference.end, objects, may_wish, True
+                ):
+                    yield end, {**slots, slot: reference}, is_wish
+        else:
+            at += words[at : at + 1] == ("the",)
+            ahead = tuple(map(stem, words[at : at + 4]))
+            is_verb = may_wish and (after_slot or parts[0] in ("be", "have"))
+            modal = next((m for m in _MODALS if is_verb and ahead[: len(m)] == m), ())
+            for verb in [(parts[0],), ("end", "up")] if modal and parts[0] == "be" else [(parts[0],)]:
+                if ahead[len(modal) : len(modal) + len(verb)] == verb:
+                    rest = self._match(parts[1:], words, at + len(modal) + len(verb), objects, may_wish)
+                    yield from ((end, slots, is_wish or bool(modal)) for end, slots, is_wish in rest)
+
+    def _clause(
+        self, form: Form, end: int, slots: dict[int, Reference], is_wish: bool, objects: Objects
+    ) -> Clause | None:
+        """The clause, unless it makes no sense: ill-typed, about nothing, or relating many to many."""
+        references = [slots[position] for position in sorted(slots)]
+        names = [name for reference in references for name in reference.names]
+        sizes = [len(reference.names) for reference in references]
+        if 0 in sizes or len(set(names)) < len(names) or sum(size > 1 for size in sizes) > 1:
+            return None
+        types = {}
+        for position, reference in enumerate(references):
+            fitting = self._fitting(form.predicate, position)
+            for name in reference.names:
+                types[name] = objects.narrowed(objects.possible_types(name) & fitting, [reference.kind])
+        if not all(types.values()):
+            return None
+        facts = tuple(Atom(form.predicate, args) for args in product(*(r.names for r in references)))
+        return Clause(
+            end, "wish" if is_wish else form.mood, facts, types, any(r.is_group for r in references)
+        )
+
+    def _fitting_types(self, predicate: str, position: int) -> frozenset[str]:
+        """The types that make sense in this place."""
+        if not self.domain.types:
+            return frozenset([OBJECT])
+        fits, before = self.vocabulary.regularities.roles.fits, [None] * position
+        return frozenset(kind for kind in self.domain.ancestors if fits(predicate, [*before, (kind,)]))
+
+    def _forms_of(self, predicate: str, phrase: str) -> Iterator[Form]:
+        parts = self._parts(phrase)
+        slots = sorted(part for part in parts if isinstance(part, int))
+        if slots != list(range(len(self.domain.predicates[predicate]))) or len(slots) == len(parts):
+            return
+        first = phrase.lower().split()[0]
+        has_subject = first[0] == "?" or first in FUNCTION_WORDS or isinstance(parts[0], int) or "be" in parts
+        yield Form(predicate, parts, "statement" if has_subject else "command")
+        if parts[1:2] != ("be",) or len(parts) < 3:
+            return
+        subject, relation, rest = parts[0], parts[2], parts[3:]
+        if len(parts) == 5 and rest == ("to", 1):
+            yield Form(predicate, (0, "and", 1, "be", relation), "statement")
+        if relation in _DESTINATIONS and isinstance(subject, int):
+            for word in (relation, *_DESTINATIONS[str(relation)]):
+                yield Form(predicate, (subject, word, *rest), "command", has_verb=False)
+                for verb in self._verbs(predicate):
+                    yield Form(predicate, (stem(verb), subject, word, *rest), "command")
+
+    def _commands(self) -> Iterator[Form]:
+        """As in "water the fern": an action whose one result is a lasting property of one object."""
+        passing = {
+            name for invariant in self.vocabulary.regularities.invariants for name in invariant.positions
+        }
+        for name, action in self.domain.actions.items():
+            adds = [atom for effect in action.effects for atom in effect.adds]
+            if len(adds) == 1 and len(adds[0].args) == 1 and adds[0].predicate not in passing:
+                yield Form(adds[0].predicate, (*map(stem, name_words(name)), 0), "command")
+
+    def _verbs(self, predicate: str) -> list[str]:
+        """Verbs of placing, and the names of the actions that make the predicate true."""
+        return list(CAUSATIVES) + [
+            name.lower()
+            for name, action in self.domain.actions.items()
+            if any(atom.predicate == predicate for effect in action.effects for atom in effect.adds)
+        ]
+
+    def _parts(self, phrase: str) -> Parts:
+        """A type's name before a slot is left out, since any reference may have one."""
+        nouns = {name_words(kind)[-1] for kind in self.domain.types}
+        parts: list[str | int] = []
+        for index, piece in enumerate(re.split(r"\?(\d+)", phrase)):
+            if index % 2:
+                if parts and parts[-1] in map(stem, nouns):
+                    parts.pop()
+                parts.append(int(piece) - 1)
+            else:
+                parts += [stem(word) for word in tokens(piece) if word != "the"]
+        return tuple(parts)
+
+
+def _by_number(words: Words, at: int, objects: Objects) -> Iterator[Reference]:
+    """A bare number stands for an object with that number, as a height of 3 does for `n3`."""
+    if at < len(words) and words[at].isdigit():
+        yield from (Reference(at + 1, (n,)) for n in objects.types if indexes(n) == (number(words[at]),))
+
+
+def _introductions(words: Words, start: int, objects: Objects) -> Iterator[Clause]:
+    """As in "there are 2 rooms: hall and den", "the rooms are hall and den" and "there is a robot"."""
+    if not (lead := _INTRODUCTION.match(" ".join(words[start : start + 4]))):
+        return
+    at = start + len(lead[0].split())
+    if (noun := objects.noun(words, at)) is None:
+        return
+    size = 1 if lead[1] in ("a", "an") or lead[2] else number(lead[1] or "")
+    is_existential, link = words[start] == "there", words[noun.end : noun.end + 1]
+    if is_existential and size == 1:
+        listed = [Reference(noun.end, objects.members(noun.kind) or (words[noun.end - 1],), is_group=True)]
+    else:
+        listed = [Reference(noun.end, ())] if is_existential and size is not None else []
+    if link in ([(":",), (",",)] if is_existential else [("is",), ("are",)]):
+        listed += objects.lists(words, noun.end + 1)
+    elif is_existential:
+        listed += objects.lists(words, noun.end)
+    for reference in listed:
+        types = {n: objects.narrowed(objects.possible_types(n), [noun.kind]) for n in reference.names}
+        if all(types.values()) and reference.kind in (OBJECT, noun.kind):
+            count = None if size is None else (noun.kind, size)
+            yield Clause(reference.end, "statement", (), types, reference.is_group, count)
+
+
+def _with_antecedent(words: Words, start: int, ways: list[_Way]) -> Words:
+    """In "wash the cup and put it in the rack", "it" can only be the one object of the command before."""
+    before = ways[0][0] if len(ways) == 1 and ways[0] else None
+    if (
+        before
+        and before.mood == "command"
+        and len(before.types) == 1
+        and words[start + 1 : start + 2] == ("it",)
+    ):
+        return (*words[: start + 1], min(before.types).lower(), *words[start + 2 :])
+    return words
+
+
+def _unwound(way: _Way) -> list[Clause]:
+    clauses = []
+    while way:
+        clause, way = way
+        clauses.append(clause)
+    return clauses[::-1]

@@ -1,0 +1,125 @@
+"""Reads the sentences of one text together, since a later one may say what an earlier one's names are."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from nsplan.language.exact.grammar import Clause, Grammar
+from nsplan.language.exact.objects import Objects, Words
+from nsplan.language.sentences import Sentence
+from nsplan.language.words import family, stem, tokens
+from nsplan.pddl import Atom
+
+# An example's wording, with `#` for each number, and a family for each row of numbered names.
+Template = tuple[str, ...]
+
+# After one of these, an idiom may go on with clauses.
+OPENERS = ("that", ":")
+
+_LONGEST_OPENING = 30
+_LONGEST_RUN = 4
+_LEAD = re.compile(
+    r"(?P<goal>(?:(?:the|your|my|our) )?goals?(?: is| are)?(?: as follows)?(?: :| that|$)|in the end(?: ,)?)"
+    r"|(?P<scene>(?:the )?(?:scene|initial state)(?: :|$)|initially(?: ,)?)|(?:my |the )?task(?: :|$)|please"
+)
+
+
+@dataclass
+class Segment:
+    """A sentence, or some of its lines: an example's `idiom`, if any, and the `rest` to be parsed."""
+
+    sentence: Sentence
+    words: Words
+    idiom: Words
+    rest: Words
+    in_goal: bool
+    clauses: list[Clause] = field(default_factory=list)
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.clauses) or not self.rest
+
+    def asks(self, clause: Clause) -> bool:
+        return self.in_goal or clause.mood != "statement"
+
+    def facts(self) -> Iterator[tuple[Atom, bool]]:
+        """Each fact, and whether it is a goal."""
+        return ((atom, self.asks(clause)) for clause in self.clauses for atom in clause.facts)
+
+
+def template(words: Words) -> Template:
+    parts: list[str] = []
+    for word in (word for word in words if word not in (",", "and")):
+        part = family(word) if "#" in family(word) else stem(word)
+        if part == "#" or "#" not in part or parts[-1:] != [part]:
+            parts.append(part)
+    return tuple(parts)
+
+
+class Passage:
+    def __init__(
+        self, sentences: list[Sentence], grammar: Grammar, objects: Objects, idioms: Collection[Template] = ()
+    ) -> None:
+        self.grammar, self.objects, self._idioms = grammar, objects, idioms
+        self.segments: list[Segment] = []
+        for sentence in sentences:
+            self._add(sentence)
+
+    @property
+    def unread(self) -> list[Segment]:
+        return [segment for segment in self.segments if not segment.is_read]
+
+    def read(self) -> None:
+        """Parse what can be parsed. Groups wait until all that is said by name has been read."""
+        for allows_groups in (False, False, True, True):
+            for segment in self.unread:
+                parses = self.grammar.parses(segment.rest, self.objects)
+                if len(parses) == 1 and (allows_groups or not any(c.has_group for c in parses[0])):
+                    self._accept(segment, parses[0])
+        for segment in self.segments:
+            counts = (clause.count for clause in segment.clauses if clause.count)
+            if any(len(self.objects.members(kind)) != size for kind, size in counts):
+                segment.clauses = []
+
+    def _accept(self, segment: Segment, clauses: list[Clause]) -> None:
+        types: dict[str, frozenset[str]] = {}
+        for clause in clauses:
+            if segment.asks(clause) and segment.sentence.source in ("scene", "image"):
+                return
+            for name, allowed in clause.types.items():
+                if segment.asks(clause) and name not in types and name not in self.objects.types:
+                    return  # A request never creates an object.
+                types[name] = allowed & types.get(name, allowed)
+        if all(types.values()):
+            segment.clauses = clauses
+            for name, allowed in types.items():
+                self.objects.add(name, allowed)
+
+    def _add(self, sentence: Sentence) -> None:
+        """As one segment if it reads so; else as the longest runs of lines that do."""
+        lines, start = sentence.lines, 0
+        while start < len(lines):
+            ends = range(min(len(lines), start + _LONGEST_RUN), start, -1)
+            for end in dict.fromkeys([len(lines), *ends] if start == 0 else ends):
+                segment = self._segment(sentence, tokens(" ".join(lines[start:end])))
+                if end == start + 1 or not segment.rest or self.grammar.parses(segment.rest, self.objects):
+                    break
+            self.segments.append(segment)
+            start = end
+
+    def _segment(self, sentence: Sentence, all_words: list[str]) -> Segment:
+        words = tuple(all_words[:-1] if all_words[-1:] in (["."], ["!"]) else all_words)
+        in_goal = sentence.source == "request"
+        if sentence.source == "text" and self.segments:
+            in_goal = self.segments[-1].in_goal
+        if lead := _LEAD.match(" ".join(words[:8])):
+            length = len(lead[0].split())
+            if " ".join(words[:length]) == lead[0]:
+                words = words[length:]
+                in_goal = bool(lead["goal"]) or (in_goal and not lead["scene"])
+        ends = [end for end, word in enumerate(words[:_LONGEST_OPENING], 1) if word in OPENERS]
+        ends = [len(words), *reversed(ends)] if self._idioms else []
+        idiom = next((words[:end] for end in ends if template(words[:end]) in self._idioms), ())
+        return Segment(sentence, words, idiom, words[len(idiom) :], in_goal or "goal" in words[:2])

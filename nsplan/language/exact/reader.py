@@ -1,0 +1,105 @@
+"""Turns what the phrases and an example's conventions read into a draft."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from nsplan.analysis.completion import Occupancy
+from nsplan.errors import InputError
+from nsplan.language.drafts import Draft, Refusal, blank_draft, said_in
+from nsplan.language.exact.conventions import Conventions
+from nsplan.language.exact.grammar import Grammar
+from nsplan.language.exact.objects import Objects
+from nsplan.language.exact.passage import Passage
+from nsplan.language.formulation import Origin
+from nsplan.language.sentences import Sentence
+from nsplan.language.task import MAX_OBJECTS, Task
+from nsplan.pddl.formulas import And, required_atoms
+
+_HABITUAL = Origin("inference", "in the worked example")
+_MISSPELT = 0.75
+
+
+class ExactReading(NamedTuple):
+    """The draft is the task's meaning only if `is_whole`: an unread sentence may take any of it back."""
+
+    draft: Draft
+    unread: list[Sentence]
+    is_whole: bool
+
+
+def read_exactly(task: Task) -> ExactReading:
+    examples = [Conventions(task.vocabulary, example) for example in task.folder.examples]
+    grammar = Grammar(task.vocabulary, [form for c in examples if c.is_sound for form in c.forms])
+    for conventions in (c for c in examples if c.is_sound and not task.facts):
+        passage = Passage(task.sentences, grammar, _known_objects(task), conventions.idioms)
+        if conventions.fits(passage):
+            conventions.add_objects(passage)
+            passage.read()
+            if (
+                conventions.counts.hold(passage)
+                and (reading := _reading(task, passage, conventions)).is_whole
+            ):
+                return reading
+    passage = Passage(task.sentences, grammar, _known_objects(task))
+    passage.read()
+    _refuse_misspelt_names(passage)
+    reading = _reading(task, passage)
+    lacks_defaults = task.request and not task.facts and any(c.leaves_facts_unsaid for c in examples)
+    return reading._replace(is_whole=False) if lacks_defaults else reading
+
+
+def _known_objects(task: Task) -> Objects:
+    return Objects(task.vocabulary, task.known.objects)
+
+
+def _reading(task: Task, passage: Passage, conventions: Conventions | None = None) -> ExactReading:
+    if len(passage.objects.types) > MAX_OBJECTS:
+        raise InputError(f"the task has more than the limit of {MAX_OBJECTS} objects")
+    draft = blank_draft(task)
+    draft.objects |= {name: min(types) for name, types in passage.objects.types.items() if len(types) == 1}
+    unread = [segment.sentence for segment in passage.unread]
+    for segment in passage.segments:
+        if any(name not in draft.objects for clause in segment.clauses for name in clause.types):
+            unread.append(segment.sentence)
+            continue
+        for atom, is_goal in segment.facts():
+            if is_goal:
+                draft.goal[atom] = said_in(segment.sentence, "phrase")
+            elif atom.predicate in task.folder.domain.derived:
+                unread.append(segment.sentence)
+            else:
+                draft.init.setdefault(atom, said_in(segment.sentence, "phrase"))
+    if conventions:
+        _add_habits(draft, conventions)
+    is_whole = not unread and bool(draft.goal) == bool(task.request)
+    return ExactReading(draft, list(dict.fromkeys(unread)), is_whole)
+
+
+def _add_habits(draft: Draft, conventions: Conventions) -> None:
+    regularities = draft.task.vocabulary.regularities
+    in_scene = Occupancy(regularities, draft.init)
+    in_goal = Occupancy(regularities, required_atoms(And(tuple(draft.goal))))
+    for atom, is_goal in conventions.facts(draft.objects):
+        if is_goal and in_goal.admits(atom):
+            draft.goal.setdefault(atom, _HABITUAL)
+        elif not is_goal and in_scene.admits(atom):
+            draft.init.setdefault(atom, _HABITUAL)
+    draft.goal |= dict.fromkeys(conventions.negative_goals, _HABITUAL)
+
+
+def _refuse_misspelt_names(passage: Passage) -> None:
+    """In a text that is regular throughout, a request for "bleu" beside "blue" is a slip, not a synonym."""
+    known, unread = passage.objects.types, passage.unread
+    if len(unread) != 1 or not any(segment.clauses for segment in passage.segments):
+        return
+    for clauses in passage.grammar.parses(unread[0].rest, passage.objects)[:1]:
+        for name in (
+            n for clause in clauses if unread[0].asks(clause) for n in clause.types if n not in known
+        ):
+            if close := get_close_matches(name, known, n=1, cutoff=_MISSPELT):
+                quoted = unread[0].sentence.text
+                raise Refusal(
+                    f"\"{quoted}\" names '{name}', which the scene lacks; did you mean '{close[0]}'?"
+                )

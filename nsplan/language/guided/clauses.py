@@ -1,0 +1,154 @@
+"""What function words show of a sentence, before a model is asked: its mood and its objects."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from nsplan.language.drafts import Ambiguity
+from nsplan.language.guided.wording import spoken
+from nsplan.language.mentions import Mention, Mentions
+from nsplan.language.sentences import Sentence
+from nsplan.language.words import FUNCTION_WORDS, name_words, stem
+from nsplan.pddl import Domain
+
+Mood = Literal["description", "request", "both", ""]
+
+_WISH = re.compile(
+    r"\b(?:should|must|needs?|wants?|please|pls|(?:has|have) to|(?:would|i'd) like|(?:could|would|can) you)\b"
+)
+_STATE = re.compile(r"(?<!that )(?<!which )\b(?:is|are|has|\w+'s)\b(?! to\b)")
+_DETERMINERS = ("the", "a", "an", "all", "both", "every", "each", "everything", "it", "them", "that", "me")
+_PRONOUNS = frozenset(
+    {"it", "its", "there", "them", "they", "both", "that", "those", "these", "he", "she", "him", "her"}
+    | {"one", "each", "latter", "former", "all", "everything"}
+)
+_SOURCE = re.compile(r"\b(?:from|off|out of)(?: (?!to\b|in\b|into\b|on\b|onto\b|and\b)\w+){0,4}$")
+_EXCEPTION = re.compile(r"\b(?:except|apart from|other than|but not)(?: [\w-]+){0,4}$")
+_NEGATIONS = re.compile(r"\b(?:not|no|nothing|\w+n't|off|out of)\b")
+_MAX_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Outline:
+    """`mentions` leave out the objects that are `set_aside`: exceptions, and where things come from."""
+
+    sentence: Sentence
+    mentions: list[Mention]
+    set_aside: set[str]
+    other_words: dict[int, str]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for mention in self.mentions for name in mention.names))
+
+    @property
+    def is_about_all(self) -> bool:
+        """Whether it names no object at all, as "tidy up" does not."""
+        return not self.mentions and not self.set_aside
+
+    @property
+    def refers_back(self) -> bool:
+        return not _PRONOUNS.isdisjoint(word.removesuffix("'s") for word in self.sentence.words)
+
+    @property
+    def has_negation(self) -> bool:
+        return bool(_NEGATIONS.search(" ".join(self.sentence.words)))
+
+    @property
+    def verbs(self) -> list[int]:
+        """Where the clauses of a request open."""
+        words = self.sentence.words
+        return [position for position in self.other_words if not position or is_command(words, position)]
+
+
+def is_command(words: Sequence[str], position: int = 0) -> bool:
+    """Whether a clause opens here with a word and its object, as "wash the" does."""
+    opens = not position or words[position - 1] in (",", ";", ":", "and", "then", "to", "please", "you", "so")
+    has_object = position + 1 < len(words) and words[position + 1] in _DETERMINERS
+    return opens and has_object and words[position].isalpha() and words[position] not in FUNCTION_WORDS
+
+
+def mood_of(sentence: Sentence) -> Mood:
+    """Empty if the form of the sentence does not tell."""
+    if sentence.source != "text":
+        return "request" if sentence.source == "request" else "description"
+    text = " ".join(sentence.words)
+    if is_command(sentence.words):
+        return "request"
+    if wish := _WISH.search(text):
+        return "both" if _STATE.search(text[: wish.start()]) else "request"
+    return "description" if _STATE.search(text) else ""
+
+
+class Outliner:
+    def __init__(self, domain: Domain, objects: Mapping[str, str]) -> None:
+        self._mentions = Mentions(objects)
+        self._by_noun = {
+            stem(name_words(kind)[-1]): tuple(name for name in objects if domain.fits(objects[name], [kind]))
+            for kind in domain.types
+        }
+
+    def outline(self, sentence: Sentence, is_request: bool) -> Outline:
+        words = sentence.words
+        found = _merged(list(self._mentions.find(words)), words)
+        taken = {position for mention in found for position in range(mention.start, mention.end)}
+        for position, word in enumerate(words):
+            is_noun = position > 0 and not is_command(words, position) and self._by_noun.get(stem(word))
+            if is_noun and not _is_beside(position, found):
+                found.append(Mention(position, position + 1, self._by_noun[stem(word)], False))
+                taken.add(position)
+        set_aside = set()
+        for mention in found if is_request else ():
+            before = " ".join(words[: mention.start])
+            if _SOURCE.search(before) or _EXCEPTION.search(before):
+                set_aside.update(mention.names)
+        kept = [m._replace(names=tuple(n for n in m.names if n not in set_aside)) for m in found]
+        others = {
+            position: word
+            for position, word in enumerate(words)
+            if position not in taken and word[0].isalpha() and word not in FUNCTION_WORDS and "'" not in word
+        }
+        return Outline(sentence, sorted(mention for mention in kept if mention.names), set_aside, others)
+
+    def check_clarity(self, outline: Outline) -> None:
+        """Raise `Ambiguity` for "the mug", with nothing to tell it by, where there are two."""
+        words = outline.sentence.words
+        for mention in (m for m in outline.mentions if len(m.names) > 1 and m.end - m.start == 1):
+            word = words[mention.start]
+            is_noun = stem(word) in self._by_noun or all(word in _nouns(name) for name in mention.names)
+            is_bare = words[mention.start - 1 : mention.start] == ("the",) and not word.endswith("s")
+            is_narrowed = words[mention.end : mention.end + 1] in [
+                ("that",),
+                ("which",),
+                ("with",),
+                ("that's",),
+            ]
+            if is_noun and is_bare and not is_narrowed:
+                options = ", ".join(mention.names[:_MAX_SHOWN])
+                question = f'In "{outline.sentence.text}", which {word} do you mean: {options}?'
+                raise Ambiguity(question, outline.sentence.text, word)
+
+
+def _is_beside(position: int, mentions: list[Mention]) -> bool:
+    return any(mention.start - 1 <= position <= mention.end for mention in mentions)
+
+
+def _nouns(name: str) -> list[str]:
+    return [word for word in spoken(name).split() if word.isalpha()][-1:]
+
+
+def _merged(mentions: list[Mention], words: Sequence[str]) -> list[Mention]:
+    """Parts of one name ("bar of soap") make one mention; of "sink counter" the last noun counts."""
+    merged: list[Mention] = []
+    for mention in mentions:
+        last = merged[-1] if merged else None
+        if last and not last.is_whole and words[last.end : mention.start] in ((), ("of",)):
+            shared = tuple(name for name in last.names if name in mention.names)
+            if shared or last.end == mention.start:
+                merged[-1] = Mention(last.start, mention.end, shared or mention.names, mention.is_whole)
+                continue
+        merged.append(mention)
+    return merged

@@ -1,0 +1,94 @@
+"""Has a small model say a sentence as facts, choosing among those that are possible."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, product
+
+from nsplan.language.drafts import Refusal, blank_draft
+from nsplan.language.guided.interview import Blank, Filled, Interview
+from nsplan.language.guided.wording import spoken
+from nsplan.language.task import Task
+from nsplan.language.tracing import trace
+from nsplan.pddl import Atom, Formula, Not
+
+# Strict schemas allow 1,000 enum values in all.
+_MAX_OPTIONS = 900
+_MOST_FACTS = 10
+_MAX_TURNS = 24
+
+
+def written(fact: Formula) -> str:
+    """With the predicate first, so that the first choice is the one that matters."""
+    if isinstance(fact, Not):
+        return f"not {written(fact.part)}"
+    return f"{fact.predicate}({', '.join(map(spoken, fact.args))})" if isinstance(fact, Atom) else str(fact)
+
+
+def _form(task: Task, predicate: str) -> str:
+    kinds = ", ".join(parameter.types[0] for parameter in task.folder.domain.predicates[predicate])
+    return f"{predicate}({kinds}): {task.vocabulary.meaning(predicate)}".rstrip(": ")
+
+
+class Transcript:
+    """One dialogue for the whole text, so that a pronoun has its past and the prefix can be reused."""
+
+    def __init__(
+        self, task: Task, objects: Mapping[str, str], interview: Interview, with_example: bool
+    ) -> None:
+        self.vocabulary, self.objects, self.interview = task.vocabulary, objects, interview
+        self._forms = "\n".join(_form(task, name) for name in task.vocabulary.phrases)
+        self._example = list(_worked_example(task)) if with_example else []
+        self._turns: list[tuple[str, Filled]] = []
+
+    def possible(self, predicates: Iterable[str], pool: Sequence[str]) -> list[Atom]:
+        """The well-typed facts over these objects."""
+        domain, roles = self.vocabulary.domain, self.vocabulary.regularities.roles
+        found: list[Atom] = []
+        for name in predicates:
+            columns = [
+                [o for o in pool if domain.fits(self.objects[o], p.types)] for p in domain.predicates[name]
+            ]
+            rows = (row for row in product(*columns) if len(set(row)) == len(row))
+            sensible = (
+                r for r in rows if not domain.types or roles.fits(name, [(self.objects[o],) for o in r])
+            )
+            found += (Atom(name, row) for row in islice(sensible, _MAX_OPTIONS + 1))
+        if len(found) > _MAX_OPTIONS:
+            raise Refusal(
+                f"a sentence may speak of {len(pool)} objects, which is too many for a small model; "
+                "name the objects, use the domain's phrases, or use a larger model"
+            )
+        return found
+
+    def ask(
+        self, text: str, label: str, options: Sequence[Formula], may_be_empty: bool = True
+    ) -> dict[Formula, float]:
+        """The facts that the model chooses, each with its probability."""
+        if not options:
+            return {}
+        by_text = {written(fact): fact for fact in options}
+        if self._example and not self._turns:
+            text = f"New task.\n{text}"
+        form = {label: Blank(list(by_text), _MOST_FACTS, may_be_empty)}
+        answers = self.interview.fill(
+            "facts", form, [*self._example, *self._turns], forms=self._forms, text=text
+        )
+        self._turns.append((text, {label: [answer.option for answer in answers[label]]}))
+        if len(self._turns) > _MAX_TURNS:
+            del self._turns[: _MAX_TURNS // 2]  # Half at a time, so that a cached prefix serves many turns.
+        return {by_text[option]: probability for option, probability in answers[label]}
+
+
+def _worked_example(task: Task) -> Iterator[tuple[str, Filled]]:
+    """The first example's sentences, each with the facts that are traced to it."""
+    for example in task.folder.examples[:1]:
+        draft = blank_draft(Task(example.text, "", task.vocabulary))
+        draft.objects = dict(example.problem.objects)
+        trace(draft, example.problem)
+        for sentence in draft.task.sentences:
+            for label, origins in (("Now", draft.init), ("Goal", draft.goal)):
+                if facts := [
+                    written(fact) for fact, origin in origins.items() if origin.text == sentence.text
+                ]:
+                    yield sentence.text, {label: facts}

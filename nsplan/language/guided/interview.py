@@ -1,0 +1,138 @@
+"""Closed questions to a model: each answer is one of the given options, with the model's confidence."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from nsplan.budget import Budget
+from nsplan.files import read_text
+from nsplan.language.asking import call_all, dialogue
+from nsplan.language.grammars import one_of
+from nsplan.models import Model, Request, Sample
+from nsplan.models.abilities import abilities_of
+
+# For each label of a form, the options that were chosen.
+Filled = Mapping[str, Sequence[str]]
+
+_NONE = "none"
+_PIECE = re.compile(r'([^\s:;"\[\]{},][^:;"\n\[\]{}]*+)("?[ ]*+:)?')
+
+
+class Blank(NamedTuple):
+    """A line of a form, to be filled with up to `most` of the options."""
+
+    options: Sequence[str]
+    most: int
+    may_be_empty: bool = True
+
+
+class Answer(NamedTuple):
+    """`option` is empty if the reply held none. The probability is 1 if the back end reports none."""
+
+    option: str
+    probability: float
+
+
+@cache
+def _questions() -> dict[str, Any]:
+    return tomllib.loads(read_text(Path(__file__).parents[1] / "prompts" / "guided.toml"))
+
+
+class Interview:
+    """Options are enforced by a grammar where the back end has them, and otherwise by a schema."""
+
+    def __init__(self, model: Model, budget: Budget) -> None:
+        self.model, self.budget = model, budget
+
+    def choose(
+        self, name: str, among: Sequence[str], cases: Sequence[tuple[str, str]] = (), /, **values: str
+    ) -> Answer:
+        """Ask the question of this name, after its own worked cases and these."""
+        if len(among) == 1:
+            return Answer(among[0], 1.0)
+        shots = [(asked, {"": [answer]}) for asked, answer in (*_questions()[name]["cases"], *cases)]
+        return next(iter(self.fill(name, {"": Blank(among, 1, False)}, shots, **values)[""]), Answer("", 0.0))
+
+    def fill(
+        self, name: str, form: Mapping[str, Blank], shots: Sequence[tuple[str, Filled]], /, **values: str
+    ) -> dict[str, list[Answer]]:
+        """For each label of the form, the options that the model chooses."""
+        system, text = (
+            Template(_questions()[name][part]).substitute(values) for part in ("system", "question")
+        )
+        by_grammar = abilities_of(self.model).grammars
+        write = _as_lines if by_grammar else _as_json
+        request = Request(
+            dialogue(system, [(asked, write(answer)) for asked, answer in shots], text),
+            temperature=0,
+            logprobs=True,
+            grammar=_grammar(form) if by_grammar else None,
+            schema=None if by_grammar else _schema(form),
+            allow_cut_off=True,
+        )
+        return _chosen(call_all(self.model, [request], self.budget)[0].samples[0], form)
+
+    def believes(self, name: str, /, **values: str) -> float:
+        """The probability of yes."""
+        option, probability = self.choose(name, ("Yes", "No"), **values)
+        return probability if option == "Yes" else (1 - probability if option else 0.0)
+
+
+def _as_lines(answer: Filled) -> str:
+    return "\n".join(f"{_lead(label)}{'; '.join(chosen) or _NONE}" for label, chosen in answer.items())
+
+
+def _as_json(answer: Filled) -> str:
+    return json.dumps({label or "answer": list(chosen) for label, chosen in answer.items()})
+
+
+def _lead(label: str) -> str:
+    return f"{label}: " if label else ""
+
+
+def _grammar(form: Mapping[str, Blank]) -> str:
+    lines = []
+    for label, (options, most, may_be_empty) in form.items():
+        further = min(most, len(options)) - 1
+        ways = [f"{one_of(options)}(?:; {one_of(options)}){{0,{further}}}"] if options else []
+        if may_be_empty or not options:
+            ways.append(_NONE)
+        lines.append(f"{re.escape(_lead(label))}(?:{'|'.join(ways)})")
+    return "\n".join(lines)
+
+
+def _schema(form: Mapping[str, Blank]) -> dict[str, Any]:
+    lists = {
+        label or "answer": {"type": "array", "items": {"type": "string", "enum": [*blank.options] or [_NONE]}}
+        for label, blank in form.items()
+    }
+    return {"type": "object", "properties": lists, "required": list(lists), "additionalProperties": False}
+
+
+def _chosen(sample: Sample, form: Mapping[str, Blank]) -> dict[str, list[Answer]]:
+    """Reads either layout: a label is followed by a colon, and an option by a separator."""
+    found: dict[str, dict[str, float]] = {label: {} for label in form}
+    label, start = next(iter(form)), len(sample.text) - len(sample.text.rpartition("</think>")[2])
+    for piece in _PIECE.finditer(sample.text, start):
+        if piece[2]:
+            label = piece[1] if piece[1] in form else label
+        elif (text := piece[1].rstrip(". ")) in form[label].options:
+            found[label].setdefault(text, _probability(sample, *piece.span(1)))
+    return {label: [Answer(*pair) for pair in chosen.items()] for label, chosen in found.items()}
+
+
+def _probability(sample: Sample, start: int, end: int) -> float:
+    total, position = 0.0, 0
+    for token in sample.tokens or ():
+        if position < end and position + len(token.text) > start:
+            total += token.logprob
+        position += len(token.text)
+    return math.exp(total)

@@ -1,0 +1,92 @@
+"""Reads a sentence about the scene: the model proposes facts, and the domain's words are a second reader."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from nsplan.analysis.completion import Occupancy
+from nsplan.language.drafts import Draft, said_in
+from nsplan.language.formulation import Origin
+from nsplan.language.guided.clauses import Outline
+from nsplan.language.guided.cues import Cues
+from nsplan.language.guided.facts import Transcript
+from nsplan.language.guided.wording import Wording, spoken
+from nsplan.pddl import Atom, Formula
+
+
+class SceneReader:
+    def __init__(self, draft: Draft, transcript: Transcript, cues: Cues) -> None:
+        self.draft, self.transcript, self.cues = draft, transcript, cues
+        vocabulary = draft.task.vocabulary
+        self._wording, self._interview = Wording(vocabulary), transcript.interview
+        self._predicates = [name for name in vocabulary.phrases if name not in vocabulary.domain.derived]
+        self._occupancy = Occupancy(vocabulary.regularities, draft.init)
+
+    def read(self, outline: Outline, earlier: Sequence[str]) -> None:
+        """`earlier` holds the objects that a pronoun may stand for."""
+        text, cued = outline.sentence.text, self.cues.cued(outline.other_words.values())
+        pool = list(dict.fromkeys([*outline.names, *earlier])) if outline.refers_back else outline.names
+        options = [atom for atom in self.transcript.possible(self._predicates, pool) if self._is_free(atom)]
+        found = self._keep(outline, self.transcript.ask(text, "Now", options), cued)
+        idle = [
+            m.names[0]
+            for m in outline.mentions
+            if m.is_whole and all(m.names[0] not in a.args for a in found)
+        ]
+        unsaid = cued.difference(atom.predicate for atom in found)
+        rest = [a for a in options if self._is_free(a) and (a.predicate in unsaid or set(idle) & set(a.args))]
+        if found and rest:
+            topics = ", ".join([*map(spoken, idle), *sorted(unsaid)])
+            self._keep(
+                outline, self.transcript.ask(f"What more does that say of: {topics}?", "Now", rest), set()
+            )
+
+    def _is_free(self, atom: Atom) -> bool:
+        return atom not in self.draft.init and atom not in self.draft.denied and self._occupancy.admits(atom)
+
+    def _keep(self, outline: Outline, proposed: Mapping[Formula, float], cued: set[str]) -> list[Atom]:
+        """Take the facts that the words bear out. One with no cue needs a second, differently asked yes."""
+        kept = []
+        atoms = [fact for fact in proposed if isinstance(fact, Atom)]
+        for atom in sorted(atoms, key=lambda atom: atom.predicate not in cued):
+            is_subsumed = atom.predicate not in cued and any(
+                len(atom.args) > 1 and set(atom.args) < set(a.args) for a in atoms
+            )
+            is_borne_out = atom.predicate in cued or len(atom.args) > 1
+            if self._is_free(atom) and not is_subsumed and (is_borne_out or self._says(outline, atom)):
+                self.draft.init[atom] = said_in(outline.sentence, "model")
+                self._occupancy.add(atom)
+                kept.append(atom)
+        for atom in kept:
+            self._mirror(outline, atom)
+        return kept
+
+    def _says(self, outline: Outline, atom: Atom) -> bool:
+        return (
+            self._interview.believes("says", text=outline.sentence.text, fact=self._wording.say(atom)) > 0.5
+        )
+
+    def _mirror(self, outline: Outline, atom: Atom) -> None:
+        """A link goes both ways if most of its kind do in the examples, unless the words say otherwise."""
+        problems = [example.problem for example in self.draft.task.folder.examples]
+        for pair in combinations(range(len(atom.args)), 2):
+            mirrored = [
+                _swapped(a, *pair) in p.init
+                for p in problems
+                for a in p.init
+                if a.predicate == atom.predicate
+            ]
+            if 2 * sum(mirrored) > len(mirrored) and (back := _swapped(atom, *pair)) not in self.draft.init:
+                way = " to ".join(spoken(atom.args[position]) for position in pair)
+                if (
+                    all(mirrored)
+                    or self._interview.believes("one_way", text=outline.sentence.text, fact=way) < 0.5
+                ):
+                    self.draft.init[back] = Origin(
+                        "inference", f"'{atom.predicate}' holds both ways in the examples"
+                    )
+
+
+def _swapped(atom: Atom, first: int, second: int) -> Atom:
+    return atom.bind({atom.args[first]: atom.args[second], atom.args[second]: atom.args[first]})

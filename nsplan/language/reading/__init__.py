@@ -1,1 +1,0 @@
-"""Reads plain English by the domain's phrases and its worked examples, without a model."""

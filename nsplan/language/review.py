@@ -1,0 +1,82 @@
+"""Checks a draft against the domain and the words, whoever wrote it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nsplan.analysis.diagnosis import diagnose
+from nsplan.budget import Budget
+from nsplan.errors import Finding
+from nsplan.language.demands import unmet_demands
+from nsplan.language.drafts import Draft
+from nsplan.language.formulation import Formulation, Origin
+from nsplan.language.mentions import Mentions
+from nsplan.pddl import Formula
+from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.values import FrozenDict
+
+_MAX_SHOWN = 10
+
+
+def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formulation, str]:
+    """What was understood, and the complaint to send back if a model could mend an error in it."""
+    task, problem = draft.task, draft.problem()
+    symptoms = diagnose(problem, task.vocabulary.regularities, budget)
+    if not task.request:
+        symptoms = [symptom for symptom in symptoms if symptom.kind in ("conflict", "cycle")]
+    asking = {origin.text for origin in draft.goal.values()}
+    if not is_exact:
+        _check_objects(draft, asking)
+    is_refused = any(finding.severity == "error" for finding in draft.findings)
+    if task.request and not is_exact and not is_refused:
+        for demand in unmet_demands(draft, asking):
+            draft.refuse(str(demand))
+    repairable = [*draft.faults, *(Finding(s.severity, s.message, kind=s.kind) for s in symptoms)]
+    findings = sorted([*draft.findings, *repairable], key=lambda finding: finding.severity)
+    formulation = Formulation(
+        problem,
+        _errors(findings),
+        FrozenDict[Formula, Origin](draft.init.items()),
+        FrozenDict(draft.goal),
+        tuple(findings),
+        description=task.description,
+    )
+    if task.request and not draft.goal:
+        last = task.sentences[-1].text
+        return replace(
+            formulation,
+            problem=None,
+            message=formulation.message or f'no goal was found in the words, which end "{last}"',
+        ), ""
+    return formulation, "" if _errors(draft.findings) else _errors(repairable)
+
+
+def _errors(findings: list[Finding]) -> str:
+    return "\n".join(finding.message for finding in findings if finding.severity == "error")
+
+
+def _check_objects(draft: Draft, asking: set[str]) -> None:
+    """When the objects are known, only words about the scene can add one."""
+    task = draft.task
+    if task.image or not (task.knows_objects or task.scene):
+        return
+    new = draft.objects.keys() - task.known.objects.keys()
+    wanted = {name for part in draft.goal for name in objects_in(part)}
+    mentions = Mentions(draft.objects)
+    describing = [
+        s for s in task.sentences if s.source == "scene" or (s.source == "text" and s.text not in asking)
+    ]
+    described = {name for s in describing for mention in mentions.find(s.words) for name in mention.names}
+    if not task.knows_objects:
+        requested = {
+            name for s in task.sentences if s.source == "request" for name in mentions.named(s.words)
+        }
+        placed = {atom.args[0] for atom in draft.init if atom.args}
+        if guessed := sorted(new & wanted & requested & placed - described):
+            draft.warn(
+                "assumed", f"assumed where {', '.join(guessed[:_MAX_SHOWN])} is, which the scene lacks"
+            )
+    elif strangers := sorted((new if task.facts else new & wanted) - described):
+        draft.fault(
+            f"the scene has no {', '.join(strangers[:_MAX_SHOWN])}, and a request cannot add an object"
+        )

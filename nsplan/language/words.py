@@ -1,0 +1,62 @@
+"""Cuts text and names into comparable words. Only closed classes of English are listed here."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_TOKEN = re.compile(r"\w++(?:[-']\w++)*+|\.\.++|[^\w\s]")
+_NUMBER_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty"
+)
+_NUMBERS = {word: value for value, word in enumerate(_NUMBER_WORDS.split())}
+_FUNCTION_WORDS = """
+a an the this that these those my your our his her its their all both each every some any no none other
+another either neither i me you we us he him she it they them itself there here who which what where when
+everything something anything nothing everyone someone anyone nobody everybody somebody one ones
+is are am be was were been being has have had do does did will would can could may might should must
+and or but nor so if unless except then than not never also too only just now still again back please
+of in on at to into onto from with without by for as up down off out over under inside before after
+until while
+"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+CAUSATIVES = ("put", "place", "move", "bring", "take", "carry")
+_AGREEING_FORMS = {"is": "be", "are": "be", "has": "have", "goes": "go", "their": "its"}
+
+
+def tokens(text: str) -> list[str]:
+    """Every word and mark, in lower case and without accents."""
+    text = text.lower()
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text.replace("\u2019", "'"))
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return _TOKEN.findall(text)
+
+
+@lru_cache(maxsize=4096)
+def stem(word: str) -> str:
+    """The same string for a word's singular and plural. Tenses stay apart: "was" is not "is"."""
+    if word in _AGREEING_FORMS or word in FUNCTION_WORDS:
+        return _AGREEING_FORMS.get(word, word)
+    return re.sub(r"(?<=\w\w)ies$|(?<=\w\w)y$|(?<=[sxho])es?$|(?<=\w[^s\d])s$", "", word)
+
+
+def number(word: str) -> int | None:
+    return int(word) if re.fullmatch(r"[0-9]{1,9}", word) else _NUMBERS.get(word)
+
+
+def name_words(name: str) -> tuple[str, ...]:
+    """The words of `red_block`, `redBlock`, `ward-3` or `ward3`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|[-_]", " ", name)
+    return tuple(tokens(spaced))
+
+
+def family(name: str) -> str:
+    """What numbered names have in common: `shot#` for `shot3`."""
+    return re.sub(r"[0-9]+", "#", name.lower())
+
+
+def indexes(name: str) -> tuple[int, ...]:
+    return tuple(int(digits[:9]) for digits in re.findall(r"[0-9]+", name))
