@@ -29,7 +29,7 @@ with HTTPServer(("127.0.0.1", 0), Handler) as server:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}"
     for model in (Ollama("stub", url), OpenAI("stub", url, api_key="")):
-        assert nsplan.plan(EXAMPLE.text, domain="blocksworld", model=model).solved
+        assert nsplan.plan(EXAMPLE.text, domain="blocksworld", model=model, strategy="whole").solved
     server.shutdown()
 assert "zero_shot_plan" in pydoc.plain(pydoc.render_doc(nsplan))
 assert "Kitchen" in pydoc.plain(pydoc.render_doc(nsplan.worlds))

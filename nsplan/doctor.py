@@ -16,7 +16,10 @@ from nsplan.models import Local, Message, Request, resolve
 from nsplan.planners import FastDownward
 
 _EXTRAS = {
-    "local": ("the embedded model", "torch transformers sentence_transformers llguidance"),
+    "local": (
+        "the embedded model",
+        "torch transformers sentence_transformers llguidance onnxruntime onnxruntime_genai onnx_ir psutil",
+    ),
     "sim": ("the tabletop and pictures", "pybullet scipy PIL"),
     "up": ("unified-planning", "unified_planning pddl"),
     "bench": ("plots and data frames", "matplotlib pandas"),

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# A test that falls back on the default model fails, rather than download gigabytes or call a server.
+os.environ["NSPLAN_MODEL"] = "local:./tests-must-name-their-model"
+
 
 @pytest.fixture(scope="session")
 def data_folder():

@@ -17,7 +17,7 @@ def plan(request="Reverse the tower.", scene=SCENE, model=None, **options):
 
 
 def test_words_give_a_plan_for_the_true_problem():
-    result = plan(strategy="sentences")
+    result = plan("Put blue on green and green on red.")
     assert nsplan.validate(nsplan.parse(result.problem.domain, TRUTH), result.plan)
     assert {"formulate", "solve", "validate"} <= {event.stage for event in result.events}
     assert json.loads(result.to_json())["plan"][0] == "(unstack red green)"

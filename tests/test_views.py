@@ -35,7 +35,7 @@ def test_sentences_stand_beside_facts_and_repairs_are_differences():
     drafts = ["(on a b) (on-table a) (on-table b)", "(on a b) (on-table b)"]
     model = Scripted([PROBLEM.format(facts) for facts in drafts])
     html = nsplan.plan(
-        "Put b on a.", "a is on b. b is on the table.", domain="blocksworld", model=model
+        "Put b on a.", "a is on b. b is on the table.", domain="blocksworld", model=model, strategy="whole"
     )._repr_html_()
     rows = [re.sub("<.*?>", " ", row) for row in html.split("<tr>")]
     assert any("a is on b." in row and "(on a b)" in row for row in rows)

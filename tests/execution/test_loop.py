@@ -56,7 +56,6 @@ def test_a_change_gets_the_cheapest_response(meddling, response, steps, reports)
     goal = "(on a b) (on c d)"
     world = Meddled(blocks(goal), 2, meddling, reports=reports)
     model = Scripted([])
-    model.name = "local:none"  # Selects the phrase reader.
     episode = nsplan.execute(blocks(goal), world, PLAN, model=model)
     assert episode.success and world.solved
     assert response in stages(episode) and "replan" not in stages(episode)
@@ -138,7 +137,6 @@ def test_the_goal_may_change_midway(goal):
             return replace(super().observe(), goal=goal if self.has_changed else None)
 
     world, model = Fickle(blocks()), Scripted([])
-    model.name = "local:none"
     assert nsplan.execute(blocks(), world, PLAN, model=model).success
     assert nsplan.Atom("on", ("b", "a")) in world.truth.init
 

@@ -9,7 +9,7 @@ def test_nothing_is_contacted_unless_a_server_is_named(monkeypatch):
     monkeypatch.delenv("NSPLAN_MODEL", raising=False)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
     found = {check.name: check for check in examine()}
-    assert found["Fast Downward"].ok and found["extra sim"].ok and "SmolLM2" in found["model"].detail
+    assert found["Fast Downward"].ok and found["extra sim"].ok and "SmolLM3" in found["model"].detail
 
 
 def test_a_named_server_is_asked(stub, monkeypatch):

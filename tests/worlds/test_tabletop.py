@@ -29,6 +29,27 @@ def test_each_task_is_done_from_its_words_despite_trouble(task):
         assert episode.success and is_done()
 
 
+@pytest.mark.parametrize(
+    ("request_", "goal"),
+    [
+        ("Pick up the red block and put it on the blue block.", ["(on red_block blue_block)"]),
+        (
+            "Put the red block on the blue block and pick up the green block.",
+            ["(on red_block blue_block)", "(holding green_block)"],
+        ),
+        (
+            "Pick up the green block and put the red block on the blue block.",
+            ["(holding green_block)", "(on red_block blue_block)"],
+        ),
+    ],
+)
+def test_only_a_command_that_the_next_one_needs_is_left_out_of_the_goal(request_, goal):
+    objects = dict.fromkeys(["red_block", "green_block", "blue_block"], "block")
+    facts = [f"(at {name} table)" for name in objects]
+    found = nsplan.formulate(request_, domain="tabletop", objects=objects, facts=facts, model=Scripted([]))
+    assert list(map(str, found.problem.goal.parts)) == goal
+
+
 def test_an_action_moves_a_block_without_a_jump():
     with Tabletop(["red"], ["blue"]) as world:
         sim, path = world.robot.sim, []

@@ -140,7 +140,7 @@ def test_english_keeps_rules_and_round_trips():
         ("r1",), {"a_slot": "x_dock", "b_slot": "y_dock"}, {"box1": (("a_slot", "b_slot", "a_slot"), ())}
     )
     for task in (site, load("S3")):
-        read = warehouse.read_task(warehouse.describe(task), model=f"local:{__file__}").warehouse
+        read = warehouse.read_task(warehouse.describe(task), model=Scripted([])).warehouse
         assert (read.routes, read.rules) == (task.routes, task.rules)
 
 
@@ -181,7 +181,6 @@ def test_generated_tasks_differ_and_their_english_gives_a_strictly_right_plan(st
     tasks = [warehouse.generate(stage, seed) for seed in range(8)]
     assert len({task.warehouse for task in tasks}) == 8 and tasks[0] == warehouse.generate(stage, 0)
     silent = Scripted([])
-    silent.name = "local:silent"
     for task in tasks:
         site = warehouse.read_task(task.prompt, model=silent).warehouse
         assert score(task.warehouse, solve(site).plan, strict=True)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from nsplan.language.exact.grammar import Clause, Grammar
+from nsplan.language.exact.means import is_means_to
 from nsplan.language.exact.objects import Objects, Words
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import family, stem, tokens
@@ -79,7 +81,7 @@ class Passage:
                 if len(parses) == 1 and (allows_groups or not any(c.has_group for c in parses[0])):
                     self._accept(segment, parses[0])
         for segment in self.segments:
-            counts = (clause.count for clause in segment.clauses if clause.count)
+            counts = (clause.total for clause in segment.clauses if clause.total)
             if any(len(self.objects.members(kind)) != size for kind, size in counts):
                 segment.clauses = []
 
@@ -93,9 +95,17 @@ class Passage:
                     return  # A request never creates an object.
                 types[name] = allowed & types.get(name, allowed)
         if all(types.values()):
-            segment.clauses = clauses
+            segment.clauses = [*(self._without_means(*pair) for pair in pairwise(clauses)), clauses[-1]]
             for name, allowed in types.items():
                 self.objects.add(name, allowed)
+
+    def _without_means(self, clause: Clause, following: Clause) -> Clause:
+        if not (
+            clause.mood == following.mood == "command" and len(clause.facts) == len(following.facts) == 1
+        ):
+            return clause
+        is_means = is_means_to(self.grammar.domain, clause.facts[0], following.facts[0])
+        return clause._replace(facts=()) if is_means else clause
 
     def _add(self, sentence: Sentence) -> None:
         """As one segment if it reads so; else as the longest runs of lines that do."""
