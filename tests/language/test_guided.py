@@ -114,12 +114,19 @@ def test_a_scene_in_prose_is_read_and_always_warned_of():
 
 
 def test_a_back_end_without_grammars_gets_a_schema_and_its_reply_is_checked():
-    model = Scripted(['{"Goal": ["in(scarf, hook)", "in(sock, hook)"]}', '{"answer": ["Yes"]}'])
+    model = Scripted(
+        [
+            '{"answer": ["dry"]}',
+            '{"answer": ["No"]}',
+            '{"Goal": ["in(scarf, hook)", "in(sock, hook)"]}',
+            '{"answer": ["Yes"]}',
+        ]
+    )
     formulation = nsplan.formulate(
-        "Place the scarf upon the hook.", model=model, strategy="sentences", **KNOWN
+        "Get the scarf onto the hook.", model=model, strategy="sentences", **KNOWN
     )
     assert goal(formulation) == "(and (in scarf hook))"
-    assert model.requests[0].schema["properties"]["Goal"]["items"]["enum"] == ["in(scarf, hook)"]
+    assert model.requests[2].schema["properties"]["Goal"]["items"]["enum"] == ["in(scarf, hook)"]
 
 
 def test_an_embedder_matches_a_word_to_a_property_before_the_model_is_asked():

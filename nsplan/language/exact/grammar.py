@@ -35,14 +35,14 @@ class Form(NamedTuple):
 
 
 class Clause(NamedTuple):
-    """`types` has what the clause allows for each object in it. `count` is a stated number of one type."""
+    """`types` has what the clause allows for each object in it. `total` is a stated number of one type."""
 
     end: int
     mood: Mood
     facts: tuple[Atom, ...]
     types: Mapping[str, frozenset[str]]
     has_group: bool = False
-    count: tuple[str, int] | None = None
+    total: tuple[str, int] | None = None
 
 
 # A row of clauses: the last, and the row before it.
@@ -179,7 +179,7 @@ class Grammar:
         parts: list[str | int] = []
         for index, piece in enumerate(re.split(r"\?(\d+)", phrase)):
             if index % 2:
-                if parts and parts[-1] in map(stem, nouns):
+                if parts and parts[-1] in {stem(noun) for noun in nouns}:
                     parts.pop()
                 parts.append(int(piece) - 1)
             else:

@@ -100,7 +100,7 @@ class Outliner:
             if is_noun and not _is_beside(position, found):
                 found.append(Mention(position, position + 1, self._by_noun[stem(word)], False))
                 taken.add(position)
-        set_aside = set()
+        set_aside: set[str] = set()
         for mention in found if is_request else ():
             before = " ".join(words[: mention.start])
             if _SOURCE.search(before) or _EXCEPTION.search(before):

@@ -42,7 +42,8 @@ def read_by_questions(
     draft = replace(exact.draft, task=task)
     transcript = Transcript(task, draft.objects, interview, with_example=has_scene)
     outliner = Outliner(task.folder.domain, draft.objects)
-    scene, earlier = SceneReader(draft, transcript, cues), []
+    scene = SceneReader(draft, transcript, cues)
+    earlier: list[str] = []
     for sentence in task.sentences:
         outline = outliner.outline(sentence, is_request=False)
         is_telling = outline.mentions or cues.cued(outline.other_words.values())
@@ -56,14 +57,11 @@ def read_by_questions(
         if moods.get(sentence) in ("request", "both"):
             outline = outliner.outline(sentence, is_request=True)
             outliner.check_clarity(outline)
-            if (
-                outline.mentions
-                or outline.refers_back
-                or sentence.source == "request"
-                or len(task.sentences) == 1
-                or sentence == task.sentences[-1]
-            ):
+            is_the_request = sentence.source == "request" or sentence == task.sentences[-1]
+            if outline.mentions or outline.refers_back or is_the_request:
                 request.read(outline)
+            else:
+                draft.warn("unused-words", f'"{sentence.text}" names no object, and was taken as a remark')
     used = {name for fact in (*draft.init, *draft.goal) for name in objects_in(fact)}
     draft.objects = {n: kind for n, kind in draft.objects.items() if n in used or n in task.known.objects}
     draft.infer_the_rest()
