@@ -122,9 +122,7 @@ def test_a_back_end_without_grammars_gets_a_schema_and_its_reply_is_checked():
             '{"answer": ["Yes"]}',
         ]
     )
-    formulation = nsplan.formulate(
-        "Get the scarf onto the hook.", model=model, strategy="sentences", **KNOWN
-    )
+    formulation = nsplan.formulate("Get the scarf onto the hook.", model=model, strategy="sentences", **KNOWN)
     assert goal(formulation) == "(and (in scarf hook))"
     assert model.requests[2].schema["properties"]["Goal"]["items"]["enum"] == ["in(scarf, hook)"]
 
@@ -138,3 +136,9 @@ def test_an_embedder_matches_a_word_to_a_property_before_the_model_is_asked():
         "Put a pressed scarf on the hook.", model=model, embedder=embedder, **KNOWN
     )
     assert goal(formulation) == "(and (in scarf hook) (ironed scarf))"
+
+
+def test_a_negated_property_cannot_be_read_as_the_property():
+    model = Small("Goal: in(scarf, hook); ironed(scarf)", "Goal: in(scarf, hook); not ironed(scarf)", "Yes")
+    formulation = nsplan.formulate("I want the scarf on the hook, not ironed.", model=model, **KNOWN)
+    assert goal(formulation) == "(and (in scarf hook) (not (ironed scarf)))"

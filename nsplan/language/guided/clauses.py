@@ -20,6 +20,7 @@ _WISH = re.compile(
     r"\b(?:should|must|needs?|wants?|please|pls|(?:has|have) to|(?:would|i'd) like|(?:could|would|can) you)\b"
 )
 _STATE = re.compile(r"(?<!that )(?<!which )\b(?:is|are|has|\w+'s)\b(?! to\b)")
+_REPORT = re.compile(r"(?:i|we) (?:\w+ed|left|put|have|had)\b|(?:i|we)'ve\b")
 _DETERMINERS = ("the", "a", "an", "all", "both", "every", "each", "everything", "it", "them", "that", "me")
 _PRONOUNS = frozenset(
     {"it", "its", "there", "them", "they", "both", "that", "those", "these", "he", "she", "him", "her"}
@@ -28,6 +29,7 @@ _PRONOUNS = frozenset(
 _SOURCE = re.compile(r"\b(?:from|off|out of)(?: (?!to\b|in\b|into\b|on\b|onto\b|and\b)\w+){0,4}$")
 _EXCEPTION = re.compile(r"\b(?:except|apart from|other than|but not)(?: [\w-]+){0,4}$")
 _NEGATIONS = re.compile(r"\b(?:not|no|nothing|\w+n't|off|out of)\b")
+_NOT = re.compile(r"not|\w+n't")
 _MAX_SHOWN = 20
 
 
@@ -58,6 +60,12 @@ class Outline:
         return bool(_NEGATIONS.search(" ".join(self.sentence.words)))
 
     @property
+    def negated_words(self) -> list[str]:
+        """Those right after a "not", as "open" is in "the door is not open"."""
+        words = self.sentence.words
+        return [word for at, word in self.other_words.items() if at and _NOT.fullmatch(words[at - 1])]
+
+    @property
     def verbs(self) -> list[int]:
         """Where the clauses of a request open."""
         words = self.sentence.words
@@ -80,7 +88,7 @@ def mood_of(sentence: Sentence) -> Mood:
         return "request"
     if wish := _WISH.search(text):
         return "both" if _STATE.search(text[: wish.start()]) else "request"
-    return "description" if _STATE.search(text) else ""
+    return "description" if _STATE.search(text) or _REPORT.match(text) else ""
 
 
 class Outliner:

@@ -36,6 +36,7 @@ def read_by_questions(
     if has_scene or not exact.draft.objects:
         is_closed = task.knows_objects or task.scene
         naming = [s for s in task.sentences if moods.get(s) != "request" or not is_closed]
+        naming = [sentence for sentence in naming if len(sentence.words) > 1]  # A lone word is a heading.
         found = find_objects(task, naming, cues, interview)
         exact = read_exactly(replace(task, objects={**found, **task.objects}))
         _refuse_what_is_too_hard(exact)

@@ -57,7 +57,8 @@ class RequestReader:
         proposed = self.transcript.ask(
             self._question(outline, pool, is_open), "Goal", candidates, may_be_empty
         )
-        facts = self._consistent(list(proposed), len(outline.verbs) > 1)
+        oriented = [self._oriented(fact, options, outline) for fact in proposed]
+        facts = self._consistent(oriented, len(outline.verbs) > 1)
         facts += self._properties_of(facts, postponed, outline)
         if idle := self._idle(outline, facts):
             rest = [a for a in options if set(idle) & set(a.args) and a not in self.draft.init]
@@ -72,6 +73,15 @@ class RequestReader:
             return
         self._check_words(outline, facts, meanings)
         self._check_facts(outline, facts, cued, is_contested=not set(proposed).issubset(facts))
+
+    def _oriented(self, fact: Formula, options: list[Atom], outline: Outline) -> Formula:
+        """A relation that runs against the order of the words competes with its converse."""
+        if not isinstance(fact, Atom) or len(fact.args) != 2:
+            return fact
+        converse = Atom(fact.predicate, fact.args[::-1])
+        if converse not in options or tuple(n for n in outline.names if n in fact.args) != converse.args:
+            return fact
+        return max(fact, converse, key=lambda atom: self._agreement(outline, atom))
 
     def _properties_of(self, facts: list[Formula], postponed: list[Atom], outline: Outline) -> list[Atom]:
         """Those of the facts' subject; or, if there is none, of the objects that are named."""
@@ -154,7 +164,8 @@ class RequestReader:
         examples = self.draft.task.folder.examples
         denied = {a.predicate for e in examples for a, sign in literals(e.problem.goal) if not sign}
         negative = [Not(a) for a in options if a.predicate in denied or (outline.has_negation and a in kept)]
-        return [*kept, *negative]
+        negated = self.cues.cued(outline.negated_words)
+        return [*(atom for atom in kept if atom.predicate not in negated), *negative]
 
     def _question(self, outline: Outline, pool: Sequence[str], is_open: bool) -> str:
         """With what the dialogue has not shown: the objects to choose from, or how things stand."""
