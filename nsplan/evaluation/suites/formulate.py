@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,47 +15,19 @@ from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites import diagnose, formulate_report, formulate_tasks
+from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.formulate_tasks import Task, tasks
 from nsplan.evaluation.suites.outside import example_texts
 from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
 from nsplan.language.replies import last_problem
-from nsplan.models import Local, Message, Model, Reply, Request, resolve
-from nsplan.models.protocol import complete_all
+from nsplan.models import Local, Message, Model, Request, resolve
 from nsplan.pddl import parse
 
 PARTS = (*formulate_tasks.PARTS, *diagnose.PARTS)
 
 _VISION_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 _PLAIN_TOKENS = 3000
-
-
-class Counting:
-    """A model that counts the requests made of another. Each request of a batch counts."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.calls = self.prompt_tokens = self.output_tokens = 0
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    def complete(self, request: Request) -> Reply:
-        self.calls += 1
-        return self._counted(self._model.complete(request))
-
-    def complete_all(self, requests: Sequence[Request]) -> list[Reply]:
-        self.calls += len(requests)
-        return [self._counted(reply) for reply in complete_all(self._model, requests)]
-
-    def _counted(self, reply: Reply) -> Reply:
-        self.prompt_tokens += reply.prompt_tokens
-        self.output_tokens += reply.output_tokens
-        return reply
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model, name)
 
 
 def default_parts(settings: Settings) -> tuple[str, ...]:

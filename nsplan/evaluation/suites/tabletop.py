@@ -11,11 +11,12 @@ from typing import Any
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
 from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution import execute, run
 from nsplan.execution.world import take
-from nsplan.models import Model, Reply, Request, resolve
+from nsplan.models import Model, resolve
 from nsplan.solving import solve
 
 PARTS = ("state", "english", "camera", "speed")
@@ -59,19 +60,10 @@ def _open(task: str, seed: int) -> Row:
         return {"success": is_done()}
 
 
-class _Counted:
-    def __init__(self, model: Model) -> None:
-        self.model, self.name, self.calls = model, model.name, 0
-
-    def complete(self, request: Request) -> Reply:
-        self.calls += 1
-        return self.model.complete(request)
-
-
 def _from_words(model: Model, camera: bool, task: str, seed: int) -> Row:
     world, _goal, request, is_done = trial(task, seed, camera=camera, **_TROUBLE)
     with world:
-        episode = run(request, world, model=(counted := _Counted(model)), max_steps=_MAX_STEPS)
+        episode = run(request, world, model=(counted := Counting(model)), max_steps=_MAX_STEPS)
         return {
             "success": is_done(),
             "status": episode.status,
