@@ -9,7 +9,7 @@ from nsplan.worlds.household.scripts import FORMS
 def test_every_action_goes_to_english_and_back():
     things = ("coffee_cup", "1"), ("kitchen_counter", "1")
     lines = [Line(action, things[: form.count("{}")]) for action, form in FORMS.items()]
-    assert len(lines) == 42
+    assert len(lines) == 45
     assert [from_english(to_english(line).capitalize()) for line in lines] == lines
     assert read_script(write_script(lines)) == lines
 
@@ -17,6 +17,12 @@ def test_every_action_goes_to_english_and_back():
 def test_the_two_kinds_of_putting_back():
     assert str(from_english("Put cup on table")) == "[PUTBACK] <cup> (1) <table> (1)"
     assert str(from_english("put back cup")) == "[PUTOBJBACK] <cup> (1)"
+
+
+def test_names_keep_their_hyphens():
+    line = from_english("Put shoe-care kit on mini-bar")
+    assert str(line) == "[PUTBACK] <shoe-care_kit> (1) <mini-bar> (1)"
+    assert read_script(str(line)) == [line] and to_english(line) == "put shoe-care kit on mini-bar"
 
 
 def test_a_script_as_it_is_saved():
@@ -60,4 +66,6 @@ def test_the_real_executor_decides():
     assert world.can_run(["walk to fridge", "open fridge", "grab milk"])
     assert "not close" in world.step("open fridge").message
     assert all(world.step(step).ok for step in ["[WALK] <fridge> (1.3)", "open fridge", "grab milk"])
+    for look in ("LOOKAT", "LOOKAT_SHORT", "LOOKAT_MEDIUM", "LOOKAT_LONG"):
+        assert world.can_run(["find fridge", "turn to fridge", f"[{look}] <fridge> (1)"])
     assert "holds the milk" in world.observe().text

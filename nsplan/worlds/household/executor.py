@@ -95,7 +95,9 @@ class VirtualHome:
         from virtualhome_eval.simulation.evolving_graph.scripts import ScriptObject
 
         named = [ScriptObject(name, int(instance.rpartition(".")[2])) for name, instance in objects]
-        script = execution.Script([execution.ScriptLine(execution.Action[action], named, len(lines))])
+        # The executor runs only the plain look; how long one lasts changes nothing in the scene.
+        kind = execution.Action["LOOKAT" if action.startswith("LOOKAT_") else action]
+        script = execution.Script([execution.ScriptLine(kind, named, len(lines))])
         info, run = execution.ExecutionInfo(), execution.ScriptExecutor.call_action_method
         readings = (reading for state in states for reading in _bound(state, named, lines[-1]))
         successors = (after for reading in readings for after in run(script, reading, info, 0))

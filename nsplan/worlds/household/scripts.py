@@ -14,6 +14,9 @@ _VERBS = """close cut drink drop eat find grab greet move open pull push read re
 FORMS = {
     **{verb.upper(): f"{verb} {{}}" for verb in _VERBS.split()},
     "LIE": "lie on {}",
+    "LOOKAT_SHORT": "look briefly at {}",
+    "LOOKAT_MEDIUM": "look for a while at {}",
+    "LOOKAT_LONG": "look long at {}",
     "LOOKAT": "look at {}",
     "PLUGIN": "plug in {}",
     "PLUGOUT": "plug out {}",
@@ -36,11 +39,13 @@ FORMS = {
     "WALK": "walk to {}",
 }
 _MAX_LINE = 300
-_SENTENCES = {action: re.compile(form.replace("{}", "([a-z0-9 ]+?)")) for action, form in FORMS.items()}
+_SENTENCES = {
+    action: re.compile(form.replace("{}", "([a-z0-9][a-z0-9 -]*?)")) for action, form in FORMS.items()
+}
 _LINE = re.compile(
-    r"\[\s*+(\w++)\s*+\]((?:\s*+<[\w ]++>\s*+(?:\(\s*+\d{1,9}+(?:\.\d{1,9}+)?\s*+\))?)*+)\s*+(?:\[\d++\])?"
+    r"\[\s*+(\w++)\s*+\]((?:\s*+<[\w -]++>\s*+(?:\(\s*+\d{1,9}+(?:\.\d{1,9}+)?\s*+\))?)*+)\s*+(?:\[\d++\])?"
 )
-_OBJECT = re.compile(r"<([\w ]+)>\s*(?:\(\s*(\d{1,9}(?:\.\d{1,9})?)\s*\))?")
+_OBJECT = re.compile(r"<([\w -]+)>\s*(?:\(\s*(\d{1,9}(?:\.\d{1,9})?)\s*\))?")
 
 
 class Line(NamedTuple):
