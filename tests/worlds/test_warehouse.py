@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from random import Random
 
 import pytest
 from PIL import Image
@@ -13,6 +14,7 @@ from nsplan.pddl import Step
 from nsplan.planners import Share
 from nsplan.worlds import SymbolicWorld, warehouse
 from nsplan.worlds.warehouse import STAGES, load, score, solve, write_plan
+from nsplan.worlds.warehouse.dispatching import first_come_first_served
 
 SMALL = """\
 robots: [ann, bob]
@@ -87,6 +89,39 @@ def test_each_rule_is_enforced_only_when_strict(stage, edit, reason):
 def test_the_named_robot_goes_first():
     assert "robotB is to go first" in score("S3", steps("S3"), True, first="robotB").reason
     assert score("S3", solve(replace(load("S3"), first="robotB")).plan, True, first="robotB")
+
+
+def test_in_s3_the_first_robot_is_the_first_in_the_inspection_slot():
+    plan = steps("S3")
+    early = by_agent(plan, "robotB")[0]
+    plan = [early, *(step for step in plan if step is not early)]
+    assert score("S3", plan, True, first="robotA")
+    assert "robotA uses Inspection.slot first" in score("S3", plan, True, first="robotB").reason
+    assert "robotB starts" in score(replace(load("S3"), first="robotA"), plan, True).reason
+
+
+def test_a_free_slot_goes_to_the_robot_that_arrives_first():
+    reach = {slot: f"{slot}-dock" for slot in ("a", "b", "wash", "dry", "x", "y")}
+    routes = {"cup": (("a", "wash", "dry", "x"), ("r",)), "pan": (("b", "dry", "y"), ("s",))}
+    timing = solve(warehouse.Warehouse(("r", "s"), reach, routes, shared=("wash", "dry"))).schedule
+    assert all(line[-1].end == len(line) for line in timing.timelines.values())
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_serving_whoever_comes_first_never_deadlocks(seed):
+    random, robots, stops = Random(seed), ("r", "s", "t"), ["m", "n", "o"]
+    routes = {
+        f"box{n}": (
+            (f"from{n}", *random.sample(stops, 2), f"to{n}"),
+            random.sample(robots, random.randrange(3)),
+        )
+        for n in range(4)
+    }
+    reach = {slot: f"{slot}-dock" for slots, _ in routes.values() for slot in slots}
+    site = warehouse.Warehouse(robots, reach, routes, shared=[stop for stop in stops if stop in reach])
+    plan = solve(site).result.plan
+    order = first_come_first_served(site, plan)
+    assert sorted(order) == sorted(plan) and nsplan.validate(site.problem, order)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +209,22 @@ def test_a_folder_of_outputs(tmp_path):
         [],
         [1, 0, 0],
     )
+
+
+def test_gold_plans_beside_the_answers_are_used_and_their_lack_is_told(tmp_path, caplog):
+    plan = json.dumps({"steps": steps("S1")[:2]})
+    for name in ("set/gold", "set/answers/tiny", "far/away/tiny"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "s1_case001.json").write_text(plan)
+
+    def similarity(folder, **options):
+        return warehouse.score_folder(tmp_path / folder, **options)["S1", "tiny"]["s1_case001"].ps_published
+
+    assert similarity("set/answers") == similarity("set/answers/tiny") == 1
+    assert similarity("far/away", gold=tmp_path / "set/gold") == 1 and not caplog.text
+    assert similarity("far/away") < 1 and "no gold plan was found for 1 of 1" in caplog.text
+    with pytest.raises(InputError, match="holds no gold plans"):
+        similarity("far/away", gold=tmp_path / "absent")
 
 
 @pytest.mark.parametrize("stage", STAGES)

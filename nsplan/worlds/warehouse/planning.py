@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +15,7 @@ from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
 from nsplan.planners.share import Job, Share
 from nsplan.result import Result
+from nsplan.worlds.warehouse.dispatching import first_come_first_served
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.replies import write_plan
 from nsplan.worlds.warehouse.rules import broken_rules
@@ -57,10 +59,24 @@ def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> S
     result = solving.solve(site.problem, Share(site.robots, _jobs(site)), timeout=timeout)
     if result.plan is None:
         return Solution(result, message=f"{result.status}: {result.message}")
-    plan = Plan(_with_waits(site, result.plan))
-    if not site.turns:
-        in_time = schedule(site.problem, plan, site.robots).plan
-        plan = Plan(_with_waits(site, [step for step in in_time if step.name != "wait_until_free"]))
+    solutions = [
+        _scheduled(site, result, Plan(_with_waits(site, order))) for order in _orders(site, result.plan)
+    ]
+    return min(solutions, key=lambda solution: solution.schedule.makespan if solution.schedule else math.inf)
+
+
+def _orders(site: Warehouse, plan: Plan) -> Iterator[list[Step]]:
+    """Serving whoever comes first can break a rule or end later, so the plan's own turns are tried too."""
+    steps = [step for step in plan if step.name != "wait_until_free"]
+    if site.turns:
+        yield steps
+        return
+    yield first_come_first_served(site, steps)
+    in_time = schedule(site.problem, _with_waits(site, steps), site.robots).plan
+    yield [step for step in in_time if step.name != "wait_until_free"]
+
+
+def _scheduled(site: Warehouse, result: Result, plan: Plan) -> Solution:
     if broken := next(broken_rules(site, plan, True), None):
         return Solution(result, message=f"no plan that keeps the rules was found: {broken}")
     return Solution(result, plan, schedule(site.problem, plan, site.robots, keep=_ruled_pairs(site, plan)))
@@ -110,7 +126,7 @@ def _jobs(site: Warehouse) -> Iterator[Job]:
         agent = (robots[-1] if robots else agent) if site.turns else None
 
 
-def _with_waits(site: Warehouse, plan: Plan | list[Step]) -> Iterator[Step]:
+def _with_waits(site: Warehouse, plan: list[Step]) -> Iterator[Step]:
     for step in plan:
         if step.name == "place" and step.args[2] in site.shared:
             yield Step("wait_until_free", (step.args[0], step.args[2]))

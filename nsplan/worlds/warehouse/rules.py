@@ -22,6 +22,20 @@ def broken_rules(site: Warehouse, plan: Sequence[Step], is_complete: bool) -> It
     yield from _out_of_order(site, plan, is_complete)
 
 
+def takes_turns_at_a_slot(site: Warehouse, robot: str) -> bool:
+    """Whether the robot carries a box of its own through a shared slot, as in S3, and not in a relay."""
+    own = [route for route in site.routes.values() if set(route.robots) == {robot}]
+    return not site.turns and any(slot in site.shared for route in own for slot in route.slots[1:])
+
+
+def jumped_queue(site: Warehouse, plan: Sequence[Step], first: str) -> str | None:
+    """The fault, if another robot than `first` is the first to place a box in a shared slot."""
+    placements = (args for name, args in plan if name == "place" and args[2] in site.shared)
+    if (args := next(placements, None)) and args[0] != first:
+        return f"{args[0]} uses {args[2]} first, but {first} is to go first"
+    return None
+
+
 def _off_route(
     site: Warehouse, box: str, route: Route, steps: list[Step], is_complete: bool
 ) -> Iterator[str]:

@@ -17,7 +17,7 @@ from nsplan.pddl import Step, validate
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.planning import solve
 from nsplan.worlds.warehouse.replies import ACTIONS, GOTO, PICK, WAIT, Move, read_move, written_steps
-from nsplan.worlds.warehouse.rules import broken_rules
+from nsplan.worlds.warehouse.rules import broken_rules, jumped_queue, takes_turns_at_a_slot
 from nsplan.worlds.warehouse.site import NO_DOCK, Warehouse
 
 # The published measure takes quadratic time, so it is left out for plans far longer than the benchmark's.
@@ -50,18 +50,21 @@ def score(
 ) -> Score:
     """Judge a model's text, or a parsed plan, on a stage or a warehouse of your own. No answer raises.
 
-    `gold` is the plan to compare with, by default nsplan's. `first` is the robot that is told to start.
+    `gold` is the plan to compare with, by default nsplan's. `first` is the robot that is told to go first:
+    into the shared slot, if it takes a box of its own through one, and otherwise with the first step.
     """
     site = load(stage)
     site = replace(site, first=first) if first else site
     if gold is None and len(site.routes) <= _MAX_GOLD_BOXES:
         gold = solve(site).plan
+    first_in_slot = first if first and takes_turns_at_a_slot(site, first) else None
+    site = replace(site, first=None) if first_in_slot else site
     reference = written_steps(() if gold is None else gold)
     try:
         steps = written_steps(reply)
     except InputError as error:
         return Score(False, False, str(error), *_similarities(reference, []))
-    return Score(*_verdict(site, steps, strict), *_similarities(reference, steps))
+    return Score(*_verdict(site, steps, strict, first_in_slot), *_similarities(reference, steps))
 
 
 def metrics(scores: Iterable[Score]) -> dict[str, float]:
@@ -72,7 +75,9 @@ def metrics(scores: Iterable[Score]) -> dict[str, float]:
     return {name: statistics.fmean(getattr(case, field) for case in cases) for name, field in fields.items()}
 
 
-def _verdict(site: Warehouse, steps: list[Any], strict: bool) -> tuple[bool, bool, str]:
+def _verdict(
+    site: Warehouse, steps: list[Any], strict: bool, first_in_slot: str | None
+) -> tuple[bool, bool, str]:
     reader, plan, fault = _Reader(site, strict), list[Step](), ""
     for number, written in enumerate(steps, 1):
         try:
@@ -84,6 +89,8 @@ def _verdict(site: Warehouse, steps: list[Any], strict: bool) -> tuple[bool, boo
     if verdict.step or fault:
         return False, False, verdict.message if verdict.step else fault
     if strict and (rule := next(broken_rules(site, plan, verdict.valid), None)):
+        return False, False, rule
+    if strict and first_in_slot and (rule := jumped_queue(site, plan, first_in_slot)):
         return False, False, rule
     # Every box has a goal slot, so where the goal holds, every hand is empty.
     return True, verdict.valid, verdict.message
