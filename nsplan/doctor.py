@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import nsplan
 from nsplan.domains import bundled, open_domain
-from nsplan.errors import MissingExtraError, NsplanError
+from nsplan.errors import MissingExtraError, NsplanError, ReplyCutOffError
 from nsplan.models import Local, Message, Request, resolve
 from nsplan.planners import FastDownward
 
@@ -72,7 +72,9 @@ def _model(name: str | None) -> Check:
         return Check("model", True, f"{model.name} {'is on disk' if is_here else 'downloads on first use'}")
     question = (Message("user", "Say yes."),)
     try:
-        model.complete(Request(question, max_tokens=16, allow_cut_off=True, timeout=_SERVER_SECONDS))
+        model.complete(Request(question, max_tokens=16, timeout=_SERVER_SECONDS))
+    except ReplyCutOffError:
+        pass  # It works, and is wordy or still thinking.
     except NsplanError as error:
         return Check("model", False, str(error))
     return Check("model", True, f"{model.name} answered")

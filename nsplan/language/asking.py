@@ -60,7 +60,7 @@ def call_all(model: Model, requests: Sequence[Request], budget: Budget) -> list[
 
 def reply_to(model: Model, request: Request, budget: Budget) -> str:
     """The reply's text, without any thinking before it."""
-    return call_all(model, [request], budget)[0].text.rpartition("</think>")[2]
+    return call_all(model, [request], budget)[0].text
 
 
 def with_repairs(

@@ -6,15 +6,13 @@ import re
 
 
 def answer_part(reply: str) -> str:
-    """What follows any thinking; of that, the last fenced block with PDDL in it, if there is one."""
-    reply = reply.rpartition("</think>")[2]
+    """The last fenced block with PDDL in it, or else the whole reply."""
     fenced = [block for block in reply.split("```")[1::2] if "(" in block]
     return re.sub(r"\A\w*+", "", fenced[-1]) if fenced else reply
 
 
 def last_problem(reply: str) -> str | None:
     """The last `(define (problem …) …)`, up to its closing parenthesis or the end of its fence."""
-    reply = reply.rpartition("</think>")[2]
     starts = [match.start() for match in re.finditer(r"\(\s*+define\s*+\(\s*+problem\b", reply, re.I)]
     if not starts:
         return None
@@ -27,7 +25,6 @@ def last_problem(reply: str) -> str | None:
 
 
 def code_part(reply: str) -> str:
-    """What follows any thinking; of that, the last fenced block, if there is one."""
-    reply = reply.rpartition("</think>")[2]
+    """The last fenced block, or else the whole reply."""
     fenced = reply.split("```")[1::2]
     return re.sub(r"\A\w*+\r?\n", "", fenced[-1]) if fenced else reply

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, fields
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Message, Reply, Request, Sample, Token
 
 FORMAT = 1
+_MOST_ENTRIES_EXAMINED = 2000
 
 
 class DamagedEntryError(InputError):
@@ -60,6 +63,32 @@ def read(path: Path, call: dict[str, Any]) -> Reply | None:
             f"The cache entry {path} is damaged ({type(error).__name__}: {error}). "
             "Restore it, or record it again."
         ) from None
+
+
+def why_missing(path: Path, call: dict[str, Any]) -> str:
+    """What the folder holds instead of the entry at `path`."""
+    if path.with_name(f"{key(call)}-0.json").exists():
+        return "This run makes the request more often than the recorded run did."
+    models, has_same_prompt = set(), False
+    for other in islice(path.parent.glob("*-*.json"), _MOST_ENTRIES_EXAMINED):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            entry = json.loads(other.read_bytes())
+            models.add(str(entry["model"]))
+            if (
+                entry["model"] == call["model"]
+                and entry["request"]["messages"] == call["request"]["messages"]
+            ):
+                has_same_prompt = True
+    if has_same_prompt:
+        return "The folder holds this prompt with other settings, from other arguments or another release."
+    if call["model"] in models:
+        return (
+            "The folder holds recordings of this model for other prompts. Either the task differs, or they "
+            "were made by another release of nsplan and its prompts have changed; that release replays them."
+        )
+    if models:
+        return f"The folder holds recordings of other models: {', '.join(sorted(models))}."
+    return "The folder holds no recordings."
 
 
 def write(path: Path, call: dict[str, Any], reply: Reply) -> None:

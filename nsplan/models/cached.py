@@ -120,7 +120,8 @@ class Cached:
         if reply is None and self._mode == "replay":
             raise ModelError(
                 f"There is no recording {path} of {self.name} for the prompt that ends "
-                f"{slot.request.messages[-1].text[-100:]!r}. Run once with mode='record' to make it."
+                f"{slot.request.messages[-1].text[-100:]!r}. {cache_entry.why_missing(path, slot.call)} "
+                "Run once with mode='record' to make it."
             )
         return reply
 

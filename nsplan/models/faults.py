@@ -6,11 +6,18 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from nsplan import errors
+from nsplan.models.waiting import asked_wait
 
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|maximum (model|context) length|(prompt|input) is too long", re.I
+    r"context[ _](length|size|window)|maximum (model|context) length|(prompt|input) is too long"
+    r"|(input|prompt) token count.*exceeds",
+    re.I,
+)
+_BAD_KEY = re.compile(
+    r"api[ _]key[ _](is )?(not valid|invalid|expired)|(invalid|incorrect)[ _]api[ _]key", re.I
 )
 # Not after a hyphen, where it would be part of a model's name.
 _CANNOT_SEE = re.compile(r"(?<![\w-])(image|vision|multi-?modal)", re.I)
@@ -30,17 +37,34 @@ class Fault(Exception):
     @classmethod
     def of(cls, status: int, text: str, headers: Mapping[str, str]) -> Fault:
         """Read an error response, whichever shape the server gave its body."""
-        wait = headers.get("retry-after", "")
-        seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else None
+        seconds = asked_wait(headers, text)
         try:
             body = json.loads(text)
+            if isinstance(body, list):  # Gemini
+                body = body[0]
             error = body.get("error", body)
             if isinstance(error, str):
                 return cls(status, error, None, seconds)
-            code = f" [{error['code']}]" if error.get("code") else ""
-            return cls(status, f"{error['message']}{code}", error.get("param"), seconds)
-        except (ValueError, KeyError, AttributeError):
+            return cls(status, _wording(error), error.get("param"), seconds)
+        except (ValueError, LookupError, TypeError, AttributeError):
             return cls(status, text, None, seconds)
+
+    @classmethod
+    def within_reply(cls, error: object) -> Fault:
+        """A gateway that has already sent HTTP 200 reports its provider's failure in the body."""
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+        return cls.of(status, json.dumps({"error": error}), {})
+
+
+def _wording(error: Mapping[str, Any]) -> str:
+    """The message, with the provider's own where a gateway passes that on."""
+    parts = [str(error["message"])]
+    if isinstance(metadata := error.get("metadata"), dict):
+        parts += [f"({name}: {value})" for name, value in metadata.items() if value]
+    if error.get("code"):
+        parts.append(f"[{error['code']}]")
+    return " ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -60,9 +84,11 @@ def diagnose(
     status, text = fault.status, fault.text
     if status is None:
         return errors.ServerUnavailableError(f"Cannot reach {who} ({said}). {remedies.server}")
-    if status == 401:
+    if status == 401 or (status == 400 and _BAD_KEY.search(text)):
         # Not quoted: servers repeat part of a wrong key, which no search for the whole key would find.
-        return errors.AuthenticationError(f"The key for {who} is missing or wrong (HTTP 401). {remedies.key}")
+        return errors.AuthenticationError(
+            f"The key for {who} is missing or wrong (HTTP {status}). {remedies.key}"
+        )
     quote = f"(HTTP {status}: {said})"
     if status < 300:
         return errors.ModelError(f"The answer of {who} is not a chat reply {quote}. {remedies.server}")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from nsplan.errors import ImageNotSupportedError, InputError, ModelError, ModelTimeoutError, NsplanError
 from nsplan.models.contract import apply_stop, check_request, images_of
-from nsplan.models.protocol import Message, Reply, Request, Sample
+from nsplan.models.protocol import Message, Reply, Request, Sample, answer_of
 
 
 class FunctionModel:
@@ -53,7 +53,7 @@ class FunctionModel:
                 raise ModelTimeoutError(
                     f"{self.name} did not answer within {request.timeout:g} s. Raise the timeout."
                 )
-            samples.append(apply_stop(Sample(self._call(prompt, images)), request.stop))
+            samples.append(apply_stop(answer_of(Sample(self._call(prompt, images))), request.stop))
         return Reply(tuple(samples))
 
     def _keywords(self, images: list[bytes]) -> dict[str, list[bytes]]:

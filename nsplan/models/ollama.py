@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from nsplan.errors import InputError
+from nsplan.errors import InputError, ModelError
 from nsplan.models.abilities import Abilities
 from nsplan.models.contract import images_of
 from nsplan.models.endpoint import Endpoint
 from nsplan.models.faults import Fault, Remedies, cannot_see
+from nsplan.models.ollama_host import full_url
 from nsplan.models.protocol import Reply, Request, Sample, Token
 from nsplan.models.remote import CONNECT_TIMEOUT, RemoteModel
 
@@ -44,7 +47,7 @@ class Ollama(RemoteModel):
     ) -> None:
         if context < 1:
             raise InputError(f"context is a number of tokens and must be at least 1, not {context}.")
-        address = _with_defaults(host or os.environ.get("OLLAMA_HOST", ""))
+        address = _with_defaults(host)
         endpoint = Endpoint(address, os.environ.get("OLLAMA_API_KEY"), "host" if host else "OLLAMA_HOST")
         super().__init__(name, endpoint, timeout, retries)
         self._context = context
@@ -66,6 +69,23 @@ class Ollama(RemoteModel):
         return Abilities(parameters=size if isinstance(size, int) else None)
 
     def _exchange(self, request: Request, timeout: float) -> Reply:
+        """Old and hosted servers refuse schemas or log-probabilities, each in its own words."""
+        end = time.monotonic() + timeout
+        while (left := end - time.monotonic()) > 0:
+            try:
+                return self._ask(request, left)
+            except Fault as fault:
+                if fault.status != 400 or type(self._diagnose(fault, request)) is not ModelError:
+                    raise
+                if request.schema is not None:
+                    request = replace(request, schema=None)
+                elif request.logprobs:
+                    request = replace(request, logprobs=False)
+                else:
+                    raise
+        raise TimeoutError
+
+    def _ask(self, request: Request, timeout: float) -> Reply:
         options = {
             "num_ctx": self._context,
             "num_predict": request.max_tokens,
@@ -92,12 +112,18 @@ class Ollama(RemoteModel):
         prompt_tokens = answer.prompt_eval_count or 0
         if prompt_tokens >= self._context:  # An old server, which does not know `truncate`.
             raise Fault(400, "the server shortened the prompt to the context length")
+        if not request.raw and answer.message.thinking:  # Some models cannot switch it off.
+            self._thinks = True
         tokens = tuple(Token(token.token, token.logprob) for token in answer.logprobs or ())
         cut_off = answer.done_reason == "length" or answer.done is False
         sample = Sample(
             (answer.response if request.raw else answer.message.content) or "", tokens or None, cut_off
         )
         return Reply((sample,), prompt_tokens, answer.eval_count or 0)
+
+
+def _with_defaults(host: str | None) -> str:
+    return full_url(host or os.environ.get("OLLAMA_HOST", ""))
 
 
 def can_see(client: ollama.Client, model: str) -> bool:
@@ -165,16 +191,3 @@ def _certificates() -> ssl.SSLContext:
     import httpx
 
     return httpx.create_ssl_context()
-
-
-def _with_defaults(host: str) -> str:
-    """The full URL for the short forms that Ollama accepts: '', 'host', ':port' and 'host:port'."""
-    host = host.strip()
-    if "://" in host:
-        return host
-    authority, slash, path = host.partition("/")
-    if not authority.partition(":")[0]:
-        authority = f"127.0.0.1{authority}"
-    if not authority.partition("?")[0].rpartition(":")[2].isdigit() or ":" not in authority:
-        authority += ":11434"
-    return f"http://{authority}{slash}{path}"

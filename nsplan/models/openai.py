@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import re
 import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     import openai
 
 _OFFICIAL = "https://api.openai.com/v1"
+# OpenAI reports a reply that was cut off while thinking as an error.
+_NO_ROOM = re.compile(r"(max_\w*tokens|output limit) was reached")
 
 logger = logging.getLogger(__name__)
 
@@ -71,22 +74,26 @@ class OpenAI(RemoteModel):
     def _exchange(self, request: Request, timeout: float) -> Reply:
         if self._endpoint.url == _OFFICIAL and not self._endpoint.key:
             raise AuthenticationError(f"There is no key for {self._who}. {self._remedies.key}")
-        end, refused = time.monotonic() + timeout, self._refused.copy()
+        end, known = time.monotonic() + timeout, self._refused.copy()
+        tried: list[openai_body.Refusal] = []
         while True:
-            body = openai_body.build(request, refused)
+            body = openai_body.build(request, known | {refusal.entry for refusal in tried})
             try:
-                text = self._post(body, end)
+                reply, server = self._read(self._post(body, end))
                 break
             except Fault as fault:
+                if fault.status == 400 and _NO_ROOM.search(fault.text):
+                    reply, server = Reply((Sample("", cut_off=True),)), None
+                    break
                 plain = type(self._diagnose(fault, request)) in (ModelError, AuthenticationError)
                 if not (plain and (refusal := openai_body.refusal(fault, body))):
                     raise
-                refused.add(refusal)
-        reply, server = self._read(text)
-        # Remembered only now that leaving them out is known to help.
-        for refusal in sorted(refused - self._refused):
-            self._refused.add(refusal)
-            logger.info("%s refuses %s, so it is no longer sent.", self.name, refusal.split()[0])
+                tried.append(refusal)
+        # Remembered only now that leaving them out is known to help. Of the guesses, only the last did.
+        for refusal in tried:
+            if not refusal.is_guess or refusal == tried[-1]:
+                self._refused.add(refusal.entry)
+                logger.info("%s refuses %s, so it is no longer sent.", self.name, refusal.entry.split()[0])
         if server == "fp_ollama":
             self._check_ollama_read_all(request, reply, timeout)
         return reply
@@ -113,8 +120,12 @@ class OpenAI(RemoteModel):
         """The reply and the server's fingerprint. The client would pass any 200 through unchecked."""
         try:
             answer = json.loads(text)
+            if answer.get("error"):
+                raise Fault.within_reply(answer["error"])
             samples = tuple(self._sample(choice) for choice in answer["choices"])
             usage = answer.get("usage") or {}
+            if (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"):
+                self._thinks = True
             counts = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
         except (ValueError, LookupError, TypeError, AttributeError):
             samples = ()
@@ -123,6 +134,8 @@ class OpenAI(RemoteModel):
         return Reply(samples, *counts), answer.get("system_fingerprint")
 
     def _sample(self, choice: dict[str, Any]) -> Sample:
+        if choice.get("error") or choice.get("finish_reason") == "error":
+            raise Fault.within_reply(choice.get("error") or "the provider failed during the reply")
         message = {"content": choice["text"]} if "text" in choice else choice["message"]
         reason, scores = choice.get("finish_reason"), choice.get("logprobs") or {}
         if message.get("refusal") or reason == "content_filter":
@@ -130,6 +143,8 @@ class OpenAI(RemoteModel):
             raise ModelError(
                 f"{self._who} declined to answer ({why}). Reword the task, or use another model."
             )
+        if message.get("reasoning_content") or message.get("reasoning"):
+            self._thinks = True
         text = message.get("content") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")

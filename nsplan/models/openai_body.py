@@ -6,7 +6,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Set
-from typing import Any
+from typing import Any, NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.models.faults import Fault
@@ -14,7 +14,9 @@ from nsplan.models.protocol import Message, Request
 
 _MOST_STOPS = 4
 _MOST_STRICT_ENUM_VALUES = 1000
-_OPTIONAL = ("temperature", "top_p", "logprobs", "seed", "stop", "n", "max_tokens", "response_format")
+# In the order in which they are given up, the least missed first: nsplan makes up for `n` and `stop`.
+_DISPENSABLE = ("n", "stop", "seed", "top_p", "response_format", "logprobs", "temperature")
+_OPTIONAL = (*_DISPENSABLE, "max_tokens")
 _OUT_OF_RANGE = re.compile(r"above.max|below.min|too large|between|must be (in|at |non-|less|greater)", re.I)
 _IMAGE_TYPES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "gif": rb"GIF8", "webp": rb"RIFF....WEBP"}
 
@@ -44,17 +46,33 @@ def build(request: Request, refused: Set[str]) -> dict[str, Any]:
     return body | {"messages": [_message(message) for message in request.messages]}
 
 
-def refusal(fault: Fault, body: Mapping[str, Any]) -> str | None:
-    """What to add to `refused` so that the next body avoids this fault, if a parameter caused it."""
+class Refusal(NamedTuple):
+    """`entry` goes into `refused`. It is a guess if the server did not name the parameter."""
+
+    entry: str
+    is_guess: bool
+
+
+def refusal(fault: Fault, body: Mapping[str, Any]) -> Refusal | None:
+    """What the next body should leave out to avoid this fault, if a parameter may have caused it."""
     if fault.status not in (400, 403, 422):
         return None
     sent = [name for name in _OPTIONAL if name in body]
-    name = fault.parameter if fault.parameter in sent else _first_named(fault.text, sent)
-    if name == "response_format":
-        schema = body[name]["json_schema"]
-        return _schema_refusal(schema["schema"], strict=schema["strict"])
-    # A value out of range is the caller's mistake, and says nothing about later requests.
-    return None if name != "n" and _OUT_OF_RANGE.search(fault.text) else name
+    if name := fault.parameter if fault.parameter in sent else _first_named(fault.text, sent):
+        # A value out of range is the caller's mistake, and says nothing about later requests.
+        if name not in ("n", "response_format") and _OUT_OF_RANGE.search(fault.text):
+            return None
+        return Refusal(_entry(name, body), is_guess=False)
+    if fault.status == 403 or fault.parameter in ("prompt", "messages", "model"):
+        return None
+    return next((Refusal(_entry(name, body), is_guess=True) for name in _DISPENSABLE if name in body), None)
+
+
+def _entry(name: str, body: Mapping[str, Any]) -> str:
+    if name != "response_format":
+        return name
+    schema = body[name]["json_schema"]
+    return _schema_refusal(schema["schema"], strict=schema["strict"])
 
 
 def _first_named(text: str, names: list[str]) -> str | None:

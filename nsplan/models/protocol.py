@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from nsplan.errors import InputError
+from nsplan.models.thinking import answer_in, answer_offset
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,31 @@ class Model(Protocol):
 
 
 def complete_all(model: Model, requests: Sequence[Request]) -> list[Reply]:
-    """Answer independent requests, as one batch where the model can."""
-    if batched := getattr(model, "complete_all", None):
-        return list(batched(requests))
-    return [model.complete(request) for request in requests]
+    """Answer independent requests, as one batch where the model can. Each sample is its answer alone."""
+    batched = getattr(model, "complete_all", None)
+    replies = batched(requests) if batched else [model.complete(request) for request in requests]
+    return [replace(reply, samples=tuple(map(answer_of, reply.samples))) for reply in replies]
+
+
+def answer_of(sample: Sample) -> Sample:
+    """The sample without its thinking, in text that can be encoded, with tokens that line up with it."""
+    text = answer_in(encodable(sample.text))
+    if text is None:
+        return Sample("", cut_off=True)
+    if not sample.tokens:
+        return replace(sample, text=text)
+    pieces = [encodable(token.text) for token in sample.tokens]
+    skip = answer_offset("".join(pieces), text)
+    if skip is None:
+        return Sample(text, None, sample.cut_off)
+    tokens = []
+    for piece, token in zip(pieces, sample.tokens, strict=True):
+        if skip == 0 or skip < len(piece):
+            tokens.append(Token(piece[skip:], token.logprob))
+        skip = max(0, skip - len(piece))
+    return Sample(text, tuple(tokens) or None, sample.cut_off)
+
+
+def encodable(text: str) -> str:
+    """JSON can carry half a surrogate pair, which UTF-8 cannot."""
+    return re.sub(r"[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)

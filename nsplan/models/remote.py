@@ -14,11 +14,14 @@ from nsplan.errors import InputError, ModelTimeoutError, NsplanError, ServerUnav
 from nsplan.models.contract import apply_stop, check_request, images_of, refuse_cut_off
 from nsplan.models.endpoint import Endpoint
 from nsplan.models.faults import Fault, Remedies, diagnose
-from nsplan.models.protocol import Reply, Request, Sample
+from nsplan.models.protocol import Message, Reply, Request, Sample, answer_of, encodable
+from nsplan.models.thinking import answer_in
+from nsplan.models.waiting import LONGEST_PAUSE, backoff
 
 CONNECT_TIMEOUT = 5.0
-_FIRST_PAUSE = 0.3
-_LONGEST_PAUSE = 60.0
+# A limit up to this is meant for the length of the answer; a larger one is taken as a cap on cost.
+_SHORT_LIMIT = 256
+_THINKING_TOKENS = 4096
 
 
 class RemoteModel(ABC):
@@ -26,6 +29,8 @@ class RemoteModel(ABC):
 
     _prefix: str
     _remedies: Remedies
+    # Set once a reply shows that the model thinks before it answers.
+    _thinks = False
 
     def __init__(self, name: str, endpoint: Endpoint, timeout: float, retries: int) -> None:
         if not isinstance(name, str) or not name.strip() or "://" in name:
@@ -49,12 +54,20 @@ class RemoteModel(ABC):
         deadline = time.monotonic() + (math.inf if request.timeout is None else request.timeout)
         samples: list[Sample] = []
         prompt_tokens = output_tokens = 0
+        sendable = replace(request, messages=tuple(map(_sendable, request.messages)))
         while missing := request.samples - len(samples):
-            rest = replace(request, samples=missing, seed=_seed(request.seed, len(samples)))
-            part = self._with_retries(rest, deadline)
-            samples += (self._clean(sample, request) for sample in part.samples[:missing])
+            rest = replace(sendable, samples=missing, seed=_seed(request.seed, len(samples)))
+            roomy = _with_room_to_think(rest)
+            sent = roomy if self._thinks else rest
+            part = self._with_retries(sent, deadline)
             prompt_tokens += part.prompt_tokens
             output_tokens += part.output_tokens
+            if not request.raw and any(map(_shows_thinking, part.samples)):
+                self._thinks = True
+            answers = [self._clean(sample, request) for sample in part.samples[:missing]]
+            if self._thinks and sent != roomy and any(one.cut_off or not one.text for one in answers):
+                continue
+            samples += answers
             refuse_cut_off(Reply(tuple(samples)), request, self.name)
         return Reply(tuple(samples), prompt_tokens, output_tokens)
 
@@ -77,12 +90,13 @@ class RemoteModel(ABC):
                 pause = math.inf
             except Fault as fault:
                 error = self._diagnose(fault, request)
-                pause = fault.retry_after or min(_FIRST_PAUSE * 2**attempt, 8) * random.uniform(0.75, 1)
+                usual = backoff(fault.status, attempt, deadline - time.monotonic())
+                pause = usual if fault.retry_after is None else fault.retry_after
             # Raised outside the handlers, so that no traceback leads back to the server's own words.
             if (
                 not isinstance(error, ServerUnavailableError)
                 or attempt >= self._retries
-                or pause > _LONGEST_PAUSE
+                or pause > LONGEST_PAUSE
             ):
                 raise error
             if time.monotonic() + pause >= deadline:
@@ -108,7 +122,7 @@ class RemoteModel(ABC):
         return outcome.result(seconds)
 
     def _diagnose(self, fault: Fault, request: Request) -> NsplanError:
-        said = " ".join(self._endpoint.redact(fault.text).split())[:300]
+        said = " ".join(self._endpoint.redact(encodable(fault.text)).split())[:300]
         has_images = bool(images_of(request))
         return diagnose(fault, has_images=has_images, who=self._who, said=said, remedies=self._remedies)
 
@@ -116,7 +130,29 @@ class RemoteModel(ABC):
         text = self._endpoint.redact_reply(sample.text)
         # The tokens of a redacted text would spell the key out again.
         tokens = sample.tokens if request.logprobs and text == sample.text else None
-        return apply_stop(Sample(text, tokens, sample.cut_off), request.stop)
+        if self._thinks and not request.raw:
+            text = text.lstrip()  # The line breaks after hidden thinking would match a stop text.
+        return apply_stop(answer_of(Sample(text, tokens, sample.cut_off)), request.stop)
+
+
+def _sendable(message: Message) -> Message:
+    """Some servers refuse an empty turn, which a repair of an empty reply would hold."""
+    is_empty_reply = message.role == "assistant" and not message.text.strip()
+    return replace(message, text="(no answer)" if is_empty_reply else encodable(message.text))
+
+
+def _shows_thinking(sample: Sample) -> bool:
+    return answer_in(sample.text) != sample.text or (sample.cut_off and not sample.text)
+
+
+def _with_room_to_think(request: Request) -> Request:
+    """Servers apply stop texts and the token limit to the thinking too."""
+    if request.raw:
+        return request
+    limit = request.max_tokens
+    if request.allow_cut_off and limit is not None and limit <= _SHORT_LIMIT:
+        limit += _THINKING_TOKENS
+    return replace(request, max_tokens=limit, stop=())
 
 
 def _seed(seed: int | None, sample: int) -> int | None:

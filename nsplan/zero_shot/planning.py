@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nsplan.budget import Budget, Event, OutOfTime
-from nsplan.errors import InputError
+from nsplan.errors import InputError, ReplyCutOffError
 from nsplan.files import PathLike
 from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
@@ -191,7 +191,13 @@ class _Planner:
         temperature = method.temperature + 2 * self._latitude
         request = replace(request, samples=method.samples, temperature=temperature, top_p=method.top_p)
         reply = call_all(self.model, [replace(request, seed=self._random.randrange(2**31))], self._budget)[0]
-        proposals = [proposal(sample) for sample in reply.samples]
+        # A sample that ran out before its answer began does not say that the plan is done.
+        proposals = [proposal(sample) for sample in reply.samples if sample.text or not sample.cut_off]
+        if not proposals:
+            raise ReplyCutOffError(
+                f"{self.model.name} spent its tokens on thinking, and named no step. "
+                "Switch its thinking off at the server, or use another model."
+            )
         if any(found.text and found.logprob is None for found in proposals):
             self.warnings["the model gives no log-probabilities, so steps are ranked by similarity alone"] = (
                 None

@@ -2,7 +2,7 @@ import pytest
 
 from nsplan import errors
 from nsplan.models import Ollama
-from nsplan.models.ollama import _with_defaults
+from nsplan.models.ollama_host import full_url
 from tests.models.stub import PNG, ask
 
 
@@ -32,9 +32,19 @@ def test_image_never_reaches_a_text_model(stub):
         ("", "http://127.0.0.1:11434"),
         (":99", "http://127.0.0.1:99"),
         ("localhost/ai", "http://localhost:11434/ai"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ('"0.0.0.0:99"', "http://127.0.0.1:99"),
+        ("http://0.0.0.0:99/ai", "http://127.0.0.1:99/ai"),
+        ("::", "http://[::1]:11434"),
+        ("[::]:99", "http://[::1]:99"),
+        ("::1", "http://[::1]:11434"),
+        ("ollama.com", "https://ollama.com"),
+        ("gpu.example:443", "https://gpu.example:443"),
+        ("https://gpu.example", "https://gpu.example"),
+        ("me:word@gpu.example?a=b", "http://me:word@gpu.example:11434?a=b"),
         ("[::1]", "http://[::1]:11434"),
         ("127.0.0.1:99", "http://127.0.0.1:99"),
     ],
 )
 def test_short_forms_of_the_host(host, url):
-    assert _with_defaults(host) == url
+    assert full_url(host) == url

@@ -72,7 +72,7 @@ def test_cut_off_can_be_allowed(model, stub):
     assert model.complete(ask(allow_cut_off=True)).samples == (Sample("half", cut_off=True),)
 
 
-@pytest.mark.parametrize("fault", [fails(429, "busy"), (502, "[1]"), "hang up"])
+@pytest.mark.parametrize("fault", [fails(429, "Try again in 10ms"), (502, "[1]"), "hang up"])
 def test_passing_fault_is_retried(model, stub, fault):
     stub.answers = [fault, says("ok")]
     assert model.complete(ask()).text == "ok"

@@ -120,8 +120,8 @@ def _schema(form: Mapping[str, Blank]) -> dict[str, Any]:
 def _chosen(sample: Sample, form: Mapping[str, Blank]) -> dict[str, list[Answer]]:
     """Reads either layout: a label is followed by a colon, and an option by a separator."""
     found: dict[str, dict[str, float]] = {label: {} for label in form}
-    label, start = next(iter(form)), len(sample.text) - len(sample.text.rpartition("</think>")[2])
-    for piece in _PIECE.finditer(sample.text, start):
+    label = next(iter(form))
+    for piece in _PIECE.finditer(sample.text):
         if piece[2]:
             label = piece[1] if piece[1] in form else label
         elif (text := piece[1].rstrip(". ")) in form[label].options:
