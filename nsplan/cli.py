@@ -32,6 +32,9 @@ _timeout = click.option("--timeout", type=click.FloatRange(0), help="Seconds for
 _model = click.option(
     "--model", help="openai:NAME, ollama:NAME or local:NAME. [default: NSPLAN_MODEL, or embedded]"
 )
+_strict = click.option(
+    "--strict", is_flag=True, help="Refuse faults in the PDDL that are otherwise warnings."
+)
 _race = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
 
 
@@ -119,6 +122,7 @@ def formulate(as_json: bool, **options: Any) -> None:
 @click.option("--alias", help="Run this setting of Fast Downward alone, such as lama-first.")
 @_race
 @_timeout
+@_strict
 @_json
 def solve(
     domain: str,
@@ -127,6 +131,7 @@ def solve(
     alias: str | None,
     race: bool,
     timeout: float | None,
+    strict: bool,
     as_json: bool,
 ) -> None:
     """Solve a PDDL problem, and print the plan. No model is used.
@@ -135,21 +140,24 @@ def solve(
     nsplan solve domain.pddl problem.pddl --timeout 60 > plan.txt
     """
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
-    _finish(nsplan.solve(_load(domain, problem), planner, timeout=timeout, race=race), as_json)
+    _finish(nsplan.solve(_load(domain, problem, strict), planner, timeout=timeout, race=race), as_json)
 
 
 @_commands.command()
 @click.argument("domain")
 @click.argument("problem")
 @click.argument("plan")
+@_strict
 @_json
-def validate(domain: str, problem: str, plan: str, as_json: bool) -> None:
+def validate(domain: str, problem: str, plan: str, strict: bool, as_json: bool) -> None:
     """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input.
 
     \b
     nsplan validate domain.pddl problem.pddl plan.txt
     """
-    task, text = _load(domain, problem), _read(plan, errors="replace")
+    task, text = _load(domain, problem, strict), _read(plan, errors="replace")
+    for warning in task.warnings:
+        click.echo(warning, err=True)
     verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
     if not verdict and not text.strip():
         raise InputError(f"{plan}: the plan is empty")
@@ -168,15 +176,18 @@ def validate(domain: str, problem: str, plan: str, as_json: bool) -> None:
     metavar="TEXT_FILE PDDL_FILE",
     help="A problem known to be right.",
 )
+@_strict
 @_json
-def check(domain: str, problem: str, examples: tuple[tuple[str, str], ...], as_json: bool) -> None:
+def check(
+    domain: str, problem: str, examples: tuple[tuple[str, str], ...], strict: bool, as_json: bool
+) -> None:
     """List what looks wrong in a problem, and why. No model is used.
 
     \b
     nsplan check domain.pddl problem.pddl
     """
     try:
-        task = _load(domain, problem)
+        task = _load(domain, problem, strict)
     except PDDLError as error:
         findings, status = error.findings, 2
         if isinstance(error, UnsupportedError):
@@ -278,9 +289,9 @@ def _read(name: str, errors: str = "strict") -> str:
     return decode(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "standard input", errors)
 
 
-def _load(domain: str, problem: str) -> Problem:
+def _load(domain: str, problem: str, strict: bool) -> Problem:
     path = nsplan.domains.locate(domain)
-    return nsplan.load(path / "domain.pddl" if path.is_dir() else path, problem)
+    return nsplan.load(path / "domain.pddl" if path.is_dir() else path, problem, strict=strict)
 
 
 def _arguments(

@@ -85,7 +85,7 @@ def _parse(task: Task, text: str) -> Problem:
                 r"(?i)\(\s*+:(?:init|goal)\b", lambda m: f"(:objects {missing}) {m[0]}", text, count=1
             )
     try:
-        return parse(domain, expand(domain, text))
+        return parse(domain, expand(domain, text), strict=True)
     except PDDLError as error:
         raise Rejected("\n".join(finding.message for finding in error.findings)) from None
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
-from nsplan.pddl.formulas import OBJECT, TRUE, And, Atom, Formula, Parameter, literals
+from nsplan.pddl.effects import EffectReader, counter_name, increased
+from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import Reader, Scope, number
+from nsplan.pddl.reading import Reader
+from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
-from nsplan.pddl.values import Action, Domain, Effect, FrozenDict, Rule
+from nsplan.pddl.values import TOTAL_COST, Action, Domain, FrozenDict, Rule, variant_name
 
 MAX_TYPES = 2_000
 
@@ -17,8 +20,10 @@ _ACTION_KEYS = (":parameters", ":precondition", ":effect")
 
 
 class DomainReader(Reader):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source, Domain("", {}, {}, {}, {}, {}))
+    states_facts = False
+
+    def __init__(self, source: Source, strict: bool = True) -> None:
+        super().__init__(source, Domain("", {}, {}, {}, {}, {}), strict)
         self.undeclared: dict[str, int] = {}
         self.derived: set[str] = set()
 
@@ -34,17 +39,14 @@ class DomainReader(Reader):
         self.use(replace(self.domain, predicates=predicates, functions=functions))
         rules = [rule for node in sections[":derived"] if (rule := self._rule(node))]
         self.derived = {rule.predicate for rule in rules}
-        actions, action_names = {}, Names("action")
-        for node in sections[":action"]:
-            action = self._action(node)
-            if action_names.find(action.name):
-                self.report(node, f"action '{action.name}' is defined twice")
-            actions[action_names.declare(action.name)] = action
-        uses_cost = any(action.costs for action in actions.values()) and not self.functions.find("total-cost")
+        self._find_cost_name(sections[":action"])
+        actions = self._actions(sections[":action"])
+        functions = FrozenDict(self.domain.functions)
+        uses_cost = any(action.costs for action in actions.values()) and TOTAL_COST not in functions
         return replace(
             self.domain,
             constants=FrozenDict(self.object_types),
-            functions=FrozenDict({**functions, "total-cost": ()}) if uses_cost else functions,
+            functions=FrozenDict({**functions, TOTAL_COST: ()}) if uses_cost else functions,
             actions=FrozenDict(actions),
             strata=self._stratify(rules, sections[":derived"]),
             undeclared=FrozenDict(self.undeclared),
@@ -56,18 +58,53 @@ class DomainReader(Reader):
         self.undeclared[name] = word.offset
         return name
 
+    def _find_cost_name(self, actions: list[Group]) -> None:
+        """The one counter that actions increase is their cost, whatever its name."""
+        counters = [counter for action in actions for counter in increased(action)]
+        names = set(map(counter_name, counters))
+        if len(names) != 1 or not (name := names.pop()) or name == TOTAL_COST:
+            return
+        declared = self.functions.find(name)
+        if TOTAL_COST in self.domain.functions or self.domain.functions.get(declared or ""):
+            return
+        self.tolerate(counters[0], f"the cost of actions is called '{name}'", f"read as {TOTAL_COST}")
+        others = FrozenDict({key: value for key, value in self.domain.functions.items() if key != declared})
+        self.use(replace(self.domain, functions=others, cost_name=name))
+
+    def _actions(self, nodes: list[Group]) -> dict[str, Action]:
+        actions: dict[str, Action] = {}
+        names = Names("action")
+        definitions: Counter[str] = Counter()
+        for node in nodes:
+            action = self._action(node)
+            name = action.name
+            if first := names.find(name):
+                self.tolerate(node, f"action '{name}' is defined twice", "a step may use either definition")
+                while names.find(name):
+                    definitions[first] += 1
+                    name = variant_name(first, definitions[first] + 1)
+            actions[names.declare(name)] = replace(action, name=name)
+        return actions
+
     def _types(self, sections: list[Group]) -> FrozenDict[str, tuple[str, ...]]:
         parents: dict[str, dict[str, None]] = {}
         for section in sections:
             for node, above in self.typed_list(section[1:]):
-                known = parents.setdefault(self.types.declare(self.name(node, "type")), {})
+                child = self.types.declare(self.name(node, "type"))
+                known = parents.setdefault(child, {})
                 for parent in above:
                     name = self.types.declare(self.name(parent, "type"))
+                    if child == OBJECT:
+                        if name == OBJECT:
+                            continue
+                        fault = f"'object' is the root type, but stands under '{name}'"
+                        self.tolerate(node, fault, f"everything is read as a '{name}'", "type")
                     known[name] = None
                     parents.setdefault(name, {})
             if len(parents) > MAX_TYPES:
                 raise self.source.error(section.offset, f"more types than the limit of {MAX_TYPES}")
-        parents.pop(OBJECT, None)
+        if not parents.get(OBJECT):
+            parents.pop(OBJECT, None)
         return FrozenDict({name: tuple(above) or (OBJECT,) for name, above in parents.items()})
 
     def _signatures(self, sections: list[Group], kind: str) -> FrozenDict[str, tuple[Parameter, ...]]:
@@ -82,7 +119,9 @@ class DomainReader(Reader):
             name = "total-cost" if node.head == "total-cost" else names.declare(self.name(node[0], kind))
             parameters = self.parameters(node[1:], distinct=False)
             if [p.types for p in signatures.setdefault(name, parameters)] != [p.types for p in parameters]:
-                self.report(node, f"{kind} '{name}' is declared twice, with different arguments")
+                fault = f"{kind} '{name}' is declared twice, with different arguments"
+                self.tolerate(node, fault, "the last one counts")
+                signatures[name] = parameters
         return FrozenDict(signatures)
 
     def _rule(self, node: Group) -> Rule | None:
@@ -130,7 +169,9 @@ class DomainReader(Reader):
         parts: dict[str, Node] = {}
         for index in range(2, len(node), 2):
             key = show(node[index]).lower()
-            if key not in _ACTION_KEYS:
+            if key in UNSUPPORTED:
+                self.refuse(node[index], UNSUPPORTED[key])
+            elif key not in _ACTION_KEYS:
                 self.report(node[index], Names("action part", _ACTION_KEYS).unknown(key))
             elif key in parts or index + 1 == len(node):
                 self.report(node[index], f"{key} must stand once, with one value; join conditions with 'and'")
@@ -139,73 +180,7 @@ class DomainReader(Reader):
         parameters = self.parameters(parts.get(":parameters", ()))
         scope = self.extended({}, parameters, node)
         precondition = self.condition(parts[":precondition"], scope) if ":precondition" in parts else TRUE
-        effects = _Effects(self)
+        effects = EffectReader(self, self.derived)
         if ":effect" in parts:
             effects.read(parts[":effect"], scope, (), TRUE)
         return Action(name, parameters, precondition, effects.collected(), tuple(effects.costs))
-
-
-class _Effects:
-    """Flattens one action's nested `forall` and `when` into a list of effects."""
-
-    def __init__(self, reader: DomainReader) -> None:
-        self.reader = reader
-        self.costs: list[float | Atom] = []
-        self.changes: dict[tuple[tuple[Parameter, ...], Formula], tuple[list[Atom], list[Atom]]] = {}
-
-    def collected(self) -> tuple[Effect, ...]:
-        return tuple(
-            Effect(tuple(adds), tuple(deletes), condition, variables)
-            for (variables, condition), (adds, deletes) in self.changes.items()
-        )
-
-    def read(self, node: Node, scope: Scope, variables: tuple[Parameter, ...], condition: Formula) -> None:
-        reader = self.reader
-        if isinstance(node, Word):
-            reader.report(node, f"expected an effect in parentheses, found {show(node)!r}")
-        elif node.head == "and" or not node:
-            for part in node[1:]:
-                self.read(part, scope, variables, condition)
-        elif node.head == "forall":
-            if reader.has_parts(node, 2):
-                inner = dict(scope)
-                own = reader.parameters(node[1])
-                reader.extended(scope, own, node)
-                for variable in own:
-                    # Flattening would let this variable capture an outer one of the same name.
-                    key = variable.name.lower()
-                    taken = {v.name.lower() for v in (*inner.values(), *variables)}
-                    while variable.name.lower() in taken:
-                        variable = variable._replace(name=f"{variable.name}_")
-                    inner[key] = variable
-                    variables += (variable,)
-                self.read(node[2], inner, variables, condition)
-        elif node.head == "when":
-            if reader.has_parts(node, 2):
-                further = reader.condition(node[1], scope)
-                self.read(
-                    node[2], scope, variables, further if condition == TRUE else And((condition, further))
-                )
-        elif node.head == "increase" and len(node) == 3 and show(node[1]).lower() == "(total-cost)":
-            self._cost(node, scope, conditional=bool(variables) or condition != TRUE)
-        elif node.head in ("or", "exists", "imply", "="):
-            reader.report(node, f"'{node.head}' cannot be an effect")
-        elif node.head != "not" or reader.has_parts(node, 1):
-            deleted = node.head == "not"
-            atom = reader.atom(node[1] if deleted else node, scope)
-            if atom.predicate in reader.derived:
-                reader.report(node, f"'{atom.predicate}' is derived, so no action may change it")
-            self.changes.setdefault((variables, condition), ([], []))[deleted].append(atom)
-
-    def _cost(self, node: Group, scope: Scope, conditional: bool) -> None:
-        amount = node[2]
-        if conditional:
-            self.reader.refuse(node, "numeric fluents (a cost under 'when' or 'forall')")
-        elif isinstance(amount, Group) and amount.head in ("+", "-", "*", "/", "total-cost"):
-            self.reader.refuse(node, "numeric expressions")
-        elif isinstance(amount, Group):
-            self.costs.append(self.reader.atom(amount, scope, function=True))
-        elif (value := number(amount)) is None or value < 0:
-            self.reader.report(amount, f"a cost is a function or a number from 0 up, not {show(amount)!r}")
-        else:
-            self.costs.append(value)

@@ -1,34 +1,26 @@
-"""Reads plans as planners, people and models write them."""
+"""Reads plans as planners, people and models write them. What might be a step is read or refused."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.files import MAX_FILE_BYTES
 from nsplan.pddl.foreign import as_step, package_of
+from nsplan.pddl.plan_lines import Line, content, read_line
+from nsplan.pddl.plan_prose import Doubt, Vocabulary
 from nsplan.pddl.values import Plan, Problem, Step
 
-_NAME = r"\w[\w\-.+@/'$%&~^!]*+"
-_COMMENT = re.compile(r";|//|(?:^|\s)#(?!#)")
-_MARKER = re.compile(
-    r"[\s>*•+#|_`\-\u2013\[\"'“]*+"
-    r"(?P<number>(?:step\s*+|action\s*+)?\d[\d.]*+(?:\s*+[:)\]|]|\s|(?<=\.))|\(\d++\))?[\s*`\"':|]*+",
-    re.I,
-)
-_LABEL = re.compile(r"[^():]{1,200}+:[\s*`\[\"']*+(?=\()")
-_BRACKETED = re.compile(rf"\(\s*+(?P<name>{_NAME})(?P<args>[^()]*+)\)")
-_CALL = re.compile(rf"(?P<name>{_NAME})\((?P<args>[^()]*+)\)")
-_SEPARATOR = re.compile(r"(?:[\s,*`\"'“”→>\-]|then\b|and\b|\d++[.:)])*+")
 _WRAPPED = re.compile(r"\([\w\-\s]++\)")
-_TRAILER = re.compile(r"[(\[:]|\s[-\u2013\u2014]\s")
+# A chat template may open the reasoning itself, so that only its end is in the reply.
+_REASONING = re.compile(r"\A(?:(?!</?think>).)*+</think>|<think>.*?(?:</think>|\Z)", re.S)
+_SUPERSEDES = re.compile(r"\b(?:better|instead|corrected|revised|fixed|final (?:plan|answer))\b", re.I)
 
 
 class UnreadablePlanError(InputError):
-    """A text that was meant as a plan, but has no step or one that is cut short."""
+    """A text that was meant as a plan, but has no step or a line that cannot be read."""
 
 
 class WrittenStep(NamedTuple):
@@ -37,6 +29,15 @@ class WrittenStep(NamedTuple):
     step: Step
     start: int
     end: int
+
+
+class _Row(NamedTuple):
+    """A line with its span. Odd blocks are fenced."""
+
+    line: Line
+    start: int
+    end: int
+    block: int
 
 
 def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
@@ -48,18 +49,22 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
     if not isinstance(plan, Iterable):
         raise InputError(f"expected a plan, found {plan!r}; pass `result.plan`, if `result.solved`")
     steps: list[Step] = []
-    for item in plan:
+    items = list(plan)
+    for item in items:
         if isinstance(item, Step):
             steps.append(item)
         elif isinstance(item, str):
             steps += parse_plan(problem, item)
         else:
             raise InputError(f"expected a step such as '(stack a b)', found {item!r}")
+    lines = [item for item in items if isinstance(item, str)]
+    if len(lines) == len(items) and any(":" in line for line in lines):
+        return parse_plan(problem, "\n".join(lines))  # Time stamps order the lines among each other.
     return Plan(steps)
 
 
 def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
-    """The steps in a text. A misspelt step is kept, for the validator to report; prose is passed over."""
+    """The steps in a text. A misspelt step is kept, for the validator to report.."""
     if not isinstance(text, str):
         raise InputError(f"expected the plan's text, found {type(text).__name__}")
     if "\0" in text:
@@ -68,105 +73,115 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
         raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
     if re.search(r"^[\ufeff \t]*+\(\s*+define\s*+\(", text, re.I | re.M):
         raise InputError(f"{file} holds a PDDL definition, not a plan; are the files swapped?")
-    steps = []
-    for written in find_steps(problem, text):
-        if not written.step.name:
-            line = len(text[: written.start + 1].splitlines())
-            found = text[written.start : written.end].strip()[:60]
-            raise UnreadablePlanError(
-                f"{file}:{line}: cannot read {found!r}: a ')' is missing, or the plan is truncated"
-            )
-        steps.append(written.step)
-    if not steps and any(_content(line) for line in text.removeprefix("\ufeff").splitlines()):
+
+    def refusal(row: _Row, cause: str) -> UnreadablePlanError:
+        number = len(text[: row.start + 1].splitlines())
+        found = text[row.start : row.end].strip()[:60]
+        return UnreadablePlanError(f"{file}:{number}: cannot read {found!r}: {cause}")
+
+    rows = _rows(problem, text)
+    answer = _answer(rows)
+    if stray := _stray(text, rows, answer):
+        raise refusal(stray, "it stands outside the last fenced plan; put all steps in one place")
+    for index, row in enumerate(answer):
+        if row.line.is_cut_short:
+            raise refusal(row, "a ')' is missing, or the plan is truncated")
+        if _is_doubtful(answer, index):
+            advice = "write each step as (action argument …) on its own line, and start remarks with ';'"
+            raise refusal(row, f"it may hold a step; {advice}")
+    timed = [(t, step, row) for row in answer for t, step in zip(row.line.times, row.line.steps, strict=True)]
+    if not timed and any(map(content, text.splitlines())):
         raise UnreadablePlanError(f"{file} holds no step; write one a line, as (action argument …)")
-    return Plan(steps)
+    times = [time for time, _, _ in timed if time is not None]
+    if times != sorted(times):
+        if untimed := [row for time, _, row in timed if time is None]:
+            raise refusal(untimed[0], "it has no time stamp, and the others are out of order")
+        timed.sort(key=lambda entry: entry[0] or 0)
+    return Plan(step for _, step, _ in timed)
 
 
 def find_steps(problem: Problem, text: str) -> list[WrittenStep]:
-    """The steps and where they stand. One that is cut short has an empty name."""
-    blocks: list[list[WrittenStep]] = [[]]
-    guesses: set[WrittenStep] = set()
-    for start, line in _lines(text):
-        if line.lstrip().startswith("```") and line.count("```") == 1:
-            blocks.append([])
-            continue
-        steps, guessed = _steps_on(line, problem, under_way=bool(blocks[-1]))
-        found = [WrittenStep(step, start, start + len(line)) for step in steps]
-        blocks[-1] += found
-        guesses.update(found if guessed else ())
-    # Where there are fences, the last fenced plan is the answer and the rest is reasoning or a draft.
-    fenced = [block for block in blocks[1::2] if block]
-    found = fenced[-1] if fenced else [step for block in blocks for step in block]
-    # Among steps in parentheses, a bare line that is no proper step is a heading.
-    if guesses and any("(" in text[step.start : step.end] for step in found if step not in guesses):
-        return [step for step in found if step not in guesses]
+    """The steps that a model's reply offers, and where they stand. One cut short has an empty name.
+
+    Doubtful words are passed over, so this suits gathering candidates, but not judging the text.
+    """
+    found = []
+    for line, start, end, _ in _answer(_rows(problem, text)):
+        steps = [*line.steps, Step("")] if line.is_cut_short else line.steps
+        found += [WrittenStep(step, start, end) for step in steps]
     return found
 
 
+def _rows(problem: Problem, text: str) -> list[_Row]:
+    """The lines that hold a step, or might."""
+    names, rows = Vocabulary(problem), []
+    block, under_way = 0, False
+    for start, written in _lines(text):
+        is_fence = written.count("```") == 1
+        opens = is_fence and written.lstrip().startswith("```") and not block % 2
+        if opens:
+            block, under_way = block + 1, False
+        line = read_line(written.replace("```", "") if "(" in written else written, names, under_way)
+        if line.steps or line.doubt or line.guess or line.is_cut_short:
+            rows.append(_Row(line, start, start + len(written), block))
+        under_way = under_way or bool(line.steps or line.guess)
+        if is_fence and not opens:
+            block += 1
+    # Among steps in parentheses, a bare line that is no proper step may be a heading.
+    bracketed = any(row.line.is_bracketed for row in rows)
+    for line, *_ in rows:
+        if not line.guess:
+            continue
+        name, args = line.guess
+        is_misspelt = names.are_objects(args) and names.resembles_action(name)
+        if is_misspelt or not bracketed:
+            line.steps, line.times, line.doubt = [line.guess], [None], None
+        elif names.are_objects(args) and not line.doubt:
+            line.doubt = Doubt(objects=frozenset(map(str.lower, args)), is_prose=True)
+    return rows
+
+
+def _answer(rows: list[_Row]) -> list[_Row]:
+    """The last fenced plan if there is one, and else everything."""
+    fenced = [row.block for row in rows if row.block % 2 and (row.line.steps or row.line.is_cut_short)]
+    return [row for row in rows if row.block == fenced[-1]] if fenced else rows
+
+
+def _stray(text: str, rows: list[_Row], answer: list[_Row]) -> _Row | None:
+    """A line outside the answer that neither says the answer again nor is called a draft."""
+    if len(answer) == len(rows):
+        return None
+    steps = [step for row in answer for step in row.line.steps]
+    before = [row for row in rows if row.block < answer[0].block]
+    after = [row for row in rows if row.block > answer[0].block]
+    if before and _SUPERSEDES.search(text, before[-1].start, answer[0].start):
+        before = []
+    for part in (before, after):
+        restates = [step for row in part for step in row.line.steps] == steps
+        for row in part:
+            doubt = row.line.doubt
+            explains = doubt and doubt.describes(steps) and (part is before or doubt.is_remark)
+            if row.line.is_cut_short or (row.line.steps and not restates) or (doubt and not explains):
+                return row
+    return None
+
+
+def _is_doubtful(rows: list[_Row], index: int) -> bool:
+    """Words may announce the step after them, or explain the one before."""
+    line = rows[index].line
+    if not line.doubt or line.steps:
+        return bool(line.doubt)
+    announces = index + 1 < len(rows) and line.doubt.describes(rows[index + 1].line.steps)
+    explains = index > 0 and line.doubt.is_remark and line.doubt.describes(rows[index - 1].line.steps)
+    return not announces and not explains
+
+
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines after any reasoning, with their offsets. A step that is wrapped counts as one line."""
-    thought = text.rfind("</think>")
-    start = thought + len("</think>") if thought >= 0 else int(text.startswith("\ufeff"))
-    answer = text[start:].partition("<think>")[0]
+    """The lines outside any reasoning, with their offsets. A step that is wrapped counts as one line."""
+    answer = _REASONING.sub(lambda match: "\n".rjust(len(match[0])), text)
     answer = _WRAPPED.sub(lambda match: match[0].replace("\n", " ").replace("\r", " "), answer)
     answer = re.sub(r"\((?=\s*+\()", " ", answer)  # A plan may itself be a list in parentheses.
+    start = 0
     for line in answer.splitlines(keepends=True):
         yield start, line
         start += len(line)
-
-
-def _content(line: str) -> str:
-    return "" if line.lstrip().startswith("```") and "(" not in line else _COMMENT.split(line, 1)[0].strip()
-
-
-def _steps_on(line: str, problem: Problem, under_way: bool) -> tuple[list[Step], bool]:
-    """The line's steps, and whether they are only a guess at a misspelt step without parentheses."""
-    line, actions = _content(line), problem.domain.action_spellings
-    marker = _MARKER.match(line)
-    assert marker
-    position = marker.end()
-    if label := _LABEL.match(line, position):
-        following = _BRACKETED.match(line, label.end())
-        position = label.end() if following and following["name"].lower() in actions else position
-    steps: list[Step] = []
-    while match := _BRACKETED.match(line, position) or _CALL.match(line, position):
-        if (
-            steps
-            and match["name"].lower() not in actions
-            and not _are_objects(_words(match["args"]), problem)
-        ):
-            break  # A remark in parentheses.
-        steps.append(Step(match["name"], _words(match["args"])))
-        separator = _SEPARATOR.match(line, match.end())
-        assert separator
-        position = separator.end()
-    rest = line[position:]
-    if rest.count("(") > rest.count(")") and (rest[0] == "(" or rest.split("(")[0].lower() in actions):
-        return [*steps, Step("")], False
-    if steps or not (words := _words(_TRAILER.split(rest, 1)[0].rstrip(" .*`]|"))):
-        return steps, False
-    # Without parentheses, only what the words are tells a step from a sentence.
-    step = Step(words[0], words[1:])
-    if _are_objects(step.args, problem) or (step.name.lower() in actions and not step.args):
-        return [step], step.name.lower() not in actions and not _resembles(step.name, actions)
-    if rest.rstrip("*")[-1:] in ".:!?" or ": " in rest or not re.fullmatch(_NAME, step.name):
-        return [], False
-    is_step = step.name.lower() in actions or (
-        (under_way or bool(marker["number"]))
-        and (any(arg.lower() in problem.spellings for arg in step.args) or _resembles(step.name, actions))
-    )
-    return [step] if is_step else [], True
-
-
-def _resembles(name: str, actions: Iterable[str]) -> bool:
-    from difflib import get_close_matches
-
-    return bool(get_close_matches(name[:80].lower(), islice(actions, 200), n=1, cutoff=0.7))
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(word for part in text.replace(",", " ").split() if (word := part.strip("\"`'*")))
-
-
-def _are_objects(words: tuple[str, ...], problem: Problem) -> bool:
-    return bool(words) and all(word.lower() in problem.spellings for word in words)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from nsplan.pddl.declarations import Scope
+from nsplan.pddl.effects import as_term, counter_name
 from nsplan.pddl.formulas import TRUE, Atom, Formula
-from nsplan.pddl.reading import Reader, Scope, number
+from nsplan.pddl.reading import Reader
+from nsplan.pddl.sections import number
 from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
-from nsplan.pddl.values import FrozenDict, Problem
+from nsplan.pddl.values import TOTAL_COST, FrozenDict, Problem
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":metric", ":length", ":init")
 
@@ -31,7 +34,9 @@ class ProblemReader(Reader):
                 self.report(define, f"the problem has no ({keyword} …)")
         goal = self._goal(sections[":goal"])
         for section in sections[":metric"]:
-            if show(section).lower() != "(:metric minimize (total-cost))":
+            if len(section) == 3 and show(section[1]).lower() == "minimize" and self._is_cost(section[2]):
+                as_term(self, section[2])
+            else:
                 self.refuse(section, "numeric or temporal metrics other than 'minimize (total-cost)'")
         return Problem(
             name,
@@ -40,10 +45,13 @@ class ProblemReader(Reader):
             init,
             goal,
             values,
-            minimize_cost=bool(sections[":metric"]) and "total-cost" in self.domain.functions,
+            minimize_cost=bool(sections[":metric"]) and TOTAL_COST in self.domain.functions,
             warnings=tuple(finding for finding in self.findings if finding.severity == "warning"),
             source=self.source,
         )
+
+    def _is_cost(self, node: Node) -> bool:
+        return counter_name(node) in (TOTAL_COST, self.domain.cost_name)
 
     def _objects(self, sections: list[Group]) -> None:
         for name in self.domain.undeclared:
@@ -123,11 +131,20 @@ class ProblemReader(Reader):
         return frozenset(true), FrozenDict(values)
 
     def _value(self, node: Group, values: dict[Atom, float]) -> None:
-        if not self.has_parts(node, 2) or (
-            show(node[1]).lower() == "(total-cost)" and "total-cost" not in self.domain.functions
-        ):
+        if not self.has_parts(node, 2):
             return
-        term, value = self.atom(node[1], {}, function=True), number(node[2])
+        written = as_term(self, node[1])
+        if self._is_cost(written):
+            if TOTAL_COST not in self.domain.functions:
+                return
+            term = Atom(TOTAL_COST)
+        elif written.head and not self.functions.find(written.head):
+            fault = self.functions.unknown(show(written[0]))
+            self.tolerate(written[0], fault, "no action uses it, so its value is left out", "unknown-name")
+            return
+        else:
+            term = self.atom(written, {}, function=True)
+        value = number(node[2])
         if value is None or value < 0:
             self.report(node[2], f"expected a number from 0 up, found {show(node[2])!r}")
         elif values.setdefault(term, value) != value and term.predicate:

@@ -2,34 +2,39 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from nsplan.errors import Finding, InputError
 from nsplan.files import PathLike, read_text
 from nsplan.pddl.domain_reader import DomainReader
 from nsplan.pddl.formulas import Formula, conjunction
 from nsplan.pddl.problem_reader import ProblemReader
-from nsplan.pddl.reading import Reader, raise_errors
+from nsplan.pddl.reading import Reader
+from nsplan.pddl.sections import raise_errors
 from nsplan.pddl.syntax import Source, parse_nodes
 from nsplan.pddl.values import Domain, Problem
 
 
-def load(domain: PathLike | Domain, problem: PathLike) -> Problem:
-    """Read a problem and its domain from files."""
-    return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem))
+def load(domain: PathLike | Domain, problem: PathLike, *, strict: bool = False) -> Problem:
+    """Read a problem and its domain from files. With `strict`, a tolerated fault is an error."""
+    return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem), strict)
 
 
-def parse(domain: str | Domain, problem: str) -> Problem:
-    """Read a problem and its domain from text."""
-    return _read(domain if isinstance(domain, Domain) else _text(domain, "domain"), _text(problem, "problem"))
+def parse(domain: str | Domain, problem: str, *, strict: bool = False) -> Problem:
+    """Read a problem and its domain from text. With `strict`, a tolerated fault is an error."""
+    return _read(
+        domain if isinstance(domain, Domain) else _text(domain, "domain"), _text(problem, "problem"), strict
+    )
 
 
-def load_domain(path: PathLike) -> Domain:
+def load_domain(path: PathLike, *, strict: bool = False) -> Domain:
     """Read a domain from a file."""
-    return _read_domain(_open(path))
+    return _read_domain(_open(path), strict)
 
 
-def parse_domain(text: str) -> Domain:
+def parse_domain(text: str, *, strict: bool = False) -> Domain:
     """Read a domain from text."""
-    return _read_domain(_text(text, "domain"))
+    return _read_domain(_text(text, "domain"), strict)
 
 
 def parse_condition(problem: Problem, text: str) -> Formula:
@@ -62,24 +67,27 @@ def _in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda finding: (finding.line, finding.column))
 
 
-def _read_domain(source: Source) -> Domain:
-    reader = DomainReader(source)
+def _read_domain(source: Source, strict: bool) -> Domain:
+    reader = DomainReader(source, strict)
     domain = reader.read()
     raise_errors(_in_order(reader.findings))
-    return domain
+    return replace(domain, warnings=tuple(_in_order(reader.findings)))
 
 
-def _read(domain: Source | Domain, source: Source) -> Problem:
-    findings: list[Finding] = []
+def _read(domain: Source | Domain, source: Source, strict: bool) -> Problem:
     if isinstance(domain, Source):
-        domain_reader = DomainReader(domain)
+        domain_reader = DomainReader(domain, strict)
         domain = domain_reader.read()
         findings = _in_order(domain_reader.findings)
-    reader = ProblemReader(source, domain)
+        domain = replace(domain, warnings=tuple(findings))
+    else:
+        # Strictness is then about the problem alone, whose writer cannot mend the domain.
+        findings = [] if strict else list(domain.warnings)
+    reader = ProblemReader(source, domain, strict)
     try:
         problem = reader.read()
     except InputError as error:
         raise_errors([*findings, *getattr(error, "findings", ())])
         raise
     raise_errors([*findings, *_in_order(reader.findings)])
-    return problem
+    return replace(problem, warnings=(*findings, *problem.warnings)) if findings else problem

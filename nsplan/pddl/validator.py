@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,12 @@ from nsplan.pddl.formulas import Atom, Formula, bind, type_text
 from nsplan.pddl.names import Names
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Problem, Step
+from nsplan.pddl.values import Action, Plan, Problem, Step, written_name
+
+MAX_READINGS = 10_000
+
+# A step's index, the cost and the trail's length before it, and one reading of it.
+_Choice = tuple[int, float, int, Step]
 
 
 @dataclass(frozen=True)
@@ -51,35 +57,96 @@ def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
         steps = as_plan(problem, plan)
     except UnreadablePlanError as error:
         return Verdict(False, f"invalid: {error}")
-    simulator = Simulator(problem)
-    cost: float = 0
-    for number, written in enumerate(steps, 1):
-        try:
-            step = resolve(problem, written)
-            cost += _cost(problem, step) if problem.minimize_cost else 1
-        except InputError as error:
-            return Verdict(False, f"invalid: step {number}, {written}: {error}", written, number)
-        if not simulator.apply(step):
-            unmet = tuple(simulator.unmet(precondition(problem, step)))
-            return Verdict(
-                False, f"invalid: step {number}, {step}, needs {_listed(unmet)}", step, number, unmet
-            )
-    count = f"{len(steps)} step{'s' * (len(steps) != 1)}"
-    if unmet := tuple(simulator.unmet(problem.goal)):
-        return Verdict(False, f"invalid: after {count} the goal still needs {_listed(unmet)}", unmet=unmet)
-    return Verdict(True, f"valid: {count}, cost {cost}", cost=cost)
+    return _Replay(problem, steps).verdict()
+
+
+class _Replay:
+    """Where a step fits several definitions of its action, each is tried until the plan works."""
+
+    def __init__(self, problem: Problem, steps: Plan) -> None:
+        self.problem, self.steps, self.simulator = problem, steps, Simulator(problem)
+        self.untried: list[_Choice] = []
+        self.seen: set[tuple[int, frozenset[Atom]]] = set()
+
+    def verdict(self) -> Verdict:
+        verdict, returns = self._run(0, 0, None), 0
+        while self.untried and not verdict:
+            returns += 1
+            if returns > MAX_READINGS:
+                raise InputError(
+                    f"the plan has more readings than the limit of {MAX_READINGS}; "
+                    "give each action a name of its own"
+                )
+            index, cost, trail, step = self.untried.pop()
+            self.simulator.roll_back(trail)
+            other = self._run(index, cost, step)
+            if other.valid or self._progress(other) > self._progress(verdict):
+                verdict = other
+        return verdict
+
+    def _progress(self, verdict: Verdict) -> int:
+        return verdict.step_number or len(self.steps) + 1
+
+    def _run(self, start: int, cost: float, chosen: Step | None) -> Verdict:
+        problem, simulator = self.problem, self.simulator
+        for index in range(start, len(self.steps)):
+            written, number = self.steps[index], index + 1
+            try:
+                step, chosen = chosen or self._choose(index, cost), None
+                cost += _cost(problem, step)
+            except InputError as error:
+                return Verdict(False, f"invalid: step {number}, {written}: {error}", written, number)
+            if not simulator.apply(step):
+                unmet = tuple(simulator.unmet(precondition(problem, step)))
+                message = f"invalid: step {number}, {step}, needs {_listed(unmet)}"
+                return Verdict(False, message, step, number, unmet)
+        count = f"{len(self.steps)} step{'s' * (len(self.steps) != 1)}"
+        if unmet := tuple(simulator.unmet(problem.goal)):
+            message = f"invalid: after {count} the goal still needs {_listed(unmet)}"
+            return Verdict(False, message, unmet=unmet)
+        return Verdict(True, f"valid: {count}, cost {cost}", cost=cost)
+
+    def _choose(self, index: int, cost: float) -> Step:
+        """The cheapest reading that can be taken. The others are kept for later."""
+        readings = _readings(self.problem, self.steps[index])
+        if len(readings) == 1:
+            return readings[0]
+        costs = {}
+        for step in readings:
+            if self.simulator.holds(precondition(self.problem, step)):
+                with suppress(InputError):
+                    costs[step] = _cost(self.problem, step)
+        first, *others = sorted(costs, key=costs.__getitem__) or readings[:1]
+        if others and (place := (index, self.simulator.state())) not in self.seen:
+            self.seen.add(place)
+            self.untried += [(index, cost, len(self.simulator.trail), step) for step in reversed(others)]
+        return first
 
 
 def resolve(problem: Problem, step: Step) -> Step:
     """The step in the problem's own spelling, or an `InputError` if it is no action of this problem."""
-    actions = problem.domain.actions
-    action = actions.get(step.name)
-    if action is None:
-        if (name := problem.domain.action_spellings.get(step.name.lower())) is None:
-            raise InputError(Names("action", actions).unknown(step.name))
-        action, step = actions[name], Step(name, step.args)
+    return _readings(problem, step)[0]
+
+
+def _readings(problem: Problem, step: Step) -> list[Step]:
+    """The step under each definition of its action that takes these arguments."""
+    actions = problem.domain.definitions.get(step.name.lower())
+    if not actions:
+        raise InputError(Names("action", problem.domain.actions).unknown(step.name))
+    readings, faults = [], []
+    for action in actions:
+        try:
+            readings.append(_fitted(problem, action, Step(action.name, step.args)))
+        except InputError as error:
+            faults.append(str(error))
+    if not readings:
+        raise InputError("; or ".join(dict.fromkeys(faults)))
+    return readings
+
+
+def _fitted(problem: Problem, action: Action, step: Step) -> Step:
     if len(step.args) != len(action.parameters):
-        form = " ".join([action.name, *map(str, action.parameters)])
+        form = " ".join([written_name(action.name), *map(str, action.parameters)])
         raise InputError(
             f"expected {len(action.parameters)} arguments, as in ({form}); found {len(step.args)}"
         )
@@ -109,6 +176,8 @@ def _binding(problem: Problem, step: Step) -> dict[str, str]:
 
 
 def _cost(problem: Problem, step: Step) -> float:
+    if not problem.minimize_cost:
+        return 1
     total: float = 0
     for cost in problem.domain.actions[step.name].costs:
         if isinstance(cost, Atom):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,20 @@ from nsplan.pddl.writer import write_domain, write_problem
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+TOTAL_COST = "total-cost"
+
+_VARIANT = re.compile(r"(?<=.)--variant-\d+$")
+
+
+def variant_name(name: str, number: int) -> str:
+    """The name that tells a later definition of an action from the first."""
+    return f"{name}--variant-{number}"
+
+
+def written_name(name: str) -> str:
+    """An action's name as its file and its plans have it."""
+    return _VARIANT.sub("", name)
 
 
 class FrozenDict(dict[K, V]):
@@ -71,6 +86,7 @@ class Domain:
     """A PDDL domain. `types` maps a type to its parents; `strata` holds the rules in evaluation order.
 
     `undeclared` holds the names that actions use and leave to the problem to declare, with their offsets.
+    `cost_name` is what the file calls `total-cost`.
     """
 
     name: str
@@ -82,13 +98,15 @@ class Domain:
     strata: tuple[tuple[Rule, ...], ...] = ()
     undeclared: Mapping[str, int] = field(default_factory=FrozenDict, compare=False)
     source: Source = field(default_factory=Source, compare=False)
+    cost_name: str = field(default=TOTAL_COST, compare=False)
+    warnings: tuple[Finding, ...] = field(default=(), compare=False)
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
         """Each type with all the types above it."""
         closure = {}
         for name in (OBJECT, *self.types):
-            found, waiting = {name, OBJECT}, [name]
+            found, waiting = {name, OBJECT}, [name, OBJECT]
             while waiting:
                 parents = set(self.types.get(waiting.pop(), ())) - found
                 found |= parents
@@ -114,6 +132,15 @@ class Domain:
     def action_spellings(self) -> Mapping[str, str]:
         """Each action's name, by its lower-case form."""
         return {name.lower(): name for name in self.actions}
+
+    @cached_property
+    def definitions(self) -> Mapping[str, tuple[Action, ...]]:
+        """The actions that a step may mean, by its name in lower case."""
+        found: dict[str, list[Action]] = {}
+        for name, action in self.actions.items():
+            for key in {name.lower(), written_name(name).lower()}:
+                found.setdefault(key, []).append(action)
+        return {key: tuple(actions) for key, actions in found.items()}
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
@@ -187,7 +214,7 @@ class Step(NamedTuple):
     args: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return f"({' '.join((self.name, *self.args))})"
+        return f"({' '.join((written_name(self.name), *self.args))})"
 
 
 class Plan(tuple[Step, ...]):

@@ -5,6 +5,7 @@ import pytest
 from nsplan.errors import InputError
 from nsplan.generators import generate
 from nsplan.pddl import parse_plan, validate
+from nsplan.pddl.plan_reader import as_plan
 
 PROBLEM = generate("blocksworld", 3).problem
 
@@ -86,3 +87,65 @@ def test_unreadable_plans(text, message):
 def test_comments_alone_are_the_empty_plan_and_prose_is_an_invalid_one():
     assert parse_plan(PROBLEM, "; cost = 0\n") == ()
     assert "holds no step" in validate(PROBLEM, "No idea.").message
+
+
+TOWER = "(pick-up b1)\n(stack b1 b2)"
+READ = [
+    *("then (U)", "Finally, (U)", "3 - (U)", "- [ ] (U)", "\u200b(U)", "\ufeff(U)", "c) (U)", "#3 (U)"),
+    *("Step #3: (U)", "# Step 3: (U)", "robot1: (U)", "and then U", "\uff08U\uff09", "<think>so</think>(U)"),
+]
+READ_OR_REFUSED = [
+    *("U)", "unstack b1 bb", "(unstack (b1 b2))", "robot1: (unstak b1 b2)", "robot1: U", "We end with (U)."),
+    *("Unstack b1 from b2.", "Take b1 off b2.", "3. Pick up the top one", "Repeat step 2", "<li>U</li>"),
+    *('{"action": "unstack"}', "fly b1 b2", "[U]", "Do not (U)", "```\n(U)\n```", "### Last: U", "b1: (fly)"),
+]
+
+
+def spelt(form):
+    return re.sub(r"\bU\b", "unstack b1 b2", form)
+
+
+@pytest.mark.parametrize("form", READ)
+def test_a_step_among_other_words_is_read(form):
+    assert str(parse_plan(PROBLEM, f"{TOWER}\n{spelt(form)}")) == f"{TOWER}\n(unstack b1 b2)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{TOWER}\n{form}" for form in READ_OR_REFUSED),
+        *(f"{form}\n{TOWER}" for form in ("U)", "We start with (U).", "Unstack b1 from b2.", "fly b3 b2")),
+        *(
+            TOWER + tail
+            for tail in ("; (U)", " followed by (U)", " and U", " (fly x y)", " twice", " (ok) (U)")
+        ),
+        f"```\n{TOWER}\n```\nthen (U)",
+        f"```\n(U)\n```\nand\n```\n{TOWER}\n```",
+    ],
+)
+def test_what_might_be_a_step_is_never_skipped(text):
+    try:
+        assert len(parse_plan(PROBLEM, spelt(text))) == 3
+    except InputError as error:
+        assert re.match(r"<plan>:\d: cannot read", str(error))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Plan to stack b1 on b2\n\n{TOWER}\nNow b1 is on b2.",
+        f"Here is a plan to stack the blocks:\n```\n{TOWER}\n```\nThis will stack b1 on b2.",
+        f"{TOWER}\nState: (on b1 b2) (clear b1)",
+        "pick-up b1, then stack b1 b2",
+        "10.0: (stack b1 b2) [1]\n9.5: (pick-up b1) [1]",
+        "0.2: (stack b1 b2) [0.1] 0.1: (pick-up b1) [0.1]",
+        ["1: (stack b1 b2)", "0: (pick-up b1)"],
+    ],
+)
+def test_titles_remarks_and_time_stamps(text):
+    assert str(as_plan(PROBLEM, text)) == TOWER
+
+
+def test_time_stamps_out_of_order_must_be_complete():
+    with pytest.raises(InputError, match=r":3: .*no time stamp"):
+        parse_plan(PROBLEM, "2: (stack b1 b2)\n1: (pick-up b1)\n(unstack b1 b2)")

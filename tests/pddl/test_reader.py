@@ -14,7 +14,7 @@ from tests.pddl.tasks import DOMAIN, PLAN, PROBLEM, tiny
 
 def edited(old, new):
     assert (old in DOMAIN) != (old in PROBLEM)
-    return parse(DOMAIN.replace(old, new, 1), PROBLEM.replace(old, new, 1))
+    return parse(DOMAIN.replace(old, new, 1), PROBLEM.replace(old, new, 1), strict=True)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -61,7 +60,7 @@ def _recorded_cases(settings: Settings) -> Iterator[Case]:
 
 def _run_recorded(sample: Sample, text: str, method: str) -> Row:
     try:
-        problem = parse(sample.folder.domain, text)
+        problem = parse(sample.folder.domain, text, strict=True)
     except PDDLError as error:
         # What the reader refuses is itself the reason why the problem cannot be used.
         return {"success": True, "state": "malformed", "kinds": _kinds(error.findings)}
@@ -77,9 +76,9 @@ def _run_recorded(sample: Sample, text: str, method: str) -> Row:
 
 
 def names_a_cause(findings: Iterable[Finding], problem: Problem, truth: Problem) -> bool:
-    """Whether a finding quotes a fact, perhaps with variables, that only one of the two problems has."""
+    """Whether a finding is about a fact, perhaps with variables, that only one of the two problems has."""
     differences = statements(problem) ^ statements(truth)
-    quoted = [atom.lower().split() for f in findings for atom in re.findall(r"\(([^()]+)\)", f.message)]
+    quoted = [[word.lower() for word in (name, *args)] for f in findings for name, args in f.atoms]
     return any(
         row[0].split()[-1] == atom[0]
         and all(a == b or a[0] == "?" for a, b in zip(atom[1:], row[1:], strict=False))

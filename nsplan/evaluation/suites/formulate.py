@@ -96,7 +96,8 @@ def _run_plain(model: Model, settings: Settings, task: Task) -> Row:
     def ask(model: Model) -> Formulation:
         request = Request((message,), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
         try:
-            return Formulation(parse(task.folder.domain, last_problem(model.complete(request).text) or ""))
+            draft = last_problem(model.complete(request).text) or ""
+            return Formulation(parse(task.folder.domain, draft, strict=True))
         except PDDLError:
             return Formulation(None)
 

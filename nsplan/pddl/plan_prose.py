@@ -1,0 +1,111 @@
+"""Tells words that might be a step from words that only talk about the plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from nsplan.pddl.values import Problem, Step
+
+CONNECTIVE = r"(?:and|then|next|finally|first(?:ly)?|second|third|last(?:ly)?|now|also|after(?:wards?| that))"
+
+_WORD = re.compile(r"\w[\w\-]*+")
+_GROUP = re.compile(r"\(\s*+([^\s()]++)([^()]*+)")
+_ORDERED = re.compile(rf"\W*+{CONNECTIVE}\b", re.I)
+_DESCRIBES = re.compile(r"\b(?:is|are|was|were|has|have|holds?|holding|state|goal|plan)\b", re.I)
+_REPEATS = re.compile(
+    r"^\W*+(?:repeat|undo|redo|again|twice|[x\u00d7] ?\d|\d++ ?(?:[x\u00d7]|times)\b)", re.I
+)
+# An object may be called "a", but so is the article.
+_ARTICLE = re.compile(r"\ban? (?!(?:on|onto|off|from|to|in|into|at|and|with|up|down|back)\b)(?=\w{3})")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Words that were not read and might be a step, with the actions and objects that they name."""
+
+    actions: frozenset[str] = frozenset()
+    objects: frozenset[str] = frozenset()
+    is_prose: bool = False
+    is_command: bool = False
+    is_remark: bool = False
+
+    def describes(self, steps: Sequence[Step]) -> bool:
+        """Whether the words only say again what these steps say."""
+        return (
+            self.is_prose
+            and bool(steps)
+            and self.actions <= {step.name.lower() for step in steps}
+            and self.objects <= {arg.lower() for step in steps for arg in step.args}
+        )
+
+
+class Vocabulary:
+    """A problem's names, as a plan may write them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.actions, self.objects = problem.domain.definitions, problem.spellings
+        self._domain = problem.domain
+
+    def is_action(self, word: str) -> bool:
+        return word.lower() in self.actions
+
+    def are_objects(self, words: Sequence[str]) -> bool:
+        return bool(words) and all(word.lower() in self.objects for word in words)
+
+    def resembles_action(self, word: str) -> bool:
+        from difflib import get_close_matches
+
+        return bool(get_close_matches(word[:80].lower(), islice(self.actions, 200), n=1, cutoff=0.7))
+
+    def looks_like_step(self, name: str, args: Sequence[str]) -> bool:
+        """Whether `(name args…)` is a step, perhaps misspelt, and neither a fact nor a remark."""
+        if self.is_action(name):
+            return True
+        if name.lower() in ("not", "and", *map(str.lower, self._domain.predicates)):
+            return False
+        return self.are_objects(args) or self.resembles_action(name)
+
+    def doubt(self, text: str, in_plan: bool) -> Doubt | None:
+        """What in the text might be a step. `in_plan` says that it stands where a step could."""
+        if _REPEATS.match(text) or any(self.looks_like_step(n, a.split()) for n, a in _GROUP.findall(text)):
+            return Doubt()
+        ordered = _ORDERED.match(text)
+        words = _WORD.findall(_ARTICLE.sub("", text[ordered.end() if ordered else 0 :]).lower())
+        if not words:
+            return None
+        actions = self._actions_in(words)
+        objects = frozenset(word for word in words if word in self.objects)
+        is_command = 0 in actions
+        if actions:
+            alone = any(not self.actions[name][0].parameters for name in actions.values())
+            is_doubtful = bool(objects) or is_command or alone or (in_plan and not _DESCRIBES.search(text))
+        else:
+            is_doubtful = (in_plan or bool(ordered)) and not _DESCRIBES.search(text)
+            is_doubtful = is_doubtful and (bool(objects) or self.resembles_action(words[0]))
+        if not is_doubtful:
+            return None
+        is_remark = bool(_DESCRIBES.search(text)) or words[0] in ("this", "that", "it", "the", "these")
+        named = frozenset(actions.values())
+        return Doubt(
+            named, objects, is_prose=True, is_command=is_command, is_remark=is_remark and not is_command
+        )
+
+    def _actions_in(self, words: list[str]) -> dict[int, str]:
+        """Actions by their places among the words; `pick up` and `pick_up` count as `pick-up`."""
+        memo = self._domain.memo
+        if Vocabulary not in memo:
+            memo[Vocabulary] = {_squeezed(name): name for name in self.actions}
+        found = {}
+        for place, word in enumerate(words):
+            pair = _squeezed("".join(words[place : place + 2]))
+            name = word if word in self.actions else memo[Vocabulary].get(pair)
+            if name := name or memo[Vocabulary].get(_squeezed(word)):
+                found[place] = name
+        return found
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
