@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from nsplan.errors import InputError
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
     PathLike = str | os.PathLike[str]
 else:
     PathLike = str | os.PathLike  # `isinstance` refuses the subscripted form.
+
+
+class WriteError(InputError, OSError):
+    """A file could not be written, as on a full disk."""
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -52,3 +57,31 @@ def decode(content: bytes, name: PathLike, errors: str = "strict") -> str:
 def read_text(path: PathLike, errors: str = "strict") -> str:
     """The file's text. Formats with comments pass `errors="replace"`: a comment may hold any bytes."""
     return decode(read_bytes(path), path, errors)
+
+
+def read_lines(path: PathLike) -> Iterator[str]:
+    """The lines of a log, which may be damaged and of any length. The size limit applies to each line."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, found {type(path).__name__}")
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            line = file.readline(MAX_FILE_BYTES + 1)
+            if "\0" in line.strip("\0\n"):
+                raise InputError(f"{path} is binary or UTF-16, not UTF-8 text; save it as UTF-8")
+            while line:
+                if len(line) > MAX_FILE_BYTES:
+                    raise InputError(f"{path} has a line past the limit of {MAX_FILE_BYTES // 2**20} MB")
+                yield line
+                line = file.readline(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {str(path)[:200]}: {reason}") from None
+
+
+def append(file: IO[bytes], content: bytes) -> None:
+    """Write all of it to an unbuffered file. A disk that fills up takes a part, and fails on the rest."""
+    try:
+        while content:
+            content = content[file.write(content) :]
+    except OSError as error:
+        raise WriteError(f"cannot write {file.name}: {error.strerror}") from None

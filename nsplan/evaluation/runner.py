@@ -14,7 +14,7 @@ import nsplan
 from nsplan.errors import InputError
 from nsplan.evaluation.store import FORMAT, Row, appending
 from nsplan.evaluation.workers import Finished, Job, in_processes, measure, on_cluster
-from nsplan.files import PathLike
+from nsplan.files import PathLike, WriteError
 
 _PACKAGES = ("up-fast-downward", "torch", "transformers", "pybullet")
 
@@ -68,5 +68,10 @@ def run_cases(
                 case = waiting[index]
                 own = {"format": FORMAT, **versions, "case": case.name, **case.key}
                 rows[case.name] = own | measured | own
-                append(rows[case.name])
+                try:
+                    append(rows[case.name])
+                except WriteError as error:
+                    vars(error)["rows"] = so_far()
+                    error.add_note("The rows so far are this exception's `rows`. A second run resumes.")
+                    raise
         return so_far()

@@ -3,46 +3,62 @@
 from __future__ import annotations
 
 import json
+import logging
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from filelock import FileLock, Timeout
 
 from nsplan.errors import InputError
-from nsplan.files import PathLike
+from nsplan.files import PathLike, append, read_lines
+
+logger = logging.getLogger("nsplan")
 
 FORMAT = 1
 
 Row = dict[str, Any]
 
+_ROW_START = f'{{"format": {FORMAT}, "nsplan": '
+_TAIL_BYTES = 2**20
+
 
 def read_rows(path: PathLike) -> list[Row]:
-    try:
-        return _parse(Path(path).read_bytes(), path)[0]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _parse(content: bytes, path: PathLike) -> tuple[list[Row], int]:
-    """The rows, and the length of a last one that a kill cut short."""
-    lines, rows = content.split(b"\n"), list[Row]()
-    for number, line in enumerate(lines, 1):
-        try:
-            row = json.loads(line) if line.strip() else None
-        except (ValueError, RecursionError):
-            if number == len(lines) and b'{"format"'.startswith(line[:9]):
-                return rows, len(line)
-            row = {}
+    """The whole rows. One that a kill or a full disk cut short is left out, so that its case runs again."""
+    rows = []
+    for number, line in enumerate(read_lines(path), 1):
+        line = line.strip("\0 \t\n")  # A power cut can leave zeros in place of what was written.
+        if not line:
+            continue
+        row = _parsed(line)
+        if row is None and _starts_a_row(line):
+            logger.warning("%s: line %d has a row that was cut short, which is left out", path, number)
+            # A whole row may have been appended to the torn one.
+            if (row := _parsed(_ROW_START + line.rpartition(_ROW_START)[2])) is None:
+                continue
         if isinstance(row, dict) and row.get("format", FORMAT) != FORMAT:
             raise InputError(f"{path} has format {row['format']!r}; this release reads format {FORMAT}")
-        if row is not None and not (isinstance(row, dict) and {"format", "case", "success"} <= row.keys()):
+        if not (isinstance(row, dict) and {"format", "case", "success"} <= row.keys()):
             raise InputError(f"{path}: line {number} is not a row of results")
-        rows += [row] if row else []
-    return rows, 0
+        rows.append(row)
+    return rows
+
+
+def _starts_a_row(line: str) -> bool:
+    """Whether the line starts as a row does, up to its end or to the start of another row."""
+    first = "{" + line[1:].partition("{")[0]
+    return line.startswith('{"format"') or (line.startswith("{") and '{"format"'.startswith(first))
+
+
+def _parsed(line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None
 
 
 @contextmanager
@@ -62,9 +78,21 @@ def appending(path: PathLike | None) -> Iterator[tuple[list[Row], Callable[[Row]
             raise InputError(f"another run is adding rows to {path}") from None
         except OSError as error:
             raise InputError(f"cannot add rows to {path}: {error.strerror}") from None
-        file.seek(0)
-        rows, unfinished = _parse(content := file.read(), path)
-        file.truncate(len(content) - unfinished)
-        if content[-1:] not in b"\n" and not unfinished:
-            file.write(b"\n")
-        yield rows, lambda row: file.write(json.dumps(row).encode() + b"\n")
+        rows = read_rows(path)
+        _end_last_line(file)
+        yield rows, lambda row: append(file, json.dumps(row).encode() + b"\n")
+
+
+def _end_last_line(file: IO[bytes]) -> None:
+    """Give the last line its line end, or remove it if it is only a torn row."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - _TAIL_BYTES))
+    _, line_end, tail = file.read().rpartition(b"\n")
+    if not tail:
+        return
+    line = tail.decode("utf-8-sig", "replace").strip("\0 \t")
+    is_whole_line = bool(line_end) or len(tail) == size
+    if is_whole_line and line.find(_ROW_START, 1) < 0 and "\r" not in line and _parsed(line) is None:
+        file.truncate(size - len(tail))
+    else:
+        append(file, b"\n")

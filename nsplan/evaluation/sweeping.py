@@ -122,7 +122,11 @@ def _run(method: Method, task: Any, **offered: Any) -> Row:
     if isinstance(outcome, Mapping) and "success" in outcome:
         for name in _RESERVED.intersection(outcome):
             raise InputError(f"'{name}' is a field of every row; give the measurement another name")
-        return {**outcome, "success": bool(outcome["success"])}
+        success = outcome["success"]
+        # A text, a tuple or a future would be true whatever it holds.
+        if success and not hasattr(success, "__bool__"):
+            raise InputError(f"'success' is a truth value, not {success!r:.80}")
+        return {**outcome, "success": bool(success)}
     if not hasattr(outcome, "__bool__") or outcome is None:
         raise InputError(
             f"a method returns a result, a truth value or a dict with 'success', not {outcome!r:.80}"

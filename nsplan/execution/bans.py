@@ -27,7 +27,16 @@ class Bans:
         return any(_common(ban, step) == ban for ban in self._bans)
 
     def __str__(self) -> str:
-        return " ".join(str(Step(name, tuple(arg or "*" for arg in args))) for name, args in self._bans)
+        return " ".join(map(_described, self._bans))
+
+    @property
+    def are_tentative(self) -> bool:
+        """Whether `relax` would lift any."""
+        return not self._bans.keys() <= self._final
+
+    def against(self, step: Step) -> str:
+        """The bans that cover this step."""
+        return " ".join(_described(ban) for ban in self._bans if _common(ban, step) == ban)
 
     def succeeded(self, step: Step) -> None:
         self._failures.pop(step, None)
@@ -51,10 +60,14 @@ class Bans:
         self._bans[step] = None
         self._final.add(step)
 
-    def relax(self) -> bool:
-        """Lift the guessed bans, or else those that may be bad luck; say whether there were any."""
+    def relax(self, is_proved: bool = True) -> bool:
+        """Lift the guessed bans, or else those that may be bad luck; say whether there were any.
+
+        A guess that is proved to block the goal is not made again.
+        """
         guessed = [ban for ban in self._bans if "" in ban.args]
-        self._refuted.update(guessed)
+        if is_proved:
+            self._refuted.update(guessed)
         lifted = guessed or [ban for ban in self._bans if ban not in self._final]
         for ban in lifted:
             del self._bans[ban]
@@ -70,6 +83,10 @@ class Bans:
             self._domains[key] = _guarded(problem.domain, sorted(key))
         facts = {Atom(_predicate(*shape), tuple(filter(None, ban.args))) for ban, shape in shapes.items()}
         return replace(problem, domain=self._domains[key], init=problem.init | facts)
+
+
+def _described(ban: Step) -> str:
+    return str(Step(ban.name, tuple(arg or "*" for arg in ban.args)))
 
 
 def _common(first: Step, second: Step) -> Step:

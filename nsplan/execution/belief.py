@@ -30,6 +30,8 @@ class Belief:
         self._reported = set(self.domain.fluents)
         self._predicates = Names("predicate", self.domain.predicates)
         self._parsed: dict[Atom | str, Atom] = {}
+        # Objects met in facts, by name in lower case. Declaring each alone would copy all the others.
+        self._inferred: dict[str, tuple[str, str]] = {}
 
     @property
     def objects(self) -> Mapping[str, str]:
@@ -56,7 +58,7 @@ class Belief:
         self.simulator.trail.clear()
         self.declare(seen.objects or {})
         if seen.changes is not None:
-            self._set({self._atom(fact): bool(truth) for fact, truth in seen.changes.items()})
+            self._set(dict(zip(self._atoms(seen.changes), map(bool, seen.changes.values()), strict=True)))
         else:
             self._set(expected)
             if seen.facts is not None:
@@ -82,9 +84,9 @@ class Belief:
 
     def _merge(self, seen: Observation, is_prose: bool) -> None:
         facts = [seen.facts] if isinstance(seen.facts, str | Atom) else seen.facts or ()
-        observed = {atom for atom in map(self._atom, facts) if atom.predicate not in self.domain.derived}
+        observed = {atom for atom in self._atoms(facts) if atom.predicate not in self.domain.derived}
         self._reported.update(atom.predicate for atom in observed if not is_prose)
-        sensed = self._reported if seen.sensed is None else {self._predicate(name) for name in seen.sensed}
+        sensed = self._reported if seen.sensed is None else {self.predicate(name) for name in seen.sensed}
         believed = self.simulator.state()
         missing = sorted(atom for atom in believed - observed if atom.predicate in sensed)
         self.hidden = {self.simulator.problem.spellings.get(name.lower(), name) for name in seen.hidden}
@@ -118,10 +120,17 @@ class Belief:
                 changes[atom] = truth
         return changes
 
-    def _predicate(self, name: str) -> str:
+    def predicate(self, name: str) -> str:
         if (found := self._predicates.find(name)) is None:
             raise InputError(f"in the world's observation: {self._predicates.unknown(name)}")
         return found
+
+    def _atoms(self, facts: Iterable[Atom | str]) -> list[Atom]:
+        """Read facts, and declare the objects that they bring."""
+        atoms = [self._atom(fact) for fact in facts]
+        self.declare(dict(self._inferred.values()))
+        self._inferred.clear()
+        return atoms
 
     def _atom(self, fact: Atom | str) -> Atom:
         if not isinstance(fact, str | Atom):
@@ -130,7 +139,7 @@ class Belief:
             match = _FACT.fullmatch(str(fact))
             if not match or not (words := match[1].split()):
                 raise InputError(f"an observed fact is one true atom, such as '(on a b)', not {fact!r}")
-            predicate = self._predicate(words[0])
+            predicate = self.predicate(words[0])
             self._parsed[fact] = Atom(predicate, tuple(self._arguments(predicate, words[1:])))
         return self._parsed[fact]
 
@@ -141,10 +150,11 @@ class Belief:
             raise InputError(f"the world reports {fact}, but '{predicate}' takes {len(parameters)} arguments")
         for word, (_, types) in zip(words, parameters, strict=True):
             name = self.simulator.problem.spellings.get(word.lower(), word)
-            kind = self.objects.get(name, "object")
-            if name not in self.objects or not self.domain.fits(kind, types):
+            name, kind = self._inferred.get(name.lower(), (name, self.objects.get(name, "object")))
+            is_known = name in self.objects or name.lower() in self._inferred
+            if not is_known or not self.domain.fits(kind, types):
                 # Each fact about a new object may narrow its type.
                 if not (narrower := [wanted for wanted in types if self.domain.fits(wanted, [kind])]):
                     raise InputError(f"the world reports {fact}, but '{name}' is of type {kind}")
-                self.declare({name: narrower[0]})
+                self._inferred[name.lower()] = name, narrower[0]
             yield name

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, folder_of
 from nsplan.errors import InputError
 from nsplan.execution.interpreter import Program
+from nsplan.execution.outcomes import step_budget
 from nsplan.execution.world import Observation, Outcome, as_observation
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
 from nsplan.language.grammars import one_of
@@ -64,26 +64,26 @@ class CodedSkills:
         variables = self._variables(step)
         request = self._request(step, variables)
         code, done = self.code.get(step.name, ""), list[str]()
+        budget = step_budget()
 
         def attempt(complaint: str) -> Outcome:
             nonlocal code
             if complaint or not code:
                 latest = Message("assistant", code), Message("user", prompt("repair", complaint=complaint))
                 asked = replace(request, messages=request.messages + latest * bool(complaint))
-                code = textwrap.dedent(code_part(reply_to(self.model, asked, Budget()))).strip()
-            self._run(step, code, variables, done)
-            return Outcome()
+                code = textwrap.dedent(code_part(reply_to(self.model, asked, budget))).strip()
+            return self._run(step, code, variables, done)
 
         try:
-            return with_repairs(attempt, Budget(), "code", self.repairs)
+            return with_repairs(attempt, budget, "code", self.repairs)
         except Rejected as error:
             return Outcome(False, str(error).splitlines()[0])
 
-    def _run(self, step: Step, code: str, variables: Mapping[str, str], done: list[str]) -> None:
+    def _run(self, step: Step, code: str, variables: Mapping[str, str], done: list[str]) -> Outcome:
         program = None
         try:
             program = Program(code, self.primitives, variables)
-            program.run()
+            outcome = program.run()
         except Rejected as error:
             self.attempts.append((step, code, str(error)))
             if program is None:
@@ -98,6 +98,7 @@ class CodedSkills:
         # Code that names this step's objects, or only finishes it, would be wrong for another.
         if not done and program.literals.isdisjoint(step.args):
             self.code[step.name] = code
+        return outcome
 
     def _variables(self, step: Step) -> dict[str, str]:
         action = self._folder.domain.actions.get(step.name) if self._folder else None

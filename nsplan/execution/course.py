@@ -7,8 +7,9 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from nsplan.pddl import Atom, Formula, Not, Step
-from nsplan.pddl.formulas import conjuncts, normal_form
+from nsplan.budget import Budget
+from nsplan.pddl import Atom, Domain, Formula, Not, Step
+from nsplan.pddl.formulas import conjuncts, literals, normal_form
 from nsplan.pddl.simulator import Simulator, operators
 
 Fact = tuple[str, tuple[str, ...]]
@@ -22,8 +23,11 @@ class Course:
     The goal counts as one more step. A `detour` comes first, and leads back to what the plan needs.
     """
 
-    def __init__(self, simulator: Simulator, plan: Sequence[Step], goal: Formula) -> None:
+    def __init__(
+        self, simulator: Simulator, plan: Sequence[Step], goal: Formula, budget: Budget | None = None
+    ) -> None:
         self.simulator, self.plan, self.goal = simulator, plan, goal
+        self._budget = budget or Budget()
         self.detour: deque[Step] = deque()
         self.disturbed: set[Fact] = set()
         self._cursor = 0
@@ -31,7 +35,7 @@ class Course:
         self._needs: list[dict[Fact, bool]] = []
         self._sets: list[dict[Fact, bool]] = []
         # The index knows plain facts only; with other conditions or effects, the plan is replayed instead.
-        self._is_plain = True
+        self._unindexed: set[str] = set()
         self._index_steps()
         self._touches: defaultdict[Fact, list[int]] = defaultdict(list)
         for position, (needs, sets) in enumerate(zip(self._needs, self._sets, strict=True)):
@@ -41,6 +45,7 @@ class Course:
     def _index_steps(self) -> None:
         domain = self.simulator.problem.domain
         for step in self.plan:
+            self._budget.check()
             operator = operators(domain)[step.name]
             row = step.args + operator.constants
             for found, false, true in (
@@ -49,7 +54,8 @@ class Course:
             ):
                 found.append({(name, pick(row)): False for name, pick in false})
                 found[-1].update({(name, pick(row)): True for name, pick in true})
-            self._is_plain &= not operator.other_effects and all(map(_is_equality, operator.other_conditions))
+        for name in {step.name for step in self.plan}:
+            self._unindexed |= _predicates(_unindexed_parts(domain, name))
         self._needs.append({})
         self._sets.append({})
         for part in conjuncts(normal_form(self.goal)):
@@ -57,7 +63,9 @@ class Course:
             if isinstance(atom, Atom) and atom.predicate != "=" and atom.predicate not in domain.derived:
                 self._needs[-1][atom] = atom is part
             else:
-                self._is_plain = False
+                self._unindexed |= _predicates([part])
+        if not self._unindexed.isdisjoint(domain.derived):
+            self._unindexed |= _predicates(rule.body for rules in domain.strata for rule in rules)
 
     @property
     def next_step(self) -> Step | None:
@@ -100,7 +108,7 @@ class Course:
                 if length and not simulator.apply(detour[length - 1]):
                     break
                 changed = {*self.disturbed, *((name, args) for name, args, _ in simulator.trail[mark:])}
-                skipped = self._skips_by_index(changed) if self._is_plain else self._skips_by_replay()
+                skipped = self._skips(changed)
                 if skipped is not None:
                     self.detour = deque(detour[:length])
                     self._skipped |= skipped
@@ -110,6 +118,13 @@ class Course:
             return None
         finally:
             simulator.roll_back(mark)
+
+    def _skips(self, changed: set[Fact]) -> set[int] | None:
+        if self._unindexed.isdisjoint(predicate for predicate, _ in changed):
+            skipped = self._skips_by_index(changed)
+            if not self._unindexed or skipped == set():
+                return skipped
+        return self._skips_by_replay()
 
     def _skips_by_index(self, changed: Iterable[Fact]) -> set[int] | None:
         """The steps that can no longer run, if the goal is reached without them."""
@@ -131,7 +146,11 @@ class Course:
     def _skips_by_replay(self) -> set[int] | None:
         simulator, mark = self.simulator, len(self.simulator.trail)
         rest = (position for position in range(self._cursor, len(self.plan)) if position not in self._skipped)
-        skipped = {position for position in rest if not simulator.apply(self.plan[position])}
+        skipped = set()
+        for position in rest:
+            self._budget.check()
+            if not simulator.apply(self.plan[position]):
+                skipped.add(position)
         is_reached = simulator.holds(self.goal)
         simulator.roll_back(mark)
         return skipped if is_reached else None
@@ -161,6 +180,12 @@ class Course:
         return Atom(*fact) in self.simulator.facts
 
 
-def _is_equality(condition: Formula) -> bool:
-    atom = condition.part if isinstance(condition, Not) else condition
-    return isinstance(atom, Atom) and atom.predicate == "="
+def _unindexed_parts(domain: Domain, action: str) -> Iterator[Formula]:
+    operator = operators(domain)[action]
+    yield from operator.other_conditions
+    for effect in operator.other_effects:
+        yield from (effect.condition, *effect.adds, *effect.deletes)
+
+
+def _predicates(formulas: Iterable[Formula]) -> set[str]:
+    return {atom.predicate for formula in formulas for atom, _ in literals(formula)} - {"="}

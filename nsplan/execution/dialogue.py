@@ -11,6 +11,7 @@ from nsplan.domains import DomainFolder, DomainLike, open_domain
 from nsplan.errors import InputError
 from nsplan.execution.belief import Belief
 from nsplan.execution.episode import Ending, Episode, Record, Stop, recording
+from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled
 from nsplan.execution.running import blank_problem
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import Observation, World, as_observation, prepare, take
@@ -62,7 +63,7 @@ def monologue(
         raise InputError("give the skills to choose from: a domain, or a list of actions")
     prepare(world, folder.domain if folder else None)
     budget = Budget(timeout)
-    with recording(log) as record:
+    with recording(log) as record, acting_within(budget):
         chooser = Chooser(resolve(model), budget, context)
         dialogue = _Dialogue(world, chooser, record, feedback, listed, ask, vision)
         dialogue.open(request, folder, goal)
@@ -107,6 +108,7 @@ class _Dialogue:
     def run(self, max_steps: int) -> NoReturn:
         choices: list[str] = []
         for _ in range(max_steps):
+            self.chooser.budget.check()
             options = self._options()
             try:
                 choice = self.chooser.choose(list(options), may_ask=bool(self.ask or self.vision))
@@ -144,8 +146,12 @@ class _Dialogue:
     def _act(self, step: Step) -> None:
         expected = self.senses.belief.predict(step) if self.senses else {}
         self.record.begin(step)
-        self.record.finish(outcome := take(self.world, step))
-        self._look(expected if outcome.ok else {})
+        is_observed = self.senses is not None and self.senses.can_see(expected)
+        self.record.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))
+        changes = self._look(expected if outcome.ok else {})
+        if isinstance(outcome, Unconfirmed) and not expected.items() <= changes.items():
+            outcome = Outcome(False, f"{outcome.message}, and its effects were not observed")
+            self.record.finish(outcome)
         if "success" in self.feedback:
             self._say("success", "yes" if outcome.ok else f"no. {outcome.message}".strip())
         self._describe()
@@ -153,10 +159,10 @@ class _Dialogue:
             unmet = self.senses.belief.simulator.unmet(self.goal)
             self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else "the goal is reached")
 
-    def _look(self, expected: dict[Atom, bool]) -> None:
-        if self.senses:
-            self.senses.look(expected)
+    def _look(self, expected: dict[Atom, bool]) -> dict[Atom, bool]:
+        changes = self.senses.look(expected) if self.senses else {}
         self._seen = self.senses.latest if self.senses else as_observation(self.world.observe())
+        return changes
 
     def _describe(self) -> None:
         """Say what is in sight, whenever that changes."""
@@ -175,7 +181,7 @@ class _Dialogue:
             message = Message("user", question, (image_bytes(self._seen.image),))
             request = Request((message,), temperature=0, max_tokens=60, allow_cut_off=True)
             return reply_to(self.vision, request, self.chooser.budget)
-        return str(self.ask(question)) if self.ask else "There is no picture to look at."
+        return str(settled(self.ask(question))) if self.ask else "There is no picture to look at."
 
     def _worded(self, parts: Iterable[Formula]) -> str:
         assert self.senses

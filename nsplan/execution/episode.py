@@ -5,19 +5,19 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from nsplan import views
 from nsplan.budget import Event, OutOfTime
 from nsplan.errors import InputError
+from nsplan.execution import logs
 from nsplan.execution.film import Frame, gif, save_gif
 from nsplan.execution.world import Outcome
-from nsplan.files import PathLike, read_text
+from nsplan.files import PathLike, WriteError
 from nsplan.pddl import Plan, Step
 
 if TYPE_CHECKING:
@@ -93,22 +93,12 @@ class Episode:
     @staticmethod
     def load(path: PathLike) -> Episode:
         """The last episode in a log. One that was killed midway loads as interrupted."""
-        lines = [line for line in read_text(path).splitlines() if line.strip()]
-        record = None
-        for number, line in enumerate(lines, 1):
+        record = Record()
+        for number, row in logs.last_episode(path):
             try:
-                row = json.loads(line)
-                if row.get("format", _FORMAT) != _FORMAT:
-                    raise InputError(f"{path} has format {row['format']!r}; this release reads {_FORMAT}")
-                record = Record() if "format" in row else record
-                if record is None:
-                    raise InputError(f"{path} is not the log of an episode")
                 record.replay(row)
-            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-                if record is None or line.endswith("}"):  # Otherwise a kill cut the row short.
-                    raise InputError(f"{path}: row {number} is not part of an episode") from None
-        if record is None:
-            raise InputError(f"{path} is empty")
+            except (ValueError, LookupError, TypeError):
+                raise InputError(f"{path}: row {number} is not part of an episode") from None
         return record.episode()
 
     def __repr__(self) -> str:
@@ -124,14 +114,14 @@ class Episode:
 class Record:
     """An episode under way. Each row reaches the log before anything else happens."""
 
-    def __init__(self, file: IO[str] | None = None) -> None:
+    def __init__(self, write: Callable[[logs.Row], None] | None = None) -> None:
         self.steps: list[Step] = []
         self.outcomes: list[Outcome] = []
         self.events: list[Event] = []
         self.frames: list[Frame] = []
         self.formulation: Formulation | None = None
         self._end = Ending.INTERRUPTED, "the log ends here"
-        self._file, self._clock = file, time.perf_counter()
+        self._write, self._clock = write, time.perf_counter()
 
     def note(self, stage: str, detail: str) -> None:
         """Add an event, with the time since the last."""
@@ -151,6 +141,7 @@ class Record:
         self._add({"outcome": [bool(outcome.ok), str(outcome.message), bool(outcome.retry)]})
 
     def end(self, status: Ending, reason: str) -> None:
+        self._end = status, reason  # Kept even if the log fails.
         self.note("end", f"{status}: {reason}")
         self._add({"end": [status, reason]})
 
@@ -162,7 +153,7 @@ class Record:
             self.outcomes.append(Outcome(False, "interrupted"))
         elif "outcome" in row:
             self.outcomes[-1:] = [Outcome(*row["outcome"])]
-        elif "format" not in row:
+        else:
             status, reason = row["end"]
             self._end = Ending(status), reason
 
@@ -172,30 +163,30 @@ class Record:
 
     def _add(self, row: dict[str, Any]) -> None:
         self.replay(row)
-        if self._file:
-            print(json.dumps(row), file=self._file, flush=True)
+        # After a failed write the log is left alone, so that only its last row can be torn.
+        write, self._write = self._write, None
+        if write:
+            write(row)
+        self._write = write
 
 
 @contextmanager
 def recording(log: PathLike | None) -> Iterator[Record]:
     """Turns `Stop` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
-    with ExitStack() as stack:
+    with logs.appending(log) as write:
+        record = Record(write)
         try:
-            file = stack.enter_context(Path(log).open("a", encoding="utf-8")) if log is not None else None
-        except OSError as error:
-            raise InputError(f"cannot write the log {log}: {error.strerror}") from None
-        if file:
-            # The last row of an earlier episode may lack its line end.
-            print("\n" * bool(file.tell()) + json.dumps({"format": _FORMAT}), file=file, flush=True)
-        record = Record(file)
-        try:
-            yield record
-        except Stop as stop:
-            record.end(stop.status, stop.reason)
-        except OutOfTime:
-            record.end(Ending.TIMEOUT, "the time ran out")
+            try:
+                yield record
+            except Stop as stop:
+                record.end(stop.status, stop.reason)
+            except OutOfTime:
+                record.end(Ending.TIMEOUT, "the time ran out")
+            except BaseException as error:
+                with suppress(WriteError):  # The first cause matters more.
+                    record.end(Ending.INTERRUPTED, repr(error))
+                raise
         except BaseException as error:
-            record.end(Ending.INTERRUPTED, repr(error))
             vars(error)["episode"] = record.episode()
             if record.steps:
                 error.add_note("The episode so far is this exception's `episode` attribute.")

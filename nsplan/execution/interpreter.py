@@ -6,11 +6,10 @@ import ast
 import inspect
 import reprlib
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from nsplan.errors import InfrastructureError
-from nsplan.execution.world import as_outcome
+from nsplan.execution.outcomes import FATAL_ERRORS, Outcome, Unconfirmed, as_outcome, settled
 from nsplan.language.asking import Rejected
 from nsplan.pddl.names import Names
 
@@ -40,21 +39,38 @@ class Program:
         if not any(isinstance(node, ast.Call) for node in nodes):
             raise Rejected("the code calls no function")
         self.literals = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        self._read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
         """Raises `Rejected` at the first line that fails. `calls` then holds those that were completed."""
+        result = Outcome()
         for statement in self._statements:
             assert isinstance(statement, ast.Assign | ast.Expr)
             try:
-                value = self._value(statement.value)
-                if isinstance(statement, ast.Assign):
-                    self._assign(statement.targets[0], value)
-                elif not (outcome := as_outcome(value)).ok:
-                    raise RuntimeError(outcome.message or "it returned False")
-            except InfrastructureError:
+                for outcome in self._execute(statement):
+                    if not outcome.ok:
+                        raise RuntimeError(outcome.message or "it returned False")
+                    if isinstance(outcome, Unconfirmed):
+                        result = outcome
+            except FATAL_ERRORS:
                 raise
             except Exception as error:
                 raise Rejected(f"`{ast.unparse(statement)}` raised {type(error).__name__}: {error}") from None
+        return result
+
+    def _execute(self, statement: ast.Assign | ast.Expr) -> Iterator[Outcome]:
+        """Run a line, and judge the results that the code drops: `ok = grasp(x)` must not hide a failure."""
+        if isinstance(statement, ast.Expr):
+            for node in getattr(statement.value, "elts", [statement.value]):
+                yield as_outcome(self._value(node))
+            return
+        value, target = self._value(statement.value), statement.targets[0]
+        self._assign(target, value)
+        names = {node.id for node in ast.walk(target) if isinstance(node, ast.Name)}
+        if isinstance(statement.value, ast.Call) and not names <= self._read:
+            is_dropped = isinstance(target, ast.Name)
+            if is_dropped or _is_failure(value):
+                yield as_outcome(value)
 
     def _check_statement(self, statement: ast.stmt) -> None:
         match statement:
@@ -130,10 +146,16 @@ class Program:
                 result = self._primitives[name](
                     *values, **{str(k.arg): self._value(k.value) for k in keywords}
                 )
-                if as_outcome(result).ok:
+                result = settled(result)
+                if not _is_failure(result):
                     self.calls.append(f"{name}({', '.join(map(reprlib.repr, values))})")
                 return result
         return ast.literal_eval(node)
+
+
+def _is_failure(value: object) -> bool:
+    """For a value that the code may go on to use, which can be any data."""
+    return not isinstance(value, Iterator) and not as_outcome(value).ok
 
 
 def _refusal(node: ast.AST | None) -> Rejected:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Changes
 from nsplan.execution.course import Course
 from nsplan.execution.episode import Ending, Stop
+from nsplan.execution.outcomes import settled
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import take
 from nsplan.pddl import And, Forall, Formula, Not, Step
@@ -25,6 +27,10 @@ _REPAIRER = Search(max_actions=3000, effort=50_000)
 _REPAIR_SCOPES = 3
 _MAX_VISITS = 12
 _SECOND_LOOKS = 2
+# To show that there is no way round a step can take all the time there is, while trying it again is cheap.
+# So under bans that may be bad luck, the planner gets a second, or twice what its slowest plan took.
+_BRIEF_SECONDS = 1.0
+_BRIEF_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class Loop:
         self._max_steps = policy.max_steps
         self._request: object = None
         self._visits: Counter[int] = Counter()
+        # The course that a ban has just stopped, if it is still valid once the ban is lifted.
+        self._suspended: Course | None = None
+        self._slowest_plan = 0.0
 
     def run(self, plan: Sequence[Step] | None) -> NoReturn:
         """Act until the episode ends, which raises `Stop`."""
@@ -60,17 +69,18 @@ class Loop:
                 self._plan()
             elif len(self.record.steps) == self._max_steps:
                 raise Stop(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
-            elif self.policy.veto and (reason := self.policy.veto(step)):
+            elif self.policy.veto and (reason := settled(self.policy.veto(step))):
                 self.record.note("veto", f"{step}{f': {reason}' * isinstance(reason, str)}")
                 self.bans.forbid(step)
                 self._course = None
             else:
+                self.budget.check()  # The veto may have been slow.
                 self._act(self._course, step)
 
     def _act(self, course: Course, step: Step) -> None:
         expected, objects = self.belief.predict(step), self.belief.objects
         self.record.begin(step)
-        outcome = take(self.senses.world, step)
+        outcome = take(self.senses.world, step, self.budget, self.senses.can_see(expected))
         self.record.finish(outcome)
         self.record.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
         changes = self.senses.look(expected if outcome.ok else {})
@@ -84,7 +94,9 @@ class Loop:
             self.record.finish(replace(outcome, ok=False, message="its effects were not observed"))
         self._count_visit(is_done or (outcome.ok and bool(happened)))
         if not is_done and not (outcome.ok and happened) and self.bans.failed(step, outcome.retry):
-            self.record.note("ban", str(self.bans))
+            self.record.note("ban", self.bans.against(step))
+            if not changes and objects is self.belief.objects and course.goal == self.goal:
+                self._suspended = course
             self._course = None
         elif objects is not self.belief.objects or (changes and course.goal != self.goal):
             self.record.note("notice", _described(changes))
@@ -133,11 +145,13 @@ class Loop:
         if request is not None and request != self._request:
             self._request, self.goal, self._course = request, self.senses.goal(request), None
             self._max_steps = self.policy.max_steps
+            self._suspended = None
             self._visits.clear()
             self.record.note("goal", str(self.goal))
 
     def _plan(self) -> None:
         """Set a new course, or end the episode."""
+        suspended, self._suspended = self._suspended, None
         if self.simulator.holds(self.goal):
             # "All the cups" may include some that have not been seen.
             is_universal = any(isinstance(part, Forall) for part in conjuncts(self.goal))
@@ -148,7 +162,12 @@ class Loop:
         while result.plan is None:
             if self._explore():
                 return
-            if not self.bans.relax():
+            if self.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
+                if suspended and (step := suspended.next_step) and step not in self.bans:
+                    self._course = suspended
+                    self.record.note("retry", str(step))
+                    return
+            else:
                 # A misreading can pass.
                 while (looks := looks + 1) <= _SECOND_LOOKS and not self.senses.look():
                     pass
@@ -173,14 +192,19 @@ class Loop:
 
     def _solve(self, goal: Formula) -> Result:
         problem = self.bans.applied(self.belief.problem(goal))
-        result = solve_within(
-            problem, self.policy.planner, self.budget.share(self.policy.plan_timeout, False)
-        )
+        seconds, started = self.policy.plan_timeout, time.monotonic()
+        if self.bans.are_tentative:
+            brief = max(_BRIEF_SECONDS, _BRIEF_FACTOR * self._slowest_plan)
+            seconds = brief if seconds is None else min(seconds, brief)
+        with self.budget.enforced():
+            result = solve_within(problem, self.policy.planner, self.budget.share(seconds, False))
         self.budget.check()
+        if result.plan is not None:
+            self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)
         return result
 
     def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> None:
-        self._course, self._repairs = Course(self.simulator, plan, goal), None
+        self._course, self._repairs = Course(self.simulator, plan, goal, self.budget), None
         if self._max_steps is None and goal == self.goal:
             self._max_steps = len(self.record.steps) + 200 + 10 * len(plan)
         self.record.note(stage, f"{len(plan)} steps" + f" to {goal}" * (goal != self.goal))
@@ -194,11 +218,9 @@ class Loop:
     def _give_up(self, result: Result) -> NoReturn:
         if result.status != Status.UNSOLVABLE:
             raise Stop(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
-        errors = [
-            finding.message
-            for finding in check(self.belief.problem(self.goal))
-            if finding.severity == "error"
-        ]
+        with self.budget.enforced():
+            findings = check(self.belief.problem(self.goal))
+        errors = [finding.message for finding in findings if finding.severity == "error"]
         reasons = [errors[0].split(". Adding")[0]] if errors else [result.message]
         if not errors and (banned := str(self.bans)):
             reasons = [f"there is no plan without {banned}"]

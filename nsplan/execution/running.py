@@ -11,6 +11,7 @@ from nsplan.errors import InputError
 from nsplan.execution.belief import Belief
 from nsplan.execution.episode import Episode, recording
 from nsplan.execution.loop import Loop, Policy
+from nsplan.execution.outcomes import acting_within
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
@@ -56,9 +57,10 @@ def execute(
     **controls: Unpack[Controls],
 ) -> Episode:
     """Reach the problem's goal in a world, starting from `plan` if that works there."""
+    budget = Budget(controls.get("timeout"))
     problem = as_problem(problem)
     steps = None if plan is None else [resolve(problem, step) for step in as_plan(problem, plan)]
-    return _close_the_loop(problem, folder_of(problem.domain), world, None, steps, controls, {})
+    return _close_the_loop(problem, folder_of(problem.domain), world, None, steps, controls, {}, budget)
 
 
 def run(
@@ -79,9 +81,12 @@ def run(
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
     if (domain := domain or getattr(world, "domain", None)) is None:
         raise InputError("name the domain, as in run(request, world, domain='blocksworld')")
+    budget = Budget(options.get("timeout"))
     folder = open_domain(domain, options.pop("examples", ()), options.pop("phrases", None))
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
-    return _close_the_loop(blank_problem(folder), folder, world, (request, scene), None, options, reading)
+    return _close_the_loop(
+        blank_problem(folder), folder, world, (request, scene), None, options, reading, budget
+    )
 
 
 def blank_problem(folder: DomainFolder) -> Problem:
@@ -96,10 +101,11 @@ def _close_the_loop(
     plan: list[Step] | None,
     controls: Controls,
     reading: Options,
+    budget: Budget,
 ) -> Episode:
-    policy, budget = _policy(controls), Budget(controls.get("timeout"))
+    policy = _policy(controls)
     prepare(world, problem.domain)
-    with recording(controls.get("log")) as record:
+    with recording(controls.get("log")) as record, acting_within(budget):
         senses = Senses(world, Belief(problem), folder, controls.get("model"), budget, record, reading)
         senses.look()
         goal = problem.goal if words is None else senses.goal(*words)

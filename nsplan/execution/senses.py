@@ -9,6 +9,7 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import PDDLError
 from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.episode import Ending, Record, Stop
+from nsplan.execution.outcomes import acting_within
 from nsplan.execution.world import Observation, World, as_observation
 from nsplan.language.formulation import Formulation
 from nsplan.language.scenes import SceneLike
@@ -41,8 +42,10 @@ class Senses:
 
     def look(self, expected: Changes | None = None) -> Changes:
         """Observe, and give the facts that have changed."""
-        seen = as_observation(self.world.observe())
-        seen = self.latest = replace(seen, unexplored=tuple(seen.unexplored))
+        with acting_within(self.budget):
+            seen = as_observation(self.world.observe())
+        sensed = None if seen.sensed is None else tuple(seen.sensed)
+        seen = self.latest = replace(seen, unexplored=tuple(seen.unexplored), sensed=sensed)
         self.record.show(seen.frames)
         is_prose = seen.facts is None and seen.changes is None and bool(seen.text or seen.image is not None)
         self.has_seen |= is_prose or seen.facts is not None or seen.changes is not None
@@ -52,6 +55,16 @@ class Senses:
                 self._last_text = seen.text, self._read_scene(seen)
             seen = self._last_text[1]
         return self.belief.update(seen, expected or {}, is_prose)
+
+    def can_see(self, effects: Changes) -> bool:
+        """Whether an observation like the latest would show any of these effects."""
+        seen = self.latest
+        if seen.facts is None and seen.changes is None and not seen.text and seen.image is None:
+            return False
+        if seen.sensed is None or seen.changes is not None:
+            return True
+        sensed = set(map(self.belief.predicate, seen.sensed))
+        return any(atom.predicate in sensed for atom in effects)
 
     def condition(self, condition: Formula | str) -> Formula:
         """A condition in PDDL, checked against the objects that are known now."""
@@ -68,6 +81,7 @@ class Senses:
         known = self._options({"facts": facts})
         formulation = start(request, scene, self.folder, resolve(self.model), self.budget, known).formulate()
         self.record.formulation = formulation
+        self.budget.check()
         self._warn(formulation)
         kinds = {finding.kind for finding in formulation.warnings}
         if formulation.problem is None or kinds & {"contradiction", "misread-goal"}:
@@ -87,6 +101,7 @@ class Senses:
         options = self._options({"image": seen.image, "facts": ()})
         model = resolve(self.model)
         formulation = start(None, seen.text, self.folder, model, self.budget, options).formulate()
+        self.budget.check()  # A reading that ran out of time is not an empty scene.
         self._warn(formulation)
         is_first = not any(self.belief.simulator.facts)
         facts = [

@@ -7,7 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from nsplan.errors import InfrastructureError, InputError
+from nsplan.budget import Budget
+from nsplan.errors import InputError
+from nsplan.execution.outcomes import FATAL_ERRORS, UnclearResultError, Unconfirmed, acting_within, settled
+from nsplan.execution.outcomes import Outcome as Outcome
+from nsplan.execution.outcomes import as_outcome as as_outcome
 from nsplan.pddl import Atom, Domain, Formula, Step
 
 logger = logging.getLogger("nsplan")
@@ -40,15 +44,6 @@ class Observation:
     """Pictures taken since the last observation. They are kept in the episode, and are not read."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """Whether a step seemed to work. A failure with `retry=False` is not tried again."""
-
-    ok: bool = True
-    message: str = ""
-    retry: bool = True
-
-
 @runtime_checkable
 class World(Protocol):
     """Something to act in. If it has `prepare(domain)`, that is called before anything moves."""
@@ -62,11 +57,12 @@ def prepare(world: World, domain: Domain | None) -> None:
     if isinstance(world, type) or not isinstance(world, World):
         raise InputError(f"a world is an object with observe() and step(step), not {world!r}")
     if domain and hasattr(world, "prepare"):
-        world.prepare(domain)
+        settled(world.prepare(domain))
 
 
 def as_observation(seen: object) -> Observation:
     """An observation as it is; or one made from a text or a collection of facts."""
+    seen = settled(seen)
     if isinstance(seen, Observation):
         return seen
     if isinstance(seen, str):
@@ -78,22 +74,24 @@ def as_observation(seen: object) -> Observation:
     )
 
 
-def as_outcome(returned: object) -> Outcome:
-    """Only False means failure: many functions return nothing, or a pose, when they work."""
-    if isinstance(returned, Outcome):
-        return returned
-    if isinstance(returned, tuple) and len(returned) == 2 and isinstance(returned[0], bool):
-        return Outcome(returned[0], str(returned[1]))
-    is_flag = type(returned).__name__ in ("bool", "bool_")  # NumPy has its own.
-    return Outcome(bool(returned) or not is_flag)
+def take(world: World, step: Step, budget: Budget | None = None, is_observed: bool = False) -> Outcome:
+    """Run a step. An exception in the world is a failure of that step, unless a service is broken.
 
-
-def take(world: World, step: Step) -> Outcome:
-    """Run a step. An exception in the world is a failure of that step, unless a service is broken."""
+    A result that is not understood is an error, unless the step's effects will be observed.
+    """
     try:
-        return as_outcome(world.step(step))
-    except InfrastructureError:
+        with acting_within(budget or Budget()):
+            outcome = as_outcome(world.step(step))
+    except UnclearResultError as error:
+        raise UnclearResultError(f"{step}: {error}") from None
+    except FATAL_ERRORS:
         raise
     except Exception as error:
         logger.debug("%s raised", step, exc_info=True)
         return Outcome(False, f"{type(error).__name__}: {error}")
+    if isinstance(outcome, Unconfirmed) and not is_observed:
+        raise UnclearResultError(
+            f"cannot tell whether {step} worked: {outcome.message}, and its effects are not observed. "
+            "Return True, False, (ok, message) or an nsplan.Outcome"
+        )
+    return outcome

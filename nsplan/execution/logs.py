@@ -1,0 +1,66 @@
+"""An episode log: JSON Lines, in which each episode starts with a row that gives the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nsplan.errors import InputError
+from nsplan.files import PathLike, WriteError, append, read_lines
+
+FORMAT = 1
+
+Row = dict[str, Any]
+
+_HEADER = json.dumps({"format": FORMAT})
+
+
+@contextmanager
+def appending(path: PathLike | None) -> Iterator[Callable[[Row], None] | None]:
+    """Start an episode in a log, and give a function that adds a row to it."""
+    if path is None:
+        yield None
+        return
+    try:
+        file = Path(path).open("ab", buffering=0)  # noqa: SIM115
+    except OSError as error:
+        raise WriteError(f"cannot write the log {path}: {error.strerror}") from None
+    with file:
+        # The last row of an earlier episode may lack its line end.
+        start = "\n" if file.seekable() and file.tell() else ""
+        append(file, f"{start}{_HEADER}\n".encode())
+        yield lambda row: append(file, json.dumps(row).encode() + b"\n")
+
+
+def last_episode(path: PathLike) -> list[tuple[int, Row]]:
+    """The last episode's rows with their line numbers. Damage to earlier episodes does not matter."""
+    header, lines = None, list[tuple[int, str]]()
+    for number, line in enumerate(read_lines(path), 1):
+        line = line.strip("\0 \t\n")  # A power cut can leave zeros in place of what was written.
+        if '"format"' in line and "format" in (row := _parsed(line) or {}):
+            header, lines = row, []
+        elif _HEADER.startswith(line):
+            continue  # Blank, or an episode that was cut short before it began.
+        elif header is None:
+            raise InputError(f"{path} is not the log of an episode: row {number} gives no format")
+        else:
+            lines.append((number, line))
+    if header is None:
+        raise InputError(f"{path} is empty")
+    if header["format"] != FORMAT:
+        raise InputError(f"{path} has format {header['format']!r}; this release reads {FORMAT}")
+    if lines and _parsed(lines[-1][1]) is None:
+        lines.pop()  # A kill or a full disk cut it short.
+    return [(number, _parsed(line) or {}) for number, line in lines]
+
+
+def _parsed(line: str) -> Row | None:
+    """None if the line is not JSON, and an empty row if it is JSON of another shape."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return row if isinstance(row, dict) else {}

@@ -1,0 +1,173 @@
+"""Reads what a step returned. What is not understood never counts as done."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import reprlib
+import threading
+from collections.abc import AsyncIterator, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, fields, is_dataclass
+from enum import Enum
+from numbers import Real
+from typing import Any
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import InfrastructureError, InputError
+
+_FLAG_FIELDS = ("ok", "success")
+_SUCCESS_WORDS = ("ok", "done", "success", "succeeded")
+_MAX_POSE_DEPTH = 4
+_MAX_ARRAY_SIZE = 1000
+
+# A world's `step` takes no budget, and may be wrapped in the user's own code.
+_episode_budget: ContextVar[Budget | None] = ContextVar("episode_budget", default=None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Whether a step seemed to work. A failure with `retry=False` is not tried again."""
+
+    ok: bool = True
+    message: str = ""
+    retry: bool = True
+
+
+class Unconfirmed(Outcome):
+    """The step ran, and its result does not say how. Only an observation can tell."""
+
+
+class UnclearResultError(InputError):
+    """A function of the user's returned something that says neither yes nor no."""
+
+
+# These end the episode. Any other exception in a step is a failure of that step.
+FATAL_ERRORS = (InfrastructureError, UnclearResultError, OutOfTime)
+
+
+@contextmanager
+def acting_within(budget: Budget) -> Iterator[None]:
+    """Make this the budget for the waiting and the model calls inside a step."""
+    token = _episode_budget.set(budget)
+    try:
+        yield
+    finally:
+        _episode_budget.reset(token)
+
+
+def step_budget() -> Budget:
+    """What is left of the episode's time. Outside an episode there is no limit."""
+    return (_episode_budget.get() or Budget()).share(record=False)
+
+
+def settled(returned: object) -> object:
+    """The value itself, or a future's once it is there. What needs an event loop is refused."""
+    while isinstance(returned, Future):
+        try:
+            returned.exception(min(step_budget().remaining, threading.TIMEOUT_MAX))
+        except TimeoutError:
+            raise OutOfTime from None
+        returned = returned.result()
+    if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
+        if inspect.iscoroutine(returned):
+            returned.close()
+        raise UnclearResultError(
+            f"an async function's result ({type(returned).__name__}) cannot be awaited here; wrap the "
+            "function in one that calls asyncio.run, or that returns asyncio.run_coroutine_threadsafe(...)"
+        )
+    return returned
+
+
+def as_outcome(returned: object) -> Outcome:
+    """Nothing, or a pose, means success; a truth value decides; anything else is `Unconfirmed`."""
+    returned = settled(returned)
+    if isinstance(returned, Iterator):
+        raise UnclearResultError(
+            f"a {type(returned).__name__} was returned, whose work has not run; "
+            "run it to its end, and return True or False"
+        )
+    if isinstance(returned, Unconfirmed):
+        return returned
+    if isinstance(returned, Outcome):
+        ok = settled(returned.ok)
+        # As a verdict, None is false; and a text such as "False" is not true.
+        verdict = Outcome(bool(ok)) if not ok or isinstance(ok, Real) else as_outcome(ok)
+        if isinstance(verdict, Unconfirmed):
+            return verdict
+        return Outcome(verdict.ok, returned.message, returned.retry)
+    if isinstance(returned, BaseException):
+        return Outcome(False, f"{type(returned).__name__}: {returned}")
+    if (flag := _flag(returned)) is not None:
+        return Outcome(flag)
+    if outcome := _from_fields(returned) or _from_sequence(returned):
+        return outcome
+    if returned is None or _is_success_word(returned) or _is_pose(returned):
+        return Outcome()
+    return Unconfirmed(True, f"it returned {reprlib.repr(returned)}")
+
+
+def _plain(value: Any) -> object:
+    """NumPy's and PyTorch's arrays and scalars as Python's own, unless they are as large as a picture."""
+    is_small = hasattr(type(value), "tolist") and math.prod(getattr(value, "shape", ())) <= _MAX_ARRAY_SIZE
+    return value.tolist() if is_small else value
+
+
+def _flag(value: object) -> bool | None:
+    value = _plain(value)
+    return value if isinstance(value, bool) else None
+
+
+def _from_fields(value: object) -> Outcome | None:
+    """A service's response, or a dict, that has `ok` or `success`."""
+
+    def field(name: str) -> object:
+        return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+
+    flags = [flag for name in _FLAG_FIELDS if (flag := _flag(field(name))) is not None]
+    return Outcome(all(flags), str(field("message") or "")) if flags else None
+
+
+def _from_sequence(value: object) -> Outcome | None:
+    """`(ok, message, retry)` or the start of it, or a list of truth values."""
+    value = _plain(value)
+    if not isinstance(value, tuple | list) or not value:
+        return None
+    parts = [settled(part) for part in value]
+    flags = [_flag(part) for part in parts]
+    if flags[0] is None:
+        return None
+    if isinstance(value, list) and None not in flags:
+        return Outcome(all(flags))
+    message = str(parts[1]) if len(parts) > 1 else ""
+    return Outcome(flags[0], message, retry=flags[2:] != [False])
+
+
+def _is_success_word(value: object) -> bool:
+    word = value.name if isinstance(value, Enum) else value
+    return isinstance(word, str) and word.lower() in _SUCCESS_WORDS
+
+
+def _is_pose(value: object, depth: int = 0) -> bool:
+    """Two or more numbers, in any container. One alone may be a truth value or an exit status."""
+    value = _plain(value)
+    if isinstance(value, Real):
+        return depth > 0 and not isinstance(value, bool | Enum)
+    parts = _parts(value)
+    if len(parts) < 2 or depth == _MAX_POSE_DEPTH:
+        return False
+    return all(_is_pose(part, depth + 1) for part in parts)
+
+
+def _parts(value: object) -> list[object]:
+    if isinstance(value, tuple | list):
+        return list(value)
+    if isinstance(value, Mapping):
+        return list(value.values())
+    if is_dataclass(value):
+        return [getattr(value, field.name, None) for field in fields(value)]
+    with suppress(TypeError):
+        return list(vars(value).values())
+    return []
