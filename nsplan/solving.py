@@ -11,7 +11,7 @@ from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
-from nsplan.result import Result, Subgoal
+from nsplan.result import Result, Status, Subgoal
 
 
 def solve(
@@ -27,7 +27,10 @@ def solve(
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
     require_planners(planner)
     with budget.stage("solve") as details:
-        result = attempt(planner, problem, budget)
+        try:
+            result = attempt(planner, problem, budget)
+        except MemoryError:
+            result = Result(Status.OUT_OF_MEMORY, message="the planner ran out of memory")
         details.append(result.status)
     if result.plan is not None:
         with budget.stage("validate"):
@@ -39,4 +42,5 @@ def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
                 problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.events[-2].seconds
             )
             result = replace(result, plan=plan, subgoals=(whole,))
-    return replace(result, problem=problem, warnings=problem.warnings, events=tuple(budget.events))
+    warnings = tuple(dict.fromkeys([*problem.warnings, *result.warnings]))
+    return replace(result, problem=problem, warnings=warnings, events=tuple(budget.events))

@@ -1,6 +1,9 @@
-"""A step whose cost has no value may not be taken, even by a planner that ignores costs."""
+"""What steps cost. A step whose cost has no value may not be taken, even by a planner that ignores costs."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Iterable
 
 from nsplan.pddl import Atom, Problem, Step
 
@@ -8,6 +11,16 @@ from nsplan.pddl import Atom, Problem, Step
 def has_cost(problem: Problem, step: Step) -> bool:
     if not problem.minimize_cost:
         return True
+    return all(term in problem.values for term in _terms(problem, step) if isinstance(term, Atom))
+
+
+def plan_cost(problem: Problem, plan: Iterable[Step]) -> float:
+    """The sum of the action costs of well-formed steps, without a replay. A missing value adds nothing."""
+    terms = (term for step in plan for term in _terms(problem, step))
+    return math.fsum(problem.values.get(term, 0) if isinstance(term, Atom) else term for term in terms)
+
+
+def _terms(problem: Problem, step: Step) -> list[float | Atom]:
     action = problem.domain.actions[step.name]
     binding = {name: arg for (name, _), arg in zip(action.parameters, step.args, strict=True)}
-    return all(cost.bind(binding) in problem.values for cost in action.costs if isinstance(cost, Atom))
+    return [cost.bind(binding) if isinstance(cost, Atom) else cost for cost in action.costs]

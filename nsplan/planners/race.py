@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from nsplan.budget import Budget
 from nsplan.errors import PlannerError
 from nsplan.pddl import Problem
 from nsplan.planners.protocol import Planner, attempt, is_final, require_planners
+from nsplan.planners.route import Route
 from nsplan.result import Result, Status
 
 
@@ -41,7 +43,10 @@ class Race:
                 outcomes.append(error)
 
         thread = threading.Thread(target=run_rival, name="nsplan-race")
-        thread.start()
+        try:
+            thread.start()
+        except RuntimeError:  # A limit on memory or processes leaves no room for a thread.
+            return Route(self.first, self.second, limits=[math.inf]).solve(problem, budget)
         crash = None
         try:
             try:
@@ -49,6 +54,9 @@ class Race:
             except PlannerError as error:
                 crash, result = error, Result(Status.GAVE_UP)
                 own.note("crash", f"{type(self.first).__name__}: {error}")
+            except MemoryError:
+                result = Result(Status.OUT_OF_MEMORY)
+                own.note("crash", f"{type(self.first).__name__} ran out of memory")
             if not is_final(result):
                 go.set()
                 thread.join()

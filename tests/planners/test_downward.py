@@ -16,6 +16,8 @@ from nsplan.planners import FastDownward
 from nsplan.planners.downward.process import packaged_driver
 from tests.planners.helpers import blocks, task
 
+pytestmark = pytest.mark.needs("up_fast_downward")
+
 SWAP = blocks(["ab"], "(on b a)")
 SWAP_PLAN = "(unstack a b)\n(put-down a)\n(pick-up b)\n(stack b a)"
 
@@ -83,7 +85,7 @@ def test_a_path_may_name_the_drivers_folder():
         ([10, 11], "unsolvable"),
         ([12, 13], "gave-up"),
         ([20, 22, 24], "out-of-memory"),
-        ([21, 23, 256 - signal.SIGXCPU], "timeout"),
+        ([21, 23, 256 - getattr(signal, "SIGXCPU", 0)], "timeout"),
         ([0, 30, 32, 35, 99], PlannerError),
         ([31, 33, 36], InputError),
         ([34, 37], UnsupportedError),

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import replace
 
-from nsplan.pddl import Action, Atom, Parameter, Problem, Step
+from nsplan.budget import checkpoint
+from nsplan.pddl import Parameter, Problem, Step
 
 _EITHER = re.compile(r"\(either ([^()]*)\)")
 
 
 def export(problem: Problem) -> tuple[str, str]:
-    """The domain's and the problem's text."""
-    problem = _with_whole_costs(problem)
+    """The domain's and the problem's text. Costs must be whole numbers: see `with_whole_costs`."""
     domain = problem.domain
     constants = {**domain.constants, **{name: problem.objects[name] for name in domain.undeclared}}
     predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
     domain = replace(domain, constants=constants, predicates=predicates)
     problem_text = str(replace(problem, domain=domain))
+    checkpoint()
     # `either` is refused outside predicates, so each use becomes a further parent of its types.
     types = dict(domain.types)
     for members in dict.fromkeys(_EITHER.findall(str(domain) + problem_text)):
@@ -39,11 +39,6 @@ def import_plan(problem: Problem, text: str) -> list[Step]:
     return [Step(actions.get(name, name), tuple(objects.get(a, a) for a in args)) for name, *args in lines]
 
 
-def has_compound_costs(problem: Problem) -> bool:
-    """Whether some cost is a sum with a function in it, of which the translator keeps one term."""
-    return any(len(_summed(action)) > 1 for action in problem.domain.actions.values())
-
-
 def _ascii(text: str) -> str:
     return text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda match: f"u{ord(match[0]):x}_", text)
 
@@ -54,28 +49,3 @@ def _union(members: str) -> str:
 
 def _without_either(signature: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
     return tuple(Parameter(name) if len(types) > 1 else Parameter(name, types) for name, types in signature)
-
-
-def _summed(action: Action) -> list[float | Atom]:
-    numbers = [cost for cost in action.costs if not isinstance(cost, Atom)]
-    return [*(cost for cost in action.costs if isinstance(cost, Atom)), *([sum(numbers)] if numbers else [])]
-
-
-def _with_whole_costs(problem: Problem) -> Problem:
-    if not problem.domain.functions:
-        return problem
-    from fractions import Fraction
-
-    # The translator drops a step whose cost has no value, even where costs do not count.
-    terms = 1 if problem.minimize_cost else 0
-    costs = {name: _summed(action)[:terms] for name, action in problem.domain.actions.items()}
-    numbers = {*problem.values.values(), *(c for cs in costs.values() for c in cs if not isinstance(c, Atom))}
-    scale = math.lcm(*(Fraction(number).limit_denominator(10_000).denominator for number in numbers))
-    actions = {
-        name: replace(
-            action, costs=tuple(c if isinstance(c, Atom) else round(c * scale) for c in costs[name])
-        )
-        for name, action in problem.domain.actions.items()
-    }
-    values = {term: round(value * scale) for term, value in problem.values.items()}
-    return replace(problem, domain=replace(problem.domain, actions=actions), values=values)

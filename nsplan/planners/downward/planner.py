@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-import os
 import signal
-import sys
 import tempfile
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,8 +14,11 @@ from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
 from nsplan.files import PathLike
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.simulator import Simulator
-from nsplan.planners.downward.export import export, has_compound_costs, import_plan
-from nsplan.planners.downward.process import LOG, packaged_driver, run
+from nsplan.planners.costs import plan_cost
+from nsplan.planners.downward.export import export, import_plan
+from nsplan.planners.downward.limits import limit_arguments
+from nsplan.planners.downward.process import LOG, find_driver, run
+from nsplan.planners.downward.whole_costs import WholeCosts, has_compound_costs, with_whole_costs
 from nsplan.result import Result, Status, solved_by
 
 _UNSUPPORTED = (34, 37)
@@ -31,8 +32,12 @@ _STATUSES: dict[int | None, tuple[Status, str]] = {
     )
     for code in codes
 }
-# Portfolios divide a time limit among their parts, so they need one even when the caller has none.
-_PORTFOLIO_SECONDS = 1800
+# This alias counts steps, whatever they cost.
+_FIRST_PLAN = "lama-first"
+# A plan that is this many times cheaper than the last allows costs one more decimal place.
+_WORTH_RESCALING = 10
+# A smaller relative difference between two costs is floating-point noise.
+_COST_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -60,52 +65,50 @@ class FastDownward:
             return self._solve(problem, budget)
 
     def _solve(self, problem: Problem, budget: Budget) -> Result:
-        driver = self._driver()
+        driver = find_driver(self.path)
         if Simulator(problem).holds(problem.goal):
             return solved_by("fast-downward", Plan())
-        if self.optimal and problem.minimize_cost and has_compound_costs(problem):
-            message = "Fast Downward cannot minimise a cost that is a sum with a function in it"
-            raise UnsupportedError([Finding("error", message, kind="unsupported")])
         budget = budget.share(self.timeout)
+        alias = self.alias or ("seq-opt-lmcut" if self.optimal else _FIRST_PLAN)
+        if alias == _FIRST_PLAN or not problem.minimize_cost:
+            return self._search(driver, alias, with_whole_costs(problem).problem, budget)
+        if self.optimal and has_compound_costs(problem):
+            raise _unsupported("Fast Downward cannot minimise a cost that is a sum with a function in it")
+        return self._minimise(driver, alias, problem, budget)
+
+    def _minimise(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
+        """Where costs do not fit as they are, a quick first plan shows how finely they can be scaled."""
+        whole = with_whole_costs(problem)
+        best = self._search(driver, alias if whole.is_exact else _FIRST_PLAN, whole.problem, budget)
+        if whole.is_exact or best.plan is None:
+            return best
+        while (known_cost := plan_cost(problem, best.plan or ())) > 0:
+            whole = with_whole_costs(problem, known_cost)
+            result = self._search(driver, alias, whole.problem, budget)
+            promises_least = alias.startswith("seq-opt")
+            if result.plan is None:
+                return result if promises_least else best
+            cost = plan_cost(problem, result.plan)
+            if cost <= known_cost:
+                best = result
+            if whole.is_exact or cost * _WORTH_RESCALING > known_cost:
+                warnings = _rounding(whole, result.plan, min(cost, known_cost)) if promises_least else ()
+                return replace(best, warnings=warnings)
+        return best
+
+    def _search(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
         with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
             folder, files = Path(name), ["domain.pddl", "problem.pddl"]
             for file, text in zip(files, export(problem), strict=True):
                 (folder / file).write_text(text)
-            alias = self.alias or ("seq-opt-lmcut" if self.optimal else "lama-first")
-            code = run(driver, [*self._limits(budget), f"--alias={alias}", *files], folder, budget)
+            limits = limit_arguments(alias, budget.remaining, self.memory_mb)
+            code = run(driver, [*limits, f"--alias={alias}", *files], folder, budget)
             if self.optimal and code in _UNSUPPORTED:
                 # LM-cut knows neither conditional effects nor axioms; blind A* is optimal with both.
-                code = run(
-                    driver, [*self._limits(budget), *files, "--search", "astar(blind())"], folder, budget
-                )
-            return self._result(problem, folder, code)
+                code = run(driver, [*limits, *files, "--search", "astar(blind())"], folder, budget)
+            return self._result(problem, alias, folder, code)
 
-    def _driver(self) -> Path:
-        if self.path is None:
-            if driver := packaged_driver():
-                return driver
-            raise PlannerError(
-                "Fast Downward is not installed: pip install up-fast-downward, or build it and pass path="
-            )
-        path = Path(self.path).expanduser().resolve()
-        driver = path / "fast-downward.py" if path.is_dir() else path
-        if not driver.is_file():
-            raise PlannerError(f"there is no Fast Downward driver at {driver}")
-        return driver
-
-    def _limits(self, budget: Budget) -> list[str]:
-        limits = []
-        if sys.platform != "darwin":  # The driver refuses a memory limit there.
-            half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 21
-            limits.append(f"--overall-memory-limit={int(self.memory_mb or half)}M")
-        if budget.remaining < 1e8:
-            # The driver rounds down, and counts CPU time; the wall clock is watched from here.
-            limits.append(f"--overall-time-limit={math.ceil(budget.remaining) + 1}s")
-        elif self.alias and ("fdss" in self.alias or "merge-and-shrink" in self.alias):
-            limits.append(f"--overall-time-limit={_PORTFOLIO_SECONDS}s")
-        return limits
-
-    def _result(self, problem: Problem, folder: Path, code: int | None) -> Result:
+    def _result(self, problem: Problem, alias: str, folder: Path, code: int | None) -> Result:
         # An anytime alias numbers its plans, best last. A plan is whole once its cost line is there.
         files = sorted(folder.glob("sas_plan*"), key=lambda file: (len(file.name), file.name))
         if plans := [text for file in files if "; cost" in (text := file.read_text())]:
@@ -114,7 +117,7 @@ class FastDownward:
         # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
         if code == 256 - signal.SIGXCPU or "Unhandled exit codes: set()" in log:
             code = 23
-        if code == 12 and "Completely explored state space" in log and self.alias in (None, "lama-first"):
+        if code == 12 and "Completely explored state space" in log and (self.optimal or alias == _FIRST_PLAN):
             code = 11
         if code in _STATUSES:
             status, meaning = _STATUSES[code]
@@ -122,8 +125,7 @@ class FastDownward:
         lines = [line for line in log.splitlines() if line.strip() and not line.startswith(("INFO", "[t="))]
         output = "\n".join(lines[-8:])
         if code in _UNSUPPORTED:
-            message = f"this setting of Fast Downward does not support the problem:\n{output}"
-            raise UnsupportedError([Finding("error", message, kind="unsupported")])
+            raise _unsupported(f"this setting of Fast Downward does not support the problem:\n{output}")
         if code == 36 and "unknown alias" in log:
             raise InputError(f"Fast Downward has no alias {self.alias!r}; try lama-first or seq-opt-lmcut")
         if code in (31, 33, 36):
@@ -131,3 +133,19 @@ class FastDownward:
         if "MemoryError" in log or "bad_alloc" in log:
             return Result(Status.OUT_OF_MEMORY, message="Fast Downward ran out of memory")
         raise PlannerError(f"Fast Downward crashed (exit code {code}):\n{output}")
+
+
+def _rounding(whole: WholeCosts, cheapest_when_rounded: Plan, cost: float) -> tuple[Finding, ...]:
+    """A warning, unless the lower bound from the rounded costs proves that `cost` is the least."""
+    lower_bound = plan_cost(whole.problem, cheapest_when_rounded) * whole.unit
+    if math.isclose(cost, lower_bound, rel_tol=_COST_TOLERANCE):
+        return ()
+    message = (
+        f"Fast Downward takes whole costs, so they were rounded to multiples of {whole.unit:g}: "
+        f"this plan costs {cost:.12g}, and another may cost up to {cost - lower_bound:.3g} less"
+    )
+    return (Finding("warning", message, kind="rounded-costs"),)
+
+
+def _unsupported(message: str) -> UnsupportedError:
+    return UnsupportedError([Finding("error", message, kind="unsupported")])

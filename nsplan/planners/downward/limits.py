@@ -1,0 +1,39 @@
+"""The limits on time and memory that Fast Downward's driver is given."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+
+_MEGABYTE = 1 << 20
+# A longer time would overflow the system's limit, and is as good as none.
+_MAX_SECONDS = 1e8
+# Portfolios divide a time limit among their parts, so they need one even when the caller has none.
+_PORTFOLIO_SECONDS = 1800
+
+
+def limit_arguments(alias: str | None, seconds: float, memory_mb: int | None) -> list[str]:
+    """The driver's options. They stay within this process's own limits, which the driver cannot raise."""
+    arguments = []
+    if sys.platform != "darwin":  # The driver refuses a memory limit there.
+        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / _MEGABYTE / 2
+        megabytes = min(memory_mb or half, _inherited("RLIMIT_AS") / _MEGABYTE)
+        arguments.append(f"--overall-memory-limit={int(megabytes)}M")
+    if seconds < _MAX_SECONDS:
+        # The driver rounds down, and counts CPU time; the wall clock is watched by the caller.
+        seconds = math.ceil(seconds) + 1
+    elif alias and ("fdss" in alias or "merge-and-shrink" in alias):
+        seconds = _PORTFOLIO_SECONDS
+    # A second is left for the planner to stop by itself before the system kills it.
+    seconds = min(seconds, max(1, _inherited("RLIMIT_CPU") - 1))
+    if seconds < _MAX_SECONDS:
+        arguments.append(f"--overall-time-limit={int(seconds)}s")
+    return arguments
+
+
+def _inherited(name: str) -> float:
+    import resource  # Windows has no such module.
+
+    soft, _ = resource.getrlimit(getattr(resource, name))
+    return math.inf if soft == resource.RLIM_INFINITY else soft
