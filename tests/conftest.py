@@ -9,7 +9,7 @@ from nsplan.planners.downward.process import UnavailableError, packaged_driver
 # A test that falls back on the default model fails, rather than download gigabytes or call a server.
 os.environ["NSPLAN_MODEL"] = "local:./tests-must-name-their-model"
 
-LOCAL = ["huggingface_hub", "llguidance", "onnx", "onnx_ir", "onnxruntime", "onnxruntime_genai", "sentence_transformers", "tokenizers", "torch", "transformers"]
+LOCAL = [
     "huggingface_hub",
     "llguidance",
     "onnx",
