@@ -30,7 +30,14 @@ def test_the_tabletop_example_recovers_and_saves_its_film(tmp_path, monkeypatch)
     assert (tmp_path / "film.gif").read_bytes().startswith(b"GIF8")
 
 
-@pytest.mark.parametrize("file", sorted(EXAMPLES.glob("notebooks/*.ipynb")), ids=lambda file: file.stem)
+def notebook_case(file):
+    """A notebook runs in another process, so what it needs is read from its text."""
+    modules = {"FastDownward": "up_fast_downward", "Tabletop": "pybullet"}
+    needed = [module for name, module in modules.items() if name in file.read_text("utf-8")]
+    return pytest.param(file, id=file.stem, marks=pytest.mark.needs(*needed))
+
+
+@pytest.mark.parametrize("file", [notebook_case(file) for file in sorted(EXAMPLES.glob("notebooks/*.ipynb"))])
 def test_a_notebook_runs_and_shows_html(file):
     notebook = nbformat.read(file, 4)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": file.parent}}).execute()

@@ -156,6 +156,7 @@ def test_a_thousand_solves_leak_nothing(tmp_path, monkeypatch):
     assert later_objects - objects < 500 and not list(tmp_path.iterdir())
 
 
+@pytest.mark.needs("up_fast_downward")
 def test_a_read_only_folder_with_spaces_and_accents(tmp_path):
     folder, scratch = tmp_path / "mes tâches", tmp_path / "tmp é"
     folder.mkdir(), scratch.mkdir()

@@ -122,7 +122,7 @@ def test_wilson_intervals():
 @pytest.mark.parametrize(
     ("suite", "part", "only"),
     [
-        ("scale", "generated", "barman.*nsplan"),
+        pytest.param("scale", "generated", "barman.*nsplan", marks=pytest.mark.needs("up_fast_downward")),
         ("subgoals", "symbolic", "gripper-new-2-"),
         ("closed-loop", "recovery", "kitchen execute"),
         ("tabletop", "state", "stack all execute"),

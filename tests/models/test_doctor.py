@@ -5,6 +5,7 @@ import pytest
 from nsplan.doctor import examine
 
 
+@pytest.mark.needs("up_fast_downward", "pybullet", "torch")
 def test_nothing_is_contacted_unless_a_server_is_named(monkeypatch):
     monkeypatch.delenv("NSPLAN_MODEL", raising=False)
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
