@@ -142,3 +142,16 @@ def test_a_negated_property_cannot_be_read_as_the_property():
     model = Small("Goal: in(scarf, hook); ironed(scarf)", "Goal: in(scarf, hook); not ironed(scarf)", "Yes")
     formulation = nsplan.formulate("I want the scarf on the hook, not ironed.", model=model, **KNOWN)
     assert goal(formulation) == "(and (in scarf hook) (not (ironed scarf)))"
+
+
+def test_a_last_clause_that_ends_in_no_fact_is_an_error():
+    model = Small("Goal: in(scarf, hook)", "Yes")
+    formulation = nsplan.formulate("Get the scarf onto the hook, then go by wardrobe.", model=model, **KNOWN)
+    assert not formulation.understood and "without wardrobe" in formulation.message
+
+
+def test_a_scene_sentence_that_gives_no_fact_is_quoted():
+    formulation = nsplan.formulate(
+        "Put the scarf in the wardrobe.", scene="The scarf has a hole.", model=Small("Now: none"), **KNOWN
+    )
+    assert any('"The scarf has a hole." gave no fact' in warning.message for warning in formulation.warnings)

@@ -22,6 +22,7 @@ from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
 from nsplan.language.replies import last_problem
 from nsplan.models import Local, Message, Model, Request, resolve
+from nsplan.models.protocol import complete_all
 from nsplan.pddl import parse
 
 PARTS = (*formulate_tasks.PARTS, *diagnose.PARTS)
@@ -96,7 +97,7 @@ def _run_plain(model: Model, settings: Settings, task: Task) -> Row:
     def ask(model: Model) -> Formulation:
         request = Request((message,), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
         try:
-            draft = last_problem(model.complete(request).text) or ""
+            draft = last_problem(complete_all(model, [request])[0].text) or ""
             return Formulation(parse(task.folder.domain, draft, strict=True))
         except PDDLError:
             return Formulation(None)

@@ -47,6 +47,12 @@ class Outline:
         return list(dict.fromkeys(name for mention in self.mentions for name in mention.names))
 
     @property
+    def last_clause_names(self) -> list[str]:
+        """The objects after the last "and" or "then"."""
+        joints = [at for at, word in enumerate(self.sentence.words) if word in ("and", "then")]
+        return [name for m in self.mentions if joints and m.start > joints[-1] for name in m.names]
+
+    @property
     def is_about_all(self) -> bool:
         """Whether it names no object at all, as "tidy up" does not."""
         return not self.mentions and not self.set_aside

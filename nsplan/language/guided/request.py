@@ -211,7 +211,12 @@ class RequestReader:
             if is_lost:
                 self.draft.refuse(f"{_reading(outline, facts)}, without '{word}'")
         if idle := self._idle(outline, facts):
-            self.draft.warn("unused-words", f"{_reading(outline, facts)}, without {', '.join(idle)}")
+            message = f"{_reading(outline, facts)}, without {', '.join(idle)}"
+            # An earlier clause may only tell the way to the goal, but the last one must be part of it.
+            if outline.last_clause_names and set(outline.last_clause_names) <= set(idle):
+                self.draft.refuse(message)
+            else:
+                self.draft.warn("unused-words", message)
 
     def _check_facts(
         self, outline: Outline, facts: list[Formula], cued: set[str], is_contested: bool

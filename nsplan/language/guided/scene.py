@@ -36,6 +36,8 @@ class SceneReader:
         ]
         unsaid = cued.difference(atom.predicate for atom in found)
         rest = [a for a in options if self._is_free(a) and (a.predicate in unsaid or set(idle) & set(a.args))]
+        if not found and idle:
+            self.draft.warn("unused-words", f'"{text}" gave no fact about {", ".join(idle)}')
         if found and rest:
             topics = ", ".join([*map(spoken, idle), *sorted(unsaid)])
             self._keep(
