@@ -11,7 +11,7 @@ from nsplan.pddl.values import Step
 # Invisible marks go, and the wide punctuation of East Asian keyboards becomes plain.
 _PLAIN = str.maketrans("\uff08\uff09\uff0c\uff1a", "(),:", "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad")
 _NAME = r"\w[\w\-.+@/'$%&~^!]*+"
-_COMMENT = re.compile(r";|(?<!\w)//|(?:^|\s)#(?!#|\s*+(?:step\s*+)?\d)", re.I)
+_COMMENT = re.compile(r";|(?<!\w)//|(?:^|\s)#(?!#|\s*+(?:step\b|\d))", re.I)
 _MARKER = re.compile(
     r"(?P<bullet>(?:\[[x ]\]|[\s>*•+#|_`\-\u2013\u2014\[\"'“])*+)"
     r"(?P<number>(?:step\s*+|action\s*+)?#?\d[\d.]*+(?:\s*+[:)\]|]|\s|(?<=\.))|\(\d++\)|[a-z][.)]\s)?"
@@ -20,6 +20,8 @@ _MARKER = re.compile(
 )
 _LABEL = re.compile(r"[^():]{1,200}+:[\s*`\[\"']*+(?=\()")
 _BRACKETED = re.compile(r"\(\s*+(?P<name>[^\s(),]++)(?P<args>[^()]*+)\)")
+_PLAIN_STEP = re.compile(r"\(([\w-]++)([\w -]*+)\)\s*+")
+_ORDINAL = re.compile(r"step|action|[.:)|]\s*+$", re.I)
 _CALL = re.compile(rf"(?P<name>{_NAME})\((?P<args>[^()]*+)\)")
 _SEPARATOR = re.compile(
     rf"(?:[\s,.*`\"'“”→>|\-]|{CONNECTIVE}(?=[\s,])|\[[\d.]++\]|\d[\d.]*+(?:[:)]|(?<=\.)))*+", re.I
@@ -41,6 +43,7 @@ class Line:
     guess: Step | None = None
     is_bracketed: bool = False
     is_cut_short: bool = False
+    is_numbered: bool = False
 
 
 def content(text: str) -> str:
@@ -50,10 +53,12 @@ def content(text: str) -> str:
 
 
 def read_line(text: str, names: Vocabulary, under_way: bool) -> Line:
+    if (plain := _PLAIN_STEP.fullmatch(text)) and names.is_action(plain[1]):
+        return Line([Step(plain[1], tuple(plain[2].split()))], [None], is_bracketed=True)
     line = _read(content(text), names, under_way)
-    if ";" in text and content(text):
+    if (comment := _COMMENT.search(text)) and content(text):
         # People also put ';' between steps, where PDDL takes it to start a comment.
-        after = _read(content(text.partition(";")[2]), names, under_way=False)
+        after = _read(content(text[comment.end() :]), names, under_way=False)
         if after.steps != line.steps and any(names.is_action(step.name) for step in after.steps):
             line.doubt = Doubt()
     return line
@@ -67,9 +72,10 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
         position = marker.start("connective")
     if (labelled := _LABEL.match(text, position)) and (first := _BRACKETED.match(text, labelled.end())):
         is_addressed = under_way and names.are_objects(labelled[0].split(":")[:1])
+        is_addressed = is_addressed or bool(re.match(r"(?:step|action)\b", labelled[0], re.I))
         if is_addressed or names.looks_like_step(first["name"], first["args"].split()):
             position, label = labelled.end(), labelled[0]
-    line = Line()
+    line = Line(is_numbered=bool(_ORDINAL.search(marker["number"] or "")))
     rest = _take_bracketed(line, text, position, names)
     if rest.count("(") > rest.count(")") and (rest[0] == "(" or names.is_action(rest.split("(")[0])):
         line.is_cut_short = True
@@ -83,7 +89,9 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
             line.doubt = _beside(rest[trailer.start() :], line, names)
     else:
         is_listed = bool(marker["number"] or marker["connective"] or marker["bullet"].strip(" #*"))
-        line.doubt = names.doubt(rest, under_way or is_listed or names.are_objects(_words(rest, names)[1:]))
+        in_plan = under_way or is_listed or names.are_objects(_words(rest, names)[1:])
+        is_item = under_way and (line.is_numbered or bool(marker["connective"]))
+        line.doubt = names.doubt(rest, in_plan, is_item)
         line.guess = _guess(rest, names, under_way or bool(marker["number"]))
         is_title = not under_way and not is_listed and _TITLE.search(text)
         if is_title and line.doubt and line.doubt.is_prose and not line.doubt.is_command:

@@ -14,7 +14,10 @@ CONNECTIVE = r"(?:and|then|next|finally|first(?:ly)?|second|third|last(?:ly)?|no
 _WORD = re.compile(r"\w[\w\-]*+")
 _GROUP = re.compile(r"\(\s*+([^\s()]++)([^()]*+)")
 _ORDERED = re.compile(rf"\W*+{CONNECTIVE}\b", re.I)
-_DESCRIBES = re.compile(r"\b(?:is|are|was|were|has|have|holds?|holding|state|goal|plan)\b", re.I)
+_DESCRIBES = re.compile(r"\b(?:(?:is|are|was|were|has|have)(?! to\b)|holds?|holding|state|goal|plan)\b", re.I)
+_SENTENCE = re.compile(
+    r"(?<![\w-])(?:the|it|its|on|onto|off|from|to|in|into|at|with|up|down|of)(?![\w-])", re.I
+)
 _REPEATS = re.compile(
     r"^\W*+(?:repeat|undo|redo|again|twice|[x\u00d7] ?\d|\d++ ?(?:[x\u00d7]|times)\b)", re.I
 )
@@ -68,8 +71,11 @@ class Vocabulary:
             return False
         return self.are_objects(args) or self.resembles_action(name)
 
-    def doubt(self, text: str, in_plan: bool) -> Doubt | None:
-        """What in the text might be a step. `in_plan` says that it stands where a step could."""
+    def doubt(self, text: str, in_plan: bool, is_item: bool = False) -> Doubt | None:
+        """What in the text might be a step.
+
+        `in_plan` says that it stands where a step could, and `is_item` that it continues a list of steps.
+        """
         if _REPEATS.match(text) or any(self.looks_like_step(n, a.split()) for n, a in _GROUP.findall(text)):
             return Doubt()
         ordered = _ORDERED.match(text)
@@ -79,25 +85,34 @@ class Vocabulary:
         actions = self._actions_in(words)
         objects = frozenset(word for word in words if word in self.objects)
         is_command = 0 in actions
+        if (
+            self.is_action(words[0]) and not _SENTENCE.search(text) and not _DESCRIBES.search(text)
+        ) or self._spells_step(words, actions):
+            return Doubt()
         if actions:
             alone = any(not self.actions[name][0].parameters for name in actions.values())
             is_doubtful = bool(objects) or is_command or alone or (in_plan and not _DESCRIBES.search(text))
         else:
             is_doubtful = (in_plan or bool(ordered)) and not _DESCRIBES.search(text)
-            is_doubtful = is_doubtful and (bool(objects) or self.resembles_action(words[0]))
+            is_doubtful = is_doubtful and (is_item or bool(objects) or self.resembles_action(words[0]))
         if not is_doubtful:
             return None
-        is_remark = bool(_DESCRIBES.search(text)) or words[0] in ("this", "that", "it", "the", "these")
+        is_remark = bool(_DESCRIBES.search(text)) or words[0] in ("this", "that", "these")
         named = frozenset(actions.values())
         return Doubt(
             named, objects, is_prose=True, is_command=is_command, is_remark=is_remark and not is_command
         )
 
+    def _spells_step(self, words: list[str], actions: dict[int, str]) -> bool:
+        """No sentence puts two objects straight after a verb."""
+        pairs = (words[place + 1 : place + 3] for place in actions)
+        return any(len(pair) == 2 and self.are_objects(pair) for pair in pairs)
+
     def _actions_in(self, words: list[str]) -> dict[int, str]:
         """Actions by their places among the words; `pick up` and `pick_up` count as `pick-up`."""
         memo = self._domain.memo
         if Vocabulary not in memo:
-            memo[Vocabulary] = {_squeezed(name): name for name in self.actions}
+            memo[Vocabulary] = {_squeezed(name) + end: name for end in ("s", "") for name in self.actions}
         found = {}
         for place, word in enumerate(words):
             pair = _squeezed("".join(words[place : place + 2]))

@@ -171,7 +171,8 @@ def _is_doubtful(rows: list[_Row], index: int) -> bool:
     line = rows[index].line
     if not line.doubt or line.steps:
         return bool(line.doubt)
-    announces = index + 1 < len(rows) and line.doubt.describes(rows[index + 1].line.steps)
+    following = rows[index + 1].line if index + 1 < len(rows) else Line()
+    announces = line.doubt.describes(following.steps) and not (line.is_numbered and following.is_numbered)
     explains = index > 0 and line.doubt.is_remark and line.doubt.describes(rows[index - 1].line.steps)
     return not announces and not explains
 

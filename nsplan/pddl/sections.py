@@ -11,7 +11,8 @@ from nsplan.pddl.names import Names
 from nsplan.pddl.syntax import Group, Node, Source, Word, parse_nodes, show
 
 _NAME = re.compile(r"\w[\w\-.+@/*'#$%&~^!]*")
-_ODD_NAME = re.compile(r"(?![-:]|=$)[^?()\ufffd]+")
+# Beyond ASCII only letters pass: a word processor's dash or quote would change the meaning unseen.
+_ODD_NAME = re.compile(r"(?![-:]|=$)(?:(?![?()])[!-~\w])+")
 _NUMBER = re.compile(r"-?(\d{1,18}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
 
 UNSUPPORTED = {
@@ -118,7 +119,7 @@ class SectionReader:
     def check_spelling(self, node: Node, name: str, fault: str) -> None:
         if _NAME.fullmatch(name):
             return
-        if _ODD_NAME.fullmatch(name) and name.isprintable():
+        if _ODD_NAME.fullmatch(name):
             self.tolerate(node, fault, "read as it is")
         else:
             self.report(node, fault)

@@ -67,6 +67,11 @@ def test_a_swapped_fact_is_an_error():
         parse(*texts({"(moored ark east)": "(moored east ark)"}))
 
 
+def test_a_typographic_dash_is_not_taken_for_a_name():
+    with pytest.raises(PDDLError, match="not a valid object name"):
+        parse(*texts({"ark - boat": "ark \u2013 boat"}))
+
+
 def test_sensing_is_refused_by_name():
     with pytest.raises(UnsupportedError, match="sensing actions"):
         tiny("(:action look :observe (g))")

@@ -95,6 +95,8 @@ READ = [
     *("Step #3: (U)", "# Step 3: (U)", "robot1: (U)", "and then U", "\uff08U\uff09", "<think>so</think>(U)"),
 ]
 READ_OR_REFUSED = [
+    *("3. teleport", "The next step is to stack b1 b2", "The arm unstacks b1 from b2.", "# Step three: (U)"),
+    *("Action: (fly x y)", "then teleport", "The robot has to lift b1."),
     *("U)", "unstack b1 bb", "(unstack (b1 b2))", "robot1: (unstak b1 b2)", "robot1: U", "We end with (U)."),
     *("Unstack b1 from b2.", "Take b1 off b2.", "3. Pick up the top one", "Repeat step 2", "<li>U</li>"),
     *('{"action": "unstack"}', "fly b1 b2", "[U]", "Do not (U)", "```\n(U)\n```", "### Last: U", "b1: (fly)"),
@@ -120,6 +122,10 @@ def test_a_step_among_other_words_is_read(form):
             for tail in ("; (U)", " followed by (U)", " and U", " (fly x y)", " twice", " (ok) (U)")
         ),
         f"```\n{TOWER}\n```\nthen (U)",
+        f"Plan: U\n{TOWER}",
+        f"pick-up b1 b9\n{TOWER}",
+        f"{TOWER} // then (U)",
+        "1. (pick-up b1)\n2. Drop b1\n3. (stack b1 b2)",
         f"```\n(U)\n```\nand\n```\n{TOWER}\n```",
     ],
 )
