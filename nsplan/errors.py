@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from nsplan.pddl.formulas import Atom
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something wrong or suspicious, and where. Line 0 means that no place is known."""
+    """Something wrong or suspicious, and where. Line 0 means that no place is known.
+
+    `atoms` are the facts that the message is about, perhaps with variables. `fix` holds the facts that it
+    advises adding to the initial state, and `reason` is the message without that advice.
+    """
 
     severity: Literal["error", "warning"]
     message: str
@@ -17,6 +24,13 @@ class Finding:
     line: int = 0
     column: int = 0
     kind: str = ""
+    atoms: tuple[Atom, ...] = field(default=(), compare=False)
+    fix: tuple[Atom, ...] = field(default=(), compare=False)
+    reason: str = field(default="", compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.fix or not self.reason:
+            object.__setattr__(self, "reason", self.message)
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}" if self.line else self.file

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from nsplan import views
-from nsplan.analysis.invariants import Invariant, holding_in
+from nsplan.analysis.exemptions import Exemptions
+from nsplan.analysis.invariants import holding_in
 from nsplan.analysis.reachability import TooLarge
 from nsplan.analysis.regularities import Regularities, cycle, groups
+from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unreachable import explain
-from nsplan.budget import Budget, OutOfTime
+from nsplan.budget import Budget, OutOfTime, checkpoint
 from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Not, Problem
@@ -26,16 +27,6 @@ _MAX_OF_A_KIND = 10
 _REACHABILITY_SECONDS = 2
 
 
-class Symptom(NamedTuple):
-    """A finding, the section that it is in, and the fact or object that it is about."""
-
-    severity: Literal["error", "warning"]
-    kind: str
-    message: str
-    section: str
-    about: Atom | str = ""
-
-
 class Findings(tuple[Finding, ...]):
     __slots__ = ()
 
@@ -43,39 +34,47 @@ class Findings(tuple[Finding, ...]):
         return views.of_findings(self)
 
 
-def check(problem: Problem, *, examples: Sequence[Problem] | None = None) -> Findings:
+def check(
+    problem: Problem, *, examples: Sequence[Problem] | None = None, timeout: float | None = 30
+) -> Findings:
     """What looks wrong, and why: errors first. `examples` are problems known to be right.
 
     They default to those of the domain's folder. An error is proved, or confirmed by the examples.
+    After `timeout` seconds, what was found so far is returned, with a warning that says so.
     """
+    budget = Budget(timeout)
     problem = as_problem(problem)
     if examples is None:
         examples = [example.problem for example in folder_of(problem.domain).examples]
     for example in examples:
         if not isinstance(example, Problem) or example.domain.predicates != problem.domain.predicates:
             raise InputError("expected each example to be a loaded problem of the same domain")
-    places = _Places(problem)
-    found = [
-        places.finding(symptom)
-        for symptom in diagnose(problem, Regularities(problem.domain, examples), Budget())
-    ]
+    symptoms: dict[Symptom, None] = {}
+    with contextlib.suppress(OutOfTime), budget.enforced():
+        for symptom in _symptoms(problem, Regularities(problem.domain, examples), budget):
+            symptoms[symptom] = None
+    is_cut_short = not budget.remaining
+    found = list(map(_Places(problem).finding, symptoms))
+    if is_cut_short:
+        message = f"not every check was made in {timeout} s; give a longer timeout"
+        found.append(Finding("warning", message, kind="timeout"))
     return Findings(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
 
 
 def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> list[Symptom]:
-    symptoms = [
-        *_capped(_crowded(problem, regularities)),
-        *_capped(_vacant(problem, regularities)),
-        *_capped(_relations(problem, regularities)),
-        *_capped(_goal(problem, regularities)),
-        *_capped(_idle_objects(problem)),
-    ]
+    return list(dict.fromkeys(_symptoms(problem, regularities, budget)))
+
+
+def _symptoms(problem: Problem, regularities: Regularities, budget: Budget) -> Iterator[Symptom]:
+    for find in (_crowded, _vacant, _relations, _goal, _idle_objects):
+        checkpoint()
+        yield from _capped(find(problem, regularities))
     # Reachability is the one costly check; on a task too large for it, the others must do.
     share = budget.share(_REACHABILITY_SECONDS)
+    found: list[Symptom] = []
     with contextlib.suppress(TooLarge, OutOfTime), share.enforced():
-        for goal, reason in explain(problem, share):
-            symptoms.append(Symptom("error", "unreachable", reason, ":goal", goal))
-    return list(dict.fromkeys(symptoms))
+        found.extend(explain(problem, regularities, share))
+    yield from found
 
 
 def _capped(symptoms: Iterable[Symptom]) -> list[Symptom]:
@@ -85,13 +84,8 @@ def _capped(symptoms: Iterable[Symptom]) -> list[Symptom]:
     *shown, last = found[:_MAX_OF_A_KIND]
     return [
         *shown,
-        last._replace(message=f"{last.message} (and {len(found) - _MAX_OF_A_KIND} more like this)"),
+        last._replace(reason=f"{last.reason} (and {len(found) - _MAX_OF_A_KIND} more like this)"),
     ]
-
-
-def _listed(atoms: Sequence[object], word: str = "and") -> str:
-    *others, last = map(str, atoms[:8])
-    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def _crowded(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
@@ -107,58 +101,23 @@ def _crowded(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
         is_tally = is_single and len(invariant.parts) > (2 if regularities.examples else 1)
         if confirmed or (is_exception and invariant.exact and not is_tally):
             for facts in crowded:
-                message = f"{_listed(facts)} cannot be true together: the actions keep at most one of them"
-                yield Symptom("error" if confirmed else "warning", "conflict", message, ":init", facts[-1])
+                message = f"{listed(facts)} cannot be true together: the actions keep at most one of them"
+                yield Symptom(
+                    "error" if confirmed else "warning", "conflict", message, ":init", facts[-1], tuple(facts)
+                )
 
 
 def _vacant(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
-    exceptions = _Exceptions(problem)
+    exemptions = Exemptions(problem)
     confirmed = {i for i in regularities.invariants if any(groups(i, e.init) for e in regularities.examples)}
     for invariant, key, _ in regularities.empty_groups(problem):
-        if invariant not in confirmed and len(key) == 1 and exceptions.may_lack(key[0], invariant):
+        checkpoint()
+        if invariant not in confirmed and len(key) == 1 and exemptions.may_lack(key[0], invariant):
             continue
-        options = _listed(invariant.patterns(problem.domain, key), "or")
-        message = f"the initial state lacks {options}, and no action can make up for that"
-        yield Symptom("warning", "missing", message, ":objects" if key else ":init", key[0] if key else "")
-
-
-class _Exceptions:
-    """With no example to go by, which objects may lack what their peers have, as a wall is never clear."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._peers: dict[Invariant, Counter[frozenset[tuple[str, int]]]] = {}
-
-    @cached_property
-    def _roles(self) -> defaultdict[str, set[tuple[str, int]]]:
-        """For each object, the places that it takes in facts that never change."""
-        roles, fluents = defaultdict(set), self._problem.domain.fluents
-        for predicate, args in self._problem.init:
-            if predicate not in fluents:
-                for position, name in enumerate(args):
-                    roles[name].add((predicate, position))
-        return roles
-
-    @cached_property
-    def _alike(self) -> Counter[frozenset[tuple[str, int]]]:
-        return Counter(map(frozenset, self._roles.values()))
-
-    @cached_property
-    def _wanted(self) -> set[str]:
-        return set(objects_in(self._problem.goal))
-
-    def may_lack(self, name: str, invariant: Invariant) -> bool:
-        if invariant not in self._peers:
-            filled = groups(invariant, self._problem.init)
-            self._peers[invariant] = Counter(frozenset(self._roles[peer]) for (peer,) in filled)
-        roles, peers = self._roles[name], self._peers[invariant]
-        if not peers or not roles:
-            return False
-        if name in self._wanted:
-            return not any(roles <= peer for peer in peers)
-        is_on_a_map = any(len(self._problem.domain.predicates[predicate]) > 1 for predicate, _ in roles)
-        is_like_most = 2 * peers[frozenset(roles)] < self._alike[frozenset(roles)]
-        return is_on_a_map or is_like_most
+        options = tuple(invariant.patterns(problem.domain, key))
+        message = f"the initial state lacks {listed(options, 'or')}, and no action can make up for that"
+        section, about = (":objects", key[0]) if key else (":init", "")
+        yield Symptom("warning", "missing", message, section, about, options)
 
 
 def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
@@ -167,15 +126,17 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
         for section, atoms in ((":init", problem.sorted_init), (":goal", required_atoms(problem.goal))):
             if loop := cycle(atoms, predicate):
                 message = (
-                    f"{_listed(loop)} form a cycle in the {'goal' if section == ':goal' else 'initial state'}"
+                    f"{listed(loop)} form a cycle in the {'goal' if section == ':goal' else 'initial state'}"
                 )
-                yield Symptom("error" if confirmed else "warning", "cycle", message, section, loop[0])
+                yield Symptom(
+                    "error" if confirmed else "warning", "cycle", message, section, loop[0], tuple(loop)
+                )
     for atom in problem.sorted_init:
         if atom.predicate in regularities.symmetric:
             mirror = Atom(atom.predicate, atom.args[::-1])
             if mirror not in problem.init:
                 message = f"{atom} lacks {mirror}; in the examples '{atom.predicate}' holds both ways"
-                yield Symptom("warning", "asymmetric", message, ":init", atom)
+                yield Symptom("warning", "asymmetric", message, ":init", atom, (atom, mirror))
 
 
 def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
@@ -195,17 +156,20 @@ def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     for atom in (part.part for part in parts if isinstance(part, Not)):
         if isinstance(atom, Atom) and atom.predicate not in changing and atom in problem.init:
             message = f"the goal (not {atom}) cannot be reached: no action changes '{atom.predicate}'"
-            yield Symptom("error", "unreachable", message, ":goal", atom)
+            yield Symptom("error", "unreachable", message, ":goal", atom, (atom,))
     for clash in clashes:
-        message = f"the goal contradicts itself: {_listed(clash)} can never be true together"
-        yield Symptom(
-            "error", "contradiction", message, ":goal", clash[0] if isinstance(clash[0], Atom) else ""
-        )
+        message = f"the goal contradicts itself: {listed(clash)} can never be true together"
+        atoms = tuple(part for part in clash if isinstance(part, Atom))
+        yield Symptom("error", "contradiction", message, ":goal", atoms[0], atoms)
 
 
-def _idle_objects(problem: Problem) -> Iterator[Symptom]:
+def _named(problem: Problem) -> set[str]:
     named = {arg for atom in (*problem.init, *problem.values) for arg in atom.args}
-    named.update(objects_in(problem.goal), problem.domain.constants)
+    return named.union(objects_in(problem.goal), problem.domain.constants)
+
+
+def _idle_objects(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
+    named = _named(problem)
     # Objects that an action can take without any fact about them, such as rooms, may well stand idle.
     usable = set()
     for action in problem.domain.actions.values():
@@ -215,12 +179,22 @@ def _idle_objects(problem: Problem) -> Iterator[Symptom]:
     # So may spare values, such as colours, which facts ascribe to other things but are never about.
     subjects = {parameters[0].types for parameters in problem.domain.predicates.values() if parameters}
     taken = {types for action in problem.domain.actions.values() for _, types in action.parameters}
+    # And so may what is off the map, such as a wall or a spare direction, unless the examples have none.
+    on_a_map = {
+        parameter.types
+        for name, parameters in problem.domain.predicates.items()
+        if len(parameters) > 1 and name not in problem.domain.fluents
+        for parameter in parameters
+    } - {(OBJECT,)}
+    spare = {e.objects[name] for e in regularities.examples for name in e.objects.keys() - _named(e)}
 
     def is_among(kind: str, options: Iterable[tuple[str, ...]]) -> bool:
         return any(problem.domain.fits(kind, types) for types in options)
 
     for name, kind in problem.objects.items():
-        if name in named or is_among(kind, usable):
+        if name in named or is_among(kind, usable) or kind in spare:
+            continue
+        if not regularities.examples and is_among(kind, on_a_map):
             continue
         if kind == OBJECT or (is_among(kind, subjects) and is_among(kind, taken)):
             yield Symptom("warning", "idle-object", f"object '{name}' appears in no fact", ":objects", name)
@@ -249,8 +223,9 @@ class _Places:
         return offsets
 
     def finding(self, symptom: Symptom) -> Finding:
-        severity, kind, message, section, about = symptom
-        if not self.source.text:
-            return Finding(severity, message, kind=kind)
-        offset = self._offsets.get((section, str(about).lower()), self._offsets.get((section, ""), 0))
-        return self.source.finding(offset, message, severity, kind)
+        found = Finding(symptom.severity, symptom.message, kind=symptom.kind)
+        if self.source.text:
+            section, about = symptom.section, str(symptom.about).lower()
+            offset = self._offsets.get((section, about), self._offsets.get((section, ""), 0))
+            found = self.source.finding(offset, symptom.message, symptom.severity, symptom.kind)
+        return replace(found, atoms=symptom.atoms, fix=symptom.fix, reason=symptom.reason)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice, product
 
 from nsplan.budget import Budget
-from nsplan.pddl import Atom, Domain, Formula, Not, Parameter, Problem
+from nsplan.pddl import Action, Atom, Domain, Formula, Not, Parameter, Problem, Step
 from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
 from nsplan.pddl.formulas import conjuncts, literals, required_atoms
 
@@ -28,8 +28,9 @@ class Clause:
         parameters: tuple[Parameter, ...],
         conditions: Iterable[Formula],
         adds: Iterable[Atom],
+        action: Action | None = None,
     ) -> None:
-        self.key, self.parameters = key, parameters
+        self.key, self.parameters, self.action = key, parameters, action
         parts = [part for condition in conditions for part in conjuncts(condition)]
         self.body = tuple(dict.fromkeys(atom for part in parts for atom in required_atoms(part)))
         slots = {parameter.name: slot for slot, parameter in enumerate(parameters)}
@@ -85,9 +86,15 @@ def clauses(domain: Domain) -> list[Clause]:
         found = []
         for name, action in domain.actions.items():
             plain = [atom for effect in action.effects if effect.is_plain for atom in effect.adds]
-            found.append(Clause(name, action.parameters, [action.precondition], plain))
+            found.append(Clause(name, action.parameters, [action.precondition], plain, action))
             found += [
-                Clause((name, i), action.parameters + e.variables, [action.precondition, e.condition], e.adds)
+                Clause(
+                    (name, i),
+                    action.parameters + e.variables,
+                    [action.precondition, e.condition],
+                    e.adds,
+                    action,
+                )
                 for i, e in enumerate(action.effects)
                 if not e.is_plain
             ]
@@ -99,10 +106,13 @@ def clauses(domain: Domain) -> list[Clause]:
     return compiled
 
 
-def reach(problem: Problem, limit: int, budget: Budget) -> tuple[Facts, dict[object, dict[Row, None]]]:
+def reach(
+    problem: Problem, limit: int, budget: Budget, barred: Container[Step] = ()
+) -> tuple[Facts, dict[object, dict[Row, None]]]:
     """The reachable facts, and each clause's reachable instances; more than `limit` raises `TooLarge`.
 
     Only the atoms that a condition requires outright are heeded, so what is left out is surely unreachable.
+    The `barred` steps are never taken.
     """
     facts = Facts(problem.sorted_init)
     instances: dict[object, dict[Row, None]] = {clause.key: {} for clause in clauses(problem.domain)}
@@ -129,6 +139,9 @@ def reach(problem: Problem, limit: int, budget: Budget) -> tuple[Facts, dict[obj
                         fresh = [
                             row for row in fresh if (len(set(pick(row + clause.constants))) == 1) == equal
                         ]
+                    if barred and clause.action:
+                        name, width = clause.action.name, len(clause.action.parameters)
+                        fresh = [row for row in fresh if Step(name, row[:width]) not in barred]
                     known.update(dict.fromkeys(fresh))
                     if (limit := limit - len(fresh)) < 0:
                         raise TooLarge

@@ -35,6 +35,31 @@ class Clause(NamedTuple):
     triggers: tuple[Atom, ...] | None
 
 
+class Dependencies(NamedTuple):
+    """By predicate: the strata to evaluate before it is read, in order, and those that it outdates."""
+
+    needs: dict[str, list[int]]
+    outdates: dict[str, set[int]]
+
+
+def dependencies(domain: Domain) -> Dependencies:
+    if Dependencies not in domain.memo:
+        found = Dependencies({}, {})
+        inputs: dict[str, set[str]] = {}
+        for number, stratum in enumerate(domain.strata):
+            used = {atom.predicate for rule in stratum for atom, _ in literals(rule.body)}
+            earlier = {index for name in used for index in found.needs.get(name, ())}
+            used = used.union(*(inputs.get(name, ()) for name in used))
+            for rule in stratum:
+                found.needs[rule.predicate] = [*sorted(earlier), number]
+                inputs[rule.predicate] = used
+            for name in used | {rule.predicate for rule in stratum}:
+                found.outdates.setdefault(name, set()).add(number)
+        domain.memo[Dependencies] = found
+    known: Dependencies = domain.memo[Dependencies]
+    return known
+
+
 def clauses_by_stratum(domain: Domain) -> list[list[Clause]]:
     if Clause not in domain.memo:
         domain.memo[Clause] = [list(_clauses(stratum)) for stratum in domain.strata]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 
 from nsplan.budget import checkpoint
-from nsplan.pddl.clauses import Clause, clauses_by_stratum
+from nsplan.pddl.clauses import Clause, clauses_by_stratum, dependencies
 from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
 from nsplan.pddl.formulas import (
     And,
@@ -28,8 +28,9 @@ from nsplan.pddl.values import Action, Domain, Problem, Step
 Binding = Mapping[str, str]
 # A predicate, its arguments, and whether the atom became true or false.
 Change = tuple[str, Row, bool]
-# One alternative of a condition: its joined atoms, the outer variables that they need, and the rest.
-_Branch = tuple[Query, list[str], And]
+# One alternative of a condition: its joined atoms, the outer variables that they need, the rest,
+# and the derived predicates among the joined atoms.
+_Branch = tuple[Query, list[str], And, list[str]]
 
 _BINDINGS_BETWEEN_CHECKS = 64
 
@@ -76,7 +77,8 @@ class Simulator:
         self.trail: list[Change] = []
         self._operators = operators(problem.domain)
         self._derived = problem.domain.derived
-        self._stale = True
+        self._needs, self._outdates = dependencies(problem.domain)
+        self._stale = set(range(len(problem.domain.strata)))
         self._bindings_tried = 0
         self._queries: dict[tuple[tuple[Parameter, ...], Formula], list[_Branch]] = {}
 
@@ -104,13 +106,16 @@ class Simulator:
                 for inner in self.solutions(effect.variables, effect.condition, binding):
                     adds += [atom.bind(inner) for atom in effect.adds]
                     deletes += [atom.bind(inner) for atom in effect.deletes]
+        before = len(self.trail)
         for predicate, args in deletes:
             if self.facts.remove(predicate, args):
                 self.trail.append((predicate, args, False))
         for predicate, args in adds:
             if self.facts.add(predicate, args):
                 self.trail.append((predicate, args, True))
-        self._stale = True
+        if self._derived:
+            for predicate, _, _ in self.trail[before:]:
+                self._outdate(predicate)
         return True
 
     def applicable(self) -> Iterator[Step]:
@@ -123,14 +128,15 @@ class Simulator:
         """Make a fact true or false, as something other than a step might."""
         if (self.facts.add if truth else self.facts.remove)(*atom):
             self.trail.append((*atom, truth))
-            self._stale = True
+            self._outdate(atom.predicate)
 
     def roll_back(self, length: int) -> None:
         """Return to the state in which `trail` had this length."""
         while len(self.trail) > length:
             predicate, args, became_true = self.trail.pop()
             (self.facts.remove if became_true else self.facts.add)(predicate, args)
-            self._stale = True
+            if self._derived:
+                self._outdate(predicate)
 
     def holds(self, formula: Formula, binding: Binding | None = None) -> bool:
         match formula:
@@ -140,7 +146,7 @@ class Simulator:
                 if predicate == "=":
                     return args[0] == args[1]
                 if predicate in self._derived:
-                    self._derive()
+                    self._derive(predicate)
                 return args in self.facts.tables[predicate]
             case Not(part):
                 return not self.holds(part, binding)
@@ -169,8 +175,6 @@ class Simulator:
     ) -> Iterator[Binding]:
         """Each extension of `outer` to the variables that makes the formula true."""
         branches = self._branches(variables, formula)
-        if self._derived:
-            self._derive()
         if len(branches) == 1:
             yield from self._solve(variables, branches[0], outer)
             return
@@ -182,7 +186,9 @@ class Simulator:
                     yield binding
 
     def _solve(self, variables: tuple[Parameter, ...], branch: _Branch, outer: Binding) -> Iterator[Binding]:
-        query, given, rest = branch
+        query, given, rest, derived = branch
+        for predicate in derived:
+            self._derive(predicate)
         joined = [(n, query.slots[n], self.problem.objects_of(t)) for n, t in variables if n in query.slots]
         free = [variable for variable in variables if variable.name not in query.slots]
         free_names = [variable.name for variable in free]
@@ -206,23 +212,33 @@ class Simulator:
                 atoms = dict.fromkeys(required_atoms(normal))
                 given = sorted({arg for atom in atoms for arg in atom.args if arg[0] == "?"} - own)
                 rest = And(tuple(part for part in conjuncts(normal) if part not in atoms))
-                branches.append((Query(atoms, given), given, rest))
+                derived = [atom.predicate for atom in atoms if atom.predicate in self._derived]
+                branches.append((Query(atoms, given), given, rest, derived))
             self._queries[variables, formula] = branches
         return branches
 
-    def _derive(self) -> None:
-        if not self._stale:
-            return
-        self._stale = False
-        for predicate in self._derived:
-            self.facts.clear(predicate)
+    def _outdate(self, predicate: str) -> None:
+        self._stale.update(self._outdates.get(predicate, ()))
+
+    def _derive(self, predicate: str) -> None:
+        """Bring one derived predicate up to date, and those that it rests on."""
+        needs = self._needs[predicate]
+        if needs[-1] in self._stale:
+            for number in needs:
+                if number in self._stale:
+                    self._evaluate(number)
+
+    def _evaluate(self, number: int) -> None:
+        stratum = clauses_by_stratum(self.problem.domain)[number]
+        self._stale.remove(number)
         try:
-            for stratum in clauses_by_stratum(self.problem.domain):
-                found = [atom for clause in stratum for atom in self._consequences(clause)]
-                while fresh := [atom for atom in found if self.facts.add(*atom)]:
-                    found = [atom for clause in stratum for atom in self._consequences(clause, fresh)]
+            for rule in self.problem.domain.strata[number]:
+                self.facts.clear(rule.predicate)
+            found = [atom for clause in stratum for atom in self._consequences(clause)]
+            while fresh := [atom for atom in found if self.facts.add(*atom)]:
+                found = [atom for clause in stratum for atom in self._consequences(clause, fresh)]
         except BaseException:
-            self._stale = True  # A half-derived state must not pass for a whole one.
+            self._stale.add(number)  # A half-derived state must not pass for a whole one.
             raise
 
     def _consequences(self, clause: Clause, fresh: list[Atom] | None = None) -> Iterator[Atom]:

@@ -3,6 +3,7 @@ import pytest
 import nsplan
 from nsplan.errors import Finding
 from nsplan.evaluation.suites.diagnose import names_a_cause
+from nsplan.pddl import Atom
 
 
 def blocks(init):
@@ -11,14 +12,14 @@ def blocks(init):
 
 
 @pytest.mark.parametrize(
-    ("message", "counts"),
+    ("atom", "counts"),
     [
-        ("lacks (on a b)", True),
-        ("lacks (on a ?y)", True),
-        ("the goal (on b a) cannot be reached", False),
-        ("(on-table b) is odd", False),
-        ("something is wrong", False),
+        (Atom("on", ("a", "b")), True),
+        (Atom("on", ("a", "?y")), True),
+        (Atom("on", ("b", "a")), False),
+        (Atom("on-table", ("b",)), False),
     ],
 )
-def test_only_a_finding_about_a_real_difference_scores(message, counts):
-    assert names_a_cause([Finding("error", message)], blocks(""), blocks("(on a b)")) == counts
+def test_only_a_finding_about_a_real_difference_scores(atom, counts):
+    finding = Finding("error", "lacks (on a b)", atoms=(atom,))
+    assert names_a_cause([finding], blocks(""), blocks("(on a b)")) == counts
