@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -76,6 +77,15 @@ def read_lines(path: PathLike) -> Iterator[str]:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {str(path)[:200]}: {reason}") from None
+
+
+def is_torn(line: str) -> bool:
+    """Whether a line of JSON Lines was cut short. One with stray text after a whole value was not."""
+    try:
+        _, end = json.JSONDecoder().raw_decode(line)
+    except (ValueError, RecursionError):
+        return True
+    return line.startswith("{", end)  # Only its line end was lost.
 
 
 def append(file: IO[bytes], content: bytes) -> None:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from filelock import FileLock, Timeout
 
 from nsplan.errors import InputError
-from nsplan.files import PathLike, append, read_lines
+from nsplan.files import PathLike, append, is_torn, read_lines
 
 logger = logging.getLogger("nsplan")
 
@@ -35,7 +35,7 @@ def read_rows(path: PathLike) -> list[Row]:
         if not line:
             continue
         row = _parsed(line)
-        if row is None and _starts_a_row(line):
+        if row is None and _starts_a_row(line) and is_torn(line):
             logger.warning("%s: line %d has a row that was cut short, which is left out", path, number)
             # A whole row may have been appended to the torn one.
             if (row := _parsed(_ROW_START + line.rpartition(_ROW_START)[2])) is None:

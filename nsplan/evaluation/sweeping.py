@@ -109,7 +109,10 @@ def _run(method: Method, task: Any, **offered: Any) -> Row:
     if isinstance(method, Planner):
         outcome: object = solve(getattr(task, "problem", task), method, timeout=offered["timeout"])
     else:
-        wanted = inspect.signature(method).parameters
+        try:
+            wanted = set(inspect.signature(method).parameters)
+        except ValueError:  # Some built-ins have no signature.
+            wanted = set()
         outcome = method(task, **{k: v for k, v in offered.items() if k in wanted and v is not None})
     if isinstance(outcome, Result):
         return {

@@ -37,6 +37,8 @@ class Course:
         # The index knows plain facts only; with other conditions or effects, the plan is replayed instead.
         self._unindexed: set[str] = set()
         self._index_steps()
+        self._goal_parts = deque(conjuncts(goal))
+        self._goal_predicates = _with_sources(simulator.problem.domain, _predicates([goal]))
         self._touches: defaultdict[Fact, list[int]] = defaultdict(list)
         for position, (needs, sets) in enumerate(zip(self._needs, self._sets, strict=True)):
             for fact in needs.keys() | sets.keys():
@@ -64,8 +66,7 @@ class Course:
                 self._needs[-1][atom] = atom is part
             else:
                 self._unindexed |= _predicates([part])
-        if not self._unindexed.isdisjoint(domain.derived):
-            self._unindexed |= _predicates(rule.body for rules in domain.strata for rule in rules)
+        self._unindexed = _with_sources(domain, self._unindexed)
 
     @property
     def next_step(self) -> Step | None:
@@ -87,6 +88,16 @@ class Course:
     def __contains__(self, fact: object) -> bool:
         """Whether the rest of the plan relies on this fact being true now."""
         return isinstance(fact, tuple) and self._wanted(fact) is True
+
+    def has_reached_goal(self, changed: Iterable[Fact]) -> bool:
+        """Whether these changes have brought the goal about."""
+        if self._goal_predicates.isdisjoint(predicate for predicate, _ in changed):
+            return False
+        for _ in range(len(self._goal_parts)):
+            if not self.simulator.holds(self._goal_parts[0]):
+                return False
+            self._goal_parts.rotate(-1)  # The next check starts with the part that was found unmet.
+        return True
 
     def works(self) -> bool:
         """Whether the plan reaches the goal from here, once the steps that cannot run are left out."""
@@ -189,3 +200,10 @@ def _unindexed_parts(domain: Domain, action: str) -> Iterator[Formula]:
 
 def _predicates(formulas: Iterable[Formula]) -> set[str]:
     return {atom.predicate for formula in formulas for atom, _ in literals(formula)} - {"="}
+
+
+def _with_sources(domain: Domain, predicates: set[str]) -> set[str]:
+    """These predicates, and any from which they may be derived."""
+    if predicates.isdisjoint(domain.derived):
+        return predicates
+    return predicates | _predicates(rule.body for rules in domain.strata for rule in rules)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nsplan.errors import InputError
-from nsplan.files import PathLike, WriteError, append, read_lines
+from nsplan.files import PathLike, WriteError, append, is_torn, read_lines
 
 FORMAT = 1
 
@@ -52,7 +52,7 @@ def last_episode(path: PathLike) -> list[tuple[int, Row]]:
         raise InputError(f"{path} is empty")
     if header["format"] != FORMAT:
         raise InputError(f"{path} has format {header['format']!r}; this release reads {FORMAT}")
-    if lines and _parsed(lines[-1][1]) is None:
+    if lines and is_torn(lines[-1][1]):
         lines.pop()  # A kill or a full disk cut it short.
     return [(number, _parsed(line) or {}) for number, line in lines]
 

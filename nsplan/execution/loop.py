@@ -117,7 +117,7 @@ class Loop:
     def _mend(self, course: Course, changes: Changes) -> None:
         self.record.note("notice", _described(changes))
         course.disturbed.update(changes)
-        if self.simulator.holds(self.goal):
+        if course.has_reached_goal(changes):
             self._course = None
         elif (skipped := course.rejoin(list(course.detour))) is not None:
             detail = " ".join(map(str, skipped)) or "the rest of the plan still works"
@@ -218,10 +218,9 @@ class Loop:
     def _give_up(self, result: Result) -> NoReturn:
         if result.status != Status.UNSOLVABLE:
             raise Stop(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
-        with self.budget.enforced():
-            findings = check(self.belief.problem(self.goal))
-        errors = [finding.message for finding in findings if finding.severity == "error"]
-        reasons = [errors[0].split(". Adding")[0]] if errors else [result.message]
+        findings = check(self.belief.problem(self.goal), timeout=self.budget.remaining)
+        errors = [finding.reason for finding in findings if finding.severity == "error"]
+        reasons = errors[:1] or [result.message]
         if not errors and (banned := str(self.bans)):
             reasons = [f"there is no plan without {banned}"]
             said = [outcome.message for outcome in self.record.outcomes if not outcome.ok and outcome.message]

@@ -129,3 +129,13 @@ def test_a_quantified_goal_is_replayed_only_for_changes_that_it_could_notice(mon
     world = nsplan.Skills({"light": lambda x: True}, lambda: Observation(changes=next(seen)))
     assert nsplan.execute(problem, world, "(light c) (light b) (light a)").success
     assert len(calls) == 1 + replays  # A given plan is checked once.
+
+
+def test_stray_text_after_the_last_row_is_not_taken_for_a_torn_row(tmp_path):
+    run(log := tmp_path / "log")
+    out = tmp_path / "rows"
+    assert sweep([1], {"m": bool}, out=out, workers=0).rows[0]["success"]
+    for path, load in ((log, nsplan.Episode.load), (out, Report.load)):
+        path.write_text(path.read_text().rstrip() + ",\n")
+        with pytest.raises(nsplan.InputError, match=r"(row|line) \d+"):
+            load(path)
