@@ -80,11 +80,14 @@ def read_lines(path: PathLike) -> Iterator[str]:
 
 
 def is_torn(line: str) -> bool:
-    """Whether a line of JSON Lines was cut short. One with stray text after a whole value was not."""
+    """Whether a line of JSON Lines was cut short. One that is complete but mistyped was not."""
     try:
         _, end = json.JSONDecoder().raw_decode(line)
+    except json.JSONDecodeError as error:
+        stops_inside_a_value = error.pos == len(line) or line[error.pos] == '"'
+        return stops_inside_a_value or not line.endswith("}")
     except (ValueError, RecursionError):
-        return True
+        return False
     return line.startswith("{", end)  # Only its line end was lost.
 
 

@@ -35,7 +35,7 @@ def read_rows(path: PathLike) -> list[Row]:
         if not line:
             continue
         row = _parsed(line)
-        if row is None and _starts_a_row(line) and is_torn(line):
+        if row is None and _starts_a_row(line) and (_ROW_START in line[1:] or is_torn(line)):
             logger.warning("%s: line %d has a row that was cut short, which is left out", path, number)
             # A whole row may have been appended to the torn one.
             if (row := _parsed(_ROW_START + line.rpartition(_ROW_START)[2])) is None:

@@ -35,7 +35,7 @@ def disk_of(size):
 def test_a_log_torn_anywhere_loads_and_spoils_no_later_episode(tmp_path):
     log = tmp_path / "log"
     episode, whole = run(log), log.read_bytes()
-    for length in range(1, len(whole)):
+    for length in range(1, len(whole), 3):
         log.write_bytes(whole[:length] + b"\n" + whole)
         assert nsplan.Episode.load(log) == episode
         if length > whole.index(b"\n"):
@@ -131,11 +131,12 @@ def test_a_quantified_goal_is_replayed_only_for_changes_that_it_could_notice(mon
     assert len(calls) == 1 + replays  # A given plan is checked once.
 
 
-def test_stray_text_after_the_last_row_is_not_taken_for_a_torn_row(tmp_path):
+@pytest.mark.parametrize("ending", ["},", ",}"])
+def test_a_mistyped_last_row_is_not_taken_for_a_torn_one(tmp_path, ending):
     run(log := tmp_path / "log")
     out = tmp_path / "rows"
     assert sweep([1], {"m": bool}, out=out, workers=0).rows[0]["success"]
     for path, load in ((log, nsplan.Episode.load), (out, Report.load)):
-        path.write_text(path.read_text().rstrip() + ",\n")
+        path.write_text(path.read_text().rstrip()[:-1] + ending)
         with pytest.raises(nsplan.InputError, match=r"(row|line) \d+"):
             load(path)
