@@ -123,7 +123,7 @@ def test_wilson_intervals():
     ("suite", "part", "only"),
     [
         pytest.param("scale", "generated", "barman.*nsplan", marks=pytest.mark.needs("up_fast_downward")),
-        ("subgoals", "symbolic", "gripper-new-2-"),
+        pytest.param("subgoals", "symbolic", "gripper-new-2-", marks=pytest.mark.needs("up_fast_downward")),
         ("closed-loop", "recovery", "kitchen execute"),
         ("tabletop", "state", "stack all execute"),
         ("warehouse", "structured", ""),

@@ -10,7 +10,7 @@ import pytest
 import nsplan
 from nsplan.errors import PlannerError
 from nsplan.planners import FastDownward, Race, Search
-from tests.planners.helpers import Says, blocks
+from tests.planners.helpers import Says, blocks, task
 
 SWAP = blocks(["ab"], "(on b a)")
 
@@ -35,6 +35,21 @@ for memory_mb in (None, 50_000):
 def test_running_out_of_memory_is_a_status_and_leaves_the_race_to_the_other():
     assert nsplan.solve(SWAP, Says(MemoryError())).status == "out-of-memory"
     assert nsplan.solve(SWAP, Race(Says(MemoryError()), Search())).solved
+
+
+def test_the_timeout_ends_a_replay_that_would_take_years(monkeypatch):
+    monkeypatch.setattr("nsplan.solving._REPLAY_GRACE_SECONDS", 0)
+    problem = task(
+        """(:predicates (bad ?a ?b ?c ?d ?e ?f) (done))
+           (:action finish :effect (done)
+            :precondition (forall (?a ?b ?c ?d ?e ?f)
+               (or (not (= ?a ?b)) (= ?b ?a) (bad ?a ?b ?c ?d ?e ?f))))""",
+        " ".join(f"o{i}" for i in range(300)),
+        "",
+        "(done)",
+    )
+    result = nsplan.solve(problem, Says(nsplan.Status.SOLVED, ["(finish)"]), timeout=1)
+    assert (result.status, result.plan) == ("timeout", None) and "validated in time" in result.message
 
 
 def test_a_race_without_threads_runs_its_planners_in_turn(monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, product
 
 from nsplan.analysis.ordering import Item, serves
+from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Forall, Formula, Problem
 from nsplan.pddl.formulas import bind, conjuncts
 from nsplan.planners.decompose.scope import Scopes
@@ -65,6 +66,7 @@ class Agenda:
         families: defaultdict[object, deque[Item]] = defaultdict(deque)
         starting_at: defaultdict[str, deque[deque[Item]]] = defaultdict(deque)
         for item in items:
+            checkpoint()
             key, context = self._context(item.goals[0])
             if key not in families:
                 for name in context:

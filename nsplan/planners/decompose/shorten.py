@@ -31,7 +31,7 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
     """
     keep = [True] * len(steps)
     goal = _goal(problem)
-    footprints = _footprints(problem, steps, goal) if goal is not None else None
+    footprints = _footprints(problem, steps, goal, budget) if goal is not None else None
     if goal is None or not footprints:
         return keep
     last_gain = {fact: index for index, step in enumerate(footprints) for fact in step.gains & goal}
@@ -77,7 +77,9 @@ def _goal(problem: Problem) -> set[Fact] | None:
     return {atom if positive else (*atom, False) for part in parts for atom, positive in literals(part)}
 
 
-def _footprints(problem: Problem, steps: Sequence[Step], goal: set[Fact]) -> list[_Footprint] | None:
+def _footprints(
+    problem: Problem, steps: Sequence[Step], goal: set[Fact], budget: Budget
+) -> list[_Footprint] | None:
     compiled = operators(problem.domain)
     for operator in compiled.values():
         compound = [atom for part in operator.other_conditions for atom, _ in literals(part)]
@@ -87,6 +89,8 @@ def _footprints(problem: Problem, steps: Sequence[Step], goal: set[Fact]) -> lis
     negated |= {str(fact[0]) for fact in goal if len(fact) == 3}
     found = []
     for step in steps:
+        if not budget.remaining:
+            return None
         operator = compiled[step.name]
         row = step.args + operator.constants
         needs: set[Fact] = {(predicate, pick(row)) for predicate, pick in operator.needs}

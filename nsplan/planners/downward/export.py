@@ -17,6 +17,7 @@ def export(problem: Problem) -> tuple[str, str]:
     constants = {**domain.constants, **{name: problem.objects[name] for name in domain.undeclared}}
     predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
     domain = replace(domain, constants=constants, predicates=predicates)
+    checkpoint()
     problem_text = str(replace(problem, domain=domain))
     checkpoint()
     # `either` is refused outside predicates, so each use becomes a further parent of its types.

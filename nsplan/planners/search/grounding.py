@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from nsplan.analysis.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
@@ -18,6 +18,8 @@ from nsplan.planners.costs import has_cost
 
 # The bits that must be set, and those that must be clear.
 Condition = tuple[int, int]
+_Item = TypeVar("_Item")
+_ITEMS_BETWEEN_CHECKS = 1024
 
 
 class Change(NamedTuple):
@@ -76,12 +78,20 @@ def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
     return Task(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
 
 
+def checked(items: Iterable[_Item]) -> Iterator[_Item]:
+    """The items, with a look at the clock now and then: on a wide task each operation on bits is slow."""
+    for count, item in enumerate(items):
+        if not count % _ITEMS_BETWEEN_CHECKS:
+            checkpoint()
+        yield item
+
+
 class _Grounder:
     def __init__(self, problem: Problem, reachable: Facts, effort: int, budget: Budget) -> None:
         self.problem, self.reachable, self.effort, self.budget = problem, reachable, effort, budget
         self.width = 0
         self.bits = {
-            predicate: {row: self._new_bit() for row in reachable.tables[predicate]}
+            predicate: {row: self._new_bit() for row in checked(reachable.tables[predicate])}
             for predicate in problem.domain.predicates
             if predicate in problem.domain.fluents
         }
@@ -96,7 +106,7 @@ class _Grounder:
         name, arity = schema.action.name, len(schema.variables)
         rows = list(instances[name])
         if any(isinstance(cost, Atom) for cost in schema.action.costs):
-            rows = [row for row in rows if has_cost(self.problem, Step(name, row))]
+            rows = [row for row in checked(rows) if has_cost(self.problem, Step(name, row))]
         extended = [row + schema.constants for row in rows]
         columns = []
         for atoms in (schema.needs, schema.forbids, schema.adds, schema.deletes):
@@ -104,7 +114,8 @@ class _Grounder:
             for predicate, pick in atoms:
                 if bits := self.bits.get(predicate):
                     column = [
-                        mask | bits.get(pick(row), 0) for mask, row in zip(column, extended, strict=True)
+                        mask | bits.get(pick(row), 0)
+                        for mask, row in checked(zip(column, extended, strict=True))
                     ]
             columns.append(column)
         static = [(self.reachable.tables[p], pick) for p, pick in schema.forbids if p not in self.bits]
@@ -120,7 +131,7 @@ class _Grounder:
                     )
                     conditional.setdefault(row[:arity], []).append(change)
         others, found = And(tuple(schema.other_conditions)), []
-        for row, needs, forbids, adds, deletes in zip(rows, *columns, strict=True):
+        for row, needs, forbids, adds, deletes in checked(zip(rows, *columns, strict=True)):
             if static and any(pick(row + schema.constants) in table for table, pick in static):
                 continue
             if others.parts:
@@ -189,9 +200,8 @@ def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]
     wanted, unwanted = goal
     waiting = steps
     while True:
-        checkpoint()
         rest = []
-        for step in waiting:
+        for step in checked(waiting):
             if step.adds & ~step.needs & wanted or step.deletes & unwanted:
                 wanted, unwanted = wanted | step.needs, unwanted | step.forbids
             else:
@@ -203,6 +213,6 @@ def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]
     read = wanted | unwanted
     return [
         Operator(step, needs, forbids, adds & read, deletes & read, ())
-        for step, needs, forbids, adds, deletes, _ in steps
+        for step, needs, forbids, adds, deletes, _ in checked(steps)
         if adds & ~needs & wanted or deletes & unwanted
     ]

@@ -7,7 +7,7 @@ from functools import reduce
 from operator import getitem, or_
 
 from nsplan.budget import checkpoint
-from nsplan.planners.search.grounding import Change, Task
+from nsplan.planners.search.grounding import Change, Task, checked
 
 
 def bits_of(mask: int) -> Iterator[int]:
@@ -42,16 +42,14 @@ class _Unions:
 
 def _transposed(masks: list[int], width: int) -> list[int]:
     """For each bit, the set of the masks that have it."""
-    rows = [bytearray(len(masks) // 8 + 1) for _ in range(width)]
-    for index, mask in enumerate(masks):
-        if not index % 1024:
-            checkpoint()
+    rows = [bytearray(len(masks) // 8 + 1) for _ in checked(range(width))]
+    for index, mask in checked(enumerate(masks)):
         byte, bit = index >> 3, 1 << (index & 7)
         while mask:
             top = mask.bit_length() - 1
             rows[top][byte] |= bit
             mask ^= 1 << top
-    return [int.from_bytes(row, "little") for row in rows]
+    return [int.from_bytes(row, "little") for row in checked(rows)]
 
 
 class Space:
@@ -63,8 +61,8 @@ class Space:
         self._all_operators = (1 << len(operators)) - 1
         self._derived = reduce(or_, (rule.adds for stratum in task.strata for rule in stratum), 0)
         # The relaxation treats conditional effects and derivations as further operators.
-        self._relaxed = [(o.needs, o.adds, 1 << index) for index, o in enumerate(operators)]
-        for index, o in enumerate(operators):
+        self._relaxed = [(o.needs, o.adds, 1 << index) for index, o in checked(enumerate(operators))]
+        for index, o in checked(enumerate(operators)):
             self._relaxed += [(o.needs | c.needs, c.adds, 1 << index) for c in o.conditional]
         self._relaxed += [(rule.needs, rule.adds, 0) for stratum in task.strata for rule in stratum]
         self._needed_by = _Unions(_transposed([needs for needs, _, _ in self._relaxed], task.width))
