@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
 from nsplan.analysis.invariants import Invariant
 from nsplan.analysis.regularities import groups
 from nsplan.pddl import Problem
+from nsplan.pddl.facts import Row
 from nsplan.pddl.formulas import literals, objects_in, required_atoms
 
 
@@ -17,6 +19,7 @@ class Exemptions:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._peers: dict[Invariant, Counter[frozenset[tuple[str, int]]]] = {}
+        self._asked: dict[Invariant, Collection[Row]] = {}
 
     @cached_property
     def _roles(self) -> defaultdict[str, set[tuple[str, int]]]:
@@ -38,6 +41,7 @@ class Exemptions:
 
     def may_lack(self, name: str, invariant: Invariant) -> bool:
         if invariant not in self._peers:
+            self._asked[invariant] = groups(invariant, (atom for atom, _ in literals(self._problem.goal)))
             filled = groups(invariant, self._problem.init)
             self._peers[invariant] = Counter(frozenset(self._roles[peer]) for (peer,) in filled)
         roles, peers = self._roles[name], self._peers[invariant]
@@ -47,9 +51,10 @@ class Exemptions:
             return True
         if not roles:
             return False
-        if name in self._wanted:
-            return not any(roles <= peer for peer in peers)
         is_on_a_map = any(len(self._problem.domain.predicates[predicate]) > 1 for predicate, _ in roles)
+        # The goal may name a place for some other purpose than the facts that it lacks.
+        if (name,) in self._asked[invariant] or (name in self._wanted and not is_on_a_map):
+            return not any(roles <= peer for peer in peers)
         is_like_most = 2 * peers[frozenset(roles)] < self._alike[frozenset(roles)]
         return is_on_a_map or is_like_most
 

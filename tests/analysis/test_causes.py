@@ -114,6 +114,17 @@ def test_an_object_off_the_map_is_spare_unless_the_examples_have_none():
     assert [finding.kind for finding in nsplan.check(task, examples=[example])] == ["idle-object"]
 
 
+def test_a_place_that_the_goal_names_for_another_purpose_may_lack_what_others_have():
+    domain = """(define (domain d) (:predicates (at ?p) (path ?a ?b) (ore ?p) (dug ?p) (seen ?p))
+      (:action go :parameters (?a ?b) :precondition (and (at ?a) (path ?a ?b))
+        :effect (and (at ?b) (seen ?b) (not (at ?a))))
+      (:action dig :parameters (?p) :precondition (and (at ?p) (ore ?p))
+        :effect (and (dug ?p) (not (ore ?p)))))"""
+    init = "(at a) (path a b) (path b a) (ore a)"
+    assert check(domain, "a b", init, "(seen b)") == ()
+    assert "missing" in [finding.kind for finding in check(domain, "a b", init, "(dug b)")]
+
+
 def test_a_check_that_runs_out_of_time_says_so():
     (finding,) = nsplan.check(problem(HIKE, "a b - hut", "(at a) (path a b)", "(at b)"), timeout=0)
     assert finding.kind == "timeout"
