@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from nsplan.pddl.actions import variant_name
 from nsplan.pddl.effects import EffectReader, counter_name, increased
 from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
 from nsplan.pddl.names import Names
 from nsplan.pddl.reading import Reader
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
-from nsplan.pddl.values import TOTAL_COST, Action, Domain, FrozenDict, Rule, variant_name
+from nsplan.pddl.values import TOTAL_COST, Action, Domain, FrozenDict, Rule
 
 MAX_TYPES = 2_000
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import NamedTuple
 
 OBJECT = "object"
@@ -75,8 +76,61 @@ class Forall:
         return f"(forall ({parameters_text(self.variables)}) {self.body})"
 
 
-Formula = Atom | Not | And | Or | Exists | Forall
+@dataclass(frozen=True)
+class Operation:
+    """A sum, difference, product or quotient. A difference of one part is its negative."""
+
+    operator: str
+    parts: tuple[Expression, ...]
+
+    def __str__(self) -> str:
+        return f"({' '.join([self.operator, *map(expression_text, self.parts)])})"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`operator` is one of <, <=, =, >= and >."""
+
+    operator: str
+    left: Expression
+    right: Expression
+
+    def __str__(self) -> str:
+        return f"({self.operator} {expression_text(self.left)} {expression_text(self.right)})"
+
+
+Formula = Atom | Not | And | Or | Exists | Forall | Comparison
+# In an expression, an atom is a function applied to its arguments.
+Expression = float | Atom | Operation
 TRUE = And()
+DURATION = Atom("?duration")
+TOTAL_TIME = Atom("total-time")
+
+
+def number_text(value: float) -> str:
+    """Without an exponent, which few PDDL readers take."""
+    return str(int(value)) if value == int(value) else format(Decimal(repr(value)), "f")
+
+
+def expression_text(expression: Expression) -> str:
+    if expression == DURATION:
+        return DURATION.predicate
+    return str(expression) if isinstance(expression, Atom | Operation) else number_text(expression)
+
+
+def terms(expression: Expression) -> Iterator[Atom]:
+    """The function terms in an expression."""
+    if isinstance(expression, Atom):
+        yield expression
+    elif isinstance(expression, Operation):
+        for part in expression.parts:
+            yield from terms(part)
+
+
+def bind_expression(expression: Expression, binding: Mapping[str, str]) -> Expression:
+    if isinstance(expression, Operation):
+        return Operation(expression.operator, tuple(bind_expression(p, binding) for p in expression.parts))
+    return expression.bind(binding) if isinstance(expression, Atom) else expression
 
 
 def type_text(types: tuple[str, ...]) -> str:
@@ -129,9 +183,27 @@ def literals(formula: Formula, positive: bool = True) -> Iterator[tuple[Atom, bo
             yield from literals(body, positive)
 
 
+def comparisons(formula: Formula) -> Iterator[Comparison]:
+    """Every numeric condition in the formula."""
+    match formula:
+        case Comparison():
+            yield formula
+        case Not(part) | Exists(_, part) | Forall(_, part):
+            yield from comparisons(part)
+        case And(parts) | Or(parts):
+            for part in parts:
+                yield from comparisons(part)
+
+
+def terms_in(formula: Formula) -> list[Atom]:
+    """The function terms that the formula compares."""
+    return [term for c in comparisons(formula) for side in (c.left, c.right) for term in terms(side)]
+
+
 def objects_in(formula: Formula) -> list[str]:
     """The objects that the formula names, in order."""
-    return list(dict.fromkeys(arg for atom, _ in literals(formula) for arg in atom.args if arg[0] != "?"))
+    atoms = [*(atom for atom, _ in literals(formula)), *terms_in(formula)]
+    return list(dict.fromkeys(arg for atom in atoms for arg in atom.args if arg[0] != "?"))
 
 
 def bind(formula: Formula, binding: Mapping[str, str]) -> Formula:
@@ -139,6 +211,8 @@ def bind(formula: Formula, binding: Mapping[str, str]) -> Formula:
     match formula:
         case Atom():
             return formula.bind(binding)
+        case Comparison(operator, left, right):
+            return Comparison(operator, bind_expression(left, binding), bind_expression(right, binding))
         case Not(part):
             return Not(bind(part, binding))
         case And(parts) | Or(parts):
@@ -150,9 +224,9 @@ def bind(formula: Formula, binding: Mapping[str, str]) -> Formula:
 
 
 def normal_form(formula: Formula, positive: bool = True) -> Formula:
-    """The formula, or its negation, with `not` standing only before atoms."""
+    """The formula, or its negation, with `not` standing only before atoms and comparisons."""
     match formula:
-        case Atom():
+        case Atom() | Comparison():
             return formula if positive else Not(formula)
         case Not(part):
             return normal_form(part, not positive)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import product
+from typing import cast
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.clauses import Clause, clauses_by_stratum, dependencies
 from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
+from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import (
     And,
     Atom,
+    Comparison,
     Exists,
     Forall,
     Formula,
@@ -23,11 +26,14 @@ from nsplan.pddl.formulas import (
     normal_form,
     required_atoms,
 )
+from nsplan.pddl.numeric import assigned, compares
 from nsplan.pddl.values import Action, Domain, Problem, Step
 
 Binding = Mapping[str, str]
 # A predicate, its arguments, and whether the atom became true or false.
 Change = tuple[str, Row, bool]
+# Stands for the predicate in the change of a number, whose row starts with the function.
+NUMBER = "="
 # One alternative of a condition: its joined atoms, the outer variables that they need, the rest,
 # and the derived predicates among the joined atoms.
 _Branch = tuple[Query, list[str], And, list[str]]
@@ -51,10 +57,10 @@ class Operator:
                 (self.needs if atom is part else self.forbids).append(self._compile(atom))
             else:
                 self.other_conditions.append(part)
-        plain = [effect for effect in action.effects if effect.is_plain]
+        plain = [effect for effect in action.effects if effect.is_plain and not effect.assignments]
         self.adds = [self._compile(atom) for effect in plain for atom in effect.adds]
         self.deletes = [self._compile(atom) for effect in plain for atom in effect.deletes]
-        self.other_effects = [effect for effect in action.effects if not effect.is_plain]
+        self.other_effects = [effect for effect in action.effects if effect not in plain]
         self.constants = tuple(self._slots)[len(self.variables) :]
 
     def _compile(self, atom: Atom) -> tuple[str, Picker]:
@@ -74,7 +80,9 @@ class Simulator:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.facts = Facts(problem.sorted_init)
+        self.values: Mapping[Atom, float] = problem.values
         self.trail: list[Change] = []
+        self._earlier_values: list[float | None] = []
         self._operators = operators(problem.domain)
         self._derived = problem.domain.derived
         self._needs, self._outdates = dependencies(problem.domain)
@@ -87,7 +95,7 @@ class Simulator:
         return frozenset(atom for atom in self.facts if atom.predicate not in self._derived)
 
     def apply(self, step: Step) -> bool:
-        """Take the step if its precondition holds, and say whether it did."""
+        """Take the step if its precondition holds and its numbers have values, and say whether it did."""
         operator = self._operators[step.name]
         row, tables = step.args + operator.constants, self.facts.tables
         for predicate, pick in operator.needs:
@@ -98,14 +106,22 @@ class Simulator:
                 return False
         adds = [(predicate, pick(row)) for predicate, pick in operator.adds]
         deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
+        numbers: dict[Atom, float] | None = {}
         if operator.other_conditions or operator.other_effects:
             binding = dict(zip(operator.variables, step.args, strict=True))
             if not all(self.holds(part, binding) for part in operator.other_conditions):
                 return False
+            assignments = []
             for effect in operator.other_effects:
                 for inner in self.solutions(effect.variables, effect.condition, binding):
                     adds += [atom.bind(inner) for atom in effect.adds]
                     deletes += [atom.bind(inner) for atom in effect.deletes]
+                    assignments += [(assignment, inner) for assignment in effect.assignments]
+            numbers = assigned(assignments, self.values)
+        if numbers is None:
+            return False
+        for term, value in numbers.items():
+            self.assign(term, value)
         before = len(self.trail)
         for predicate, args in deletes:
             if self.facts.remove(predicate, args):
@@ -130,10 +146,30 @@ class Simulator:
             self.trail.append((*atom, truth))
             self._outdate(atom.predicate)
 
+    def assign(self, term: Atom, value: float) -> None:
+        """Give a function a value."""
+        self._earlier_values.append(self.values.get(term))
+        self.trail.append((NUMBER, (term.predicate, *term.args), True))
+        self._store(term, value)
+
+    def _store(self, term: Atom, value: float | None) -> None:
+        if self.values is self.problem.values:  # Copied late, as most problems never change a number.
+            self.values = dict(self.values)
+        values = cast(dict[Atom, float], self.values)
+        if value is None:
+            del values[term]
+        else:
+            values[term] = value
+        if Feature.NUMBERS in self.problem.domain.features:
+            self._stale.update(range(len(self.problem.domain.strata)))
+
     def roll_back(self, length: int) -> None:
         """Return to the state in which `trail` had this length."""
         while len(self.trail) > length:
             predicate, args, became_true = self.trail.pop()
+            if predicate == NUMBER:
+                self._store(Atom(args[0], args[1:]), self._earlier_values.pop())
+                continue
             (self.facts.remove if became_true else self.facts.add)(predicate, args)
             if self._derived:
                 self._outdate(predicate)
@@ -148,6 +184,8 @@ class Simulator:
                 if predicate in self._derived:
                     self._derive(predicate)
                 return args in self.facts.tables[predicate]
+            case Comparison():
+                return compares(formula, self.values, binding or {})
             case Not(part):
                 return not self.holds(part, binding)
             case And(parts):

@@ -9,12 +9,13 @@ from typing import Any
 
 from nsplan import markup
 from nsplan.errors import InputError
+from nsplan.pddl.actions import written_name
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import Atom, Formula, bind, type_text
 from nsplan.pddl.names import Names
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Action, Plan, Problem, Step, written_name
+from nsplan.pddl.values import Action, Plan, Problem, Step
 
 MAX_READINGS = 10_000
 

@@ -1,8 +1,7 @@
-"""Domains, problems and plans. Each is immutable and spells a name as its declaration did."""
+"""Domains and problems. Each is immutable and spells a name as its declaration did."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,26 +9,31 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from nsplan import views
 from nsplan.errors import Finding
-from nsplan.pddl.formulas import OBJECT, TRUE, Atom, Formula, Parameter, conjuncts
+from nsplan.pddl.actions import Action as Action
+from nsplan.pddl.actions import Effect as Effect
+from nsplan.pddl.actions import Plan as Plan
+from nsplan.pddl.actions import Step as Step
+from nsplan.pddl.actions import written_name
+from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.features import Feature
+from nsplan.pddl.formulas import (
+    OBJECT,
+    TOTAL_TIME,
+    Atom,
+    Expression,
+    Formula,
+    Parameter,
+    comparisons,
+    conjuncts,
+)
 from nsplan.pddl.syntax import Source
+from nsplan.pddl.temporal import DurativeAction, TimedLiteral
 from nsplan.pddl.writer import write_domain, write_problem
 
 K = TypeVar("K")
 V = TypeVar("V")
 
 TOTAL_COST = "total-cost"
-
-_VARIANT = re.compile(r"(?<=.)--variant-\d+$")
-
-
-def variant_name(name: str, number: int) -> str:
-    """The name that tells a later definition of an action from the first."""
-    return f"{name}--variant-{number}"
-
-
-def written_name(name: str) -> str:
-    """An action's name as its file and its plans have it."""
-    return _VARIANT.sub("", name)
 
 
 class FrozenDict(dict[K, V]):
@@ -48,31 +52,6 @@ class FrozenDict(dict[K, V]):
 
 
 @dataclass(frozen=True)
-class Effect:
-    """What is added and deleted for each value of `variables` that satisfies `condition`."""
-
-    adds: tuple[Atom, ...] = ()
-    deletes: tuple[Atom, ...] = ()
-    condition: Formula = TRUE
-    variables: tuple[Parameter, ...] = ()
-
-    @property
-    def is_plain(self) -> bool:
-        return not self.variables and self.condition == TRUE
-
-
-@dataclass(frozen=True)
-class Action:
-    """An action schema. Its cost is the sum of `costs`: numbers and static function terms."""
-
-    name: str
-    parameters: tuple[Parameter, ...]
-    precondition: Formula
-    effects: tuple[Effect, ...]
-    costs: tuple[float | Atom, ...] = ()
-
-
-@dataclass(frozen=True)
 class Rule:
     """One way in which a derived predicate becomes true."""
 
@@ -87,6 +66,7 @@ class Domain:
 
     `undeclared` holds the names that actions use and leave to the problem to declare, with their offsets.
     `cost_name` is what the file calls `total-cost`.
+    Each of the `durative_actions` is also among the `actions`, as one step from its start to its end.
     """
 
     name: str
@@ -100,6 +80,7 @@ class Domain:
     source: Source = field(default_factory=Source, compare=False)
     cost_name: str = field(default=TOTAL_COST, compare=False)
     warnings: tuple[Finding, ...] = field(default=(), compare=False)
+    durative_actions: Mapping[str, DurativeAction] = field(default_factory=FrozenDict)
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
@@ -125,8 +106,36 @@ class Domain:
     @cached_property
     def fluents(self) -> frozenset[str]:
         """The predicates whose truth can change."""
-        effects = [effect for action in self.actions.values() for effect in action.effects]
-        return self.derived | {atom.predicate for e in effects for atom in (*e.adds, *e.deletes)}
+        return self.derived | {atom.predicate for e in self.effects for atom in (*e.adds, *e.deletes)}
+
+    @cached_property
+    def numeric_fluents(self) -> frozenset[str]:
+        """The functions whose value can change, action costs aside."""
+        return frozenset(change.term.predicate for effect in self.effects for change in effect.assignments)
+
+    @cached_property
+    def effects(self) -> tuple[Effect, ...]:
+        return tuple(effect for action in self._instants() for effect in action.effects)
+
+    @cached_property
+    def conditions(self) -> tuple[Formula, ...]:
+        """Every condition of an action, an effect or a rule."""
+        return (
+            *(action.precondition for action in self._instants()),
+            *(action.invariant for action in self.durative_actions.values()),
+            *(effect.condition for effect in self.effects),
+            *(rule.body for stratum in self.strata for rule in stratum),
+        )
+
+    def _instants(self) -> list[Action]:
+        plain = [action for name, action in self.actions.items() if name not in self.durative_actions]
+        return [*plain, *(part for a in self.durative_actions.values() for part in (a.start, a.end))]
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        compares = any(any(comparisons(condition)) for condition in self.conditions)
+        used = {Feature.NUMBERS: compares or self.numeric_fluents, Feature.TIME: self.durative_actions}
+        return frozenset(feature for feature, is_used in used.items() if is_used)
 
     @cached_property
     def action_spellings(self) -> Mapping[str, str]:
@@ -157,9 +166,20 @@ class Domain:
         return write_domain(self)
 
 
+class Metric(NamedTuple):
+    """What makes one plan better than another. `direction` is minimize or maximize."""
+
+    direction: str
+    expression: Expression
+
+
 @dataclass(frozen=True, repr=False)
 class Problem:
-    """A PDDL problem with its domain. `objects` maps each name, constants included, to its type."""
+    """A PDDL problem with its domain. `objects` maps each name, constants included, to its type.
+
+    `minimize_cost` stands for the metric that sums the actions' costs, and `metric` for any other.
+    `constraints` holds the domain's as well as the problem's.
+    """
 
     name: str
     domain: Domain
@@ -170,11 +190,27 @@ class Problem:
     minimize_cost: bool = False
     warnings: tuple[Finding, ...] = field(default=(), compare=False)
     source: Source = field(default_factory=Source, compare=False)
+    constraints: tuple[Constraint, ...] = ()
+    timed_literals: tuple[TimedLiteral, ...] = ()
+    metric: Metric | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "objects", FrozenDict(self.objects))
         object.__setattr__(self, "values", FrozenDict(self.values))
         object.__setattr__(self, "init", frozenset(self.init))
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        """What a planner must support, beyond classical planning."""
+        conditions = [self.goal, *(part for rule in self.constraints for part in rule.conditions)]
+        counts_time_only = self.metric in (None, Metric("minimize", TOTAL_TIME))
+        used = {
+            Feature.CONSTRAINTS: self.constraints,
+            Feature.NUMBERS: not counts_time_only
+            or (self.domain.functions and any(any(comparisons(c)) for c in conditions)),
+            Feature.TIME: self.timed_literals or any(rule.times for rule in self.constraints),
+        }
+        return self.domain.features | {feature for feature, is_used in used.items() if is_used}
 
     @cached_property
     def sorted_init(self) -> tuple[Atom, ...]:
@@ -205,25 +241,3 @@ class Problem:
 
     def _repr_html_(self) -> str:
         return views.of_problem(self, conjuncts(self.goal))
-
-
-class Step(NamedTuple):
-    """An action applied to objects."""
-
-    name: str
-    args: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"({' '.join((written_name(self.name), *self.args))})"
-
-
-class Plan(tuple[Step, ...]):
-    """A sequence of steps. It prints in the IPC form, one step a line."""
-
-    __slots__ = ()
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self))
-
-    def __repr__(self) -> str:
-        return f"Plan({[str(step) for step in self]})"

@@ -1,0 +1,13 @@
+"""What a problem needs beyond classical planning. Planners declare which of these they support."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+
+class Feature(StrEnum):
+    CONSTRAINTS = "constraints"
+    NUMBERS = "numbers"
+    """Comparisons, assignments, or a metric other than a sum of action costs."""
+    TIME = "time"
+    """Durative actions, timed initial literals, or constraints with a time."""

@@ -1,0 +1,66 @@
+"""Arithmetic on a state's numbers. What has no value gives None, and makes a comparison false."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+
+from nsplan.pddl.actions import Assignment
+from nsplan.pddl.formulas import Atom, Comparison, Expression, Operation
+
+# Sums of decimals are off in their last bits, which must not decide a comparison.
+TOLERANCE = 1e-9
+
+_OPERATIONS: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+ASSIGNMENTS = {"assign": "", "increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
+
+
+def evaluate(
+    expression: Expression, values: Mapping[Atom, float], binding: Mapping[str, str]
+) -> float | None:
+    if isinstance(expression, Atom):
+        return values.get(expression.bind(binding) if binding else expression)
+    if not isinstance(expression, Operation):
+        return expression
+    parts = [evaluate(part, values, binding) for part in expression.parts]
+    if expression.operator == "-" and len(parts) == 1:
+        parts.insert(0, 0)
+    return reduce(lambda left, right: combine(expression.operator, left, right), parts)
+
+
+def combine(symbol: str, left: float | None, right: float | None) -> float | None:
+    if left is None or right is None or (symbol == "/" and right == 0):
+        return None
+    result = _OPERATIONS[symbol](float(left), float(right))
+    return result if math.isfinite(result) else None
+
+
+def assigned(
+    assignments: Iterable[tuple[Assignment, Mapping[str, str]]], values: Mapping[Atom, float]
+) -> dict[Atom, float] | None:
+    """The new values, or None if one has none. Amounts are those of the state before; increases add up."""
+    changed: dict[Atom, float] = {}
+    for (kind, term, expression), binding in assignments:
+        term, value = term.bind(binding), evaluate(expression, values, binding)
+        if symbol := ASSIGNMENTS[kind]:
+            value = combine(symbol, changed.get(term, values.get(term)), value)
+        if value is None:
+            return None
+        changed[term] = value
+    return changed
+
+
+def compares(comparison: Comparison, values: Mapping[Atom, float], binding: Mapping[str, str]) -> bool:
+    left, right = evaluate(comparison.left, values, binding), evaluate(comparison.right, values, binding)
+    if left is None or right is None:
+        return False
+    if abs(left - right) <= TOLERANCE:
+        return "=" in comparison.operator
+    return comparison.operator.startswith("<" if left < right else ">")

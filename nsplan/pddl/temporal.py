@@ -1,0 +1,78 @@
+"""Time: durative actions, facts that change at a fixed time, and plans with a clock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from nsplan.pddl.actions import Action, Plan, Step
+from nsplan.pddl.formulas import Atom, Comparison, Formula, Parameter
+
+
+@dataclass(frozen=True)
+class DurativeAction:
+    """`start` and `end` hold the conditions and effects of those instants, and `invariant` those between.
+
+    Each bound in `duration` has `DURATION` on its left, and is evaluated at the start.
+    """
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    duration: tuple[Comparison, ...]
+    start: Action
+    invariant: Formula
+    end: Action
+
+
+class TimedLiteral(NamedTuple):
+    """At `time`, the atom becomes true or false; or, if `value` is a number, the function takes it."""
+
+    time: float
+    atom: Atom
+    value: bool | float
+
+
+class Timing(NamedTuple):
+    """`duration` is None for an action that takes no time."""
+
+    start: float
+    duration: float | None = None
+
+    @property
+    def end(self) -> float:
+        return self.start + (self.duration or 0)
+
+
+class TimedPlan(Plan):
+    """Steps in order of their start, each with its timing. It prints as `0.000: (move a b) [2.500]`."""
+
+    timings: tuple[Timing, ...]
+
+    def __new__(cls, steps: Iterable[tuple[Step, Timing]] = ()) -> TimedPlan:
+        ordered = sorted(steps, key=lambda timed: timed[1].start)
+        plan = super().__new__(cls, [step for step, _ in ordered])
+        plan.timings = tuple(timing for _, timing in ordered)
+        return plan
+
+    def timed(self) -> list[tuple[Step, Timing]]:
+        return list(zip(self, self.timings, strict=True))
+
+    @property
+    def makespan(self) -> float:
+        return max((timing.end for timing in self.timings), default=0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.timed(),)
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{_time(start)}: {step}" + ("" if duration is None else f" [{_time(duration)}]")
+            for step, (start, duration) in self.timed()
+        )
+
+
+def _time(value: float) -> str:
+    """Three decimals, and more only where they are needed."""
+    whole, decimals = f"{value:.9f}".split(".")
+    return f"{whole}.{decimals.rstrip('0'):0<3}"
