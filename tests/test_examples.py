@@ -49,6 +49,8 @@ def test_a_notebook_runs_and_shows_html(file):
 def test_the_snippets_of_a_page_run(page, tmp_path, monkeypatch):
     """A snippet that needs the embedded model gets the small one that `.ci/install-ollama` fetches."""
     code = "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+    if 'UPEngine("fast-downward")' in code:
+        pytest.importorskip("up_fast_downward", reason="needs Fast Downward")
     if page.name in ("README.md", "local-model.md", "zero-shot.md"):
         if not (weights := ROOT / ".tools" / "ollama-weights").is_dir():
             pytest.skip("needs a model: run .ci/install-ollama")
