@@ -85,7 +85,7 @@ def plan(
     return replace(
         result,
         problem=formulation.problem,
-        warnings=formulation.warnings,
+        warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
         events=tuple(budget.events),
         formulation=formulation,
     )

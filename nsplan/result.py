@@ -84,7 +84,8 @@ class Result:
         return f"<Result {self.status}{': ' * bool(summary)}{summary}>"
 
     def __str__(self) -> str:
-        warnings = [warning for warning in self.warnings if not self.formulation]
+        shown = self.formulation.warnings if self.formulation else ()
+        warnings = [warning for warning in self.warnings if warning not in shown]
         parts = [self.formulation, *warnings, repr(self)[len("<Result ") : -1], self.plan]
         return "\n".join(str(part) for part in parts if part)
 

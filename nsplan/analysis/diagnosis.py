@@ -223,9 +223,9 @@ class _Places:
         return offsets
 
     def finding(self, symptom: Symptom) -> Finding:
-        found = Finding(symptom.severity, symptom.message, kind=symptom.kind)
-        if self.source.text:
-            section, about = symptom.section, str(symptom.about).lower()
-            offset = self._offsets.get((section, about), self._offsets.get((section, ""), 0))
-            found = self.source.finding(offset, symptom.message, symptom.severity, symptom.kind)
+        if not self.source.text:
+            return symptom.finding()
+        section, about = symptom.section, str(symptom.about).lower()
+        offset = self._offsets.get((section, about), self._offsets.get((section, ""), 0))
+        found = self.source.finding(offset, symptom.message, symptom.severity, symptom.kind)
         return replace(found, atoms=symptom.atoms, fix=symptom.fix, reason=symptom.reason)

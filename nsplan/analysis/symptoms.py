@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from nsplan.errors import Finding
 from nsplan.pddl import Atom
 
 _MAX_LISTED = 8
@@ -26,6 +27,12 @@ class Symptom(NamedTuple):
         if not self.fix:
             return self.reason
         return f"{self.reason}. Adding {' and '.join(map(str, self.fix))} to the initial state would help"
+
+    def finding(self) -> Finding:
+        """Without a position in a file."""
+        return Finding(
+            self.severity, self.message, kind=self.kind, atoms=self.atoms, fix=self.fix, reason=self.reason
+        )
 
 
 def listed(items: Sequence[object], word: str = "and") -> str:

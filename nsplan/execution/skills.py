@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from nsplan.errors import InputError
 from nsplan.execution.world import Observation, Outcome, as_observation, as_outcome
 from nsplan.pddl import Domain, Step
+from nsplan.pddl.actions import written_name
 from nsplan.pddl.names import Names
 
 Skill = Callable[..., object]
@@ -61,6 +62,7 @@ class Skills:
         return as_outcome(skill(*step.args))
 
     def _find(self, action: str) -> Skill | None:
+        action = written_name(action)
         if isinstance(self._source, Mapping):
             return next((skill for name, skill in self._source.items() if _key(name) == _key(action)), None)
         names = (name for name in dir(self._source) if _key(name) == _key(action))

@@ -31,7 +31,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
     if task.request and not is_exact and not is_refused:
         for demand in unmet_demands(draft, asking):
             draft.refuse(str(demand))
-    repairable = [*draft.faults, *(Finding(s.severity, s.message, kind=s.kind) for s in symptoms)]
+    repairable = [*draft.faults, *(symptom.finding() for symptom in symptoms)]
     findings = sorted([*draft.findings, *repairable], key=lambda finding: finding.severity)
     formulation = Formulation(
         problem,
