@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InputError
+from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl import Plan, Problem
+from nsplan.pddl.features import Feature
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.result import Result, Status
 
 
 @runtime_checkable
 class Planner(Protocol):
-    """Turns a problem into a result. It calls `budget.check()` now and then, which ends it in time."""
+    """Turns a problem into a result. It calls `budget.check()` now and then, which ends it in time.
+
+    It may have `features`, the set of each `Feature` that it supports. Without that it is classical.
+    """
 
     def solve(self, problem: Problem, budget: Budget) -> Result: ...
 
@@ -25,11 +30,41 @@ def require_planners(*candidates: object) -> None:
             raise InputError(f"expected a planner, such as FastDownward(), found {candidate!r}")
 
 
+def features_of(*planners: Planner) -> frozenset[Feature]:
+    """What at least one of these planners declares."""
+    declared = (getattr(planner, "features", ()) for planner in planners)
+    # A planner may have an attribute of this name for a purpose of its own.
+    sets = [names for names in declared if isinstance(names, set | frozenset | tuple | list)]
+    return frozenset(feature for feature in Feature if any(feature in names for names in sets))
+
+
+def lacking(planner: Planner, problem: Problem) -> frozenset[Feature]:
+    """What keeps the planner from this problem. Where there is no time, monitors stand in for constraints."""
+    if not problem.features:
+        return frozenset()
+    missing = problem.features - features_of(planner)
+    return missing if Feature.TIME in problem.features else missing - {Feature.CONSTRAINTS}
+
+
+def refusal(planners: Sequence[Planner], problem: Problem) -> UnsupportedError:
+    reasons = [
+        f"{type(p).__name__} does not support {' or '.join(sorted(lacking(p, problem)))}" for p in planners
+    ]
+    message = f"{'; '.join(reasons)}, which this problem has: use the default planner, or Kairos()"
+    return UnsupportedError([Finding("error", message, kind="unsupported")])
+
+
 def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     """Run a planner. The end of its budget becomes a status, and each step gets an origin."""
+    if lacking(planner, problem):
+        raise refusal([planner], problem)
     try:
         budget.check()
         with budget.enforced():
+            if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):
+                from nsplan.planners import monitors
+
+                return monitors.restored(attempt(planner, monitors.compiled(problem), budget))
             result = planner.solve(problem, budget)
     except OutOfTime:
         return Result(Status.TIMEOUT, message="no plan was found in time")

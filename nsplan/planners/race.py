@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from nsplan.budget import Budget
 from nsplan.errors import PlannerError
 from nsplan.pddl import Problem
-from nsplan.planners.protocol import Planner, attempt, is_final, require_planners
+from nsplan.pddl.features import Feature
+from nsplan.planners.protocol import Planner, attempt, features_of, is_final, lacking, require_planners
 from nsplan.planners.route import Route
 from nsplan.result import Result, Status
 
@@ -19,6 +20,7 @@ class Race:
     """Runs `first` here and `second`, after `delay` seconds, from another thread. The first answer wins.
 
     Only a planner that works in a subprocess, such as Fast Downward, gains a core by being second.
+    If one lacks a feature of the problem, the other runs alone.
     """
 
     first: Planner
@@ -28,7 +30,13 @@ class Race:
     def __post_init__(self) -> None:
         require_planners(self.first, self.second)
 
+    @property
+    def features(self) -> frozenset[Feature]:
+        return features_of(self.first, self.second)
+
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        if lacking(self.first, problem) or lacking(self.second, problem):
+            return self._in_turn(problem, budget)
         own, rivals = budget.share(record=False), budget.share(record=False)
         go = threading.Event()
         outcomes: list[Result | Exception] = []
@@ -46,7 +54,7 @@ class Race:
         try:
             thread.start()
         except RuntimeError:  # A limit on memory or processes leaves no room for a thread.
-            return Route(self.first, self.second, limits=[math.inf]).solve(problem, budget)
+            return self._in_turn(problem, budget)
         crash = None
         try:
             try:
@@ -75,3 +83,6 @@ class Race:
         if outcome.status == Status.SOLVED:
             budget.note("race", f"{type(self.second).__name__} solved the whole problem first")
         return outcome
+
+    def _in_turn(self, problem: Problem, budget: Budget) -> Result:
+        return Route(self.first, self.second, limits=[math.inf]).solve(problem, budget)

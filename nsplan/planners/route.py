@@ -9,8 +9,17 @@ from collections.abc import Callable, Sequence
 from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
+from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import required_atoms
-from nsplan.planners.protocol import Planner, attempt, is_final, require_planners
+from nsplan.planners.protocol import (
+    Planner,
+    attempt,
+    features_of,
+    is_final,
+    lacking,
+    refusal,
+    require_planners,
+)
 from nsplan.result import Result, Status
 
 
@@ -32,7 +41,8 @@ class Route:
     """Starts with the first planner whose limit the problem's size is within, and then tries the others.
 
     A limit defaults to the planner's `capacity`, or to no limit. Under a timeout, a planner that has
-    others waiting behind it gets `share` of the time that is left.
+    others waiting behind it gets `share` of the time that is left. Planners that lack one of the problem's
+    features are left out.
     """
 
     def __init__(
@@ -50,10 +60,18 @@ class Route:
         self.planners, self.size, self.share = planners, size, share
         self.limits = (*limits, *(getattr(p, "capacity", math.inf) for p in planners[len(limits) :]))
 
+    @property
+    def features(self) -> frozenset[Feature]:
+        return features_of(*self.planners)
+
     def solve(self, problem: Problem, budget: Budget) -> Result:
         size, last = self.size(problem), len(self.planners) - 1
         first = next((index for index, limit in enumerate(self.limits[:last]) if size <= limit), last)
-        *earlier, final = (*self.planners[first:], *reversed(self.planners[:first]))
+        in_order = (*self.planners[first:], *reversed(self.planners[:first]))
+        able = [planner for planner in in_order if not lacking(planner, problem)]
+        if not able:
+            raise refusal(self.planners, problem)
+        *earlier, final = able
         failures = []
         for planner in earlier:
             result = attempt(planner, problem, budget.share(budget.remaining * self.share))
