@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
+from nsplan.pddl.formulas import required_atoms
 from nsplan.pddl.names import Names
 
 
@@ -26,3 +28,22 @@ def agents_of(problem: Problem, agents: str | Iterable[str]) -> list[str]:
     if not found:
         raise InputError("the problem has no such agents")
     return list(found)
+
+
+def likely_agents(problem: Problem) -> list[str]:
+    """The objects of the sort of which most actions take exactly one; of two such, the one named first.
+
+    It is a guess, which may steer a search or lay out a chart, but decides nothing about a plan's validity.
+    """
+    domain, votes = problem.domain, Counter[tuple[tuple[str, ...], frozenset[str]]]()
+    for action in domain.actions.values():
+        static = [a for a in required_atoms(action.precondition) if a.predicate not in domain.fluents]
+        sorts = Counter(
+            (types, frozenset(a.predicate for a in static if a.args == (name,) and not domain.types))
+            for name, types in action.parameters
+        )
+        votes.update(sort for sort, count in sorts.items() if count == 1)
+    if not votes:
+        return []
+    types, traits = max(votes, key=votes.__getitem__)
+    return [name for name in problem.objects_of(types) if all((t, (name,)) in problem.init for t in traits)]

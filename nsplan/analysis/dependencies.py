@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from nsplan.pddl import And, Atom, Effect, Exists, Forall, Formula, Not, Or, Parameter, Problem, Step
-from nsplan.pddl.formulas import literals, normal_form, required_atoms
+from nsplan.analysis.accesses import Reader, binding_of, instants, is_static, number
+from nsplan.budget import checkpoint
+from nsplan.pddl import And, Atom, Problem, Step
+from nsplan.pddl.features import Feature
+from nsplan.pddl.formulas import conjuncts
 from nsplan.pddl.simulator import Simulator
+
+# How a step touches a fact or a number. Steps that do so in the same way may run together, if it is shared.
+_READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclusive"
 
 
 @dataclass
@@ -21,13 +28,40 @@ class _Spell:
     earlier_users: Sequence[int] = ()
 
 
+@dataclass
+class _Group:
+    """Consecutive steps that touch a fact or a number in the same way."""
+
+    mode: str
+    steps: list[int]
+    earlier_steps: Sequence[int]
+
+
 def orderings(problem: Problem, plan: Sequence[Step]) -> Iterator[tuple[int, int]]:
-    """Pairs of positions in a valid plan, earlier first. They keep each fact that a step reads as it was."""
-    writes, spells = _writes(problem, plan), dict[Atom, _Spell]()
-    reader = _Reader(problem, {atom for written in writes for atom in written})
+    """Pairs of positions in a valid plan, earlier first. They keep what a step reads as it was.
+
+    They also keep the order of the changes that a constraint sees. Of two durative steps in a pair,
+    the first is to end before the second starts; steps that no chain of pairs joins may overlap.
+    """
+    if problem.features <= {Feature.CONSTRAINTS}:
+        writes = _writes(problem, plan)
+        reader = Reader(problem, {atom for written in writes for atom in written})
+        yield from _causal(reader, plan, writes)
+        yield from _constrained(reader, writes)
+    else:
+        modes = _possible_writes(problem, plan)
+        reader = Reader(problem, {atom for written in modes for atom in written})
+        yield from _interfering(reader, plan, modes)
+        yield from _constrained(reader, modes)
+
+
+def _causal(
+    reader: Reader, plan: Sequence[Step], writes: list[dict[Atom, bool]]
+) -> Iterator[tuple[int, int]]:
+    spells: dict[Atom, _Spell] = {}
 
     def spell_of(atom: Atom) -> _Spell:
-        return spells.get(atom) or spells.setdefault(atom, _Spell(atom in problem.init))
+        return spells.get(atom) or spells.setdefault(atom, _Spell(atom in reader.problem.init))
 
     for index, step in enumerate(plan):
         for spell in map(spell_of, reader.reads(step)):
@@ -41,9 +75,64 @@ def orderings(problem: Problem, plan: Sequence[Step]) -> Iterator[tuple[int, int
             yield from ((earlier, index) for earlier in spell.earlier_users if earlier != index)
 
 
-def _binding(problem: Problem, step: Step) -> dict[str, str]:
-    parameters = problem.domain.actions[step.name].parameters
-    return {name: arg for (name, _), arg in zip(parameters, step.args, strict=True)}
+def _interfering(
+    reader: Reader, plan: Sequence[Step], writes: list[dict[Atom, str]]
+) -> Iterator[tuple[int, int]]:
+    """PDDL 2.1's rule: what one step changes, another may at the same time neither read nor undo."""
+    groups: dict[Atom, _Group] = {}
+    for index, step in enumerate(plan):
+        checkpoint()
+        modes = writes[index] | {
+            atom: _EXCLUSIVE if atom in writes[index] else _READ for atom in reader.reads(step)
+        }
+        earlier: set[int] = set()
+        for atom, mode in modes.items():
+            group = groups.get(atom)
+            if group is None or group.mode != mode or mode == _EXCLUSIVE:
+                group = groups[atom] = _Group(mode, [], group.steps if group else ())
+            group.steps.append(index)
+            earlier.update(group.earlier_steps)
+        yield from ((other, index) for other in sorted(earlier))
+
+
+def _constrained(reader: Reader, writes: Sequence[Iterable[Atom]]) -> Iterator[tuple[int, int]]:
+    if not reader.problem.constraints:
+        return
+    writers: defaultdict[Atom, list[int]] = defaultdict(list)
+    for index, written in enumerate(writes):
+        for atom in written:
+            writers[atom].append(index)
+    for watched in reader.watched():
+        yield from pairwise(sorted({index for atom in watched for index in writers[atom]}))
+
+
+def _possible_writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, str]]:
+    """What each step may change at either of its ends, whichever of its conditional effects take place."""
+    simulator, found = Simulator(problem), []
+    effects = {
+        name: [
+            (effect, And(tuple(part for part in conjuncts(effect.condition) if is_static(problem, part))))
+            for instant in instants(problem.domain, name)
+            for effect in instant.effects
+        ]
+        for name in problem.domain.actions
+    }
+    for step in plan:
+        checkpoint()
+        binding, modes = binding_of(problem, step), dict[Atom, str]()
+        for effect, condition in effects[step.name]:
+            changes = [(atom, _ADD) for atom in effect.adds] + [(atom, _DELETE) for atom in effect.deletes]
+            for kind, term, _ in effect.assignments:
+                changes.append((number(term), _SUM if kind in ("increase", "decrease") else _EXCLUSIVE))
+            cases = (
+                [binding] if effect.is_plain else simulator.solutions(effect.variables, condition, binding)
+            )
+            for inner in cases:
+                for pattern, mode in changes:
+                    if modes.setdefault(atom := pattern.bind(inner), mode) != mode:
+                        modes[atom] = _EXCLUSIVE
+        found.append(modes)
+    return found
 
 
 def _writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, bool]]:
@@ -53,80 +142,9 @@ def _writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, bool]]:
         effects = [
             (effect, inner)
             for effect in problem.domain.actions[step.name].effects
-            for inner in simulator.solutions(effect.variables, effect.condition, _binding(problem, step))
+            for inner in simulator.solutions(effect.variables, effect.condition, binding_of(problem, step))
         ]
         deletes = {atom.bind(inner): False for effect, inner in effects for atom in effect.deletes}
         found.append(deletes | {atom.bind(inner): True for effect, inner in effects for atom in effect.adds})
         simulator.apply(step)
     return found
-
-
-def _trigger(effect: Effect) -> Formula:
-    return Exists(effect.variables, effect.condition) if effect.variables else effect.condition
-
-
-class _Reader:
-    """Finds the facts, of those that the plan sets, on which a step's conditions could depend."""
-
-    def __init__(self, problem: Problem, written: set[Atom]) -> None:
-        self.problem, self._statics = problem, Simulator(problem)
-        self._written, self._by_predicate = written, defaultdict[str, list[Atom]](list)
-        for atom in sorted(written):
-            self._by_predicate[atom.predicate].append(atom)
-        self._conditions = {
-            name: [normal_form(part) for part in (action.precondition, *map(_trigger, action.effects))]
-            for name, action in problem.domain.actions.items()
-        }
-
-    def reads(self, step: Step) -> Iterator[Atom]:
-        for condition in self._conditions[step.name]:
-            yield from self._within(condition, _binding(self.problem, step), frozenset())
-
-    def _within(self, formula: Formula, binding: Mapping[str, str], wild: frozenset[str]) -> Iterator[Atom]:
-        if self._is_static(formula):
-            return
-        match formula:
-            case Atom(predicate) if predicate in self.problem.domain.derived:
-                yield from (atom for base in self._bases(predicate) for atom in self._by_predicate[base])
-            case Atom(predicate, args) if wild.intersection(args):
-                wanted = [(n, binding.get(arg, arg)) for n, arg in enumerate(args) if arg not in wild]
-                yield from (
-                    a for a in self._by_predicate[predicate] if all(a.args[n] == x for n, x in wanted)
-                )
-            case Atom():
-                yield from self._written.intersection([formula.bind(binding)])
-            case Not(part):
-                yield from self._within(part, binding, wild)
-            case And(parts) | Or(parts):
-                # A part that never changes may settle the whole.
-                settled = (self._statics.holds(p, binding) for p in parts if not wild and self._is_static(p))
-                if isinstance(formula, Or) not in settled:
-                    yield from (atom for part in parts for atom in self._within(part, binding, wild))
-            case Exists(variables, body) | Forall(variables, body):
-                witness = normal_form(body, isinstance(formula, Exists))
-                yield from self._quantified(variables, witness, binding, wild)
-
-    def _quantified(
-        self,
-        variables: tuple[Parameter, ...],
-        witness: Formula,
-        binding: Mapping[str, str],
-        wild: frozenset[str],
-    ) -> Iterator[Atom]:
-        """Unchanging facts narrow down the objects that matter; any other variable stands for all."""
-        names = {name for name, _ in variables}
-        outer, wild = {name: value for name, value in binding.items() if name not in names}, wild - names
-        pins = tuple(a for a in required_atoms(witness) if self._is_static(a) and wild.isdisjoint(a.args))
-        pinned = tuple(variable for variable in variables if any(variable.name in atom.args for atom in pins))
-        for inner in self._statics.solutions(pinned, And(pins), outer):
-            yield from self._within(witness, inner, wild | names - inner.keys())
-
-    def _is_static(self, formula: Formula) -> bool:
-        return all(atom.predicate not in self.problem.domain.fluents for atom, _ in literals(formula))
-
-    def _bases(self, derived: str) -> list[str]:
-        rules, found = [rule for stratum in self.problem.domain.strata for rule in stratum], [derived]
-        for predicate in found:
-            used = (atom.predicate for r in rules if r.predicate == predicate for atom, _ in literals(r.body))
-            found += [name for name in dict.fromkeys(used) if name not in found]
-        return found
