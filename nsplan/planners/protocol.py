@@ -64,7 +64,7 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
             if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):
                 from nsplan.planners import monitors
 
-                return monitors.restored(attempt(planner, monitors.compiled(problem), budget))
+                return monitors.restored(attempt(planner, monitors.compiled(problem), budget), problem)
             result = planner.solve(problem, budget)
     except OutOfTime:
         return Result(Status.TIMEOUT, message="no plan was found in time")
