@@ -9,8 +9,9 @@ from typing import NamedTuple
 from nsplan.analysis.landmarks import ANY, Achiever, achievers
 from nsplan.analysis.plausibility import Plausibility
 from nsplan.budget import Budget
-from nsplan.pddl import Action, Atom, Effect, Problem
+from nsplan.pddl import Atom, Problem
 from nsplan.pddl.facts import Facts
+from nsplan.pddl.operators import rule_operators
 
 # A chain may change predicate this often; along one predicate, as over a map, it may run much further.
 _MAX_TURNS = 6
@@ -55,11 +56,11 @@ class Tracer:
         domain = problem.domain
         self._fluents = domain.fluents
         self._ways = {name: list(ways) for name, ways in achievers(domain).items()}
-        for rule in (rule for stratum in domain.strata for rule in stratum):
-            head = Atom(rule.predicate, tuple(name for name, _ in rule.parameters))
-            as_action = Action(rule.predicate, rule.parameters, rule.body, ())
-            self._ways.setdefault(rule.predicate, []).append(Achiever(as_action, Effect(), head))
-        needed = {atom.predicate for ways in self._ways.values() for way in ways for atom in way.required}
+        for rule, operator in rule_operators(domain).items():
+            self._ways.setdefault(rule.predicate, []).append(Achiever(operator, operator.added[0]))
+        needed = {
+            atom.predicate for ways in self._ways.values() for way in ways for atom in way.operator.required
+        }
         left_out = needed - self._usual - domain.fluents
         # The fixed relations that actions need and that the problem leaves out altogether.
         self.absent = {
@@ -124,15 +125,17 @@ class Tracer:
         missing = tuple(dict.fromkeys(atom for cause in causes.values() for atom in cause.missing))
         further = len(missing) - len(causes[first].missing)
         cost = max(cause.cost for cause in causes.values()) + further + _LINK
-        return Cause(cost, missing, ((way.action.name, first), *causes[first].links), causes[first].rivals)
+        return Cause(
+            cost, missing, ((way.operator.action.name, first), *causes[first].links), causes[first].rivals
+        )
 
     def _options(
         self, way: Achiever, binding: dict[str, str], stack: tuple[Atom, ...]
     ) -> Iterator[tuple[Atom, ...]]:
         """For several uses of the action, what it needs that is out of reach."""
-        fixed = [atom for atom in way.required if atom.predicate not in self._fluents]
-        changing = [atom for atom in way.required if atom.predicate in self._fluents]
-        everything = list(way.required)
+        fixed = [atom for atom in way.operator.required if atom.predicate not in self._fluents]
+        changing = [atom for atom in way.operator.required if atom.predicate in self._fluents]
+        everything = list(way.operator.required)
         beams = [
             self._join(way, self._join(way, [binding], fixed), changing),
             self._join(way, self._mirrored(fixed, binding), everything),
@@ -143,7 +146,7 @@ class Tracer:
         for beam in beams:
             followed = 0
             for names in beam:
-                required = (atom.bind(names) for atom in way.required)
+                required = (atom.bind(names) for atom in way.operator.required)
                 unmet = [need for need in required if not self._reachable.matching(need)]
                 needs = tuple(sorted(unmet, key=lambda need: need.predicate not in self.absent))
                 if not needs or needs in seen or any(need in stack for need in needs):
@@ -176,9 +179,9 @@ class Tracer:
                 for names in beam
                 for row in self._reachable.matching(atom.bind(names))
                 if all(
-                    value in self._problem.objects_of(way.types[term])
+                    value in self._problem.objects_of(way.operator.types[term])
                     for term, value in zip(atom.args, row, strict=True)
-                    if term in way.types
+                    if term in way.operator.types
                 )
             )
             beam = list(islice(extended, _BEAM)) or beam

@@ -1,4 +1,8 @@
-"""Groups of facts of which the actions keep at most one, or exactly one, true."""
+"""Groups of facts of which the actions keep at most one, or exactly one, true.
+
+A comparison counts as possibly true. A durative action counts as one step, so an invariant may fail
+while actions run or overlap, and after a timed literal.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,14 @@ from typing import NamedTuple
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Action, Atom, Domain, Not
+from nsplan.pddl.caching import per_domain
 from nsplan.pddl.facts import Facts, Row, picker
 from nsplan.pddl.formulas import conjuncts, required_atoms
 
 _MAX_CHECKS = 20_000
 _MAX_PARTS = 6
+# How many arguments may differ among the facts of one predicate in a group.
+_MAX_COUNTED = 2
 
 # For each predicate in a group, the positions of the arguments that say which group a fact is in.
 Parts = Mapping[str, tuple[int, ...]]
@@ -56,12 +63,10 @@ class _Change(NamedTuple):
     unbounded: frozenset[str]
 
 
+@per_domain
 def invariants(domain: Domain) -> tuple[Invariant, ...]:
     """The invariants that a bounded search finds. They say nothing about a given initial state."""
-    if Invariant not in domain.memo:
-        domain.memo[Invariant] = tuple(_search(domain))
-    found: tuple[Invariant, ...] = domain.memo[Invariant]
-    return found
+    return tuple(_search(domain))
 
 
 def _search(domain: Domain) -> Iterator[Invariant]:
@@ -71,7 +76,7 @@ def _search(domain: Domain) -> Iterator[Invariant]:
         {predicate: positions}
         for predicate, signature in domain.predicates.items()
         if predicate in changeable
-        for size in range(len(signature), max(len(signature) - 3, -1), -1)
+        for size in reversed(range(max(len(signature) - _MAX_COUNTED, 0), len(signature) + 1))
         for positions in combinations(range(len(signature)), size)
     )
     seen = set()

@@ -1,71 +1,85 @@
-"""What must be true just before a fact is first reached, found without grounding the task."""
+"""What must be true just before a fact is first reached, found without grounding the task.
+
+A comparison counts as possibly true, and a durative action as one step.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from itertools import islice
+from typing import NamedTuple
 
 from nsplan.budget import checkpoint
-from nsplan.pddl import Action, Atom, Domain, Effect, Problem
+from nsplan.pddl import Atom, Domain, Problem
+from nsplan.pddl.caching import per_domain
 from nsplan.pddl.facts import Facts, Query
-from nsplan.pddl.formulas import required_atoms
+from nsplan.pddl.operators import Operator, operators
 
 ANY = "?"
 _LOOKAHEAD = 3
 
 
-class Achiever:
-    """An action seen as a way to add one atom."""
+class Achiever(NamedTuple):
+    """An operator, and one of the atoms that it adds."""
 
-    def __init__(self, action: Action, effect: Effect, added: Atom) -> None:
-        self.action, self.added = action, added
-        self.types = dict(action.parameters + effect.variables)
-        self.required = required_atoms(action.precondition) + required_atoms(effect.condition)
-        self.deletes = tuple(atom for other in action.effects if other.is_plain for atom in other.deletes)
-        self.given = tuple(dict.fromkeys(arg for arg in added.args if arg in self.types))
-        # The requirements that cannot become true before `added` does, so must be true already.
-        self.settled = Query([], self.given)
+    operator: Operator
+    added: Atom
 
     def match(self, problem: Problem, pattern: Atom) -> dict[str, str] | None:
         """The variables' values under which this adds the pattern; `ANY` for those it leaves open."""
-        binding = dict.fromkeys(self.types, ANY)
+        types = self.operator.types
+        binding = dict.fromkeys(types, ANY)
         for term, value in zip(self.added.args, pattern.args, strict=True):
             if value != ANY:
                 if binding.get(term, term) not in (ANY, value):
                     return None
-                if term in self.types:
-                    if value not in problem.objects_of(self.types[term]):
+                if term in types:
+                    if value not in problem.objects_of(types[term]):
                         return None
                     binding[term] = value
         return binding
 
 
+@per_domain
 def achievers(domain: Domain) -> defaultdict[str, list[Achiever]]:
     """For each predicate, the ways to add it."""
-    if Achiever not in domain.memo:
-        found = defaultdict(list)
-        for action in domain.actions.values():
-            for effect in action.effects:
-                checkpoint()
-                for atom in effect.adds:
-                    found[atom.predicate].append(Achiever(action, effect, atom))
-        for way in [way for ways in found.values() for way in ways]:
+    found = defaultdict(list)
+    for operator in operators(domain).values():
+        for index, effect in enumerate(operator.action.effects):
             checkpoint()
-            settled = [
-                atom
-                for atom in way.required
-                if atom.predicate not in domain.derived
-                and all(_presupposes(other, atom, way.added) for other in found.get(atom.predicate, ()))
-            ]
-            way.settled = Query(settled, way.given)
-        domain.memo[Achiever] = found
-    compiled: defaultdict[str, list[Achiever]] = domain.memo[Achiever]
-    return compiled
+            for atom in effect.adds:
+                found[atom.predicate].append(Achiever(operator.conditional.get(index, operator), atom))
+    return found
+
+
+@per_domain
+def _settled(domain: Domain) -> dict[Achiever, tuple[Query, tuple[str, ...]]]:
+    """The requirements that cannot become true before the added atom does, so must be true already.
+
+    Each query comes with the variables that it must be given.
+    """
+    ways, found = achievers(domain), {}
+    for way in [way for some in ways.values() for way in some]:
+        checkpoint()
+        settled = [
+            atom
+            for atom in way.operator.required
+            if atom.predicate not in domain.derived
+            and all(_presupposes(other, atom, way.added) for other in ways.get(atom.predicate, ()))
+        ]
+        given = tuple(dict.fromkeys(arg for arg in way.added.args if arg in way.operator.types))
+        found[way] = Query(settled, given), given
+    return found
 
 
 def _presupposes(way: Achiever, result: Atom, fact: Atom) -> bool:
-    binding = {**dict.fromkeys(way.types, ANY), **dict(zip(way.added.args, result.args, strict=True))}
-    return any(atom.bind(binding) == fact for atom in way.required if atom.predicate == fact.predicate)
+    binding = {
+        **dict.fromkeys(way.operator.types, ANY),
+        **dict(zip(way.added.args, result.args, strict=True)),
+    }
+    return any(
+        atom.bind(binding) == fact for atom in way.operator.required if atom.predicate == fact.predicate
+    )
 
 
 def landmarks(problem: Problem, facts: Facts, atom: Atom) -> tuple[list[Atom], list[Atom]]:
@@ -77,12 +91,18 @@ def landmarks(problem: Problem, facts: Facts, atom: Atom) -> tuple[list[Atom], l
         if (binding := way.match(problem, atom)) is None:
             continue
         if not is_true:
-            rows = list(islice(way.settled.rows(facts, [tuple([binding[name] for name in way.given])]), 2))
+            settled, given = _settled(problem.domain)[way]
+            rows = list(islice(settled.rows(facts, [tuple([binding[name] for name in given])]), 2))
             if not rows:
                 continue
             if len(rows) == 1:
-                binding.update({name: rows[0][slot] for name, slot in way.settled.slots.items()})
-        ways.append(([p.bind(binding) for p in way.required], [p.bind(binding) for p in way.deletes]))
+                binding.update({name: rows[0][slot] for name, slot in settled.slots.items()})
+        ways.append(
+            (
+                [p.bind(binding) for p in way.operator.required],
+                [p.bind(binding) for p in way.operator.deleted],
+            )
+        )
     if len(ways) > 1 and not is_true:
         ways = [way for way in ways if _all_possible(problem, facts, way[0], (atom,))]
     if not ways:
@@ -104,7 +124,9 @@ def _all_possible(problem: Problem, facts: Facts, patterns: list[Atom], without:
         if is_vague or len(without) > _LOOKAHEAD or facts.matching(pattern):
             continue
         if not any(
-            _all_possible(problem, facts, [atom.bind(binding) for atom in way.required], (*without, pattern))
+            _all_possible(
+                problem, facts, [atom.bind(binding) for atom in way.operator.required], (*without, pattern)
+            )
             for way in achievers(problem.domain)[pattern.predicate]
             if (binding := way.match(problem, pattern)) is not None
         ):

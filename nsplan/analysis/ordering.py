@@ -129,8 +129,11 @@ def serves(domain: Domain, predicates: set[str]) -> dict[str, int]:
         while waiting:
             checkpoint()
             ways = achievers(domain)[waiting.pop()]
-            new = {atom.predicate for way in ways for atom in way.required} - found
+            new = {atom.predicate for way in ways for atom in way.operator.required} - found
             found |= new
             waiting += new
         needs[predicate] = found
-    return {p: sum(p in needs[q] and q not in needs[p] for q in predicates) for p in predicates}
+    return {
+        name: len([other for other in predicates if name in needs[other] and other not in needs[name]])
+        for name in predicates
+    }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from nsplan.pddl.caching import per_domain
 from nsplan.pddl.formulas import (
     And,
     Atom,
@@ -17,6 +18,7 @@ from nsplan.pddl.formulas import (
     literals,
     normal_form,
     required_atoms,
+    terms_in,
 )
 from nsplan.pddl.values import Domain, Rule
 
@@ -36,35 +38,32 @@ class Clause(NamedTuple):
 
 
 class Dependencies(NamedTuple):
-    """By predicate: the strata to evaluate before it is read, in order, and those that it outdates."""
+    """The strata to evaluate, in order, before a predicate is read; those that it or a function outdates."""
 
     needs: dict[str, list[int]]
     outdates: dict[str, set[int]]
 
 
+@per_domain
 def dependencies(domain: Domain) -> Dependencies:
-    if Dependencies not in domain.memo:
-        found = Dependencies({}, {})
-        inputs: dict[str, set[str]] = {}
-        for number, stratum in enumerate(domain.strata):
-            used = {atom.predicate for rule in stratum for atom, _ in literals(rule.body)}
-            earlier = {index for name in used for index in found.needs.get(name, ())}
-            used = used.union(*(inputs.get(name, ()) for name in used))
-            for rule in stratum:
-                found.needs[rule.predicate] = [*sorted(earlier), number]
-                inputs[rule.predicate] = used
-            for name in used | {rule.predicate for rule in stratum}:
-                found.outdates.setdefault(name, set()).add(number)
-        domain.memo[Dependencies] = found
-    known: Dependencies = domain.memo[Dependencies]
-    return known
+    found = Dependencies({}, {})
+    inputs: dict[str, set[str]] = {}
+    for number, stratum in enumerate(domain.strata):
+        used = {atom.predicate for rule in stratum for atom, _ in literals(rule.body)}
+        earlier = {index for name in used for index in found.needs.get(name, ())}
+        used = used.union(*(inputs.get(name, ()) for name in used))
+        used |= {term.predicate for rule in stratum for term in terms_in(rule.body)}
+        for rule in stratum:
+            found.needs[rule.predicate] = [*sorted(earlier), number]
+            inputs[rule.predicate] = used
+        for name in used | {rule.predicate for rule in stratum}:
+            found.outdates.setdefault(name, set()).add(number)
+    return found
 
 
+@per_domain
 def clauses_by_stratum(domain: Domain) -> list[list[Clause]]:
-    if Clause not in domain.memo:
-        domain.memo[Clause] = [list(_clauses(stratum)) for stratum in domain.strata]
-    strata: list[list[Clause]] = domain.memo[Clause]
-    return strata
+    return [list(_clauses(stratum)) for stratum in domain.strata]
 
 
 def _clauses(stratum: tuple[Rule, ...]) -> Iterator[Clause]:

@@ -43,10 +43,15 @@ def combine(symbol: str, left: float | None, right: float | None) -> float | Non
 
 
 def assigned(
-    assignments: Iterable[tuple[Assignment, Mapping[str, str]]], values: Mapping[Atom, float]
+    assignments: Iterable[tuple[Assignment, Mapping[str, str]]],
+    values: Mapping[Atom, float],
+    earlier: Mapping[Atom, float] | None = None,
 ) -> dict[Atom, float] | None:
-    """The new values, or None if one has none. Amounts are those of the state before; increases add up."""
-    changed: dict[Atom, float] = {}
+    """The new values, or None if one has none. Amounts are those of the state before; increases add up.
+
+    `earlier` holds the new values from other assignments of the same step.
+    """
+    changed = dict(earlier or {})
     for (kind, term, expression), binding in assignments:
         term, value = term.bind(binding), evaluate(expression, values, binding)
         if symbol := ASSIGNMENTS[kind]:
@@ -59,8 +64,12 @@ def assigned(
 
 def compares(comparison: Comparison, values: Mapping[Atom, float], binding: Mapping[str, str]) -> bool:
     left, right = evaluate(comparison.left, values, binding), evaluate(comparison.right, values, binding)
+    return relates(comparison.operator, left, right)
+
+
+def relates(symbol: str, left: float | None, right: float | None) -> bool:
     if left is None or right is None:
         return False
     if abs(left - right) <= TOLERANCE:
-        return "=" in comparison.operator
-    return comparison.operator.startswith("<" if left < right else ">")
+        return "=" in symbol
+    return symbol.startswith("<" if left < right else ">")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from nsplan.pddl.values import Problem, Step
+from nsplan.pddl.caching import per_domain
+from nsplan.pddl.values import Domain, Problem, Step
 
 CONNECTIVE = r"(?:and|then|next|finally|first(?:ly)?|second|third|last(?:ly)?|now|also|after(?:wards?| that))"
 
@@ -110,16 +111,19 @@ class Vocabulary:
 
     def _actions_in(self, words: list[str]) -> dict[int, str]:
         """Actions by their places among the words; `pick up` and `pick_up` count as `pick-up`."""
-        memo = self._domain.memo
-        if Vocabulary not in memo:
-            memo[Vocabulary] = {_squeezed(name) + end: name for end in ("s", "") for name in self.actions}
+        spellings = _squeezed_actions(self._domain)
         found = {}
         for place, word in enumerate(words):
             pair = _squeezed("".join(words[place : place + 2]))
-            name = word if word in self.actions else memo[Vocabulary].get(pair)
-            if name := name or memo[Vocabulary].get(_squeezed(word)):
+            name = word if word in self.actions else spellings.get(pair)
+            if name := name or spellings.get(_squeezed(word)):
                 found[place] = name
         return found
+
+
+@per_domain
+def _squeezed_actions(domain: Domain) -> dict[str, str]:
+    return {_squeezed(name) + end: name for end in ("s", "") for name in domain.definitions}
 
 
 def _squeezed(name: str) -> str:

@@ -8,8 +8,7 @@ from typing import cast
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.clauses import Clause, clauses_by_stratum, dependencies
-from nsplan.pddl.facts import Facts, Picker, Query, Row, picker
-from nsplan.pddl.features import Feature
+from nsplan.pddl.facts import Facts, Query, Row
 from nsplan.pddl.formulas import (
     And,
     Atom,
@@ -26,8 +25,10 @@ from nsplan.pddl.formulas import (
     normal_form,
     required_atoms,
 )
-from nsplan.pddl.numeric import assigned, compares
-from nsplan.pddl.values import Action, Domain, Problem, Step
+from nsplan.pddl.numeric import assigned, combine, compares
+from nsplan.pddl.operators import Operator as Operator
+from nsplan.pddl.operators import operators as operators
+from nsplan.pddl.values import Problem, Step
 
 Binding = Mapping[str, str]
 # A predicate, its arguments, and whether the atom became true or false.
@@ -39,39 +40,6 @@ NUMBER = "="
 _Branch = tuple[Query, list[str], And, list[str]]
 
 _BINDINGS_BETWEEN_CHECKS = 64
-
-
-class Operator:
-    """An action whose plain literals are compiled to pick their arguments from a step's."""
-
-    def __init__(self, action: Action, derived: frozenset[str]) -> None:
-        self.action = action
-        self.variables = tuple(parameter.name for parameter in action.parameters)
-        self._slots = {name: slot for slot, name in enumerate(self.variables)}
-        self.needs: list[tuple[str, Picker]] = []
-        self.forbids: list[tuple[str, Picker]] = []
-        self.other_conditions: list[Formula] = []
-        for part in conjuncts(normal_form(action.precondition)):
-            atom = part.part if isinstance(part, Not) else part
-            if isinstance(atom, Atom) and atom.predicate != "=" and atom.predicate not in derived:
-                (self.needs if atom is part else self.forbids).append(self._compile(atom))
-            else:
-                self.other_conditions.append(part)
-        plain = [effect for effect in action.effects if effect.is_plain and not effect.assignments]
-        self.adds = [self._compile(atom) for effect in plain for atom in effect.adds]
-        self.deletes = [self._compile(atom) for effect in plain for atom in effect.deletes]
-        self.other_effects = [effect for effect in action.effects if effect not in plain]
-        self.constants = tuple(self._slots)[len(self.variables) :]
-
-    def _compile(self, atom: Atom) -> tuple[str, Picker]:
-        return atom.predicate, picker([self._slots.setdefault(arg, len(self._slots)) for arg in atom.args])
-
-
-def operators(domain: Domain) -> Mapping[str, Operator]:
-    if Operator not in domain.memo:
-        domain.memo[Operator] = {name: Operator(a, domain.derived) for name, a in domain.actions.items()}
-    compiled: Mapping[str, Operator] = domain.memo[Operator]
-    return compiled
 
 
 class Simulator:
@@ -106,22 +74,14 @@ class Simulator:
                 return False
         adds = [(predicate, pick(row)) for predicate, pick in operator.adds]
         deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
-        numbers: dict[Atom, float] | None = {}
-        if operator.other_conditions or operator.other_effects:
-            binding = dict(zip(operator.variables, step.args, strict=True))
-            if not all(self.holds(part, binding) for part in operator.other_conditions):
+        if not operator.is_strips:
+            if not self._other_conditions_hold(operator, row):
                 return False
-            assignments = []
-            for effect in operator.other_effects:
-                for inner in self.solutions(effect.variables, effect.condition, binding):
-                    adds += [atom.bind(inner) for atom in effect.adds]
-                    deletes += [atom.bind(inner) for atom in effect.deletes]
-                    assignments += [(assignment, inner) for assignment in effect.assignments]
-            numbers = assigned(assignments, self.values)
-        if numbers is None:
-            return False
-        for term, value in numbers.items():
-            self.assign(term, value)
+            numbers = self._other_effects(operator, row, adds, deletes)
+            if numbers is None:
+                return False
+            for term, value in numbers.items():
+                self.assign(term, value)
         before = len(self.trail)
         for predicate, args in deletes:
             if self.facts.remove(predicate, args):
@@ -134,11 +94,56 @@ class Simulator:
                 self._outdate(predicate)
         return True
 
+    def _other_conditions_hold(self, operator: Operator, row: Row) -> bool:
+        for pick, truth in operator.equalities:
+            left, right = pick(row)
+            if (left == right) != truth:
+                return False
+        for test, truth in operator.comparisons:
+            if test(row, self.values) != truth:
+                return False
+        if not operator.interpreted_conditions:
+            return True
+        binding = dict(zip(operator.variables, row, strict=False))
+        return all(self.holds(part, binding) for part in operator.interpreted_conditions)
+
+    def _other_effects(
+        self, operator: Operator, row: Row, adds: list[tuple[str, Row]], deletes: list[tuple[str, Row]]
+    ) -> dict[Atom, float] | None:
+        """Extends `adds` and `deletes`, and gives the new numbers, or None if one would have no value."""
+        values = self.values
+        numbers: dict[Atom, float] = {}
+        for function, pick, symbol, amount in operator.updates:
+            term, value = Atom(function, pick(row)), amount(row, values)
+            if symbol:
+                value = combine(symbol, numbers.get(term, values.get(term)), value)
+            if value is None:
+                return None
+            numbers[term] = value
+        if not operator.interpreted_effects:
+            return numbers
+        binding = dict(zip(operator.variables, row, strict=False))
+        assignments = []
+        for effect in operator.interpreted_effects:
+            for inner in self.solutions(effect.variables, effect.condition, binding):
+                adds += [atom.bind(inner) for atom in effect.adds]
+                deletes += [atom.bind(inner) for atom in effect.deletes]
+                if effect.assignments:
+                    assignments += [(assignment, inner) for assignment in effect.assignments]
+        return assigned(assignments, values, numbers)
+
     def applicable(self) -> Iterator[Step]:
         """The steps that can be taken now. The state must not change while they are listed."""
-        for name, action in self.problem.domain.actions.items():
+        for name, operator in self._operators.items():
+            action = operator.action
+            assigns = any(effect.assignments for effect in operator.other_effects)
             for binding in self.solutions(action.parameters, action.precondition, {}):
-                yield Step(name, tuple([binding[variable] for variable, _ in action.parameters]))
+                args = tuple([binding[variable] for variable in operator.variables])
+                if (
+                    not assigns
+                    or self._other_effects(operator, args + operator.constants, [], []) is not None
+                ):
+                    yield Step(name, args)
 
     def set(self, atom: Atom, truth: bool) -> None:
         """Make a fact true or false, as something other than a step might."""
@@ -155,13 +160,13 @@ class Simulator:
     def _store(self, term: Atom, value: float | None) -> None:
         if self.values is self.problem.values:  # Copied late, as most problems never change a number.
             self.values = dict(self.values)
-        values = cast(dict[Atom, float], self.values)
+        values = cast("dict[Atom, float]", self.values)
         if value is None:
             del values[term]
         else:
             values[term] = value
-        if Feature.NUMBERS in self.problem.domain.features:
-            self._stale.update(range(len(self.problem.domain.strata)))
+        if self._derived:
+            self._outdate(term.predicate)
 
     def roll_back(self, length: int) -> None:
         """Return to the state in which `trail` had this length."""

@@ -81,6 +81,7 @@ class Domain:
     cost_name: str = field(default=TOTAL_COST, compare=False)
     warnings: tuple[Finding, ...] = field(default=(), compare=False)
     durative_actions: Mapping[str, DurativeAction] = field(default_factory=FrozenDict)
+    constraints: tuple[Constraint, ...] = ()
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
@@ -115,7 +116,8 @@ class Domain:
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
-        return tuple(effect for action in self._instants() for effect in action.effects)
+        continuous = [effect for action in self.durative_actions.values() for effect in action.continuous]
+        return (*(effect for action in self._instants() for effect in action.effects), *continuous)
 
     @cached_property
     def conditions(self) -> tuple[Formula, ...]:
@@ -152,8 +154,8 @@ class Domain:
         return {key: tuple(actions) for key, actions in found.items()}
 
     @cached_property
-    def memo(self) -> dict[Any, Any]:
-        """Holds what is compiled from this domain, so that it lives exactly as long as the domain."""
+    def memo(self) -> dict[object, object]:
+        """Where `caching.per_domain` keeps what is computed from this domain."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 from itertools import count
+from typing import NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.planners.search.space import Space, bits_of
@@ -11,8 +12,24 @@ from nsplan.result import Status
 
 Parents = dict[int, tuple[int, int]]
 
+# A few milliseconds' worth on a small task. Each of the next two counts makes an edge that much dearer again.
 _BREADTH_FIRST_EDGES = 20_000
+_OPERATORS_PER_EDGE_COST = 300
+_DERIVATIONS_PER_EDGE_COST = 5
+_STATES_BETWEEN_CHECKS = 64
+# The extra turns that the preferred queue gets after progress, as in Fast Downward.
 _PREFERRED_BOOST = 1000
+_PREFERRED, _OTHERS = 0, 1
+
+
+class _Entry(NamedTuple):
+    """The operators still to be tried from a state. The first three fields order the queue."""
+
+    is_familiar: bool
+    distance: int
+    arrival: int
+    state: int
+    untried: int
 
 
 def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
@@ -21,14 +38,15 @@ def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
         return []
     effects = [(~operator.deletes, operator.adds) for operator in space.task.operators]
     plain, (goal, _) = space.is_plain, space.task.goal
-    edges = _BREADTH_FIRST_EDGES / (1 + len(effects) / 300 + sum(map(len, space.task.strata)) / 5)
+    edges = _BREADTH_FIRST_EDGES / _edge_cost(space)
     parents: Parents = {}
     queue = [space.start]
     for expanded, state in enumerate(queue):
-        if not expanded % 64:
+        if not expanded % _STATES_BETWEEN_CHECKS:
             budget.check()
         options = space.applicable(state)
-        if (edges := edges - options.bit_count()) < 0:
+        edges -= options.bit_count()
+        if edges < 0:
             return Status.GAVE_UP
         while options:
             index = options.bit_length() - 1
@@ -43,15 +61,19 @@ def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
     return Status.UNSOLVABLE
 
 
+def _edge_cost(space: Space) -> float:
+    derivations = sum(map(len, space.task.strata))
+    return 1 + len(space.task.operators) / _OPERATORS_PER_EDGE_COST + derivations / _DERIVATIONS_PER_EDGE_COST
+
+
 def greedy(space: Space, effort: float, budget: Budget) -> list[int] | Status:
     """Lazy greedy search that alternates between all operators and those of the relaxed plan.
 
     States that show no new fact for their heuristic value wait behind those that do, which crosses plateaus.
     """
     parents: Parents = {}
-    ticket = count()
-    # An entry holds the operators that are still to be tried from a state.
-    queues: tuple[list[tuple[bool, int, int, int, int]], ...] = [], []
+    arrivals = count()
+    queues: tuple[list[_Entry], ...] = [], []
     turns = [0, 0]
     seen_facts: dict[int, int] = {}
     best = None
@@ -59,31 +81,48 @@ def greedy(space: Space, effort: float, budget: Budget) -> list[int] | Status:
     parents[state] = state, 0
     while not space.is_goal(state):
         budget.check()
-        if (effort := effort - space.expense) < 0:
+        effort -= space.expense
+        if effort < 0:
             return Status.GAVE_UP
         if estimate := space.relaxed_plan(state):
             distance, helpful = estimate
             if best is None or distance < best:
                 best = distance
-                turns[0] -= _PREFERRED_BOOST
+                turns[_PREFERRED] -= _PREFERRED_BOOST
             known = seen_facts.get(distance, 0)
             seen_facts[distance] = known | state
+            is_familiar = seen_facts[distance] == known
             options = space.applicable(state)
             for queue, some in zip(queues, (options & helpful, options & ~helpful), strict=True):
                 if some:
-                    heappush(queue, (not state & ~known, distance, next(ticket), state, some))
+                    heappush(queue, _Entry(is_familiar, distance, next(arrivals), state, some))
         while state in parents:
             if not any(queues):
                 return Status.UNSOLVABLE
-            side = 0 if queues[0] and (turns[0] <= turns[1] or not queues[1]) else 1
+            side = _next_side(queues, turns)
             turns[side] += 1
-            stale, distance, order, parent, options = heappop(queues[side])
-            index = next(bits_of(options))
-            if options := options ^ 1 << index:
-                heappush(queues[side], (stale, distance, order, parent, options))
+            parent, index = _take(queues[side])
             state = space.successor(parent, index)
         parents[state] = parent, index
     return _path(parents, space.start, state)
+
+
+def _next_side(queues: tuple[list[_Entry], ...], turns: list[int]) -> int:
+    """Of the queues that are not empty, the one that has had the fewest turns."""
+    if queues[_PREFERRED] and (turns[_PREFERRED] <= turns[_OTHERS] or not queues[_OTHERS]):
+        return _PREFERRED
+    return _OTHERS
+
+
+def _take(queue: list[_Entry]) -> tuple[int, int]:
+    """The best state and its next operator. The entry keeps its place while it has others."""
+    is_familiar, distance, arrival, state, untried = queue[0]
+    index = next(bits_of(untried))
+    if rest := untried ^ (1 << index):
+        queue[0] = _Entry(is_familiar, distance, arrival, state, rest)
+    else:
+        heappop(queue)
+    return state, index
 
 
 def _path(parents: Parents, start: int, state: int) -> list[int]:

@@ -9,17 +9,20 @@ from typing import NamedTuple, TypeVar
 
 from nsplan.analysis.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
+from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
 from nsplan.pddl.facts import Facts, Row
-from nsplan.pddl.formulas import normal_form
-from nsplan.pddl.simulator import Operator as Schema
-from nsplan.pddl.simulator import operators
+from nsplan.pddl.formulas import Comparison, comparisons, normal_form
+from nsplan.pddl.operators import Operator, operators
 from nsplan.planners.costs import has_cost
 
 # The bits that must be set, and those that must be clear.
 Condition = tuple[int, int]
 _Item = TypeVar("_Item")
 _ITEMS_BETWEEN_CHECKS = 1024
+_CONDITIONS_BETWEEN_CHECKS = 512
+# How many parts of conditions may be expanded for each ground action that the limit allows.
+_CONDITIONS_PER_ACTION = 20
 
 
 class Change(NamedTuple):
@@ -31,7 +34,7 @@ class Change(NamedTuple):
     deletes: int = 0
 
 
-class Operator(NamedTuple):
+class GroundOperator(NamedTuple):
     step: Step
     needs: int
     forbids: int
@@ -46,15 +49,16 @@ class Task:
 
     init: int
     goal: Condition
-    operators: list[Operator]
+    operators: list[GroundOperator]
     strata: list[list[Change]]
     width: int
 
 
 def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
     """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`."""
+    _require_facts_only(problem)
     reachable, instances = reach(problem, limit, budget)
-    grounder = _Grounder(problem, reachable, 20 * limit, budget)
+    grounder = _Grounder(problem, reachable, _CONDITIONS_PER_ACTION * limit, budget)
     strata = []
     for stratum in problem.domain.strata:
         for rule in stratum:
@@ -76,6 +80,22 @@ def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
         grounder.bits[predicate][args] for predicate, args in problem.init if predicate in grounder.bits
     )
     return Task(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
+
+
+def _require_facts_only(problem: Problem) -> None:
+    """Bits hold neither numbers nor a clock, and to drop those would give wrong plans."""
+    domain = problem.domain
+    found = [f"the comparison {c}" for part in (problem.goal, *domain.conditions) for c in comparisons(part)]
+    found += [f"the assignment {change}" for effect in domain.effects for change in effect.assignments]
+    found += [f"the durative action '{name}'" for name in domain.durative_actions]
+    found += [f"the timed literal {literal.atom}" for literal in problem.timed_literals]
+    if found:
+        raise _unsupported(found[0])
+
+
+def _unsupported(part: str) -> UnsupportedError:
+    message = f"the in-process search supports neither numbers nor time, and the task has {part}"
+    return UnsupportedError([Finding("error", message, kind="unsupported")])
 
 
 def checked(items: Iterable[_Item]) -> Iterator[_Item]:
@@ -102,7 +122,9 @@ class _Grounder:
         self.width += 1
         return 1 << (self.width - 1)
 
-    def operators(self, schema: Schema, instances: Mapping[object, Mapping[Row, None]]) -> list[Operator]:
+    def operators(
+        self, schema: Operator, instances: Mapping[object, Mapping[Row, None]]
+    ) -> list[GroundOperator]:
         name, arity = schema.action.name, len(schema.variables)
         rows = list(instances[name])
         if any(isinstance(cost, Atom) for cost in schema.action.costs):
@@ -140,7 +162,7 @@ class _Grounder:
                 needs, forbids = needs | extra[0], forbids | extra[1]
             changes = tuple(conditional.get(row, ()))
             if not needs & forbids and (changes or adds & ~needs or deletes & ~adds):
-                found.append(Operator(Step(name, row), needs, forbids, adds, deletes & ~adds, changes))
+                found.append(GroundOperator(Step(name, row), needs, forbids, adds, deletes & ~adds, changes))
         return found
 
     def _mask(self, atoms: tuple[Atom, ...], binding: Mapping[str, str]) -> int:
@@ -149,7 +171,7 @@ class _Grounder:
     def condition(self, formula: Formula, binding: Mapping[str, str]) -> Condition | None:
         """A formula in normal form as bits, or None if it can never hold."""
         self.effort -= 1
-        if not self.effort % 512:
+        if not self.effort % _CONDITIONS_BETWEEN_CHECKS:
             self.budget.check()
             if self.effort <= 0:
                 raise TooLarge
@@ -159,6 +181,8 @@ class _Grounder:
             case Not(part):
                 assert isinstance(part, Atom)
                 return self._literal(part.bind(binding), False)
+            case Comparison():
+                raise _unsupported(f"the comparison {formula}")
             case And(parts) | Or(parts):
                 cases = (self.condition(part, binding) for part in parts)
             case Exists(variables, body) | Forall(variables, body):
@@ -193,7 +217,9 @@ class _Grounder:
         return self._disjunctions[cases], 0
 
 
-def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]) -> list[Operator]:
+def _relevant(
+    steps: list[GroundOperator], goal: Condition, strata: list[list[Change]]
+) -> list[GroundOperator]:
     """The operators that can help toward the goal. With conditional effects or derivations, all may."""
     if strata or any(step.conditional for step in steps):
         return steps
@@ -212,7 +238,7 @@ def _relevant(steps: list[Operator], goal: Condition, strata: list[list[Change]]
     # Forgetting the facts that nothing reads merges states that differ only in them.
     read = wanted | unwanted
     return [
-        Operator(step, needs, forbids, adds & read, deletes & read, ())
+        GroundOperator(step, needs, forbids, adds & read, deletes & read, ())
         for step, needs, forbids, adds, deletes, _ in checked(steps)
         if adds & ~needs & wanted or deletes & unwanted
     ]

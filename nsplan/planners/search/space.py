@@ -9,6 +9,12 @@ from operator import getitem, or_
 from nsplan.budget import checkpoint
 from nsplan.planners.search.grounding import Change, Task, checked
 
+# A rough fit of the time for one heuristic value: a fixed part, and a microsecond a fact,
+# which grows by as much again with each so many operators.
+_BASE_MICROSECONDS = 30
+_OPERATORS_PER_MICROSECOND = 2000
+_LAYERS_BETWEEN_CHECKS = 16
+
 
 def bits_of(mask: int) -> Iterator[int]:
     """The indexes of the set bits, lowest first."""
@@ -44,7 +50,7 @@ def _transposed(masks: list[int], width: int) -> list[int]:
     """For each bit, the set of the masks that have it."""
     rows = [bytearray(len(masks) // 8 + 1) for _ in checked(range(width))]
     for index, mask in checked(enumerate(masks)):
-        byte, bit = index >> 3, 1 << (index & 7)
+        byte, bit = index // 8, 1 << (index % 8)
         while mask:
             top = mask.bit_length() - 1
             rows[top][byte] |= bit
@@ -74,7 +80,7 @@ class Space:
         self._adders: list[int] = []
         self.start = self._derive(task.init)
         # About how many microseconds one heuristic value takes.
-        self.expense = 30 + task.width * (1 + len(self._relaxed) / 2000)
+        self.expense = _BASE_MICROSECONDS + task.width * (1 + len(self._relaxed) / _OPERATORS_PER_MICROSECOND)
 
     def is_goal(self, state: int) -> bool:
         needs, forbids = self.task.goal
@@ -117,7 +123,7 @@ class Space:
         reached = state
         layers: list[tuple[int, int]] = []
         while goal & ~reached:
-            if len(layers) % 16 == 15:
+            if (len(layers) + 1) % _LAYERS_BETWEEN_CHECKS == 0:
                 checkpoint()
             enabled = everything ^ self._needed_by.of(self._all_facts ^ reached)
             new = sum([bit for bit, by in missing if by & enabled])
@@ -131,7 +137,8 @@ class Space:
             open_facts = wanted & new
             while open_facts:
                 candidates = adders[open_facts.bit_length() - 1] & enabled
-                needs, adds, operator = relaxed[(candidates & -candidates).bit_length() - 1]
+                lowest_bit = candidates & -candidates
+                needs, adds, operator = relaxed[lowest_bit.bit_length() - 1]
                 open_facts &= ~adds
                 wanted |= needs
                 chosen |= operator

@@ -1,0 +1,23 @@
+"""Keeps what is computed from a domain for exactly as long as the domain lives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar, cast
+
+from nsplan.pddl.values import Domain
+
+T = TypeVar("T")
+
+
+def per_domain(compute: Callable[[Domain], T]) -> Callable[[Domain], T]:
+    """Like `functools.cache`, which would hash the whole domain at each call and never let it go."""
+
+    @wraps(compute)
+    def cached(domain: Domain) -> T:
+        if cached not in domain.memo:
+            domain.memo[cached] = compute(domain)
+        return cast(T, domain.memo[cached])
+
+    return cached
