@@ -1,31 +1,59 @@
-"""Read, write, simulate and validate classical PDDL. `str` of any value here is its PDDL."""
+"""Read, write, simulate and validate PDDL. `str` of any value here is its PDDL."""
 
-from nsplan.pddl.formulas import And, Atom, Exists, Forall, Formula, Not, Or, Parameter
+from nsplan.pddl.actions import Assignment
+from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.features import Feature
+from nsplan.pddl.formulas import (
+    And,
+    Atom,
+    Comparison,
+    Exists,
+    Expression,
+    Forall,
+    Formula,
+    Not,
+    Operation,
+    Or,
+    Parameter,
+)
 from nsplan.pddl.plan_reader import parse_plan
-from nsplan.pddl.reader import load, load_domain, parse, parse_condition, parse_domain
+from nsplan.pddl.reader import load, load_domain, parse, parse_condition, parse_constraints, parse_domain
+from nsplan.pddl.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
 from nsplan.pddl.validator import Verdict, validate
-from nsplan.pddl.values import Action, Domain, Effect, Plan, Problem, Step
+from nsplan.pddl.values import Action, Domain, Effect, Metric, Plan, Problem, Step
 
 __all__ = [
     "Action",
     "And",
+    "Assignment",
     "Atom",
+    "Comparison",
+    "Constraint",
     "Domain",
+    "DurativeAction",
     "Effect",
     "Exists",
+    "Expression",
+    "Feature",
     "Forall",
     "Formula",
+    "Metric",
     "Not",
+    "Operation",
     "Or",
     "Parameter",
     "Plan",
     "Problem",
     "Step",
+    "TimedLiteral",
+    "TimedPlan",
+    "Timing",
     "Verdict",
     "load",
     "load_domain",
     "parse",
     "parse_condition",
+    "parse_constraints",
     "parse_domain",
     "parse_plan",
     "validate",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from nsplan.pddl.formulas import OBJECT, Parameter
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import SectionReader
-from nsplan.pddl.syntax import Node, Source, Word, show
+from nsplan.pddl.syntax import Group, Node, Source, Word, show
 from nsplan.pddl.values import Domain, FrozenDict
 
 # Variables in scope, by their lower-case names.
@@ -113,3 +113,19 @@ class DeclarationReader(SectionReader):
         if len(scope) + len(variables) > MAX_VARIABLES:
             raise self.source.error(node.offset, f"more variables in scope than the limit of {MAX_VARIABLES}")
         return {**scope, **{variable.name.lower(): variable for variable in variables}}
+
+    def flattened(
+        self, forall: Group, scope: Scope, outer: tuple[Parameter, ...]
+    ) -> tuple[tuple[Parameter, ...], Scope]:
+        """`outer` with the variables of a `forall`, renamed so that none hides another; and their scope."""
+        own = self.parameters(forall[1])
+        self.extended(scope, own, forall)
+        inner = dict(scope)
+        for variable in own:
+            key = variable.name.lower()
+            taken = {*inner, *(v.name.lower() for v in (*inner.values(), *outer))}
+            while variable.name.lower() in taken:
+                variable = variable._replace(name=f"{variable.name}_")
+            inner[key] = variable
+            outer += (variable,)
+        return outer, inner

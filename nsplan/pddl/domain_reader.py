@@ -6,18 +6,33 @@ from collections import Counter
 from dataclasses import replace
 
 from nsplan.pddl.actions import variant_name
-from nsplan.pddl.effects import EffectReader, counter_name, increased
+from nsplan.pddl.compression import compress
+from nsplan.pddl.costs import cost_counter, counter_name, mentions
+from nsplan.pddl.durative_reader import DurativeReader
+from nsplan.pddl.effects import EffectReader
 from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import Reader
+from nsplan.pddl.reading import Reader, parenthesized
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
+from nsplan.pddl.temporal import DurativeAction
 from nsplan.pddl.values import TOTAL_COST, Action, Domain, FrozenDict, Rule
 
 MAX_TYPES = 2_000
 
-_SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
+_SECTIONS = (
+    ":requirements",
+    ":types",
+    ":constants",
+    ":predicates",
+    ":functions",
+    ":derived",
+    ":constraints",
+    ":durative-action",
+    ":action",
+)
 _ACTION_KEYS = (":parameters", ":precondition", ":effect")
+_DURATIVE_KEYS = (":parameters", ":duration", ":condition", ":effect")
 
 
 class DomainReader(Reader):
@@ -27,6 +42,8 @@ class DomainReader(Reader):
         super().__init__(source, Domain("", {}, {}, {}, {}, {}), strict)
         self.undeclared: dict[str, int] = {}
         self.derived: set[str] = set()
+        self.cost_name: str | None = None
+        self.durative_actions: dict[str, DurativeAction] = {}
 
     def read(self) -> Domain:
         """The domain, as far as it could be read; `findings` says whether it can be used."""
@@ -40,8 +57,12 @@ class DomainReader(Reader):
         self.use(replace(self.domain, predicates=predicates, functions=functions))
         rules = [rule for node in sections[":derived"] if (rule := self._rule(node))]
         self.derived = {rule.predicate for rule in rules}
-        self._find_cost_name(sections[":action"])
-        actions = self._actions(sections[":action"])
+        self._find_cost_name(sections)
+        nodes = sorted([*sections[":action"], *sections[":durative-action"]], key=lambda node: node.offset)
+        actions = self._actions(nodes)
+        constraints = tuple(
+            self.constraints([n for section in sections[":constraints"] for n in section[1:]], {})
+        )
         functions = FrozenDict(self.domain.functions)
         uses_cost = any(action.costs for action in actions.values()) and TOTAL_COST not in functions
         return replace(
@@ -52,6 +73,8 @@ class DomainReader(Reader):
             strata=self._stratify(rules, sections[":derived"]),
             undeclared=FrozenDict(self.undeclared),
             source=self.source,
+            durative_actions=FrozenDict(self.durative_actions),
+            constraints=constraints,
         )
 
     def unknown_object(self, word: Word) -> str:
@@ -59,16 +82,27 @@ class DomainReader(Reader):
         self.undeclared[name] = word.offset
         return name
 
-    def _find_cost_name(self, actions: list[Group]) -> None:
+    def _find_cost_name(self, sections: dict[str, list[Group]]) -> None:
         """The one counter that actions increase is their cost, whatever its name."""
-        counters = [counter for action in actions for counter in increased(action)]
-        names = set(map(counter_name, counters))
-        if len(names) != 1 or not (name := names.pop()) or name == TOTAL_COST:
+        nodes = [*sections[":action"], *sections[":derived"], *sections[":constraints"]]
+        durative = sections[":durative-action"]
+        counter = None if durative else cost_counter(nodes, self.predicates, self.functions)
+        if counter is None:
+            actions = [*sections[":action"], *durative]
+            if TOTAL_COST not in self.domain.functions and any(mentions(a, [TOTAL_COST]) for a in actions):
+                self.use(replace(self.domain, functions={**self.domain.functions, TOTAL_COST: ()}))
+            return
+        name = counter_name(counter)
+        if name == TOTAL_COST:
+            self.cost_name = name
             return
         declared = self.functions.find(name)
         if TOTAL_COST in self.domain.functions or self.domain.functions.get(declared or ""):
             return
-        self.tolerate(counters[0], f"the cost of actions is called '{name}'", f"read as {TOTAL_COST}")
+        self.cost_name = name
+        self.tolerate(
+            counter, f"the cost of actions is called '{name}'", f"read as {TOTAL_COST}", "cost-name"
+        )
         others = FrozenDict({key: value for key, value in self.domain.functions.items() if key != declared})
         self.use(replace(self.domain, functions=others, cost_name=name))
 
@@ -77,14 +111,14 @@ class DomainReader(Reader):
         names = Names("action")
         definitions: Counter[str] = Counter()
         for node in nodes:
-            action = self._action(node)
-            name = action.name
+            name = self.name(node[1] if len(node) > 1 else node, "action")
             if first := names.find(name):
                 self.tolerate(node, f"action '{name}' is defined twice", "a step may use either definition")
                 while names.find(name):
                     definitions[first] += 1
                     name = variant_name(first, definitions[first] + 1)
-            actions[names.declare(name)] = replace(action, name=name)
+            read = self._action if node.head == ":action" else self._durative_action
+            actions[names.declare(name)] = read(name, node)
         return actions
 
     def _types(self, sections: list[Group]) -> FrozenDict[str, tuple[str, ...]]:
@@ -112,6 +146,8 @@ class DomainReader(Reader):
         signatures: dict[str, tuple[Parameter, ...]] = {}
         names = Names(kind)
         for node, result in (item for section in sections for item in self.typed_list(section[1:])):
+            if kind == "function":
+                node = parenthesized(node)
             if not isinstance(node, Group) or not node:
                 self.report(node, f"expected ({kind} ?variable …), found {show(node)!r}")
                 continue
@@ -165,23 +201,31 @@ class DomainReader(Reader):
             strata[component[rule.predicate]].append(rule)
         return tuple(map(tuple, strata.values()))
 
-    def _action(self, node: Group) -> Action:
-        name = self.name(node[1] if len(node) > 1 else node, "action")
+    def _parts(self, node: Group, keys: tuple[str, ...]) -> dict[str, Node]:
         parts: dict[str, Node] = {}
         for index in range(2, len(node), 2):
             key = show(node[index]).lower()
             if key in UNSUPPORTED:
                 self.refuse(node[index], UNSUPPORTED[key])
-            elif key not in _ACTION_KEYS:
-                self.report(node[index], Names("action part", _ACTION_KEYS).unknown(key))
+            elif key not in keys:
+                self.report(node[index], Names("action part", keys).unknown(key))
             elif key in parts or index + 1 == len(node):
                 self.report(node[index], f"{key} must stand once, with one value; join conditions with 'and'")
             else:
                 parts[key] = node[index + 1]
+        return parts
+
+    def _durative_action(self, name: str, node: Group) -> Action:
+        action = DurativeReader(self, self.derived).read(name, node, self._parts(node, _DURATIVE_KEYS))
+        self.durative_actions[name] = action
+        return compress(action, self.domain, self.object_types)
+
+    def _action(self, name: str, node: Group) -> Action:
+        parts = self._parts(node, _ACTION_KEYS)
         parameters = self.parameters(parts.get(":parameters", ()))
         scope = self.extended({}, parameters, node)
         precondition = self.condition(parts[":precondition"], scope) if ":precondition" in parts else TRUE
-        effects = EffectReader(self, self.derived)
+        effects = EffectReader(self, self.derived, self.cost_name)
         if ":effect" in parts:
             effects.read(parts[":effect"], scope, (), TRUE)
         return Action(name, parameters, precondition, effects.collected(), tuple(effects.costs))

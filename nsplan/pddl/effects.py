@@ -2,56 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
 
+from nsplan.pddl.actions import Assignment
+from nsplan.pddl.costs import counter_name, is_assignment
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.formulas import TRUE, And, Atom, Formula, Parameter
-from nsplan.pddl.reading import Reader
+from nsplan.pddl.reading import COMPARISONS, Reader, parenthesized
 from nsplan.pddl.sections import UNSUPPORTED, number
 from nsplan.pddl.syntax import Group, Node, Word, show
-from nsplan.pddl.values import TOTAL_COST, Effect, FrozenDict
-
-
-def counter_name(node: Node) -> str:
-    """The name in `(name)` or a bare `name`, in lower case; "" for anything else."""
-    if isinstance(node, Word):
-        return node.lower()
-    return node.head if len(node) == 1 else ""
-
-
-def increased(node: Node) -> Iterator[Node]:
-    """Whatever the effects within this node increase."""
-    if isinstance(node, Group):
-        if node.head == "increase" and len(node) == 3:
-            yield node[1]
-        for part in node:
-            yield from increased(part)
+from nsplan.pddl.values import Effect, FrozenDict
 
 
 def as_term(reader: Reader, node: Node) -> Group:
     """A function's term, with the parentheses that a bare name lacks."""
-    if isinstance(node, Group):
-        return node
-    reader.tolerate(node, f"{show(node)!r} needs parentheses", f"read as ({show(node)})")
-    term = Group([node])
-    term.offset = node.offset
-    return term
+    if isinstance(node, Word):
+        reader.tolerate(node, f"{show(node)!r} needs parentheses", f"read as ({show(node)})")
+    return parenthesized(node)
 
 
 class EffectReader:
     """Flattens one action's nested `forall` and `when` into a list of effects."""
 
-    def __init__(self, reader: Reader, derived: set[str]) -> None:
-        self.reader, self.derived = reader, derived
+    def __init__(self, reader: Reader, derived: set[str], cost_name: str | None = None) -> None:
+        self.reader, self.derived, self.cost_name = reader, derived, cost_name
         self.costs: list[float | Atom] = []
-        self.changes: dict[tuple[tuple[Parameter, ...], Formula], tuple[list[Atom], list[Atom]]] = {}
+        self.changes: defaultdict[
+            tuple[tuple[Parameter, ...], Formula], tuple[list[Atom], list[Atom], list[Assignment]]
+        ] = defaultdict(lambda: ([], [], []))
 
     def collected(self) -> tuple[Effect, ...]:
         return tuple(
-            Effect(tuple(adds), tuple(deletes), condition, variables)
-            for (variables, condition), (adds, deletes) in self.changes.items()
+            Effect(tuple(adds), tuple(deletes), condition, variables, tuple(assignments))
+            for (variables, condition), (adds, deletes, assignments) in self.changes.items()
         )
+
+    def assign(
+        self, node: Group, amount: Node, scope: Scope, variables: tuple[Parameter, ...], condition: Formula
+    ) -> None:
+        term = self.reader.atom(parenthesized(node[1]), scope, function=True)
+        _, _, assignments = self.changes[variables, condition]
+        assignments.append(Assignment(node.head, term, self.reader.expression(amount, scope)))
 
     def read(self, node: Node, scope: Scope, variables: tuple[Parameter, ...], condition: Formula) -> None:
         reader = self.reader
@@ -62,17 +54,7 @@ class EffectReader:
                 self.read(part, scope, variables, condition)
         elif node.head == "forall":
             if reader.has_parts(node, 2):
-                inner = dict(scope)
-                own = reader.parameters(node[1])
-                reader.extended(scope, own, node)
-                for variable in own:
-                    # Flattening would let this variable capture an outer one of the same name.
-                    key = variable.name.lower()
-                    taken = {v.name.lower() for v in (*inner.values(), *variables)}
-                    while variable.name.lower() in taken:
-                        variable = variable._replace(name=f"{variable.name}_")
-                    inner[key] = variable
-                    variables += (variable,)
+                variables, inner = reader.flattened(node, scope, variables)
                 self.read(node[2], inner, variables, condition)
         elif node.head == "when":
             if reader.has_parts(node, 2):
@@ -80,30 +62,30 @@ class EffectReader:
                 self.read(
                     node[2], scope, variables, further if condition == TRUE else And((condition, further))
                 )
-        elif node.head == "increase" and len(node) == 3 and counter_name(node[1]) == reader.domain.cost_name:
+        elif node.head == "increase" and len(node) == 3 and counter_name(node[1]) == self.cost_name:
             as_term(reader, node[1])
-            self._cost(node, scope, conditional=bool(variables) or condition != TRUE)
-        elif node.head in ("or", "exists", "imply", "="):
-            reader.report(node, f"'{node.head}' cannot be an effect")
+            self._cost(node[2], scope)
+        elif is_assignment(node, reader.predicates):
+            if reader.has_parts(node, 2):
+                self.assign(node, node[2], scope, variables, condition)
+        elif node.head in ("or", "exists", "imply", *COMPARISONS):
+            hint = "; to set a number, write (assign …)" if node.head == "=" else ""
+            reader.report(node, f"'{node.head}' cannot be an effect{hint}")
         elif node.head != "not" or reader.has_parts(node, 1):
             deleted = node.head == "not"
             atom = reader.atom(node[1] if deleted else node, scope)
             if atom.predicate in self.derived:
                 reader.report(node, f"'{atom.predicate}' is derived, so no action may change it")
-            self.changes.setdefault((variables, condition), ([], []))[deleted].append(atom)
+            adds, deletes, _ = self.changes[variables, condition]
+            (deletes if deleted else adds).append(atom)
 
-    def _cost(self, node: Group, scope: Scope, conditional: bool) -> None:
-        reader, amount = self.reader, node[2]
-        head = amount.head if isinstance(amount, Group) else amount.lower()
-        if conditional:
-            reader.refuse(node, "numeric fluents (a cost under 'when' or 'forall')")
-        elif head in ("+", "-", "*", "/", TOTAL_COST, reader.domain.cost_name):
-            reader.refuse(node, "numeric expressions")
-        elif isinstance(amount, Group) or amount[0].isalpha():
+    def _cost(self, amount: Node, scope: Scope) -> None:
+        reader = self.reader
+        if isinstance(amount, Group) or amount[0].isalpha():
             term = as_term(reader, amount)
             self._declare(term)
             self.costs.append(reader.atom(term, scope, function=True))
-        elif (value := number(amount)) is None or value < 0:
+        elif (value := number(amount)) is None:
             reader.report(amount, f"a cost is a function or a number from 0 up, not {show(amount)!r}")
         else:
             self.costs.append(value)

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from nsplan.pddl.costs import counter_name, mentions, with_cost_as_fluent
 from nsplan.pddl.declarations import Scope
-from nsplan.pddl.effects import as_term, counter_name
-from nsplan.pddl.formulas import TRUE, Atom, Formula
-from nsplan.pddl.reading import Reader
+from nsplan.pddl.effects import as_term
+from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
+from nsplan.pddl.reading import Reader, parenthesized
 from nsplan.pddl.sections import number
 from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
-from nsplan.pddl.values import TOTAL_COST, FrozenDict, Problem
+from nsplan.pddl.temporal import TimedLiteral
+from nsplan.pddl.values import TOTAL_COST, FrozenDict, Metric, Problem
 
-_SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":metric", ":length", ":init")
+_SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
 
 
 class ProblemReader(Reader):
@@ -28,16 +30,16 @@ class ProblemReader(Reader):
                 message = f"the problem is for domain '{show(section[1])}', not '{self.domain.name}'"
                 self.report(section, message, "domain-name", "warning")
         self._objects(sections[":objects"])
+        self._settle_costs(sections)
+        self._timed: dict[tuple[float, Atom], TimedLiteral] = {}
         init, values = self._init([node for section in sections[":init"] for node in section[1:]])
         for keyword in (":init", ":goal"):
             if not sections[keyword]:
                 self.report(define, f"the problem has no ({keyword} …)")
         goal = self._goal(sections[":goal"])
-        for section in sections[":metric"]:
-            if len(section) == 3 and show(section[1]).lower() == "minimize" and self._is_cost(section[2]):
-                as_term(self, section[2])
-            else:
-                self.refuse(section, "numeric or temporal metrics other than 'minimize (total-cost)'")
+        own = self.constraints([node for section in sections[":constraints"] for node in section[1:]], {})
+        constraints = tuple(dict.fromkeys([*self.domain.constraints, *own]))
+        metric = self._metric(sections[":metric"])
         return Problem(
             name,
             self.domain,
@@ -45,13 +47,51 @@ class ProblemReader(Reader):
             init,
             goal,
             values,
-            minimize_cost=bool(sections[":metric"]) and TOTAL_COST in self.domain.functions,
+            minimize_cost=bool(sections[":metric"])
+            and metric is None
+            and TOTAL_COST in self.domain.functions,
             warnings=tuple(finding for finding in self.findings if finding.severity == "warning"),
             source=self.source,
+            constraints=constraints,
+            timed_literals=tuple(self._timed[key] for key in sorted(self._timed)),
+            metric=metric,
         )
 
+    def _settle_costs(self, sections: dict[str, list[Group]]) -> None:
+        """The cost counter stands apart from other numbers, unless the problem does more than minimize it."""
+        self._cost_names = {TOTAL_COST, self.domain.cost_name} - self.domain.numeric_fluents
+        metrics = [section for section in sections[":metric"] if not self._minimizes_cost(section)]
+        readers = [*sections[":goal"], *sections[":constraints"], *metrics]
+        if TOTAL_COST in self.domain.functions and any(mentions(node, self._cost_names) for node in readers):
+            self.use(with_cost_as_fluent(self.domain))
+            self._cost_names = set()
+        costs = [cost for action in self.domain.actions.values() for cost in action.costs]
+        self._cost_functions = {cost.predicate for cost in costs if isinstance(cost, Atom)} | self._cost_names
+
     def _is_cost(self, node: Node) -> bool:
-        return counter_name(node) in (TOTAL_COST, self.domain.cost_name)
+        return counter_name(node) in self._cost_names
+
+    def _minimizes_cost(self, section: Group) -> bool:
+        return len(section) == 3 and show(section[1]).lower() == "minimize" and self._is_cost(section[2])
+
+    def _metric(self, sections: list[Group]) -> Metric | None:
+        """None stands for the sum of the costs, too."""
+        if not sections:
+            return None
+        section = sections[0]
+        for other in sections[1:]:
+            if show(other, 1000).lower() != show(section, 1000).lower():
+                self.report(other, "a problem has one :metric")
+        if self._minimizes_cost(section):
+            as_term(self, section[2])
+            return None
+        if len(section) != 3 or (direction := show(section[1]).lower()) not in ("minimize", "maximize"):
+            self.report(section, f"expected (:metric minimize …) or maximize, found {show(section)}")
+            return None
+        self.built_in = [TOTAL_TIME]
+        expression = self.expression(section[2], {})
+        self.built_in = ()
+        return Metric(direction, expression)
 
     def _objects(self, sections: list[Group]) -> None:
         for name in self.domain.undeclared:
@@ -120,7 +160,7 @@ class ProblemReader(Reader):
             elif head == "=":
                 self._value(node, values)
             elif len(node) == 3 and isinstance(node[2], Group) and number(node[1]) is not None:
-                self.refuse(node, "temporal PDDL (timed initial literals)")
+                self._timed_literal(node, node[2])
             else:
                 true.add(self.atom(node, {}))
             if derived and self.predicates.find(head) in derived:
@@ -128,12 +168,36 @@ class ProblemReader(Reader):
         for atom, node in false.items():
             if atom.predicate and atom in true:
                 self.report(node, f"{atom} is listed as both true and false")
+        if TOTAL_COST in self.domain.numeric_fluents:
+            values.setdefault(Atom(TOTAL_COST), 0)
         return frozenset(true), FrozenDict(values)
+
+    def _timed_literal(self, node: Group, change: Group) -> None:
+        time = number(node[1]) or 0
+        if time < 0:
+            self.report(node[1], f"expected a time from 0 up, found {show(node[1])!r}")
+        changes: dict[Atom, float] = {}
+        if change.head == "and":
+            for part in change[1:]:
+                self._timed_literal(node, parenthesized(part))
+        elif change.head == "=":
+            self._value(change, changes)
+        elif change.head != "not":
+            changes[self.atom(change, {})] = True
+        elif self.has_parts(change, 1):
+            changes[self.atom(change[1], {})] = False
+        for atom, value in changes.items():
+            if atom.predicate in self.domain.derived:
+                self.report(change, f"'{atom.predicate}' is derived, so it cannot be listed in :init")
+            literal = TimedLiteral(time, atom, value)
+            if self._timed.setdefault((time, atom), literal) != literal and atom.predicate:
+                self.report(node, f"{atom} is given two values at time {show(node[1])}")
 
     def _value(self, node: Group, values: dict[Atom, float]) -> None:
         if not self.has_parts(node, 2):
             return
-        written = as_term(self, node[1])
+        is_cost = counter_name(node[1]) in self._cost_functions
+        written = as_term(self, node[1]) if is_cost else parenthesized(node[1])
         if self._is_cost(written):
             if TOTAL_COST not in self.domain.functions:
                 return
@@ -145,7 +209,9 @@ class ProblemReader(Reader):
         else:
             term = self.atom(written, {}, function=True)
         value = number(node[2])
-        if value is None or value < 0:
+        if value is None:
+            self.report(node[2], f"expected a number, found {show(node[2])!r}")
+        elif value < 0 and term.predicate in self._cost_functions:
             self.report(node[2], f"expected a number from 0 up, found {show(node[2])!r}")
         elif values.setdefault(term, value) != value and term.predicate:
             self.report(node, f"{term} is given two values")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from nsplan.errors import Finding, InputError
 from nsplan.files import PathLike, read_text
+from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.domain_reader import DomainReader
-from nsplan.pddl.formulas import Formula, conjunction
+from nsplan.pddl.formulas import Atom, Formula, conjunction
 from nsplan.pddl.problem_reader import ProblemReader
-from nsplan.pddl.reading import Reader
-from nsplan.pddl.sections import raise_errors
-from nsplan.pddl.syntax import Source, parse_nodes
+from nsplan.pddl.reading import Reader, parenthesized
+from nsplan.pddl.sections import number, raise_errors
+from nsplan.pddl.syntax import Group, Source, Word, parse_nodes, show
 from nsplan.pddl.values import Domain, Problem
 
 
@@ -39,14 +41,54 @@ def parse_domain(text: str, *, strict: bool = False) -> Domain:
 
 def parse_condition(problem: Problem, text: str) -> Formula:
     """Read one or more conditions over the problem's objects, such as `(on a b) (clear a)`."""
-    reader = Reader(_text(text, "condition"), problem.domain)
-    reader.object_types.update(problem.objects)
-    reader.objects.spellings.update(problem.spellings)
+    reader = _reader(problem, text, "condition")
     parts = [reader.condition(node, {}) for node in parse_nodes(reader.source)]
     if not parts:
         raise reader.source.error(0, "the condition is empty")
     raise_errors(reader.findings)
     return parts[0] if len(parts) == 1 else conjunction(parts)
+
+
+def parse_constraints(problem: Problem, texts: str | Iterable[str | Constraint]) -> tuple[Constraint, ...]:
+    """Read PDDL3 constraints over the problem's objects, such as `(always (not (at robot icu)))`."""
+    constraints: list[Constraint] = []
+    for text in [texts] if isinstance(texts, str | Constraint) else texts:
+        reader = _reader(problem, str(text) if isinstance(text, Constraint) else text, "constraint")
+        nodes = parse_nodes(reader.source)
+        if not nodes:
+            raise reader.source.error(0, "the constraint is empty")
+        for node in nodes:
+            is_section = isinstance(node, Group) and node.head == ":constraints"
+            constraints += reader.constraints(
+                node[1:] if isinstance(node, Group) and is_section else [node], {}
+            )
+        raise_errors(reader.findings)
+    return tuple(dict.fromkeys(constraints))
+
+
+def parse_value(problem: Problem, text: str) -> tuple[Atom, float] | None:
+    """The term and number in `(= (battery r1) 40)`, or None if the text is not one such equation."""
+    if "=" not in text:
+        return None
+    reader = _reader(problem, text, "value")
+    nodes = parse_nodes(reader.source)
+    node = nodes[0] if len(nodes) == 1 else None
+    if not isinstance(node, Group) or node.head != "=" or len(node) != 3:
+        return None
+    if isinstance(node[1], Word) and not reader.functions.find(node[1]):
+        return None
+    term, value = reader.atom(parenthesized(node[1]), {}, function=True), number(node[2])
+    if value is None:
+        reader.report(node[2], f"expected a number, found {show(node[2])!r}")
+    raise_errors(reader.findings)
+    return term, value or 0
+
+
+def _reader(problem: Problem, text: str, role: str) -> Reader:
+    reader = Reader(_text(text, role), problem.domain)
+    reader.object_types.update(problem.objects)
+    reader.objects.spellings.update(problem.spellings)
+    return reader
 
 
 def _open(path: PathLike) -> Source:
@@ -89,5 +131,7 @@ def _read(domain: Source | Domain, source: Source, strict: bool) -> Problem:
     except InputError as error:
         raise_errors([*findings, *getattr(error, "findings", ())])
         raise
+    if problem.domain.cost_name != domain.cost_name:  # The problem shows the counter to be no mere cost.
+        findings = [finding for finding in findings if finding.kind != "cost-name"]
     raise_errors([*findings, *_in_order(reader.findings)])
     return replace(problem, warnings=(*findings, *problem.warnings)) if findings else problem

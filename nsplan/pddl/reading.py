@@ -1,26 +1,47 @@
-"""Reads conditions against a domain's declarations, and checks their types."""
+"""Reads conditions, numeric expressions and constraints."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from nsplan.pddl.declarations import MAX_VARIABLES, DeclarationReader, Scope
-from nsplan.pddl.formulas import TRUE, And, Atom, Exists, Forall, Formula, Not, Or, Parameter, type_text
+from nsplan.pddl.atoms import AtomReader
+from nsplan.pddl.constraints import SHAPES, Constraint
+from nsplan.pddl.declarations import Scope
+from nsplan.pddl.formulas import (
+    TRUE,
+    And,
+    Atom,
+    Comparison,
+    Exists,
+    Expression,
+    Forall,
+    Formula,
+    Not,
+    Operation,
+    Or,
+)
 from nsplan.pddl.names import Names
-from nsplan.pddl.sections import UNSUPPORTED
-from nsplan.pddl.syntax import Group, Node, Source, Word, show
-from nsplan.pddl.values import Domain
+from nsplan.pddl.sections import UNSUPPORTED, number
+from nsplan.pddl.syntax import Group, Node, Word, show
 
-# An object or variable, and its types.
-_Term = tuple[str, tuple[str, ...]]
+COMPARISONS = ("<", "<=", "=", ">=", ">")
+OPERATORS = ("+", "-", "*", "/")
+ELAPSED = "#t"
 
 
-class Reader(DeclarationReader):
-    states_facts = True
+def parenthesized(node: Node) -> Group:
+    """A function's term, with the parentheses that a bare name lacks."""
+    if isinstance(node, Group):
+        return node
+    term = Group([node])
+    term.offset = node.offset
+    return term
 
-    def __init__(self, source: Source, domain: Domain, strict: bool = True) -> None:
-        super().__init__(source, domain, strict)
-        self._tolerated: set[tuple[object, ...]] = set()
+
+class Reader(AtomReader):
+    # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
+    built_in: Sequence[Atom] = ()
 
     def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
         return [self.condition(node, scope) for node in nodes]
@@ -46,107 +67,83 @@ class Reader(DeclarationReader):
             variables = self.parameters(rest[0])
             body = self.condition(rest[1], self.extended(scope, variables, node))
             return (Exists if head == "exists" else Forall)(variables, body)
+        if head in COMPARISONS and (head != "=" or any(map(self._is_numeric, rest))):
+            if not self.has_parts(node, 2):
+                return TRUE
+            return Comparison(head, self.expression(rest[0], scope), self.expression(rest[1], scope))
         if head == "=":
-            if any(isinstance(part, Group) for part in rest):
-                self.refuse(node, "numeric conditions")
-            elif self.has_parts(node, 2):
+            if self.has_parts(node, 2):
                 return Atom("=", tuple([self.term(part, scope)[0] for part in rest]))
             return TRUE
         return self.atom(node, scope)
 
-    def atom(self, node: Node, scope: Scope, function: bool = False) -> Atom:
-        names, signatures = (
-            (self.functions, self.domain.functions) if function else (self.predicates, self.domain.predicates)
-        )
-        if not isinstance(node, Group) or not node or not isinstance(node[0], Word):
-            self.report(node, f"expected ({names.kind} argument …), found {show(node)!r}")
-            return Atom("")
-        name = names.find(node[0])
-        if name is None and node.head in UNSUPPORTED:
-            self.refuse(node, UNSUPPORTED[node.head])
-            return Atom("")
-        if name is None:
-            self.report(node[0], names.unknown(node[0]), "unknown-name")
-            if any(isinstance(part, Group) for part in node):
-                return Atom("")
-        terms = [self.term(part, scope) for part in node[1:]]
-        atom = Atom(name or "", tuple([term for term, _ in terms]))
-        if name is not None:
-            self._check_arguments(node, atom, signatures[name], terms)
-        return atom
-
-    def _check_arguments(
-        self,
-        node: Group,
-        atom: Atom,
-        signature: tuple[Parameter, ...],
-        terms: list[_Term],
-    ) -> None:
-        if len(terms) != len(signature):
-            form = " ".join([atom.predicate, *map(str, signature)])
-            count = f"{len(signature)} argument{'s' * (len(signature) != 1)}"
-            self.report(
-                node, f"'{atom.predicate}' takes {count}, as in ({form}); found {len(terms)}", "arity"
-            )
-            return
-        misfits = [i for i, term in enumerate(terms) if not self._fits(term, signature[i].types)]
-        if not misfits:
-            return
-        shape = (atom.predicate, *(types for _, types in terms))
-        if shape in self._tolerated:
-            return
-        swapped = not self.strict and self._fit_in_another_order(terms, signature)
-        for index in misfits:
-            term, types = terms[index]
-            fault = (
-                f"argument {index + 1} of '{atom.predicate}' must be of type "
-                f"{type_text(signature[index].types)}, but '{term}' is of type {type_text(types)}"
-            )
-            if swapped:
-                fault += "; are the arguments swapped?"
-            if self.strict or (swapped and self.states_facts):
-                self.report(node[index + 1], fault, "type")
-            else:
-                self.tolerate(node[index + 1], fault, "read as it is, here and in like places", "type")
-                self._tolerated.add(shape)
-
-    def _fits(self, term: _Term, wanted: tuple[str, ...]) -> bool:
-        name, types = term
-        if not types or not wanted or self.domain.fits(types[0], wanted):
+    def _is_numeric(self, node: Node) -> bool:
+        if isinstance(node, Group) or self._built_in(node):
             return True
-        # A variable may be wider than the predicate asks, as long as some object could be both.
-        return name[0] == "?" and any(
-            not above.isdisjoint(types) and not above.isdisjoint(wanted)
-            for above in self.domain.ancestors.values()
-        )
+        return not self.objects.find(node) and (number(node) is not None or bool(self.functions.find(node)))
 
-    def _fit_in_another_order(self, terms: list[_Term], signature: tuple[Parameter, ...]) -> bool:
-        count = len(terms)
-        if not 1 < count <= MAX_VARIABLES:
-            return False
-        import networkx as nx
+    def _built_in(self, node: Node) -> Atom | None:
+        term = parenthesized(node)
+        return Atom(term.head) if len(term) == 1 and Atom(term.head) in self.built_in else None
 
-        graph: nx.Graph[int] = nx.empty_graph(2 * count)
-        for index, term in enumerate(terms):
-            places = [place for place, wanted in enumerate(signature) if self._fits(term, wanted.types)]
-            graph.add_edges_from((index, count + place) for place in places)
-        return len(nx.bipartite.maximum_matching(graph, range(count))) == len(graph)
+    def expression(self, node: Node, scope: Scope) -> Expression:
+        if (value := number(node)) is not None:
+            return value
+        if term := self._built_in(node):
+            return term
+        if isinstance(node, Group) and node.head in OPERATORS:
+            return self._operation(node, scope)
+        if isinstance(node, Word) and node.lower() == ELAPSED:
+            self.refuse(node, "#t outside a durative action's (increase F (* #t RATE)) or decrease")
+        elif isinstance(node, Word) and not node[0].isalpha():
+            self.report(node, f"expected a number or a function, found {show(node)!r}")
+        else:
+            return self.atom(parenthesized(node), scope, function=True)
+        return 0
 
-    def term(self, node: Node, scope: Scope) -> tuple[str, tuple[str, ...]]:
-        """The term's declared spelling and its types; no types if they are unknown."""
-        if isinstance(node, Group):
-            self.report(node, f"expected an object or a variable, found {show(node)}; is a ')' missing?")
-            return "_", ()
-        if name := self.objects.find(node):
-            kind = self.object_types.get(name)
-            return name, (kind,) if kind else ()
-        if node[0] != "?":
-            return self.unknown_object(node), ()
-        if variable := scope.get(node.lower()):
-            return variable
-        self.report(node, Names("variable", [v.name for v in scope.values()]).unknown(node), "unknown-name")
-        return str(node), ()
+    def _operation(self, node: Group, scope: Scope) -> Expression:
+        parts = tuple(self.expression(part, scope) for part in node[1:])
+        is_negation = node.head == "-" and len(parts) == 1
+        is_series = node.head in ("+", "*") and len(parts) > 2
+        return Operation(node.head, parts) if is_negation or is_series or self.has_parts(node, 2) else 0
 
-    def unknown_object(self, word: Word) -> str:
-        self.report(word, self.objects.unknown(word), "unknown-name")
-        return str(word)
+    def constraints(self, nodes: Sequence[Node], scope: Scope) -> Iterator[Constraint]:
+        """PDDL3's constraints, with `and` and `forall` flattened."""
+        for node in nodes:
+            if isinstance(node, Word):
+                self.report(node, f"expected a constraint such as (always …), found {show(node)!r}")
+            elif node.head == "and" or not node:
+                yield from self.constraints(node[1:], scope)
+            elif node.head == "forall":
+                if self.has_parts(node, 2):
+                    variables, inner = self.flattened(node, scope, ())
+                    for rule in self.constraints(node[2:], inner):
+                        yield replace(rule, variables=(*variables, *rule.variables))
+            elif constraint := self._constraint(node, scope):
+                yield constraint
+
+    def _constraint(self, node: Group, scope: Scope) -> Constraint | None:
+        kind, parts = node.head, node[1:]
+        if kind == "at" and parts and show(parts[0]).lower() == "end":
+            kind, parts = "at end", parts[1:]
+        if kind in UNSUPPORTED:
+            self.refuse(node, UNSUPPORTED[kind])
+            return None
+        if kind not in SHAPES:
+            is_condition = kind in ("not", "or", "imply", "exists", *COMPARISONS) or self.predicates.find(
+                kind
+            )
+            hint = f"{show(node)} is a condition; say when it must hold, as in (always …) or (sometime …)"
+            self.report(node, hint if is_condition else Names("constraint", SHAPES).unknown(show(node[0])))
+            return None
+        time_count, condition_count = SHAPES[kind]
+        times = [time for part in parts[:time_count] if (time := number(part)) is not None and time >= 0]
+        if len(times) != time_count or len(parts) != time_count + condition_count:
+            form = " ".join([kind, *["TIME"] * time_count, *["CONDITION"] * condition_count])
+            self.report(node, f"expected ({form}), found {show(node)}")
+            return None
+        for part in parts[time_count:]:
+            if isinstance(part, Group) and part.head in SHAPES and not self.predicates.find(part.head):
+                self.refuse(node, "a constraint inside another")
+        conditions = tuple(self.condition(part, scope) for part in parts[time_count:])
+        return Constraint(kind, conditions, tuple(times))

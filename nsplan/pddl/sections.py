@@ -16,21 +16,17 @@ _ODD_NAME = re.compile(r"(?![-:]|=$)(?:(?![?()])[!-~\w])+")
 _NUMBER = re.compile(r"-?(\d{1,18}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?")
 
 UNSUPPORTED = {
-    ":durative-action": "temporal PDDL (durative actions)",
-    ":process": "temporal PDDL (processes)",
-    ":event": "temporal PDDL (events)",
-    ":constraints": "trajectory constraints",
+    ":process": "PDDL+ (processes)",
+    ":event": "PDDL+ (events)",
     ":task": "hierarchical planning (HDDL)",
     ":method": "hierarchical planning (HDDL)",
     ":htn": "hierarchical planning (HDDL)",
     ":goal-reward": "probabilistic PDDL (rewards)",
     **dict.fromkeys([":observe", ":sense", ":sensor", ":sensing-action", "observes"], "sensing actions"),
     "unknown": "unknown initial facts, which need sensing actions",
-    "preference": "preferences",
+    **dict.fromkeys(["preference", "is-violated"], "preferences"),
     "probabilistic": "probabilistic effects",
     "oneof": "non-deterministic (probabilistic) effects",
-    **dict.fromkeys(["<", ">", "<=", ">="], "numeric conditions"),
-    **dict.fromkeys(["assign", "increase", "decrease", "scale-up", "scale-down"], "numeric fluents"),
 }
 
 
@@ -70,7 +66,7 @@ class SectionReader:
             self.report(node, f"{fault} ({reading})", kind, "warning")
 
     def refuse(self, node: Node, feature: str) -> None:
-        message = f"{feature}: not supported, as nsplan reads classical PDDL only (found {show(node, 40)})"
+        message = f"{feature}: not supported (found {show(node, 40)})"
         self.report(node, message, "unsupported")
 
     def definition(self, expected: str) -> tuple[str, Group]:

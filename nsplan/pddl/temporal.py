@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from nsplan.pddl.actions import Action, Plan, Step
+from nsplan.pddl.actions import Action, Effect, Plan, Step
 from nsplan.pddl.formulas import Atom, Comparison, Formula, Parameter
 
 
@@ -15,6 +15,7 @@ class DurativeAction:
     """`start` and `end` hold the conditions and effects of those instants, and `invariant` those between.
 
     Each bound in `duration` has `DURATION` on its left, and is evaluated at the start.
+    `continuous` holds increases and decreases whose amounts are rates, for each unit of time that it runs.
     """
 
     name: str
@@ -23,6 +24,7 @@ class DurativeAction:
     start: Action
     invariant: Formula
     end: Action
+    continuous: tuple[Effect, ...] = ()
 
 
 class TimedLiteral(NamedTuple):
