@@ -35,6 +35,9 @@ _model = click.option(
 _strict = click.option(
     "--strict", is_flag=True, help="Refuse faults in the PDDL that are otherwise warnings."
 )
+_constraint = click.option(
+    "--constraint", "constraints", multiple=True, metavar="PDDL", help="A PDDL3 rule to keep. Repeatable."
+)
 _race = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
 
 
@@ -120,6 +123,7 @@ def formulate(as_json: bool, **options: Any) -> None:
 @click.argument("problem")
 @click.option("--optimal", is_flag=True, help="Find a cheapest plan, with Fast Downward alone.")
 @click.option("--alias", help="Run this setting of Fast Downward alone, such as lama-first.")
+@_constraint
 @_race
 @_timeout
 @_strict
@@ -129,6 +133,7 @@ def solve(
     problem: str,
     optimal: bool,
     alias: str | None,
+    constraints: tuple[str, ...],
     race: bool,
     timeout: float | None,
     strict: bool,
@@ -136,26 +141,35 @@ def solve(
 ) -> None:
     """Solve a PDDL problem, and print the plan. No model is used.
 
+    A step of a temporal plan has its start and duration: 0.000: (move a b) [2.500]
+
     \b
     nsplan solve domain.pddl problem.pddl --timeout 60 > plan.txt
+    nsplan solve domain.pddl problem.pddl --constraint "(always (not (robot-at icu)))"
     """
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
-    _finish(nsplan.solve(_load(domain, problem, strict), planner, timeout=timeout, race=race), as_json)
+    task = _load(domain, problem, strict)
+    _finish(nsplan.solve(task, planner, timeout=timeout, race=race, constraints=constraints), as_json)
 
 
 @_commands.command()
 @click.argument("domain")
 @click.argument("problem")
 @click.argument("plan")
+@_constraint
 @_strict
 @_json
-def validate(domain: str, problem: str, plan: str, strict: bool, as_json: bool) -> None:
+def validate(
+    domain: str, problem: str, plan: str, constraints: tuple[str, ...], strict: bool, as_json: bool
+) -> None:
     """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input.
 
     \b
     nsplan validate domain.pddl problem.pddl plan.txt
     """
-    task, text = _load(domain, problem, strict), _read(plan, errors="replace")
+    from nsplan.solving import constrained
+
+    task, text = constrained(_load(domain, problem, strict), constraints), _read(plan, errors="replace")
     for warning in task.warnings:
         click.echo(warning, err=True)
     verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
@@ -208,7 +222,17 @@ def check(
 @click.argument(
     "suite",
     type=click.Choice(
-        ["scale", "subgoals", "formulate", "diagnose", "closed-loop", "tabletop", "zero-shot", "warehouse"]
+        [
+            "scale",
+            "subgoals",
+            "formulate",
+            "diagnose",
+            "closed-loop",
+            "tabletop",
+            "zero-shot",
+            "warehouse",
+            "beyond-classical",
+        ]
     ),
 )
 @click.option("--part", "parts", multiple=True, help="Run only this part of the suite. Repeatable.")
@@ -216,7 +240,7 @@ def check(
 @click.option(
     "--split",
     type=click.Choice(["development", "held-out"]),
-    help="Run only these tasks of the formulate suite. Every third is held out.",
+    help="Run only these tasks of formulate or beyond-classical. Every third is held out.",
 )
 @click.option(
     "--data",
@@ -252,8 +276,8 @@ def bench(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
-    if settings["split"] and suite != "formulate":
-        raise click.UsageError("only the formulate suite has a --split")
+    if settings["split"] and suite not in ("formulate", "beyond-classical"):
+        raise click.UsageError("only the formulate and beyond-classical suites have a --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
     report, table = run_suite(suite, Settings(**settings), out, plot)
     click.echo(report.to_json() if as_json else table)

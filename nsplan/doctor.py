@@ -13,7 +13,7 @@ import nsplan
 from nsplan.domains import bundled, open_domain
 from nsplan.errors import MissingExtraError, NsplanError, ReplyCutOffError
 from nsplan.models import Local, Message, Request, resolve
-from nsplan.planners import FastDownward
+from nsplan.planners import FastDownward, Kairos
 
 _EXTRAS = {
     "local": (
@@ -44,11 +44,15 @@ def examine(model: str | None = None) -> Iterator[Check]:
     """No server is contacted unless `model` or NSPLAN_MODEL names one, and nothing is downloaded."""
     yield Check("nsplan", True, f"{nsplan.__version__} on Python {platform.python_version()}")
     yield Check("domains", bool(bundled()), ", ".join(bundled()), True)
-    try:
-        result = nsplan.solve(open_domain("blocksworld").examples[0].problem, FastDownward(), timeout=30)
-        yield Check("Fast Downward", result.solved, result.message or "solved a small task")
-    except NsplanError as error:
-        yield Check("Fast Downward", False, f"the in-process search takes its place: {error}")
+    for name, planner, without in (
+        ("Fast Downward", FastDownward(), "the in-process search takes its place"),
+        ("Kairos", Kairos(), "tasks whose steps must overlap need it"),
+    ):
+        try:
+            result = nsplan.solve(open_domain("blocksworld").examples[0].problem, planner, timeout=30)
+            yield Check(name, result.solved, result.message or "solved a small task")
+        except NsplanError as error:
+            yield Check(name, False, f"{without}: {error}")
     for extra, (purpose, modules) in _EXTRAS.items():
         is_there = all(map(find_spec, modules.split()))
         yield Check(

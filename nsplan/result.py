@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from nsplan import views
 from nsplan.budget import Event
 from nsplan.errors import Finding
 from nsplan.pddl import Formula, Plan, Problem
+from nsplan.pddl.temporal import TimedPlan
 
 if TYPE_CHECKING:
+    from nsplan.analysis.scheduling import Schedule
     from nsplan.language.formulation import Formulation
 
 _FORMAT = 1
@@ -57,6 +60,18 @@ class Result:
     def solved(self) -> bool:
         return self.status == Status.SOLVED
 
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        """When each step starts and ends, and a chart of that. None unless the plan is timed."""
+        if self.problem is None or not isinstance(self.plan, TimedPlan):
+            return None
+        from nsplan.analysis.scheduling import timed_schedule
+
+        return timed_schedule(self.problem, self.plan)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with a format version."""
         return {
@@ -74,6 +89,8 @@ class Result:
             "warnings": [asdict(warning) for warning in self.warnings],
             "events": [asdict(event) for event in self.events],
             "formulation": self.formulation and self.formulation.to_dict(),
+            "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
+            "schedule": self.schedule and self.schedule.to_dict(),
         }
 
     def to_json(self) -> str:
@@ -81,6 +98,8 @@ class Result:
 
     def __repr__(self) -> str:
         summary = self.message if self.plan is None else f"{len(self.plan)} steps"
+        if isinstance(self.plan, TimedPlan):
+            summary += f", makespan {self.plan.makespan:g}"
         return f"<Result {self.status}{': ' * bool(summary)}{summary}>"
 
     def __str__(self) -> str:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import PlannerError
+from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import Plan, Problem, validate
+from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.reader import parse_constraints
+from nsplan.pddl.temporal import TimedPlan
 from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
@@ -18,13 +22,32 @@ _REPLAY_GRACE_SECONDS = 2
 
 
 def solve(
-    problem: Problem, planner: Planner | None = None, *, timeout: float | None = None, race: bool = True
+    problem: Problem,
+    planner: Planner | None = None,
+    *,
+    timeout: float | None = None,
+    race: bool = True,
+    constraints: Iterable[str | Constraint] = (),
 ) -> Result:
     """Find a plan, and replay it against the whole problem before returning it.
 
     With `race=False` the default planner uses one core, and gives the same plan every time.
+    `constraints` are PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`.
     """
-    return solve_within(as_problem(problem), planner or default_planner(race), Budget(timeout))
+    problem = constrained(as_problem(problem), constraints)
+    return solve_within(problem, planner or default_planner(race), Budget(timeout))
+
+
+def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:
+    """The problem with these rules after its own."""
+    is_one = isinstance(constraints, str) or not isinstance(constraints, Iterable)
+    given = [constraints] if is_one else list(constraints)
+    if not given:
+        return problem
+    if strays := [rule for rule in given if not isinstance(rule, str | Constraint)]:
+        raise InputError(f"a constraint is PDDL, such as '(always (not (at icu)))', not {strays[0]!r}")
+    rules = parse_constraints(problem, [str(rule) for rule in given])
+    return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
 
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
@@ -44,6 +67,8 @@ def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
             result = Result(Status.TIMEOUT, message="a plan was found, but could not be validated in time")
     if result.plan is not None and not result.subgoals:
         plan = Plan(resolve(problem, step) for step in result.plan)
+        if isinstance(result.plan, TimedPlan):
+            plan = TimedPlan(zip(plan, result.plan.timings, strict=True))
         whole = Subgoal(
             problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.events[-2].seconds
         )

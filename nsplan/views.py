@@ -93,10 +93,18 @@ def of_result(result: Result) -> Html:
         if result.formulation
         else "",
         _findings(result.warnings),
+        section("Schedule", _schedule(result), True),
         section("Plan", table(["subgoal", "planner", "ms", "steps"], subgoals), len(subgoals) <= 12),
         section("Sampled plans (the path taken is green)", join(*graphs), True),
         section("Stages", _events(result.events)),
     )
+
+
+def _schedule(result: Result) -> Html:
+    if not (result.plan and result.schedule):
+        return join()
+    chart = image(result.schedule.gantt().encode(), "svg+xml")
+    return join(chart, table(["start: step [duration]"], [[_listing(str(result.plan).splitlines(), "\n")]]))
 
 
 def _events(events: Sequence[Event]) -> Html:

@@ -24,6 +24,7 @@ LOCAL = [
 # The `dev` extra brings these only where they have a wheel. A test that misses one is skipped.
 OPTIONAL = {
     "up_fast_downward": "Fast Downward",
+    "kairos": "Kairos",
     "pybullet": "PyBullet (the 'sim' extra)",
     **dict.fromkeys(LOCAL, "the 'local' extra"),
 }

@@ -16,7 +16,7 @@ from nsplan.evaluation.store import FORMAT, Row, appending
 from nsplan.evaluation.workers import Finished, Job, in_processes, measure, on_cluster
 from nsplan.files import PathLike, WriteError
 
-_PACKAGES = ("up-fast-downward", "torch", "transformers", "pybullet")
+_PACKAGES = ("up-fast-downward", "kairos-planner", "torch", "transformers", "pybullet")
 
 
 @dataclass(frozen=True)

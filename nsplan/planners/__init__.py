@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from nsplan._lazy import exports
 from nsplan.budget import Budget
+from nsplan.pddl.features import Feature
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.protocol import Planner
@@ -13,11 +14,19 @@ from nsplan.planners.search.planner import Search
 
 if TYPE_CHECKING:
     from nsplan.planners.direct import Direct
+    from nsplan.planners.kairos.planner import Kairos
     from nsplan.planners.mcts.planner import MCTS
     from nsplan.planners.share import Job, Share
 else:
     __getattr__ = exports(
-        globals(), {"Direct": "direct", "MCTS": "mcts.planner", "Job": "share", "Share": "share"}
+        globals(),
+        {
+            "Direct": "direct",
+            "Kairos": "kairos.planner",
+            "MCTS": "mcts.planner",
+            "Job": "share",
+            "Share": "share",
+        },
     )
 
 __all__ = [
@@ -26,7 +35,9 @@ __all__ = [
     "Decompose",
     "Direct",
     "FastDownward",
+    "Feature",
     "Job",
+    "Kairos",
     "Planner",
     "Race",
     "Route",

@@ -3,8 +3,9 @@
 import pytest
 
 import nsplan
-from nsplan.planners import MCTS, Decompose, Direct, FastDownward, Race, Route, Search
+from nsplan.planners import MCTS, Decompose, Direct, FastDownward, Kairos, Race, Route, Search
 from nsplan.planners.default import default_planner
+from nsplan.planners.kairos.program import packaged_program
 from tests.planners.helpers import blocks, task
 
 MARK = "(:predicates (done ?x)) (:action mark :parameters (?x) :effect (done ?x))"
@@ -108,6 +109,7 @@ SYMBOLIC = {
     "search": Search(),
     "fast-downward": FastDownward(),
     "optimal": FastDownward(optimal=True),
+    **({"kairos": Kairos()} if packaged_program() else {}),
     "decompose": Decompose(),
     "route": Route(Search(), FastDownward()),
     "race": Race(Search(), FastDownward()),

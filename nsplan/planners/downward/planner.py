@@ -17,8 +17,9 @@ from nsplan.pddl.simulator import Simulator
 from nsplan.planners.costs import plan_cost
 from nsplan.planners.downward.export import export, import_plan
 from nsplan.planners.downward.limits import limit_arguments
-from nsplan.planners.downward.process import LOG, find_driver, run
+from nsplan.planners.downward.process import find_driver
 from nsplan.planners.downward.whole_costs import WholeCosts, has_compound_costs, with_whole_costs
+from nsplan.planners.process import LOG, run
 from nsplan.result import Result, Status, solved_by
 
 _UNSUPPORTED = (34, 37)

@@ -1,25 +1,16 @@
-"""Finds Fast Downward's driver and runs it so that nothing outlives the call."""
+"""Finds Fast Downward's driver."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-import signal
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from nsplan.budget import Budget
 from nsplan.errors import PlannerError
 from nsplan.files import PathLike
-
-LOG = "planner.log"
-_POLL_SECONDS = 0.005
-
-
-class UnavailableError(PlannerError):
-    """Fast Downward is not installed, or does not run on this system."""
+from nsplan.planners.process import LOG as LOG
+from nsplan.planners.process import UnavailableError as UnavailableError
+from nsplan.planners.process import run as run
 
 
 def packaged_driver() -> Path | None:
@@ -46,22 +37,3 @@ def find_driver(path: PathLike | None) -> Path:
     if not driver.is_file():
         raise PlannerError(f"there is no Fast Downward driver at {driver}")
     return driver
-
-
-def run(driver: Path, arguments: list[str], folder: Path, budget: Budget) -> int | None:
-    """The driver's exit code, or None if the budget ended first."""
-    command = [sys.executable, "-I", str(Path(__file__).with_name("launcher.py")), str(driver), *arguments]
-    with (
-        (folder / LOG).open("wb") as log,
-        subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-        ) as process,
-    ):
-        try:
-            while process.poll() is None and budget.remaining:
-                budget.sleep(_POLL_SECONDS)
-            return process.returncode
-        finally:
-            # macOS refuses to signal a group whose members have all ended.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)

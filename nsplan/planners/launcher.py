@@ -1,4 +1,4 @@
-"""A script that runs Fast Downward's driver, and ends its process group if nsplan itself is killed.
+"""A script that runs a planner's program, and ends its process group if nsplan itself is killed.
 
 nsplan holds the other end of standard input, and the system closes that end however nsplan ends.
 """

@@ -1,0 +1,1 @@
+"""Kairos, a temporal and numeric planner, in a process of its own."""
