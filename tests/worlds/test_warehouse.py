@@ -11,7 +11,7 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites import run_suite
 from nsplan.models import Scripted
 from nsplan.pddl import Step
-from nsplan.planners import Share
+from nsplan.planners import Search, Share
 from nsplan.worlds import SymbolicWorld, warehouse
 from nsplan.worlds.warehouse import STAGES, load, score, solve, write_plan
 from nsplan.worlds.warehouse.dispatching import first_come_first_served
@@ -312,3 +312,22 @@ def test_the_warehouse_is_drawn(tmp_path):
     assert (frames[0].caption, frames[-1].caption) == ("0: start", "7: robot place")
     with Image.open(tmp_path / "s1.gif") as film:
         assert film.n_frames > 20
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_search_within_the_constraints_passes_strictly(stage):
+    site, plan = load(stage), []
+    for step in nsplan.solve(warehouse.constrained(stage), Search()).plan:
+        if step.name == "place" and step.args[2] in site.shared:
+            plan.append(Step("wait_until_free", (step.args[0], step.args[2])))
+        plan.append(step)
+    assert score(stage, write_plan(plan), strict=True).goal_ok
+    assert nsplan.validate(warehouse.constrained(stage), solve(stage).plan)
+
+
+def test_a_plan_is_searched_for_where_sharing_breaks_a_rule():
+    routes = {"cup": (("a", "x"),), "pan": (("b", "y"),)}
+    site = warehouse.Warehouse(("r",), {slot: f"{slot}d" for slot in "abxy"}, routes, rules=("picks-first",))
+    solution = solve(site)
+    assert score(site, write_plan(solution.plan), strict=True).goal_ok
+    assert "fallback" in {event.stage for event in solution.result.events}

@@ -1,5 +1,6 @@
 """Many robots in a warehouse: tasks, plans, scores and pictures."""
 
+from nsplan.worlds.warehouse.constraints import constrained
 from nsplan.worlds.warehouse.drawing import draw
 from nsplan.worlds.warehouse.english import describe, read_task
 from nsplan.worlds.warehouse.generating import Task, generate, generate_large
@@ -17,6 +18,7 @@ __all__ = [
     "Solution",
     "Task",
     "Warehouse",
+    "constrained",
     "describe",
     "draw",
     "generate",

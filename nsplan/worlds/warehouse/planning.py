@@ -10,11 +10,14 @@ from itertools import pairwise
 from typing import Any
 
 from nsplan import markup, solving
+from nsplan.budget import Budget
 from nsplan.execution.scheduling import Schedule, schedule
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
+from nsplan.planners.search.planner import Search
 from nsplan.planners.share import Job, Share
 from nsplan.result import Result
+from nsplan.worlds.warehouse.constraints import constrained
 from nsplan.worlds.warehouse.dispatching import first_come_first_served
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.replies import write_plan
@@ -22,6 +25,8 @@ from nsplan.worlds.warehouse.rules import broken_rules
 from nsplan.worlds.warehouse.site import Warehouse
 
 _FORMAT = 1
+# Robots times boxes. Past this, a search of the whole task is hopeless.
+_MAX_SEARCHED = 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,15 +59,26 @@ class Solution:
 
 
 def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> Solution:
-    """Share the routes among the robots, and schedule them. A plan that is returned keeps every rule."""
-    site = load(warehouse)
-    result = solving.solve(site.problem, Share(site.robots, _jobs(site)), timeout=timeout)
+    """Share the routes among the robots, and schedule them. A plan that is returned keeps every rule.
+
+    Where sharing breaks a rule, the whole task is searched with its rules as constraints.
+    """
+    site, budget = load(warehouse), Budget(timeout)
+    result = solving.solve_within(site.problem, Share(site.robots, _jobs(site)), budget)
     if result.plan is None:
         return Solution(result, message=f"{result.status}: {result.message}")
     solutions = [
         _scheduled(site, result, Plan(_with_waits(site, order))) for order in _orders(site, result.plan)
     ]
-    return min(solutions, key=lambda solution: solution.schedule.makespan if solution.schedule else math.inf)
+    best = min(solutions, key=lambda solution: solution.schedule.makespan if solution.schedule else math.inf)
+    if best.solved or len(site.robots) * len(site.routes) > _MAX_SEARCHED:
+        return best
+    budget.note("fallback", "sharing the routes breaks a rule; searching with the rules as constraints")
+    searched = solving.solve_within(constrained(site), Search(), budget)
+    if searched.plan is None:
+        return best
+    steps = [step for step in searched.plan if step.name != "wait_until_free"]
+    return _scheduled(site, searched, Plan(_with_waits(site, steps)))
 
 
 def _orders(site: Warehouse, plan: Plan) -> Iterator[list[Step]]:

@@ -1,0 +1,218 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nsplan
+from nsplan.errors import InputError
+from nsplan.models import Scripted
+from nsplan.pddl import Atom, parse
+from nsplan.pddl.monitor import Monitor
+from nsplan.pddl.simulator import Simulator
+from nsplan.planners import MCTS, Decompose, FastDownward, Search
+from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.monitors import compiled
+
+OBJECTS = ["a", "b", "c"]
+KINDS = {
+    "always": 1,
+    "sometime": 1,
+    "at-most-once": 1,
+    "at end": 1,
+    "sometime-before": 2,
+    "sometime-after": 2,
+}
+RANDOM = """(define (domain random) (:requirements :adl :derived-predicates :numeric-fluents)
+  (:types small - thing)
+  (:predicates (flag) (p ?x - thing) (rule-1-1-seen ?x - thing) (link ?x ?y - thing)
+               (lonely ?x - small) (path ?x ?y - thing))
+  (:functions (level ?x - thing))
+  (:derived (lonely ?x - small) (and (p ?x) (not (exists (?y - thing) (link ?x ?y)))))
+  (:derived (path ?x ?y - thing) (or (link ?x ?y) (exists (?z - thing) (and (link ?x ?z) (path ?z ?y)))))
+  (:action one :parameters (?x - small ?v1 - thing) :precondition {} :effect (and {}))
+  (:action two :parameters (?x - thing) :precondition (and) :effect (and {})))"""
+
+
+def fact(rng, terms):
+    name, arity = rng.choice([("flag", 0), ("p", 1), ("p", 1), ("rule-1-1-seen", 1), ("link", 2)])
+    return f"({' '.join([name, *rng.choices(terms, k=arity)])})"
+
+
+def condition(rng, terms, depth=2):
+    x, y = rng.choices(terms, k=2)
+    kind = rng.choice(["fact", "fact", "other", *["not", "and", "or", "exists", "forall"] * bool(depth)])
+    if kind == "fact":
+        return fact(rng, terms)
+    if kind == "other":
+        compared = f"({rng.choice(['<', '=', '>='])} (+ (level {x}) 1) (* 2 (level {y})))"
+        return rng.choice([f"(= {x} {y})", f"(path {x} {y})", "(exists (?s - small) (lonely ?s))", compared])
+    if kind in ("exists", "forall"):
+        name = rng.choice(["?x", "?y", "?v2"])
+        return f"({kind} ({name} - {rng.choice(['small', 'thing'])}) {condition(rng, [*terms, name], depth - 1)})"
+    return f"({kind} {' '.join(condition(rng, terms, depth - 1) for _ in range(1 if kind == 'not' else 2))})"
+
+
+def effects(rng, terms):
+    def change(terms):
+        return rng.choice(["{}", "(not {})"]).format(fact(rng, terms))
+
+    operator = rng.choice(["increase", "decrease", "assign"])
+    numeric = f"({operator} (level {rng.choice(terms)}) {rng.choice(['1', '(level ?x)'])})"
+    inner = [*terms, "?y"]
+    return f"""{change(terms)} {change(terms)} (when {condition(rng, terms, 0)} (and {change(terms)} {numeric}))
+        (forall (?y - {rng.choice(["small", "thing"])}) (when {condition(rng, inner, 1)} {change(inner)}))"""
+
+
+def random_task(rng):
+    terms = ["?x", "?v1"]
+    domain = RANDOM.format(condition(rng, terms, 0), effects(rng, terms), effects(rng, ["?x"]))
+    kind, form = rng.choice(list(KINDS)), rng.choice(["ground", "forall", "listed"])
+    terms = OBJECTS if form == "ground" else ["?r", "?r", "c"]
+    rule = f"({kind} {' '.join(condition(rng, terms) for _ in range(KINDS[kind]))})"
+    if form == "forall":
+        rule = f"(forall (?r - thing) {rule})"
+    elif form == "listed":
+        rule = " ".join(rule.replace("?r", name) for name in ("a", "b", "d"))
+    init = [fact(rng, OBJECTS) for _ in range(3)] + [f"(= (level {x}) {rng.randrange(3)})" for x in OBJECTS]
+    return parse(
+        domain,
+        f"""(define (problem random) (:domain random) (:objects a b d e - small c - thing)
+        (:init {" ".join(init)}) (:goal (and)) (:constraints (and {rule})))""",
+    )
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.randoms(use_true_random=True))
+def test_the_compiled_problem_allows_exactly_what_the_monitor_does(rng):
+    problem = random_task(rng)
+    plain = compiled(problem)
+    assert not plain.constraints
+    original, guarded = Simulator(problem), Simulator(parse(str(plain.domain), str(plain)))
+    monitor = Monitor(original)
+    if monitor.observe():
+        assert not guarded.holds(plain.goal)
+        assert plain.goal.parts[0].predicate not in plain.domain.fluents
+        return
+    for _ in range(12):
+        assert guarded.holds(plain.goal) == (not monitor.unfinished())
+        if not (steps := list(original.applicable())):
+            break
+        step, mark, pending = rng.choice(steps), len(original.trail), monitor.pending
+        is_allowed = original.apply(step) and not monitor.observe()
+        assert guarded.apply(step) == is_allowed
+        if not is_allowed:
+            original.roll_back(mark)
+            monitor.pending = pending
+
+
+WARD = """(define (domain ward) (:requirements :adl :derived-predicates) (:types room item)
+  (:predicates (at ?r - room) (door ?a ?b - room) (in ?i - item ?r - room) (held ?i - item) (free)
+               (scanned ?i - item) (near ?r - room))
+  (:derived (near ?r - room) (or (at ?r) (exists (?o - room) (and (near ?o) (door ?o ?r) (not (free))))))
+  (:action move :parameters (?from ?to - room) :precondition (and (at ?from) (door ?from ?to))
+    :effect (and (not (at ?from)) (at ?to)))
+  (:action scan :parameters (?i - item) :precondition (held ?i) :effect (scanned ?i))
+  (:action take :parameters (?i - item ?r - room) :precondition (and (at ?r) (in ?i ?r) (free))
+    :effect (and (held ?i) (not (free)) (not (in ?i ?r))))
+  (:action drop :parameters (?i - item ?r - room) :precondition (and (at ?r) (held ?i))
+    :effect (and (in ?i ?r) (free) (not (held ?i)))))"""
+DOORS = [("store", "icu"), ("icu", "bed"), ("store", "hall"), ("hall", "lift"), ("lift", "bed")]
+
+
+def ward(rules, items=2):
+    names = [f"i{number}" for number in range(items)]
+    return parse(
+        WARD,
+        f"""(define (problem round) (:domain ward) (:objects store icu bed hall lift - room {" ".join(names)} - item)
+        (:init (at store) (free) {" ".join(f"(door {a} {b}) (door {b} {a})" for a, b in DOORS)}
+               {" ".join(f"(in {name} store)" for name in names)})
+        (:goal (and {" ".join(f"(in {name} bed)" for name in names)})) (:constraints (and {rules})))""",
+    )
+
+
+def keeps(problem, plan):
+    simulator = Simulator(problem)
+    monitor = Monitor(simulator)
+    is_kept = not monitor.observe() and all(simulator.apply(step) and not monitor.observe() for step in plan)
+    return is_kept and simulator.holds(problem.goal) and not monitor.unfinished()
+
+
+needs_downward = pytest.mark.skipif(not packaged_driver(), reason="Fast Downward is not installed")
+PLANNERS = [
+    Search,
+    pytest.param(FastDownward, marks=needs_downward),
+    lambda: Decompose(Search(), fallback=False),
+    lambda: MCTS(Scripted(["(take i0 store)\n(move store icu)"] * 3), 1),
+]
+
+
+@pytest.mark.parametrize("planner", PLANNERS)
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "(always (not (at icu)))",
+        "(forall (?i - item) (sometime (scanned ?i)))",
+        "(sometime-before (in i0 bed) (scanned i1))",
+        "(sometime-after (held i1) (at hall))",
+        "(at-most-once (at icu))",
+        "(at end (at store))",
+        "(always (or (at lift) (scanned i0) (not (held i1)) (not (near lift))))",
+    ],
+)
+def test_every_planner_keeps_a_rule_that_the_shortest_plan_breaks(planner, rule):
+    problem = ward(rule)
+    assert not keeps(problem, nsplan.solve(replace(problem, constraints=()), Search()).plan)
+    result = nsplan.solve(problem, planner())
+    assert keeps(problem, result.plan)
+    assert "rule-" not in result.to_json()
+
+
+def test_a_forbidden_room_is_one_precondition():
+    problem = ward("(always (not (at icu)))")
+    before, after = problem.domain, compiled(problem).domain
+    assert str(after.actions["move"].precondition) == "(and (at ?from) (door ?from ?to) (not (= ?to icu)))"
+    assert {**after.actions, "move": None} == {**before.actions, "move": None}
+    assert after.predicates == before.predicates
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_decomposition_keeps_rules_on_many_objects_with_few_searches(is_listed):
+    rule = "(sometime-before (in ?i bed) (scanned ?i))"
+    listed = " ".join(rule.replace("?i", f"i{number}") for number in range(100))
+    problem = ward(listed if is_listed else f"(forall (?i - item) {rule})", items=100)
+    sizes = []
+
+    class Counting:
+        def solve(self, problem, budget):
+            sizes.append(len(problem.objects))
+            return Search().solve(problem, budget)
+
+    assert keeps(problem, nsplan.solve(problem, Decompose(Counting(), fallback=False)).plan)
+    assert len(sizes) < 30
+    assert max(sizes) < 30
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ("(always (not (at store)))", "the initial state breaks (always (not (at store)))"),
+        (
+            "(always (not (at icu))) (always (not (at lift)))",
+            "no plan reaches the goal and keeps the constraints",
+        ),
+    ],
+)
+def test_rules_that_cannot_be_kept_are_proved_so(rules, message):
+    result = nsplan.solve(ward(rules), Search())
+    assert (result.status, result.message) == ("unsolvable", message)
+
+
+def test_a_subgoal_names_the_condition_that_its_monitor_awaits():
+    result = nsplan.solve(ward("(sometime (at hall))"), Decompose(Search()))
+    assert Atom("at", ("hall",)) in [subgoal.goal for subgoal in result.subgoals]
+
+
+def test_a_rule_with_a_time_is_refused():
+    with pytest.raises(InputError, match="depends on the clock"):
+        compiled(ward("(within 3 (at bed))"))
