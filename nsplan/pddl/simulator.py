@@ -72,16 +72,28 @@ class Simulator:
         for predicate, pick in operator.forbids:
             if pick(row) in tables[predicate]:
                 return False
+        if not operator.is_strips or self._derived:
+            return self._apply_in_full(operator, row)
+        # Long plans spend their time here, where nothing need be gathered before the state changes.
+        facts, trail = self.facts, self.trail
+        for predicate, pick in operator.deletes:
+            if facts.remove(predicate, args := pick(row)):
+                trail.append((predicate, args, False))
+        for predicate, pick in operator.adds:
+            if facts.add(predicate, args := pick(row)):
+                trail.append((predicate, args, True))
+        return True
+
+    def _apply_in_full(self, operator: Operator, row: Row) -> bool:
+        if not self._other_conditions_hold(operator, row):
+            return False
         adds = [(predicate, pick(row)) for predicate, pick in operator.adds]
         deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
-        if not operator.is_strips:
-            if not self._other_conditions_hold(operator, row):
-                return False
-            numbers = self._other_effects(operator, row, adds, deletes)
-            if numbers is None:
-                return False
-            for term, value in numbers.items():
-                self.assign(term, value)
+        numbers = self._other_effects(operator, row, adds, deletes)
+        if numbers is None:
+            return False
+        for term, value in numbers.items():
+            self.assign(term, value)
         before = len(self.trail)
         for predicate, args in deletes:
             if self.facts.remove(predicate, args):
