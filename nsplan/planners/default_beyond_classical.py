@@ -10,8 +10,9 @@ from nsplan.pddl import Problem
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.kairos.planner import Kairos
 from nsplan.planners.kairos.program import ELSEWHERE, packaged_program
-from nsplan.planners.protocol import attempt
+from nsplan.planners.protocol import Planner, attempt
 from nsplan.planners.race import Race
+from nsplan.planners.relaxation import is_out_of_reach
 from nsplan.planners.route import Route
 from nsplan.planners.sequential import Sequential
 from nsplan.result import Result, Status
@@ -19,10 +20,16 @@ from nsplan.result import Result, Status
 
 def solve_beyond_classical(problem: Problem, budget: Budget, race: bool) -> Result:
     """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn."""
-    if (program := packaged_program()) is None:
-        result = attempt(Sequential(Decompose()), problem, budget)
-        if result.status != Status.GAVE_UP:
-            return result
-        return replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")
-    own, kairos = Sequential(Decompose(fallback=False)), Kairos(path=program)
-    return attempt(Race(own, kairos) if race else Route(own, kairos, limits=[math.inf]), problem, budget)
+    program = packaged_program()
+    planner: Planner = Sequential(Decompose(fallback=program is None))
+    if program:
+        kairos = Kairos(path=program)
+        planner = Race(planner, kairos) if race else Route(planner, kairos, limits=[math.inf])
+    result = attempt(planner, problem, budget)
+    if result.status != Status.GAVE_UP:
+        return result
+    if is_out_of_reach(problem, budget):
+        return Result(Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted")
+    if program:
+        return result
+    return replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")

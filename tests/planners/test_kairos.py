@@ -10,7 +10,8 @@ import nsplan
 from nsplan.cli import _commands
 from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.pddl import Plan
-from nsplan.planners import Feature, Kairos, Race, Route, Search, default_beyond_classical
+from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search, default_beyond_classical
+from nsplan.planners.relaxation import is_out_of_reach
 from nsplan.result import Result, Status
 
 needs_kairos = pytest.mark.needs("kairos")
@@ -20,7 +21,8 @@ ROOMS = """(define (problem visit) (:domain rounds) (:objects Hall icu lab yard 
   (:init (at Hall) (door Hall icu) (door icu ward) (door Hall lab) (door lab yard) (door yard ward))
   (:goal (at ward)))"""
 PLAIN = """(define (domain rounds) (:predicates (at ?x) (door ?x ?y))
-  (:action Move :parameters (?x ?y) :precondition (and (at ?x) (door ?x ?y)) :effect (and (not (at ?x)) (at ?y))))"""
+  (:action Move :parameters (?x ?y) :precondition (and (at ?x) (door ?x ?y))
+    :effect (and (not (at ?x)) (at ?y))))"""
 TIMED = """(define (domain rounds) (:requirements :durative-actions) (:predicates (at ?x) (door ?x ?y))
   (:durative-action Move :parameters (?x ?y) :duration (= ?duration 2.5)
     :condition (and (at start (at ?x)) (over all (door ?x ?y)))
@@ -131,6 +133,17 @@ def test_without_kairos_only_overlap_is_out_of_reach(monkeypatch):
     assert "UPEngine" in result.message
 
 
+def test_a_timed_goal_that_is_out_of_reach_is_unsolvable():
+    rooms = ROOMS.replace("(door icu ward)", "").replace("(door yard ward)", "")
+    assert nsplan.solve(nsplan.parse(TIMED, rooms)).status == Status.UNSOLVABLE
+
+
+def test_what_overlap_or_the_clock_brings_is_within_reach():
+    later = ROOMS.replace("(door icu ward)", "(at 9 (door icu ward))").replace("(door yard ward)", "")
+    for problem in (nsplan.parse(*OVERLAP), nsplan.parse(TIMED, later)):
+        assert not is_out_of_reach(problem, Budget())
+
+
 @needs_kairos
 def test_kairos_proves_a_numeric_goal_unreachable():
     problem = nsplan.parse(COUNTER[0], COUNTER[1].replace("3", "6"))
@@ -168,7 +181,7 @@ def test_a_crash_is_a_planner_error(tmp_path, body):
 @needs_posix
 def test_a_lost_race_ends_the_process_and_removes_its_folder(tmp_path):
     note = tmp_path / "note"
-    body = f"open('n', 'w').write(f'{{os.getpid()}} {{os.getcwd()}}'); os.symlink(open('n').read(), {str(note)!r})"
+    body = f"os.symlink(f'{{os.getpid()}} {{os.getcwd()}}', {str(note)!r})"
 
     class Waiting(Classical):
         def solve(self, problem, budget):

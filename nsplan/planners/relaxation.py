@@ -1,0 +1,64 @@
+"""A proof that a problem with time has no plan, however its steps overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nsplan.budget import Budget
+from nsplan.pddl import Action, Atom, Effect, Formula, Problem
+from nsplan.pddl.formulas import conjunction, required_atoms
+from nsplan.pddl.temporal import DurativeAction
+from nsplan.pddl.values import FrozenDict
+from nsplan.planners.protocol import attempt
+from nsplan.planners.search.planner import Search
+from nsplan.result import Status
+
+
+def is_out_of_reach(problem: Problem, budget: Budget) -> bool:
+    """Whether the goal stays false even with no deletes, numbers, clock or constraints."""
+    return attempt(Search(effort=0), _relaxed(problem), budget).status == Status.UNSOLVABLE
+
+
+def _relaxed(problem: Problem) -> Problem:
+    domain = problem.domain
+
+    def needed(condition: Formula) -> Formula:
+        return conjunction(atom for atom in required_atoms(condition) if atom.predicate not in domain.derived)
+
+    actions = {}
+    for number, action in enumerate(_instants(problem)):
+        effects = tuple(Effect(e.adds, (), needed(e.condition), e.variables) for e in action.effects)
+        actions[f"a{number}"] = Action(f"a{number}", action.parameters, needed(action.precondition), effects)
+    relaxed = replace(domain, actions=FrozenDict(actions), durative_actions=FrozenDict(), strata=())
+    timed = {literal.atom for literal in problem.timed_literals if literal.value is True}
+    return Problem(problem.name, relaxed, problem.objects, problem.init | timed, needed(problem.goal))
+
+
+def _instants(problem: Problem) -> Iterator[Action]:
+    domain = problem.domain
+    for name, action in domain.actions.items():
+        if (durative := domain.durative_actions.get(name)) is None:
+            yield action
+            continue
+        conditions = [durative.start.precondition, durative.end.precondition]
+        if _takes_time(problem, durative):
+            conditions.append(durative.invariant)
+        # Every step that starts must end, so its start needs whatever no action could bring about later.
+        static = [a for c in conditions for a in required_atoms(c) if a.predicate not in domain.fluents]
+        start = conjunction([durative.start.precondition, *static])
+        yield Action(name, durative.parameters, start, durative.start.effects)
+        yield Action(name, durative.parameters, conjunction(conditions), durative.end.effects)
+
+
+def _takes_time(problem: Problem, action: DurativeAction) -> bool:
+    """Whether every step surely has a moment between its start and its end, at which `over all` applies."""
+    changing = problem.domain.numeric_fluents | {literal.atom.predicate for literal in problem.timed_literals}
+    for least in (bound.right for bound in action.duration if "<" not in bound.operator):
+        if isinstance(least, int | float) and least > 0:
+            return True
+        if isinstance(least, Atom) and least.predicate not in changing:
+            values = [value for term, value in problem.values.items() if term.predicate == least.predicate]
+            if all(value > 0 for value in values):
+                return True
+    return False
