@@ -7,11 +7,11 @@ from random import Random
 
 from nsplan.domains import Example, open_domain
 from nsplan.errors import InputError
-from nsplan.generators import barman, blocks, gripper
+from nsplan.generators import barman, blocks, delivery, gripper
 from nsplan.generators.draft import Draft
 from nsplan.pddl.names import Names
 
-__all__ = ["MAX_SIZE", "NAMES", "generate"]
+__all__ = ["MAX_SIZE", "NAMES", "TEMPORAL_NAMES", "generate"]
 
 MAX_SIZE = 100_000
 
@@ -23,14 +23,17 @@ _GENERATORS: dict[str, tuple[Callable[[int, Random], Draft], int]] = {
     "gripper-new": (gripper.deliveries, 1),
 }
 NAMES = tuple(_GENERATORS)
+# These have durations and numbers, which not every planner takes.
+_TEMPORAL_GENERATORS = {"delivery": (delivery.parcels, 1)}
+TEMPORAL_NAMES = tuple(_TEMPORAL_GENERATORS)
 
 
 def generate(name: str, size: int, seed: int = 0) -> Example:
-    """A solvable task with `size` blocks, cocktails or balls. The same arguments give the same task."""
-    names = Names("generator", NAMES)
+    """A solvable task with `size` blocks, cocktails, balls or parcels; the same for the same arguments."""
+    names = Names("generator", (*NAMES, *TEMPORAL_NAMES))
     if (domain := names.find(str(name))) is None:
         raise InputError(names.unknown(str(name)))
-    draw, smallest = _GENERATORS[domain]
+    draw, smallest = (_GENERATORS | _TEMPORAL_GENERATORS)[domain]
     if type(size) is not int or not smallest <= size <= MAX_SIZE:
         raise InputError(f"a {domain} size is a whole number from {smallest} to {MAX_SIZE}, not {size!r}")
     if type(seed) is not int:

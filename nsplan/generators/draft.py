@@ -19,6 +19,7 @@ class Draft:
     aim: str
     goal: Sequence[Atom]
     nouns: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[Atom, float] = field(default_factory=dict)
 
     def example(self, name: str, folder: DomainFolder) -> Example:
         phrases = {predicate: wordings[0] for predicate, wordings in folder.predicate_phrases.items()}
@@ -29,11 +30,15 @@ class Draft:
         lines = [
             *(_introduction(self.nouns.get(kind, kind), names) for kind, names in self.objects.items()),
             *(_sentences(atoms, phrases) for atoms in self.scene),
+            *(
+                f"The {t.predicate} of {' and '.join(t.args)} is {value:g}."
+                for t, value in self.values.items()
+            ),
             f"Your goal is to {self.aim}. {_sentences(self.goal, wishes)}",
         ]
         objects = {item: kind for kind, names in self.objects.items() for item in names}
         init = frozenset(atom for atoms in self.scene for atom in atoms)
-        problem = Problem(name, folder.domain, objects, init, And(tuple(self.goal)))
+        problem = Problem(name, folder.domain, objects, init, And(tuple(self.goal)), self.values)
         return Example("\n".join(lines) + "\n", problem)
 
 

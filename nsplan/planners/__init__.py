@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nsplan.planners.direct import Direct
     from nsplan.planners.kairos.planner import Kairos
     from nsplan.planners.mcts.planner import MCTS
+    from nsplan.planners.sequential import Sequential
     from nsplan.planners.share import Job, Share
 else:
     __getattr__ = exports(
@@ -25,6 +26,7 @@ else:
             "Kairos": "kairos.planner",
             "MCTS": "mcts.planner",
             "Job": "share",
+            "Sequential": "sequential",
             "Share": "share",
         },
     )
@@ -42,6 +44,7 @@ __all__ = [
     "Race",
     "Route",
     "Search",
+    "Sequential",
     "Share",
     "estimate_size",
 ]

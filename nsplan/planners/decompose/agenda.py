@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice, product
 
 from nsplan.analysis.ordering import Item, serves
@@ -32,8 +32,10 @@ def units(problem: Problem, goal: Formula) -> list[Formula]:
 
 
 class Agenda:
-    def __init__(self, scopes: Scopes, goals: Sequence[Formula]) -> None:
-        self.scopes = scopes
+    def __init__(
+        self, scopes: Scopes, goals: Sequence[Formula], starting_points: Callable[[], Iterable[str]] = tuple
+    ) -> None:
+        self.scopes, self._starting_points = scopes, starting_points
         atoms = [goal for goal in goals if isinstance(goal, Atom)]
         self._mentions = Counter(arg for atom in atoms for arg in atom.args)
         self._serves = serves(scopes.problem.domain, {atom.predicate for atom in atoms})
@@ -78,7 +80,7 @@ class Agenda:
                 while current:
                     goal = current[0].goals[0]
                     yield current
-                    ends = goal.args if isinstance(goal, Atom) else ()
+                    ends = [*self._starting_points()] or (goal.args if isinstance(goal, Atom) else ())
                     current = next(filter(None, (_next_open(starting_at[end]) for end in ends)), None)
 
     def _context(self, goal: Formula) -> tuple[object, list[str]]:

@@ -9,13 +9,19 @@ from typing import TYPE_CHECKING
 from nsplan.analysis.ordering import Exclusions
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
+from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import conjunction, conjuncts
+from nsplan.planners.decompose.numbers import NumericSubproblems
 from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
+from nsplan.planners.decompose.team import TeamSubproblems
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
-from nsplan.planners.protocol import Planner, attempt, require_planners
+from nsplan.planners.kairos.planner import Kairos
+from nsplan.planners.kairos.program import packaged_program
+from nsplan.planners.one_step import OneStepDomain
+from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
 from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
@@ -33,7 +39,12 @@ class Decompose:
     With a `model`, that model first proposes subgoals, and each of those is treated in this way; with
     `split=False` each goes to the planner whole, as in the published method. After a dead end the whole
     problem goes to the planner, unless `fallback` is off.
+
+    A subproblem with numbers is planned without them and replayed. If that fails, it goes to `planner` if
+    that supports numbers, and by default to Kairos.
     """
+
+    features = frozenset({Feature.NUMBERS})
 
     def __init__(
         self,
@@ -53,6 +64,7 @@ class Decompose:
             self._last_resort = FastDownward()
         else:
             self.planner, self._last_resort = Search(), Search(max_actions=300_000, effort=float("inf"))
+        self._is_default = planner is None
         self.split, self.fallback = split, fallback
         self._proposer = None
         if model is not None:
@@ -61,7 +73,7 @@ class Decompose:
             self._proposer = SubgoalWriter(model, examples, repairs)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        progress = Progress(Subproblems(problem, self.planner, budget))
+        progress = Progress(self._subproblems(problem, budget))
         reach = progress.reach if self.split else progress.reach_at_once
         proposed = self._proposer.propose(problem, budget) if self._proposer else None
         with budget.stage("decompose") as details:
@@ -76,11 +88,29 @@ class Decompose:
             if solved or (self.split and reach(problem.goal)):
                 details.append(f"{len(progress.segments)} subgoals")
                 return _joined(progress)
-        if not self.fallback and self.split:
+        last_resort = self._numeric_planner() if Feature.NUMBERS in problem.features else self._last_resort
+        if last_resort is None or (not self.fallback and self.split):
             return Result(Status.GAVE_UP, message="decomposition met a dead end")
         if self.split:
             budget.note("fallback", "decomposition met a dead end; planning for the whole goal at once")
-        return attempt(self._last_resort, problem, budget)
+        return attempt(last_resort, problem, budget)
+
+    def _subproblems(self, problem: Problem, budget: Budget) -> Subproblems:
+        planner, exact = self.planner, None
+        if Feature.NUMBERS in problem.features:
+            exact = self._numeric_planner(_SUBPROBLEM_SECONDS)
+            if exact is planner:
+                planner = Search()
+        if isinstance(problem.domain, OneStepDomain):
+            return TeamSubproblems(problem, planner, exact, budget, problem.domain.durations)
+        if Feature.NUMBERS in problem.features:
+            return NumericSubproblems(problem, planner, exact, budget)
+        return Subproblems(problem, planner, budget)
+
+    def _numeric_planner(self, timeout: float | None = None) -> Planner | None:
+        if self._is_default:
+            return Kairos(timeout=timeout) if packaged_program() else None
+        return self.planner if Feature.NUMBERS in features_of(self.planner) else None
 
 
 def _cumulative(proposed: Sequence[Formula], progress: Progress) -> list[Formula]:

@@ -55,7 +55,7 @@ class Progress:
     def reach(self, goal: Formula) -> bool:
         """Reach the goal piece by piece. After a dead end, start again with the goals like the one stuck."""
         goals = units(self.problem, goal)
-        agenda = Agenda(self.subproblems.scopes, goals)
+        agenda = Agenda(self.subproblems.scopes, goals, self.subproblems.starting_points)
         groups: dict[object, int] = {}
         goals.sort(
             key=lambda goal: (agenda.rank(goal), groups.setdefault(agenda.likeness(goal), len(groups)))

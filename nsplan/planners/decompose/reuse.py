@@ -53,6 +53,9 @@ class Macro:
         self.variables = picker([self.query.slots[variable] for variable in variables.values()])
         self.count = len(variables)
         self.uses = 0
+        # Equal for subplans that differ only in the names of their variables.
+        numbers = {name: str(number) for number, name in enumerate(variables)}
+        self.form = [Atom(*part).bind(numbers) for part in (*needed, *steps)]
 
     def instances(self, facts: Facts, given: Row) -> Iterator[list[Step]]:
         """The subplan under each renaming that keeps different objects different."""
@@ -67,15 +70,19 @@ class Library:
 
     def __init__(self, problem: Problem, facts: Facts) -> None:
         self.problem, self.facts = problem, facts
+        self.tries = _TRIES
         self._macros: defaultdict[Shape, list[Macro]] = defaultdict(list)
 
     def remember(self, goals: Sequence[Formula], steps: Sequence[Step]) -> None:
         """Keep a subplan that leads from the present state to these goals."""
         if (found := _shape(goals)) and steps:
             macros = self._macros[found[0]]
+            new = Macro(self.problem, self.facts, found[1], steps)
+            if any(new.form == macro.form for macro in macros):
+                return
             if len(macros) == _MAX_KEPT:
                 macros.remove(min(macros, key=lambda macro: macro.uses))
-            macros.append(Macro(self.problem, self.facts, found[1], steps))
+            macros.append(new)
             macros.sort(key=lambda macro: len(macro.steps))
 
     def candidates(self, goals: Sequence[Formula]) -> Iterator[tuple[Macro, list[Step]]]:
@@ -83,7 +90,7 @@ class Library:
         if found := _shape(goals):
             shape, given = found
             for macro in self._macros[shape]:
-                for attempt in range(_TRIES):
+                for attempt in range(self.tries):
                     # Trying a subplan reorders the tables under a running query, so each try starts anew.
                     steps = next(islice(macro.instances(self.facts, given), attempt, None), None)
                     if steps is None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, product
 
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.values import TOTAL_COST
 
 # How far to follow facts; how many like facts of one object are all followed; how many of more than that.
 _WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))
@@ -88,3 +90,18 @@ class Scopes:
                 rows = (row for name in scope for row in index.get((name,), ()))
             found += [Atom(predicate, row) for row in rows if all(map(scope.__contains__, row))]
         return found
+
+    def values_within(self, scope: dict[str, None], values: Mapping[Atom, float]) -> dict[Atom, float]:
+        """The values that name no other objects than these, looked up or filtered, whichever is less work."""
+        if not values:
+            return {}
+        choices = {
+            function: [
+                [name for name in scope if name in self.problem.objects_of(p.types)] for p in parameters
+            ]
+            for function, parameters in self.problem.domain.functions.items()
+        }
+        if sum(math.prod(map(len, objects)) for objects in choices.values()) > len(values):
+            return {term: value for term, value in values.items() if all(map(scope.__contains__, term.args))}
+        terms = (Atom(function, row) for function, objects in choices.items() for row in product(*objects))
+        return {term: values[term] for term in (Atom(TOTAL_COST), *terms) if term in values}

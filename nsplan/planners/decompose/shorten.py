@@ -27,7 +27,8 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
     """Which steps to keep. Each is left out on trial, along with the later steps that then cannot run.
 
     The trial succeeds once nothing is missing any more. It looks less far ahead in longer plans, which
-    keeps the time linear. Plans with conditional effects or compound conditions are kept whole.
+    keeps the time linear. Plans with changing numbers, conditional effects or compound conditions are
+    kept whole.
     """
     keep = [True] * len(steps)
     goal = _goal(problem)
@@ -72,7 +73,8 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
 
 def _goal(problem: Problem) -> set[Fact] | None:
     parts = conjuncts(normal_form(problem.goal))
-    if problem.domain.derived or not all(isinstance(part, Atom | Not) for part in parts):
+    domain = problem.domain
+    if domain.derived or domain.numeric_fluents or not all(isinstance(part, Atom | Not) for part in parts):
         return None
     return {atom if positive else (*atom, False) for part in parts for atom, positive in literals(part)}
 

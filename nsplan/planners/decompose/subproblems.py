@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Result, Status
 
+ALL_SCOPES = 99
 # A wider scope cures "unsolvable", but seldom "too hard".
 _MAX_HARD_FAILURES = 2
 # A remembered subplan may be longer than need be here, so these uses search all the same.
@@ -76,7 +77,7 @@ class Subproblems:
         simulator = self.simulator
         mark, tables = len(simulator.trail), simulator.facts.tables
         if (
-            all(map(simulator.apply, steps))
+            all(map(self._apply, steps))
             and (not self._has_cost_terms or all(has_cost(self.problem, step) for step in steps))
             and all(map(simulator.holds, (*goals, *self._kept_conditions)))
             and all(
@@ -90,20 +91,40 @@ class Subproblems:
 
     def reuse(self, goals: Sequence[Formula]) -> Subplan | None:
         """Take a remembered subplan, if one applies."""
+        return self._reuse(goals)
+
+    def search(self, goals: Sequence[Formula], tries: int = ALL_SCOPES) -> Subplan | None:
+        """Take a subplan that the planner finds in one of the first scopes."""
+        return self._search(goals, tries)
+
+    def starting_points(self) -> Iterable[str]:
+        """The objects at which the next subplan had best start, if not where the last one ended."""
+        return ()
+
+    def _apply(self, step: Step) -> bool:
+        return self.simulator.apply(step)
+
+    def _is_hopeless(self, goals: Sequence[Formula], rejected: Sequence[Step]) -> bool:
+        """Whether a wider scope would not mend this plan, which failed in the full state."""
+        return False
+
+    def _solve(self, subproblem: Problem) -> Result:
+        return attempt(self.planner, subproblem, self.budget)
+
+    def _reuse(self, goals: Sequence[Formula]) -> Subplan | None:
         mark = len(self.simulator.trail)
         for macro, steps in self.library.candidates(goals):
             if self.take(goals, steps):
                 macro.uses += 1
                 if macro.uses in _RECHECKED_USES and len(steps) > len(goals) + 1:
                     self.simulator.roll_back(mark)
-                    if fresh := self.search(goals, tries=1, shorter_than=len(steps)):
+                    if fresh := self._search(goals, tries=1, shorter_than=len(steps)):
                         return fresh
                     self.take(goals, steps)
                 return Subplan(steps, ["reuse"] * len(steps))
         return None
 
-    def search(self, goals: Sequence[Formula], tries: int = 99, shorter_than: int = 0) -> Subplan | None:
-        """Take a subplan that the planner finds in one of the first scopes."""
+    def _search(self, goals: Sequence[Formula], tries: int, shorter_than: int = 0) -> Subplan | None:
         mark, hard_failures = len(self.simulator.trail), 0
         for _, scope in zip(range(tries), self.scopes.widening(objects_in(And(tuple(goals)))), strict=False):
             result = self._ask(scope, goals)
@@ -114,6 +135,8 @@ class Subproblems:
                 self.library.remember(goals, result.plan)
                 self.take(goals, result.plan)
                 return Subplan(result.plan, result.origins)
+            if result.plan is not None and self._is_hopeless(goals, result.plan):
+                break
             hard_failures += result.status not in (Status.SOLVED, Status.UNSOLVABLE)
             if hard_failures == _MAX_HARD_FAILURES:
                 break
@@ -127,7 +150,7 @@ class Subproblems:
         return None
 
     def _ask(self, scope: dict[str, None], goals: Sequence[Formula]) -> Result:
-        result = attempt(self.planner, self._within(scope, goals), self.budget)
+        result = self._solve(self._within(scope, goals))
         self.budget.check()
         if result.plan is None:
             return result
@@ -147,6 +170,6 @@ class Subproblems:
             {name: problem.objects[name] for name in scope},
             frozenset(facts),
             And(tuple(dict.fromkeys([*goals, *kept]))),
-            {term: value for term, value in problem.values.items() if all(map(inside, term.args))},
+            self.scopes.values_within(scope, self.simulator.values),
             problem.minimize_cost,
         )
