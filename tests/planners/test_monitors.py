@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import nsplan
 from nsplan.errors import InputError
 from nsplan.models import Scripted
-from nsplan.pddl import Atom, parse
+from nsplan.pddl import Atom, Step, parse
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.simulator import Simulator
 from nsplan.planners import MCTS, Decompose, FastDownward, Search
@@ -49,7 +49,8 @@ def condition(rng, terms, depth=2):
         return rng.choice([f"(= {x} {y})", f"(path {x} {y})", "(exists (?s - small) (lonely ?s))", compared])
     if kind in ("exists", "forall"):
         name = rng.choice(["?x", "?y", "?v2"])
-        return f"({kind} ({name} - {rng.choice(['small', 'thing'])}) {condition(rng, [*terms, name], depth - 1)})"
+        body = condition(rng, [*terms, name], depth - 1)
+        return f"({kind} ({name} - {rng.choice(['small', 'thing'])}) {body})"
     return f"({kind} {' '.join(condition(rng, terms, depth - 1) for _ in range(1 if kind == 'not' else 2))})"
 
 
@@ -60,7 +61,8 @@ def effects(rng, terms):
     operator = rng.choice(["increase", "decrease", "assign"])
     numeric = f"({operator} (level {rng.choice(terms)}) {rng.choice(['1', '(level ?x)'])})"
     inner = [*terms, "?y"]
-    return f"""{change(terms)} {change(terms)} (when {condition(rng, terms, 0)} (and {change(terms)} {numeric}))
+    return f"""{change(terms)} {change(terms)}
+        (when {condition(rng, terms, 0)} (and {change(terms)} {numeric}))
         (forall (?y - {rng.choice(["small", "thing"])}) (when {condition(rng, inner, 1)} {change(inner)}))"""
 
 
@@ -124,7 +126,8 @@ def ward(rules, items=2):
     names = [f"i{number}" for number in range(items)]
     return parse(
         WARD,
-        f"""(define (problem round) (:domain ward) (:objects store icu bed hall lift - room {" ".join(names)} - item)
+        f"""(define (problem round) (:domain ward)
+        (:objects store icu bed hall lift - room {" ".join(names)} - item)
         (:init (at store) (free) {" ".join(f"(door {a} {b}) (door {b} {a})" for a, b in DOORS)}
                {" ".join(f"(in {name} store)" for name in names)})
         (:goal (and {" ".join(f"(in {name} bed)" for name in names)})) (:constraints (and {rules})))""",
@@ -216,3 +219,16 @@ def test_a_subgoal_names_the_condition_that_its_monitor_awaits():
 def test_a_rule_with_a_time_is_refused():
     with pytest.raises(InputError, match="depends on the clock"):
         compiled(ward("(within 3 (at bed))"))
+
+
+@pytest.mark.parametrize(("charge", "is_allowed"), [(6, True), (5, False)])
+def test_a_durative_action_as_one_step_keeps_a_rule_while_it_runs(charge, is_allowed):
+    problem = parse(
+        """(define (domain lift) (:requirements :durative-actions :fluents) (:predicates (up))
+        (:functions (power))
+        (:durative-action raise :parameters () :duration (= ?duration 2) :condition (and)
+          :effect (and (at start (decrease (power) 4)) (at end (increase (power) 4)) (at end (up)))))""",
+        f"""(define (problem once) (:domain lift) (:init (= (power) {charge})) (:goal (up))
+        (:constraints (always (>= (power) 2))))""",
+    )
+    assert Simulator(compiled(problem)).apply(Step("raise")) == is_allowed

@@ -1,8 +1,4 @@
-"""Compiles constraints into preconditions, goals and monitors: predicates that remember what has happened.
-
-The method is TCORE's (Bonassi et al., 2021), on action schemas. A step that would end in a state that breaks
-a rule cannot be taken, and the compiled problem has exactly the plans of the original one.
-"""
+"""What each kind of rule adds to the initial state, the goal and the actions."""
 
 from __future__ import annotations
 
@@ -11,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.analysis.regression import Regression, symbols, with_dependents
+from nsplan.analysis.regression import Regression
 from nsplan.analysis.simplification import FALSE, Case, any_of, arguments
-from nsplan.errors import InputError
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action, Effect
 from nsplan.pddl.constraints import Constraint
@@ -21,26 +16,22 @@ from nsplan.pddl.formulas import (
     TRUE,
     And,
     Atom,
-    Exists,
     Forall,
     Formula,
     Not,
     Parameter,
-    bind,
     conjunction,
-    conjuncts,
     objects_in,
 )
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import FrozenDict, Rule
-from nsplan.result import Result, Status
+from nsplan.pddl.values import Rule
 
 # From this many on, rules that differ only in their objects become one rule over a table of facts. An object
 # that an action names is in every subproblem, and Fast Downward multiplies out disjunctive preconditions.
 _MANY_ALIKE = 3
 
 
-class _Watched(NamedTuple):
+class Watched(NamedTuple):
     """A rule for the values of its variables that satisfy `guard`, which the facts in `table` define."""
 
     rule: Constraint
@@ -49,95 +40,7 @@ class _Watched(NamedTuple):
     table: tuple[Atom, ...]
 
 
-def compiled(problem: Problem) -> Problem:
-    """The problem without constraints, whose plans are those that keep them."""
-    if not problem.constraints:
-        return problem
-    _require_compilable(problem)
-    domain, prefix, watched = problem.domain, _prefix(problem), list(_watched(problem))
-    strata = list(domain.strata)
-
-    def guarded(action: Action) -> Action:
-        regression = Regression(problem, action, f"{prefix}after-{len(strata)}-")
-        action = _guarded(regression, watched)
-        strata.extend(regression.copies())
-        return action
-
-    actions = {name: guarded(action) for name, action in domain.actions.items()}
-    durative = {
-        n: replace(a, start=guarded(a.start), end=guarded(a.end)) for n, a in domain.durative_actions.items()
-    }
-    init = problem.init.union(*(each.table for each in watched))
-    start = Simulator(replace(problem, init=init))
-    init = init.union(*(_initial(each, start) for each in watched))
-    goals = [goal for each in watched for goal in _goals(each, start)]
-    predicates = {**domain.predicates, **_signatures(watched, strata[len(domain.strata) :])}
-    if _broken_at_start(problem):
-        predicates[f"{prefix}kept"] = ()
-        goals = [Atom(f"{prefix}kept")]
-    named = [name for each in watched for part in each.rule.conditions for name in objects_in(part)]
-    domain = replace(
-        domain,
-        constants=FrozenDict({**domain.constants, **{name: problem.objects[name] for name in named}}),
-        predicates=FrozenDict(predicates),
-        actions=FrozenDict(actions),
-        durative_actions=FrozenDict(durative),
-        strata=tuple(strata),
-    )
-    return replace(
-        problem, domain=domain, init=init, goal=conjunction([*goals, problem.goal]), constraints=()
-    )
-
-
-def restored(result: Result, problem: Problem) -> Result:
-    """A result for `compiled(problem)`, in the terms of `problem`."""
-    if not problem.constraints:
-        return result
-    watched = {each.monitor.predicate: each for each in _watched(problem)}
-
-    def meaning(goal: Formula) -> Formula:
-        """A part of the plan that serves monitors alone is named after the conditions that they await."""
-        own, awaited = [], []
-        for part in conjuncts(goal):
-            if isinstance(part, Atom) and (each := watched.get(part.predicate)):
-                awaited.append(
-                    bind(each.rule.conditions[-1], dict(zip(each.monitor.args, part.args, strict=True)))
-                )
-            else:
-                own.append(part)
-        parts = own or awaited
-        return parts[0] if len(parts) == 1 else And(tuple(parts))
-
-    subgoals = tuple(
-        replace(subgoal, goal=meaning(subgoal.goal)) if symbols(subgoal.goal) & watched.keys() else subgoal
-        for subgoal in result.subgoals
-    )
-    if result.plan is None and (broken := _broken_at_start(problem)):
-        return replace(result, status=Status.UNSOLVABLE, message=f"the initial state breaks {broken[0]}")
-    if result.status == Status.UNSOLVABLE:
-        return replace(result, message="no plan reaches the goal and keeps the constraints")
-    return replace(result, subgoals=subgoals, problem=result.problem and problem)
-
-
-def _require_compilable(problem: Problem) -> None:
-    timed = with_dependents(problem.domain, {literal.atom.predicate for literal in problem.timed_literals})
-    for rule in problem.constraints:
-        if rule.times or (rule.kind != "at end" and symbols(And(rule.conditions)) & timed):
-            raise InputError(f"{rule} depends on the clock, so it cannot become a condition of actions")
-
-
-def _broken_at_start(problem: Problem) -> list[Constraint]:
-    start = Simulator(problem)
-    return [
-        rule for rule in problem.constraints if start.holds(Exists(rule.variables, _forbidden_at_start(rule)))
-    ]
-
-
-def _forbidden_at_start(rule: Constraint) -> Formula:
-    return {"always": Not(rule.conditions[0]), "sometime-before": rule.conditions[0]}.get(rule.kind, FALSE)
-
-
-def _prefix(problem: Problem) -> str:
+def free_prefix(problem: Problem) -> str:
     """No name in the problem starts with this."""
     domain = problem.domain
     names = [
@@ -150,11 +53,11 @@ def _prefix(problem: Problem) -> str:
     return prefix
 
 
-def _watched(problem: Problem) -> Iterator[_Watched]:
+def watched_rules(problem: Problem) -> Iterator[Watched]:
     alike: defaultdict[tuple[Constraint, tuple[Parameter, ...]], dict[Constraint, tuple[str, ...]]] = (
         defaultdict(dict)
     )
-    prefix = _prefix(problem)
+    prefix = free_prefix(problem)
     for rule in problem.constraints:
         names = objects_in(And(rule.conditions))
         # No file can spell these variables, so no quantifier captures them.
@@ -165,12 +68,12 @@ def _watched(problem: Problem) -> Iterator[_Watched]:
     for number, ((shape, slots), rules) in enumerate(alike.items(), 1):
         if len(rules) < _MANY_ALIKE or shape.kind == "at end":
             for copy, rule in enumerate(rules, 1):
-                yield _Watched(rule, _monitor(f"{prefix}{number}-{copy}", rule), TRUE, ())
+                yield Watched(rule, _monitor(f"{prefix}{number}-{copy}", rule), TRUE, ())
         else:
             rule = replace(shape, variables=(*slots, *shape.variables))
             guard = Atom(f"{prefix}{number}-applies", tuple(slot.name for slot in slots))
             table = tuple(Atom(guard.predicate, row) for row in rules.values())
-            yield _Watched(rule, _monitor(f"{prefix}{number}", rule), guard, table)
+            yield Watched(rule, _monitor(f"{prefix}{number}", rule), guard, table)
 
 
 def _monitor(name: str, rule: Constraint) -> Atom:
@@ -185,8 +88,8 @@ def _has_monitor(rule: Constraint) -> bool:
     return rule.kind not in ("always", "at end")
 
 
-def _signatures(
-    watched: Sequence[_Watched], strata: Sequence[Sequence[Rule]]
+def signatures(
+    watched: Sequence[Watched], strata: Sequence[Sequence[Rule]]
 ) -> dict[str, tuple[Parameter, ...]]:
     arities = {rule.predicate: len(rule.parameters) for stratum in strata for rule in stratum}
     found = {name: tuple(Parameter(f"?x{n}") for n in range(arity)) for name, arity in arities.items()}
@@ -200,19 +103,19 @@ def _signatures(
     return found
 
 
-def _instances(each: _Watched, start: Simulator, condition: Formula) -> list[Atom]:
+def _instances(each: Watched, start: Simulator, condition: Formula) -> list[Atom]:
     bindings = start.solutions(each.rule.variables, And((each.guard, condition)), {})
     return list(dict.fromkeys(map(each.monitor.bind, bindings)))
 
 
-def _initial(each: _Watched, start: Simulator) -> list[Atom]:
+def initial_facts(each: Watched, start: Simulator) -> list[Atom]:
     first, last = each.rule.conditions[0], each.rule.conditions[-1]
     if each.rule.kind == "sometime-after":
         return _instances(each, start, Not(And((first, Not(last)))))
     return _instances(each, start, last) if _has_monitor(each.rule) else []
 
 
-def _goals(each: _Watched, start: Simulator) -> Sequence[Formula]:
+def goals_of(each: Watched, start: Simulator) -> Sequence[Formula]:
     rule, first = each.rule, each.rule.conditions[0]
     if rule.kind == "at end":
         return [Forall(rule.variables, first) if rule.variables else first]
@@ -221,7 +124,7 @@ def _goals(each: _Watched, start: Simulator) -> Sequence[Formula]:
     return _instances(each, start, TRUE) if rule.kind == "sometime-after" else []
 
 
-def _guarded(regression: Regression, watched: Sequence[_Watched]) -> Action:
+def guarded_action(regression: Regression, watched: Sequence[Watched]) -> Action:
     action = regression.action
     forbidden: list[Case] = []
     effects: list[Effect] = []
@@ -234,7 +137,7 @@ def _guarded(regression: Regression, watched: Sequence[_Watched]) -> Action:
         )
         monitor = monitor.bind(renaming)
         # What must not become true, and in which states.
-        breaches = {
+        breaches: dict[str, tuple[Formula, Formula]] = {
             "always": (Not(first), TRUE),
             "sometime-before": (first, Not(monitor)),
             "at-most-once": (first, And((monitor, Not(first)))),
