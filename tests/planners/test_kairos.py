@@ -150,6 +150,14 @@ def test_kairos_proves_a_numeric_goal_unreachable():
     assert nsplan.solve(problem, Kairos()).status == Status.UNSOLVABLE
 
 
+@needs_kairos
+def test_a_rounding_error_is_no_proof():
+    domain = COUNTER[0].replace("(increase (n) 1)", "(increase (n) 0.1)")
+    problem = nsplan.parse(domain, COUNTER[1].replace("(>= (n) 3)", "(= (n) 0.3)"))
+    assert nsplan.validate(problem, ["(add)"] * 3)
+    assert nsplan.solve(problem, Kairos()).status != Status.UNSOLVABLE
+
+
 @needs_posix
 def test_its_claim_that_a_timed_problem_is_unsolvable_is_no_proof(tmp_path):
     result = nsplan.solve(nsplan.parse(TIMED, ROOMS), program(tmp_path, "sys.exit(10)"))

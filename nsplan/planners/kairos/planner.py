@@ -16,6 +16,7 @@ from nsplan.pddl.features import Feature
 from nsplan.planners.downward.export import export
 from nsplan.planners.kairos.plans import read_plan, retimings
 from nsplan.planners.kairos.program import find_program, limit_arguments
+from nsplan.planners.kairos.proofs import assumption
 from nsplan.planners.process import LOG, run
 from nsplan.result import Result, Status, solved_by
 
@@ -101,10 +102,8 @@ def _without_idle_costs(problem: Problem) -> Problem:
 
 
 def _failure(problem: Problem, code: int | None, log: str) -> Result:
-    if code == _UNSOLVABLE and Feature.TIME in problem.features:
-        # PDDL allows both, so this is no proof.
-        message = "Kairos found no plan in which events are epsilon apart and no step overlaps itself"
-        return Result(Status.GAVE_UP, message=message)
+    if code == _UNSOLVABLE and (assumed := assumption(problem)):
+        return Result(Status.GAVE_UP, message=f"Kairos found no plan in which {assumed}")
     if code in _STATUSES:
         status, meaning = _STATUSES[code]
         return Result(status, message=f"Kairos {meaning}")
