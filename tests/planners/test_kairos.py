@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import subprocess
 import sys
 
 import pytest
@@ -59,6 +60,12 @@ class Classical:
     def solve(self, problem, budget):
         assert not problem.features
         return Search().solve(problem, budget)
+
+
+def test_a_classical_task_does_not_load_kairos():
+    code = f"import sys, nsplan; nsplan.solve(nsplan.parse({PLAIN!r}, {ROOMS!r})); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "kairos" not in loaded
 
 
 def test_a_planner_without_features_is_refused_by_name():
@@ -126,6 +133,7 @@ def test_steps_that_must_overlap_go_to_kairos(race):
 
 def test_without_kairos_only_overlap_is_out_of_reach(monkeypatch):
     monkeypatch.setattr(default_beyond_classical, "packaged_program", lambda: None)
+    monkeypatch.setattr("nsplan.planners.kairos.program.packaged_program", lambda: None)
     assert nsplan.solve(nsplan.parse(TIMED, ROOMS)).solved
     assert nsplan.solve(nsplan.parse(*COUNTER)).solved
     result = nsplan.solve(nsplan.parse(*OVERLAP))

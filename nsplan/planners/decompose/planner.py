@@ -18,8 +18,6 @@ from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.planners.decompose.team import TeamSubproblems
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
-from nsplan.planners.kairos.planner import Kairos
-from nsplan.planners.kairos.program import packaged_program
 from nsplan.planners.one_step import OneStepDomain
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
 from nsplan.planners.route import Route
@@ -109,6 +107,10 @@ class Decompose:
 
     def _numeric_planner(self, timeout: float | None = None) -> Planner | None:
         if self._is_default:
+            # Loaded late, so that a classical task does not pay for it.
+            from nsplan.planners.kairos.planner import Kairos
+            from nsplan.planners.kairos.program import packaged_program
+
             return Kairos(timeout=timeout) if packaged_program() else None
         return self.planner if Feature.NUMBERS in features_of(self.planner) else None
 
