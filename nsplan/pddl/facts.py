@@ -49,8 +49,9 @@ class Facts:
         if args in table:
             return False
         table[args] = None
-        for key, index in self._indexes[predicate].values():
-            index.setdefault(key(args), {})[args] = None
+        if indexes := self._indexes[predicate]:
+            for key, index in indexes.values():
+                index.setdefault(key(args), {})[args] = None
         return True
 
     def remove(self, predicate: str, args: Row) -> bool:
@@ -59,8 +60,9 @@ class Facts:
         if args not in table:
             return False
         del table[args]
-        for key, index in self._indexes[predicate].values():
-            del index[key(args)][args]
+        if indexes := self._indexes[predicate]:
+            for key, index in indexes.values():
+                del index[key(args)][args]
         return True
 
     def clear(self, predicate: str) -> None:
