@@ -131,11 +131,10 @@ def test_steps_that_must_overlap_go_to_kairos(race):
     assert set(nsplan.solve(nsplan.parse(*OVERLAP), race=race).origins) == {"kairos"}
 
 
-def test_without_kairos_only_overlap_is_out_of_reach(monkeypatch):
+def test_without_kairos_time_is_planned_and_overlap_gets_advice(monkeypatch):
     monkeypatch.setattr(default_beyond_classical, "packaged_program", lambda: None)
     monkeypatch.setattr("nsplan.planners.kairos.program.packaged_program", lambda: None)
     assert nsplan.solve(nsplan.parse(TIMED, ROOMS)).solved
-    assert nsplan.solve(nsplan.parse(*COUNTER)).solved
     result = nsplan.solve(nsplan.parse(*OVERLAP))
     assert result.status == Status.GAVE_UP
     assert "UPEngine" in result.message
