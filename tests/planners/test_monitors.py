@@ -39,19 +39,30 @@ def fact(rng, terms):
     return f"({' '.join([name, *rng.choices(terms, k=arity)])})"
 
 
-def condition(rng, terms, depth=2):
+def comparison(rng, terms):
     x, y = rng.choices(terms, k=2)
-    kind = rng.choice(["fact", "fact", "other", *["not", "and", "or", "exists", "forall"] * bool(depth)])
-    if kind == "fact":
-        return fact(rng, terms)
-    if kind == "other":
-        compared = f"({rng.choice(['<', '=', '>='])} (+ (level {x}) 1) (* 2 (level {y})))"
-        return rng.choice([f"(= {x} {y})", f"(path {x} {y})", "(exists (?s - small) (lonely ?s))", compared])
+    return f"({rng.choice(['<', '=', '>='])} (* 2 (level {x})) (+ 1 {rng.choice(['1', f'(level {y})'])}))"
+
+
+def derived(rng, terms):
+    x, y = rng.choices(terms, k=2)
+    return rng.choice([f"(path {x} {y})", f"(exists (?s - small) (and (lonely ?s) (not (= ?s {x}))))"])
+
+
+def anything(rng, terms):
+    return rng.choice([fact, fact, fact, comparison, derived])(rng, terms)
+
+
+def condition(rng, terms, depth, leaf=anything):
+    kind = rng.choice(["leaf", "leaf", *["not", "and", "or", "exists", "forall"] * bool(depth)])
+    if kind == "leaf":
+        return leaf(rng, terms)
     if kind in ("exists", "forall"):
         name = rng.choice(["?x", "?y", "?v2"])
-        body = condition(rng, [*terms, name], depth - 1)
+        body = condition(rng, [*terms, name], depth - 1, leaf)
         return f"({kind} ({name} - {rng.choice(['small', 'thing'])}) {body})"
-    return f"({kind} {' '.join(condition(rng, terms, depth - 1) for _ in range(1 if kind == 'not' else 2))})"
+    parts = [condition(rng, terms, depth - 1, leaf) for _ in range(1 if kind == "not" else 2)]
+    return f"({kind} {' '.join(parts)})"
 
 
 def effects(rng, terms):
@@ -61,22 +72,22 @@ def effects(rng, terms):
     operator = rng.choice(["increase", "decrease", "assign"])
     numeric = f"({operator} (level {rng.choice(terms)}) {rng.choice(['1', '(level ?x)'])})"
     inner = [*terms, "?y"]
-    return f"""{change(terms)} {change(terms)}
+    return f"""{change(terms)} {change(terms)} {rng.choice(["", "(increase (level ?x) 1)"])}
         (when {condition(rng, terms, 0)} (and {change(terms)} {numeric}))
         (forall (?y - {rng.choice(["small", "thing"])}) (when {condition(rng, inner, 1)} {change(inner)}))"""
 
 
-def random_task(rng):
+def random_task(rng, leaf):
     terms = ["?x", "?v1"]
     domain = RANDOM.format(condition(rng, terms, 0), effects(rng, terms), effects(rng, ["?x"]))
     kind, form = rng.choice(list(KINDS)), rng.choice(["ground", "forall", "listed"])
     terms = OBJECTS if form == "ground" else ["?r", "?r", "c"]
-    rule = f"({kind} {' '.join(condition(rng, terms) for _ in range(KINDS[kind]))})"
+    rule = f"({kind} {' '.join(condition(rng, terms, 2, leaf) for _ in range(KINDS[kind]))})"
     if form == "forall":
         rule = f"(forall (?r - thing) {rule})"
     elif form == "listed":
         rule = " ".join(rule.replace("?r", name) for name in ("a", "b", "d"))
-    init = [fact(rng, OBJECTS) for _ in range(3)] + [f"(= (level {x}) {rng.randrange(3)})" for x in OBJECTS]
+    init = [fact(rng, OBJECTS) for _ in range(5)] + [f"(= (level {x}) {rng.randrange(3)})" for x in "abcd"]
     return parse(
         domain,
         f"""(define (problem random) (:domain random) (:objects a b d e - small c - thing)
@@ -84,10 +95,11 @@ def random_task(rng):
     )
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@pytest.mark.parametrize("leaf", [fact, comparison, derived, anything])
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.randoms(use_true_random=True))
-def test_the_compiled_problem_allows_exactly_what_the_monitor_does(rng):
-    problem = random_task(rng)
+def test_the_compiled_problem_allows_exactly_what_the_monitor_does(leaf, rng):
+    problem = random_task(rng, leaf)
     plain = compiled(problem)
     assert not plain.constraints
     original, guarded = Simulator(problem), Simulator(parse(str(plain.domain), str(plain)))
