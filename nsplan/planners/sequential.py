@@ -86,10 +86,11 @@ def _earliest(problem: Problem, steps: Sequence[Step], durations: Sequence[float
 
 
 def _windows(problem: Problem) -> dict[Atom, list[Window]]:
-    """When each fact that only the clock changes is safely true."""
+    """When each fact that only the clock makes true is safely so."""
+    added = {atom.predicate for effect in problem.domain.effects for atom in effect.adds}
     windows: dict[Atom, list[Window]] = {}
     for time, atom, value in sorted(problem.timed_literals):
-        if isinstance(value, bool) and atom.predicate not in problem.domain.fluents:
+        if isinstance(value, bool) and atom.predicate not in added:
             spans = windows.setdefault(atom, [(0, math.inf)] if atom in problem.init else [])
             is_open = bool(spans) and spans[-1][1] == math.inf
             if value and not is_open:

@@ -14,12 +14,12 @@ from nsplan.errors import InputError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import within_constraints
+from nsplan.evaluation.suites import deliveries, within_constraints
 from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load, validate
 
-PARTS = ("tasks", "verdicts", "constraints")
+PARTS = ("tasks", "verdicts", "constraints", "deliveries")
 
 _DATA = "beyond-classical"
 _SECONDS = 30
@@ -33,6 +33,9 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     if part == "constraints":
         yield from within_constraints.cases(part, settings)
+        return
+    if part == "deliveries":
+        yield from deliveries.cases(part, settings)
         return
     root = settings.folder(_DATA)
     splits = dict(list(_splits(root, settings))[: settings.episodes])
@@ -94,6 +97,8 @@ def _judge(folder: Path, plan: str, expected: bool) -> Row:
 def report(part: str, rows: list[Row]) -> str:
     if part == "constraints":
         return within_constraints.report(rows)
+    if part == "deliveries":
+        return deliveries.report(rows)
     totals = [
         [split, sum(row["success"] for row in group), len(group)]
         for (split,), group in grouped(rows, "split").items()

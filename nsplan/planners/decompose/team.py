@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from heapq import nsmallest
 from typing import NamedTuple
 
 from nsplan.analysis.accesses import binding_of
@@ -47,17 +49,28 @@ class TeamSubproblems(NumericSubproblems):
         self._lasted: dict[Step, float] = {}
         self._alone: str | None = None
         self._patience = _PATIENCE
+        self._failures: Counter[str] = Counter()
+        self._not_before = dict.fromkeys(self._busy, 0.0)
 
     def reuse(self, goals: Goals) -> Subplan | None:
         return self._assigned(super().reuse, goals, next(iter(self._candidates(goals)), None))
 
     def search(self, goals: Goals, tries: int = ALL_SCOPES) -> Subplan | None:
         find = partial(super().search, tries=tries)
-        for agent in self._candidates(goals):
+        candidates = self._candidates(goals)
+        for rank, agent in enumerate(candidates):
+            before = self._busy[agent]
             if found := self._assigned(find, goals, agent):
+                for failed in candidates[:rank]:
+                    self._pass_over(failed, self._busy[agent], self._busy[agent] - before)
                 return found
             self._patience -= 1
         return self._assigned(find, goals, None)
+
+    def _pass_over(self, agent: str, until: float, pause: float) -> None:
+        """An agent that keeps failing where others succeed is asked ever more seldom."""
+        self._not_before[agent] = until + pause * (2 ** self._failures[agent] - 1)
+        self._failures[agent] += 1
 
     def starting_points(self) -> Iterator[str]:
         for agent in self._candidates(())[:1]:
@@ -72,7 +85,7 @@ class TeamSubproblems(NumericSubproblems):
         names_agent = any(name in self._busy for name in objects_in(And(tuple(goals))))
         if len(self._busy) < 2 or names_agent or self._patience <= 0:
             return []
-        return sorted(self._busy, key=self._busy.__getitem__)[:_AGENTS_TRIED]
+        return nsmallest(_AGENTS_TRIED, self._busy, key=lambda a: max(self._busy[a], self._not_before[a]))
 
     def _assigned(
         self, find: Callable[[Goals], Subplan | None], goals: Goals, agent: str | None
@@ -84,6 +97,7 @@ class TeamSubproblems(NumericSubproblems):
         self._alone = None
         if found and agent:
             self._patience += 1
+            del self._failures[agent]
         for step in found.steps if found else ():
             for name in step.args:
                 if name in self._busy:
