@@ -29,7 +29,8 @@ TANK = """(define (domain tank) (:requirements :numeric-fluents) (:predicates (d
   (:functions (level) (spent))
   (:action pump :parameters () :effect (increase (level) 1))
   (:action tally :parameters (?j) :effect (and (ready ?j) (increase (spent) 1)))
-  (:action work :parameters (?j) :precondition (>= (level) 3) :effect (and (done ?j) (decrease (level) 3))))"""
+  (:action work :parameters (?j) :precondition (>= (level) 3)
+    :effect (and (done ?j) (decrease (level) 3))))"""
 
 
 def shop(init="(open)", constraints=""):
