@@ -11,11 +11,9 @@ from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
 from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import conjunction, conjuncts
-from nsplan.planners.decompose.numbers import NumericSubproblems
 from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
-from nsplan.planners.decompose.team import TeamSubproblems
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.one_step import OneStepDomain
@@ -100,8 +98,12 @@ class Decompose:
             if exact is planner:
                 planner = Search()
         if isinstance(problem.domain, OneStepDomain):
+            from nsplan.planners.decompose.team import TeamSubproblems
+
             return TeamSubproblems(problem, planner, exact, budget, problem.domain.durations)
         if Feature.NUMBERS in problem.features:
+            from nsplan.planners.decompose.numbers import NumericSubproblems
+
             return NumericSubproblems(problem, planner, exact, budget)
         return Subproblems(problem, planner, budget)
 
