@@ -42,6 +42,7 @@ class NumericSubproblems(Subproblems):
         }
         # The terms in the comparisons that the latest replays failed.
         self._short: dict[Atom, None] = {}
+        self._ended_short = False
         if self._has_numbers:
             self.library.tries = _RENAMINGS
 
@@ -117,17 +118,19 @@ class NumericSubproblems(Subproblems):
             self._is_exact = False
 
     def _apply(self, step: Step) -> bool:
+        self._ended_short = False
         if self.simulator.apply(step):
             return True
         binding = binding_of(self.problem, step)
         for condition, terms in self._numeric_conditions[step.name]:
             if not self.simulator.holds(condition, binding):
                 self._short.update(dict.fromkeys(term.bind(binding) for term in terms))
+                self._ended_short = True
         return False
 
     def _is_hopeless(self, goals: Goals, rejected: Sequence[Step]) -> bool:
         """More objects do not mend numbers that the planner cannot see. Other objects in its plan may."""
-        if self._is_exact or not self._short:
+        if self._is_exact or not self._ended_short:
             return False
         self.library.remember(goals, rejected)
         return True
