@@ -23,6 +23,7 @@ until while
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
 CAUSATIVES = ("put", "place", "move", "bring", "take", "carry")
+WISHES = ("want", "need")
 _AGREEING_FORMS = {"is": "be", "are": "be", "has": "have", "goes": "go", "their": "its"}
 
 

@@ -155,3 +155,15 @@ def test_a_scene_sentence_that_gives_no_fact_is_quoted():
         "Put the scarf in the wardrobe.", scene="The scarf has a hole.", model=Small("Now: none"), **KNOWN
     )
     assert any('"The scarf has a hole." gave no fact' in warning.message for warning in formulation.warnings)
+
+
+def test_what_is_asked_of_one_of_a_group_is_asked_of_all():
+    model = Small("Goal: in(red shirt, hook)", "Yes")
+    formulation = nsplan.formulate("Get each shirt up onto the hook.", model=model, **KNOWN)
+    assert goal(formulation) == "(and (in red-shirt hook) (in tan-shirt hook))"
+
+
+def test_a_group_that_is_only_partly_covered_is_an_error():
+    model = Small("Goal: in(red shirt, hook)", "Yes")
+    formulation = nsplan.formulate("Get the shirts onto the spots.", model=model, **KNOWN)
+    assert not formulation.understood and "the same of tan-shirt" in formulation.message

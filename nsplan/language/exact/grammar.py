@@ -11,7 +11,16 @@ from typing import Literal, NamedTuple
 from nsplan.budget import checkpoint
 from nsplan.language.exact.objects import Objects, Reference, Words
 from nsplan.language.vocabulary import Vocabulary
-from nsplan.language.words import CAUSATIVES, FUNCTION_WORDS, indexes, name_words, number, stem, tokens
+from nsplan.language.words import (
+    CAUSATIVES,
+    FUNCTION_WORDS,
+    WISHES,
+    indexes,
+    name_words,
+    number,
+    stem,
+    tokens,
+)
 from nsplan.pddl import Atom
 from nsplan.pddl.formulas import OBJECT
 
@@ -150,6 +159,8 @@ class Grammar:
         if len(parts) == 5 and rest == ("to", 1):
             yield Form(predicate, (0, "and", 1, "be", relation), "statement")
         if relation in _DESTINATIONS and isinstance(subject, int):
+            for verb in WISHES:
+                yield Form(predicate, ("i", stem(verb), subject, relation, *rest), "command")
             for word in (relation, *_DESTINATIONS[str(relation)]):
                 yield Form(predicate, (subject, word, *rest), "command", has_verb=False)
                 for verb in self._verbs(predicate):

@@ -10,8 +10,9 @@ from nsplan.language.drafts import Draft, said_in
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.guided.cues import Cues, alike
 from nsplan.language.guided.facts import Transcript, written
+from nsplan.language.guided.groups import for_whole_groups, left_out_of_groups
 from nsplan.language.guided.wording import Wording, spoken
-from nsplan.language.words import CAUSATIVES, name_words
+from nsplan.language.words import CAUSATIVES, WISHES, name_words
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Formula, Not
 from nsplan.pddl.formulas import literals, objects_in
@@ -34,7 +35,7 @@ class RequestReader:
         self._properties = [
             p for p in self._predicates if p in cues.lasting and len(self.domain.predicates[p]) == 1
         ]
-        self._verbs = [*CAUSATIVES, *(name_words(name)[0] for name in self.domain.actions)]
+        self._verbs = [*CAUSATIVES, *WISHES, *(name_words(name)[0] for name in self.domain.actions)]
 
     def read(self, outline: Outline) -> None:
         pool, is_open = self._pool(outline)
@@ -67,10 +68,15 @@ class RequestReader:
             facts += self._consistent(
                 list(self.transcript.ask(f"What does that ask of: {topics}?", "Goal", rest)), False
             )
+        facts = for_whole_groups(facts, outline)
         self.draft.goal |= dict.fromkeys(facts, said_in(outline.sentence, "model"))
         if not facts:
             self.draft.refuse(f'what "{outline.sentence.text}" asks for was not understood')
             return
+        if missed := left_out_of_groups(facts, outline):
+            self.draft.refuse(
+                f"{_reading(outline, facts)}, which does not ask the same of {', '.join(missed)}"
+            )
         self._check_words(outline, facts, meanings)
         self._check_facts(outline, facts, cued, is_contested=not set(proposed).issubset(facts))
 
@@ -157,8 +163,9 @@ class RequestReader:
         return [labels[meaning]] if is_meant else []
 
     def _worth_asking(self, options: list[Atom], cued: set[str], outline: Outline) -> list[Formula]:
-        """Relations, and whatever has a cue. The rest only if there is nothing else to choose."""
-        kept = [atom for atom in options if len(atom.args) > 1 or atom.predicate in cued] or options
+        """Basic relations, and whatever has a cue. The rest only if there is nothing else to choose."""
+        relations = {a.predicate for a in options if len(a.args) > 1} - self.domain.derived
+        kept = [atom for atom in options if atom.predicate in relations | cued] or options
         if outline.is_about_all:
             kept = options
         examples = self.draft.task.folder.examples
