@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
@@ -18,7 +18,7 @@ from nsplan.execution import logs
 from nsplan.execution.film import Frame, gif, save_gif
 from nsplan.execution.world import Outcome
 from nsplan.files import PathLike, WriteError
-from nsplan.pddl import Plan, Step
+from nsplan.pddl import Atom, Plan, Step
 
 if TYPE_CHECKING:
     from nsplan.language.formulation import Formulation
@@ -40,6 +40,10 @@ class Ending(StrEnum):
     UNVERIFIED = "unverified"
     """The model said that it was done, and there is no goal to check that against."""
     INTERRUPTED = "interrupted"
+    VIOLATED = "violated"
+    """A constraint was broken by something that was not foreseen. `Episode.violations` names it."""
+    NEEDS_OVERLAP = "needs-overlap"
+    """The plans that were found need steps to overlap, and a world takes one at a time."""
 
 
 class Stop(Exception):
@@ -51,7 +55,10 @@ class Stop(Exception):
 
 @dataclass(frozen=True, repr=False)
 class Episode:
-    """`steps` holds every step that was tried, and `outcomes` how each went. Events are in order of time."""
+    """`steps` holds every step that was tried, and `outcomes` how each went. Events are in order of time.
+
+    `readings` holds each number that changed, as (steps tried, term, value). `elapsed` is in the plan's time.
+    """
 
     status: Ending
     reason: str = ""
@@ -60,6 +67,14 @@ class Episode:
     events: tuple[Event, ...] = ()
     formulation: Formulation | None = None
     frames: tuple[Frame, ...] = field(default=(), compare=False)
+    violations: tuple[str, ...] = ()
+    readings: tuple[tuple[int, str, float], ...] = ()
+    elapsed: float = 0
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The last value of each number that can change."""
+        return {term: value for _, term, value in self.readings}
 
     @property
     def success(self) -> bool:
@@ -81,6 +96,9 @@ class Episode:
             "steps": [{"step": str(step), **asdict(outcome)} for step, outcome in steps],
             "events": [asdict(event) for event in self.events],
             "formulation": self.formulation and self.formulation.to_dict(),
+            "violations": list(self.violations),
+            "readings": [list(reading) for reading in self.readings],
+            "elapsed": self.elapsed,
         }
 
     def to_json(self) -> str:
@@ -97,7 +115,7 @@ class Episode:
         for number, row in logs.last_episode(path):
             try:
                 record.replay(row)
-            except (ValueError, LookupError, TypeError):
+            except (ValueError, LookupError, TypeError, AttributeError):
                 raise InputError(f"{path}: row {number} is not part of an episode") from None
         return record.episode()
 
@@ -120,6 +138,9 @@ class Record:
         self.events: list[Event] = []
         self.frames: list[Frame] = []
         self.formulation: Formulation | None = None
+        self.violations: list[str] = []
+        self.readings: list[tuple[int, str, float]] = []
+        self.elapsed: float = 0
         self._end = Ending.INTERRUPTED, "the log ends here"
         self._write, self._clock = write, time.perf_counter()
 
@@ -140,6 +161,15 @@ class Record:
     def finish(self, outcome: Outcome) -> None:
         self._add({"outcome": [bool(outcome.ok), str(outcome.message), bool(outcome.retry)]})
 
+    def measure(self, values: Mapping[Atom, float], elapsed: float) -> None:
+        """Keep the numbers that have changed, and the plan's time."""
+        if values or elapsed != self.elapsed:
+            self._add({"values": {str(term): value for term, value in values.items()}, "elapsed": elapsed})
+
+    def violate(self, rule: str) -> None:
+        self._add({"violation": rule})
+        self.note("violation", rule)
+
     def end(self, status: Ending, reason: str) -> None:
         self._end = status, reason  # Kept even if the log fails.
         self.note("end", f"{status}: {reason}")
@@ -153,13 +183,19 @@ class Record:
             self.outcomes.append(Outcome(False, "interrupted"))
         elif "outcome" in row:
             self.outcomes[-1:] = [Outcome(*row["outcome"])]
+        elif "values" in row:
+            self.readings += [(len(self.steps), term, float(v)) for term, v in row["values"].items()]
+            self.elapsed = float(row["elapsed"])
+        elif "violation" in row:
+            self.violations.append(str(row["violation"]))
         else:
             status, reason = row["end"]
             self._end = Ending(status), reason
 
     def episode(self) -> Episode:
         steps, outcomes, events = Plan(self.steps), tuple(self.outcomes), tuple(self.events)
-        return Episode(*self._end, steps, outcomes, events, self.formulation, tuple(self.frames))
+        measured = tuple(self.violations), tuple(self.readings), self.elapsed
+        return Episode(*self._end, steps, outcomes, events, self.formulation, tuple(self.frames), *measured)
 
     def _add(self, row: dict[str, Any]) -> None:
         self.replay(row)

@@ -11,11 +11,13 @@ from typing import Any
 from nsplan.errors import InputError
 from nsplan.files import PathLike, WriteError, append, is_torn, read_lines
 
-FORMAT = 1
+FORMAT = 2
+# Format 2 adds kinds of rows, and changes none.
+_READABLE = (1, 2)
 
 Row = dict[str, Any]
 
-_HEADER = json.dumps({"format": FORMAT})
+_HEADERS = {number: json.dumps({"format": number}) for number in _READABLE}
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def appending(path: PathLike | None) -> Iterator[Callable[[Row], None] | None]:
     with file:
         # The last row of an earlier episode may lack its line end.
         start = "\n" if file.seekable() and file.tell() else ""
-        append(file, f"{start}{_HEADER}\n".encode())
+        append(file, f"{start}{_HEADERS[FORMAT]}\n".encode())
         yield lambda row: append(file, json.dumps(row).encode() + b"\n")
 
 
@@ -42,7 +44,7 @@ def last_episode(path: PathLike) -> list[tuple[int, Row]]:
         line = line.strip("\0 \t\n")  # A power cut can leave zeros in place of what was written.
         if '"format"' in line and "format" in (row := _parsed(line) or {}):
             header, lines = row, []
-        elif _HEADER.startswith(line):
+        elif any(whole.startswith(line) for whole in _HEADERS.values()):
             continue  # Blank, or an episode that was cut short before it began.
         elif header is None:
             raise InputError(f"{path} is not the log of an episode: row {number} gives no format")
@@ -50,8 +52,8 @@ def last_episode(path: PathLike) -> list[tuple[int, Row]]:
             lines.append((number, line))
     if header is None:
         raise InputError(f"{path} is empty")
-    if header["format"] != FORMAT:
-        raise InputError(f"{path} has format {header['format']!r}; this release reads {FORMAT}")
+    if header["format"] not in _READABLE:
+        raise InputError(f"{path} has format {header['format']!r}; this release reads 1 to {FORMAT}")
     if lines and is_torn(lines[-1][1]):
         lines.pop()  # A kill or a full disk cut it short.
     return [(number, _parsed(line) or {}) for number, line in lines]

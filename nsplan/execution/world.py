@@ -22,6 +22,7 @@ class Observation:
     """What can be seen now: `facts`, else `text` or an `image`. With none of them, outcomes are trusted.
 
     `facts` holds all that is true and can change; facts that no action changes may be left out.
+    A number is given as `(= (battery r1) 40)`; one that is left out follows the actions' effects.
     """
 
     facts: Iterable[Atom | str] | None = None
@@ -42,11 +43,16 @@ class Observation:
     """The user's goal from now on, in PDDL or in words."""
     frames: Iterable[Any] = field(default=(), repr=False)
     """Pictures taken since the last observation. They are kept in the episode, and are not read."""
+    time: float | None = None
+    """The world's clock, in the unit of the domain's durations. Otherwise steps take as long as planned."""
 
 
 @runtime_checkable
 class World(Protocol):
-    """Something to act in. If it has `prepare(domain)`, that is called before anything moves."""
+    """Something to act in. If it has `prepare(domain)`, that is called before anything moves.
+
+    If it has `wait(duration)`, that is called where a timed plan leaves it idle.
+    """
 
     def observe(self) -> Observation: ...
 

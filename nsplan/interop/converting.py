@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from unified_planning.exceptions import UPException
 from unified_planning.io import PDDLReader
-from unified_planning.plans import ActionInstance, SequentialPlan
+from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggeredPlan
 
 from nsplan.errors import Finding, InputError, UnsupportedError
-from nsplan.pddl import Problem, Step
+from nsplan.pddl import Problem, Step, TimedPlan
 from nsplan.pddl.foreign import as_problem, pddl_name
+from nsplan.pddl.monitor import instances
+
+_FINEST_DIVISION = 10**6
+# Its reader wants `assign` in place of this `=`.
+_TIMED_VALUE = re.compile(r"(\(at [\d.]+ )\(= ")
 
 
 def from_up(problem: Any) -> Problem:
@@ -22,15 +30,18 @@ def from_up(problem: Any) -> Problem:
 def to_up(problem: Problem) -> Any:
     """unified-planning's form of a problem, in which names are in lower case."""
     problem = as_problem(problem)
+    # Its reader takes constraints from the problem only, with no `forall` around them.
+    domain = replace(problem.domain, constraints=())
+    problem = replace(problem, domain=domain, constraints=tuple(instances(problem)))
     try:
-        return PDDLReader().parse_problem_string(str(problem.domain), str(problem))
+        return PDDLReader().parse_problem_string(str(domain), _TIMED_VALUE.sub(r"\1(assign ", str(problem)))
     except Exception as error:  # Its reader raises pyparsing's errors, built-in ones and its own.
         message = f"unified-planning cannot read this problem: {error}"
         raise UnsupportedError([Finding("error", message, kind="unsupported")]) from error
 
 
 def to_up_plan(problem: Any, plan: Iterable[Step]) -> Any:
-    """A `SequentialPlan` over the actions and objects of unified-planning's `problem`."""
+    """A `SequentialPlan`, or for a timed plan a `TimeTriggeredPlan`, over unified-planning's `problem`."""
     if plan is None:
         raise InputError("there is no plan; check `result.solved` first")
     actions = {pddl_name(action.name).lower(): action for action in problem.actions}
@@ -41,4 +52,15 @@ def to_up_plan(problem: Any, plan: Iterable[Step]) -> Any:
         ]
     except (KeyError, AssertionError, UPException) as error:
         raise InputError(f"the plan does not fit the problem: {error!r}") from None
-    return SequentialPlan(steps, problem.environment)
+    if not isinstance(plan, TimedPlan):
+        return SequentialPlan(steps, problem.environment)
+    timed = [
+        (_fraction(start), step, None if duration is None else _fraction(duration))
+        for step, (start, duration) in zip(steps, plan.timings, strict=True)
+    ]
+    return TimeTriggeredPlan(timed, problem.environment)
+
+
+def _fraction(time: float) -> Fraction:
+    """Its validator compares exactly, so 0.1 must come out as 1/10."""
+    return Fraction(time).limit_denominator(_FINEST_DIVISION)

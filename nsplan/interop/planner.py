@@ -13,14 +13,19 @@ from nsplan.budget import Budget
 from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
 from nsplan.interop.converting import to_up
 from nsplan.interop.engine import STATUSES
-from nsplan.pddl import Plan, Problem
-from nsplan.pddl.foreign import as_step
+from nsplan.pddl import Feature, Plan, Problem
 from nsplan.pddl.names import Names
+from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.simulator import Simulator
 from nsplan.result import Result, solved_by
 
 # Its environment is not safe across threads, and some of its engines share files in the working folder.
 _one_at_a_time = threading.RLock()
+_FEATURES = {
+    Feature.CONSTRAINTS: "TRAJECTORY_CONSTRAINTS",
+    Feature.NUMBERS: "SIMPLE_NUMERIC_PLANNING",
+    Feature.TIME: "CONTINUOUS_TIME",
+}
 
 
 class UPEngine:
@@ -34,9 +39,11 @@ class UPEngine:
                 f"among unified-planning's installed planners: {Names('engine', planners).unknown(name)}"
             )
         self.name, self.params = name, params
+        kind = factory.engine(name).supported_kind()
+        self.features = frozenset(ours for ours, theirs in _FEATURES.items() if theirs in kind.features)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        if Simulator(problem).holds(problem.goal):
+        if not (problem.constraints or problem.timed_literals) and Simulator(problem).holds(problem.goal):
             return solved_by(self.name, Plan())
         with _one_at_a_time, warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*does not support timeout")
@@ -53,7 +60,7 @@ class UPEngine:
                     task, timeout=None if budget.remaining == math.inf else budget.remaining
                 )
         if answer.plan is not None:
-            return solved_by(self.name, Plan(map(as_step, answer.plan.actions)))
+            return solved_by(self.name, as_plan(problem, answer.plan))
         for status in (ours for ours, theirs in STATUSES.items() if theirs == answer.status):
             return Result(status, message=f"{self.name} reported {answer.status.name}")
         raise PlannerError(f"{self.name} failed with {answer.status.name}")

@@ -6,24 +6,44 @@ untouched by the start. Where that is wrong, replaying the timed plan shows it.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from nsplan.pddl.actions import Action, Assignment, Effect
-from nsplan.pddl.formulas import DURATION, TRUE, Atom, Comparison, Formula, Operation, conjunction
+from nsplan.pddl.formulas import DURATION, TRUE, Atom, Comparison, Expression, Formula, Operation, conjunction
 from nsplan.pddl.regression import FALSE, Regression, Types, negated, substitute, updated
 from nsplan.pddl.temporal import DurativeAction
 from nsplan.pddl.values import Domain
 
+_PREFERRED_BOUNDS = ("=", ">=", ">", "<=", "<")
 _OPPOSITE = {"increase": "decrease", "decrease": "increase"}
+# Regression copies the effects into each condition that they bear on, so their size needs a bound.
+MAX_CHANGES_OF_A_PREDICATE = 500
+MAX_OPERANDS = 200
+
+
+def excess_of(action: DurativeAction) -> str | None:
+    """What the action has too much of to be compressed, if anything."""
+    effects = (*action.start.effects, *action.continuous, *action.end.effects)
+    changes = Counter(atom.predicate for effect in effects for atom in (*effect.adds, *effect.deletes))
+    if max(changes.values(), default=0) > MAX_CHANGES_OF_A_PREDICATE:
+        return f"more effects on one predicate than the limit of {MAX_CHANGES_OF_A_PREDICATE}"
+    operands = sum(_operands(bound.right) for bound in action.duration)
+    operands += sum(1 + _operands(change.amount) for effect in effects for change in effect.assignments)
+    if operands > MAX_OPERANDS:
+        return f"more operands in its duration and assignments than the limit of {MAX_OPERANDS}"
+    return None
+
+
+def _operands(expression: Expression) -> int:
+    return sum(map(_operands, expression.parts)) if isinstance(expression, Operation) else 1
 
 
 def compress(action: DurativeAction, domain: Domain, constants: Mapping[str, str]) -> Action:
     """The step takes the least time that the action allows."""
     types = Types(domain, constants, dict(action.parameters))
-    chosen = min(
-        action.duration, key=lambda bound: ("=", ">=", ">", "<=", "<").index(bound.operator), default=None
-    )
+    chosen = min(action.duration, key=lambda bound: _PREFERRED_BOUNDS.index(bound.operator), default=None)
     duration = chosen.right if chosen and "<" not in chosen.operator else 0
     known = {DURATION: duration}
     bounds = [

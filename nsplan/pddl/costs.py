@@ -50,7 +50,9 @@ def cost_counter(sections: Iterable[Group], predicates: Names, functions: Names)
     for node, conditional in uses:
         if conditional or node.head != "increase" or not counter_name(node[1]):
             return None
-        if parenthesized(node[2]).head in (*OPERATORS, *changed) or (number(node[2]) or 0) < 0:
+        if parenthesized(node[2]).head in (*OPERATORS, *changed):
+            return None
+        if TOTAL_COST not in changed and (number(node[2]) or 0) < 0:
             return None
     return uses[0][0][1]
 

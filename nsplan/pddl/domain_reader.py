@@ -6,9 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from nsplan.pddl.actions import variant_name
-from nsplan.pddl.compression import compress
 from nsplan.pddl.costs import cost_counter, counter_name, mentions
-from nsplan.pddl.durative_reader import DurativeReader
 from nsplan.pddl.effects import EffectReader
 from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
 from nsplan.pddl.names import Names
@@ -100,9 +98,11 @@ class DomainReader(Reader):
         if TOTAL_COST in self.domain.functions or self.domain.functions.get(declared or ""):
             return
         self.cost_name = name
-        self.tolerate(
-            counter, f"the cost of actions is called '{name}'", f"read as {TOTAL_COST}", "cost-name"
-        )
+        fault, reading = f"the cost of actions is called '{name}'", f"read as {TOTAL_COST}"
+        if declared:  # Sound numeric PDDL, however strictly it is read.
+            self.report(counter, f"{fault} ({reading})", "cost-name", "warning")
+        else:
+            self.tolerate(counter, fault, reading, "cost-name")
         others = FrozenDict({key: value for key, value in self.domain.functions.items() if key != declared})
         self.use(replace(self.domain, functions=others, cost_name=name))
 
@@ -216,8 +216,14 @@ class DomainReader(Reader):
         return parts
 
     def _durative_action(self, name: str, node: Group) -> Action:
+        # Loaded late, so that a classical task does not pay for it.
+        from nsplan.pddl.compression import compress, excess_of
+        from nsplan.pddl.durative_reader import DurativeReader
+
         action = DurativeReader(self, self.derived).read(name, node, self._parts(node, _DURATIVE_KEYS))
         self.durative_actions[name] = action
+        if excess := excess_of(action):
+            raise self.source.error(node.offset, f"'{name}' has {excess}")
         return compress(action, self.domain, self.object_types)
 
     def _action(self, name: str, node: Group) -> Action:

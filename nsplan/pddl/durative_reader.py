@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
 
 from nsplan.pddl.actions import Action
 from nsplan.pddl.costs import mentions
@@ -12,6 +14,7 @@ from nsplan.pddl.formulas import (
     DURATION,
     TRUE,
     And,
+    Atom,
     Comparison,
     Forall,
     Formula,
@@ -23,6 +26,7 @@ from nsplan.pddl.reading import ELAPSED, Reader
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Word, show
 from nsplan.pddl.temporal import DurativeAction
+from nsplan.pddl.values import FrozenDict
 
 _START, _THROUGHOUT, _END = _TIMES = ("at start", "over all", "at end")
 # For each time, what must hold then.
@@ -55,11 +59,13 @@ class DurativeReader:
 
     def __init__(self, reader: Reader, derived: set[str]) -> None:
         self.reader = reader
+        self.numbers = count(1)
         self.effects = {time: EffectReader(reader, derived) for time in _TIMES}
 
     def read(self, name: str, node: Group, parts: Mapping[str, Node]) -> DurativeAction:
         reader = self.reader
         parameters = reader.parameters(parts.get(":parameters", ()))
+        self.name, self.parameters = name, parameters
         scope = reader.extended({}, parameters, node)
         if ":duration" not in parts:
             reader.report(node, f"'{name}' has no :duration, such as (= ?duration 5)")
@@ -117,8 +123,10 @@ class DurativeReader:
         if isinstance(node, Word):
             reader.report(node, f"expected an effect in parentheses, found {show(node)!r}")
         elif time and time != _THROUGHOUT:
+            if time == _END and _START in when:
+                when = self._remembered(when, variables)
             if set(when) - {time}:
-                reader.refuse(node, "an effect whose 'when' is tested at another time")
+                reader.refuse(node, "an effect whose 'when' is tested later, or over all")
             self.effects[time].read(node[2], scope, variables, when.get(time, TRUE))
         elif node.head == "and" or not node:
             for part in node[1:]:
@@ -136,6 +144,21 @@ class DurativeReader:
             self.effects[_THROUGHOUT].assign(node, rate, scope, variables, TRUE)
         else:
             reader.refuse(node, "continuous effects other than a plain (increase F (* #t RATE)) or decrease")
+
+    def _remembered(self, when: _Conditions, variables: tuple[Parameter, ...]) -> _Conditions:
+        """Moves the start's test to the end, through a fact that holds its outcome while the action runs."""
+        reader, signature = self.reader, (*self.parameters, *variables)
+        names = (f"{self.name}--when-{number}" for number in self.numbers)
+        name = reader.predicates.declare(next(name for name in names if not reader.predicates.find(name)))
+        predicates = FrozenDict({**reader.domain.predicates, name: signature})
+        reader.domain = replace(reader.domain, predicates=predicates)
+        outcome = Atom(name, tuple(variable.name for variable in signature))
+        adds, _, _ = self.effects[_START].changes[variables, when[_START]]
+        _, deletes, _ = self.effects[_END].changes[variables, TRUE]
+        adds.append(outcome)
+        deletes.append(outcome)
+        others = {time: condition for time, condition in when.items() if time != _START}
+        return _joined([{_END: outcome}, others])
 
     def _report_untimed(self, node: Group, forms: str) -> None:
         if node.head in UNSUPPORTED and not self.reader.predicates.find(node.head):

@@ -85,7 +85,7 @@ class EffectReader:
             term = as_term(reader, amount)
             self._declare(term)
             self.costs.append(reader.atom(term, scope, function=True))
-        elif (value := number(amount)) is None:
+        elif (value := number(amount)) is None or value < 0:
             reader.report(amount, f"a cost is a function or a number from 0 up, not {show(amount)!r}")
         else:
             self.costs.append(value)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from nsplan.errors import Finding, InputError, UnsupportedError
-from nsplan.pddl.reader import parse
+from nsplan.pddl.formulas import number_text
+from nsplan.pddl.reader import parse, parse_constraints
 from nsplan.pddl.values import Problem, Step
 
 _NAME = re.compile(r"(?<![\w?:-])\w[\w-]*+")
@@ -51,7 +54,7 @@ def _from_unified_planning(problem: Any) -> Problem:
         writer = PDDLWriter(problem)
         texts = writer.get_domain(), writer.get_problem()
     except (UPException, AttributeError, NotImplementedError) as error:
-        message = f"this unified-planning problem cannot be written as classical PDDL: {error}"
+        message = f"this unified-planning problem cannot be written as PDDL: {error}"
         raise UnsupportedError([Finding("error", message, kind="unsupported")]) from error
     # The writer changes names, as from `Room1` to `room1`, and steps should have the user's.
     own = {
@@ -62,4 +65,20 @@ def _from_unified_planning(problem: Any) -> Problem:
     if len({name.lower() for name in own.values()}) < len(own):
         raise InputError("two objects or actions have names that PDDL cannot tell apart, such as 'a' and 'A'")
     domain, task = (_NAME.sub(lambda name: own.get(name[0], name[0]), text) for text in texts)
-    return parse(domain, task)
+    converted = parse(domain, task)
+    bounds = parse_constraints(converted, _bounds(problem, writer))
+    return replace(converted, constraints=(*converted.constraints, *bounds)) if bounds else converted
+
+
+def _bounds(problem: Any, writer: Any) -> Iterator[str]:
+    """The writer drops a number's range, which every state must keep."""
+    static = problem.get_static_fluents()
+    for fluent in problem.fluents:
+        if fluent in static or not (fluent.type.is_int_type() or fluent.type.is_real_type()):
+            continue
+        variables = {f"?x{place}": writer.get_pddl_name(p.type) for place, p in enumerate(fluent.signature)}
+        term = f"({' '.join([writer.get_pddl_name(fluent), *variables])})"
+        typed = " ".join(f"{name} - {kind}" for name, kind in variables.items())
+        for beyond, bound in (("<", fluent.type.lower_bound), (">", fluent.type.upper_bound)):
+            if bound is not None:
+                yield f"(forall ({typed}) (always (not ({beyond} {term} {number_text(float(bound))}))))"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -27,6 +28,11 @@ _SEPARATOR = re.compile(
     rf"(?:[\s,.*`\"'“”→>|\-]|{CONNECTIVE}(?=[\s,])|\[[\d.]++\]|\d[\d.]*+(?:[:)]|(?<=\.)))*+", re.I
 )
 _TIME = re.compile(r"(?:^|(?<=[\s\]]))(\d++(?:\.\d++)?(?:e[-+]?\d++)?)\s*+:\s*+$", re.I)
+_DURATION = re.compile(
+    r"[\s*`]*+\[\s*+(?:d(?:uration)?\s*+[:=]?\s*+)?((?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?)\s*+s?\s*+(?:\]|$)",
+    re.I,
+)
+_OTHER_NUMBER = re.compile(r"\s*+(?:\[|[(:]?\s*+\d[\d.]*+\s*+\)?$)")
 _TRAILER = re.compile(r"[(\[:]|\s[-\u2013\u2014]\s")
 _JOINER = re.compile(rf"{CONNECTIVE}|->|→|>|\|", re.I)
 _REMARK = re.compile(r"\b(?:it|is|are|the|this|to|of|on|in|so|as|now|cost|done|optional)\b|^\W*+\d", re.I)
@@ -35,7 +41,11 @@ _TITLE = re.compile(r"^#|:\W*+$|\b(?:plan|solution|goal|problem|task)\b", re.I)
 
 @dataclass
 class Line:
-    """A `guess` is a line without parentheses that is either a faulty step or a sentence."""
+    """A `guess` is a line without parentheses that is either a faulty step or a sentence.
+
+    `durations` is by the step's place on the line; one that cannot be read is NaN.
+    `number` is what the line starts with, which may count the steps or give a time.
+    """
 
     steps: list[Step] = field(default_factory=list)
     times: list[float | None] = field(default_factory=list)
@@ -44,6 +54,8 @@ class Line:
     is_bracketed: bool = False
     is_cut_short: bool = False
     is_numbered: bool = False
+    durations: dict[int, float] = field(default_factory=dict)
+    number: str = ""
 
 
 def content(text: str) -> str:
@@ -75,7 +87,7 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
         is_addressed = is_addressed or bool(re.match(r"(?:step|action)\b", labelled[0], re.I))
         if is_addressed or names.looks_like_step(first["name"], first["args"].split()):
             position, label = labelled.end(), labelled[0]
-    line = Line(is_numbered=bool(_ORDINAL.search(marker["number"] or "")))
+    line = Line(is_numbered=bool(_ORDINAL.search(marker["number"] or "")), number=marker["number"] or "")
     rest = _take_bracketed(line, text, position, names)
     if rest.count("(") > rest.count(")") and (rest[0] == "(" or names.is_action(rest.split("(")[0])):
         line.is_cut_short = True
@@ -86,6 +98,7 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
     elif bare := _bare_steps(rest, names):
         line.steps, line.times = bare, [_time(text[:position])] * len(bare)
         if trailer := _TRAILER.search(rest):
+            _take_duration(line, rest, trailer.start())
             line.doubt = _beside(rest[trailer.start() :], line, names)
     else:
         is_listed = bool(marker["number"] or marker["connective"] or marker["bullet"].strip(" #*"))
@@ -113,11 +126,20 @@ def _take_bracketed(line: Line, text: str, position: int, names: Vocabulary) -> 
         line.steps.append(Step(name, args))
         line.times.append(time)
         line.is_bracketed = True
+        _take_duration(line, text, match.end())
         separator = _SEPARATOR.match(text, match.end())
         assert separator
         end, position = match.end(), separator.end()
     rest = text[position:]
     return text[end:] if line.steps and not rest.startswith("(") else rest
+
+
+def _take_duration(line: Line, text: str, position: int) -> None:
+    """Give the last step the duration that stands at this position."""
+    if duration := _DURATION.match(text, position):
+        line.durations[len(line.steps) - 1] = float(duration[1])
+    elif _OTHER_NUMBER.match(text, position):
+        line.durations[len(line.steps) - 1] = math.nan
 
 
 def _time(before: str) -> float | None:

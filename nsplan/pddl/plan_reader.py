@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.files import MAX_FILE_BYTES
+from nsplan.pddl.features import Feature
 from nsplan.pddl.foreign import as_step, package_of
 from nsplan.pddl.plan_lines import Line, content, read_line
 from nsplan.pddl.plan_prose import Doubt, Vocabulary
+from nsplan.pddl.plan_times import TimingError, timed_plan
+from nsplan.pddl.temporal import TimedPlan, Timing
 from nsplan.pddl.values import Plan, Problem, Step
 
 _WRAPPED = re.compile(r"\([\w\-\s]++\)")
@@ -41,11 +44,19 @@ class _Row(NamedTuple):
 
 
 def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
-    """A plan from its text, its lines or its steps."""
+    """A plan from its text, its lines or its steps. On a temporal task, one with times is a `TimedPlan`."""
+    is_temporal = Feature.TIME in problem.features
+    if isinstance(plan, TimedPlan) and is_temporal:
+        return plan
     if isinstance(plan, str):
         return parse_plan(problem, plan)
     if package_of(plan) == "unified_planning" and hasattr(plan, "actions"):
         return Plan(map(as_step, plan.actions))
+    if package_of(plan) == "unified_planning" and hasattr(plan, "timed_actions"):
+        return TimedPlan(
+            (as_step(action), Timing(float(start), None if duration is None else float(duration)))
+            for start, action, duration in plan.timed_actions
+        )
     if not isinstance(plan, Iterable):
         raise InputError(f"expected a plan, found {plan!r}; pass `result.plan`, if `result.solved`")
     steps: list[Step] = []
@@ -58,13 +69,16 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
         else:
             raise InputError(f"expected a step such as '(stack a b)', found {item!r}")
     lines = [item for item in items if isinstance(item, str)]
-    if len(lines) == len(items) and any(":" in line for line in lines):
+    if len(lines) == len(items) and (is_temporal or any(":" in line for line in lines)):
         return parse_plan(problem, "\n".join(lines))  # Time stamps order the lines among each other.
     return Plan(steps)
 
 
 def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
-    """The steps in a text. A misspelt step is kept, for the validator to report.."""
+    """The steps in a text. A misspelt step is kept, for the validator to report.
+
+    On a temporal task, steps with times or durations give a `TimedPlan`.
+    """
     if not isinstance(text, str):
         raise InputError(f"expected the plan's text, found {type(text).__name__}")
     if "\0" in text:
@@ -92,6 +106,11 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
     timed = [(t, step, row) for row in answer for t, step in zip(row.line.times, row.line.steps, strict=True)]
     if not timed and any(map(content, text.splitlines())):
         raise UnreadablePlanError(f"{file} holds no step; write one a line, as (action argument …)")
+    if Feature.TIME in problem.features:
+        try:
+            return timed_plan(problem, [row.line for row in answer])
+        except TimingError as error:
+            raise refusal(answer[error.index], str(error)) from None
     times = [time for time, _, _ in timed if time is not None]
     if times != sorted(times):
         if untimed := [row for time, _, row in timed if time is None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from nsplan.pddl.costs import counter_name, mentions, with_cost_as_fluent
+from nsplan.pddl.costs import counter_name, is_assignment, mentions, with_cost_as_fluent
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.effects import as_term
 from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
@@ -180,8 +180,10 @@ class ProblemReader(Reader):
         if change.head == "and":
             for part in change[1:]:
                 self._timed_literal(node, parenthesized(part))
-        elif change.head == "=":
+        elif change.head == "=" or (change.head == "assign" and is_assignment(change, self.predicates)):
             self._value(change, changes)
+        elif is_assignment(change, self.predicates):
+            self.refuse(change, "a timed change of a number other than (at TIME (= F NUMBER))")
         elif change.head != "not":
             changes[self.atom(change, {})] = True
         elif self.has_parts(change, 1):

@@ -24,6 +24,7 @@ from nsplan.pddl.formulas import (
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import UNSUPPORTED, number
 from nsplan.pddl.syntax import Group, Node, Word, show
+from nsplan.pddl.values import TOTAL_COST
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 OPERATORS = ("+", "-", "*", "/")
@@ -97,9 +98,16 @@ class Reader(AtomReader):
             self.refuse(node, "#t outside a durative action's (increase F (* #t RATE)) or decrease")
         elif isinstance(node, Word) and not node[0].isalpha():
             self.report(node, f"expected a number or a function, found {show(node)!r}")
+        elif self._is_summed_cost(parenthesized(node).head):
+            self.report(node, f"{show(node)} sums the actions' costs; only the problem's file can compare it")
         else:
             return self.atom(parenthesized(node), scope, function=True)
         return 0
+
+    def _is_summed_cost(self, name: str) -> bool:
+        """Such a counter is no part of the state, so it would seem never to change."""
+        is_named = name in (TOTAL_COST, self.domain.cost_name)
+        return is_named and any(action.costs for action in self.domain.actions.values())
 
     def _operation(self, node: Group, scope: Scope) -> Expression:
         parts = tuple(self.expression(part, scope) for part in node[1:])

@@ -98,7 +98,7 @@ class Regression:
                 regressed = [self._regress(part, variables, wanted) for part in parts]
                 return _all(regressed) if isinstance(formula, And) else _any(regressed)
             case Exists(own, body) | Forall(own, body):
-                return type(formula)(own, self._regress(body, (*variables, *own), wanted))
+                return type(formula)(own, self._regress(body, (*variables, *own), None))
 
     def _atom(self, atom: Atom, variables: _Variables, wanted: bool | None) -> Formula:
         adds, deletes = self._adds[atom.predicate], self._deletes[atom.predicate]

@@ -4,51 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
 
-from nsplan import markup
 from nsplan.errors import InputError
-from nsplan.pddl.actions import written_name
+from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.features import Feature
 from nsplan.pddl.foreign import as_problem
-from nsplan.pddl.formulas import Atom, Formula, bind, type_text
-from nsplan.pddl.names import Names
+from nsplan.pddl.formulas import Atom
+from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Action, Plan, Problem, Step
+from nsplan.pddl.steps import binding_of, cost_of, readings
+from nsplan.pddl.steps import precondition as precondition
+from nsplan.pddl.steps import resolve as resolve
+from nsplan.pddl.values import Plan, Problem, Step
+from nsplan.pddl.verdicts import Verdict as Verdict
+from nsplan.pddl.verdicts import breach, conclusion, listed, undefined_effect
 
 MAX_READINGS = 10_000
 
-# A step's index, the cost and the trail's length before it, and one reading of it.
-_Choice = tuple[int, float, int, Step]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """Whether a plan is valid. If a step fails, `step` is that step and `step_number` counts from 1.
-
-    `unmet` holds the false parts of that step's precondition, or of the goal if every step ran.
-    """
-
-    valid: bool
-    message: str
-    step: Step | None = None
-    step_number: int | None = None
-    unmet: tuple[Formula, ...] = ()
-    cost: float | None = None
-
-    def __bool__(self) -> bool:
-        return self.valid
-
-    def __str__(self) -> str:
-        return self.message
-
-    def _repr_html_(self) -> str:
-        return markup.page(self.message)
-
-    def to_dict(self) -> dict[str, Any]:
-        step = str(self.step) if self.step else None
-        return {**vars(self), "step": step, "unmet": [str(condition) for condition in self.unmet]}
+# A step's index; the cost, the trail's length and the pending constraints before it; and one reading of it.
+_Choice = tuple[int, float, int, dict[Constraint, Constraint], Step]
 
 
 def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
@@ -58,6 +33,11 @@ def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
         steps = as_plan(problem, plan)
     except UnreadablePlanError as error:
         return Verdict(False, f"invalid: {error}")
+    if Feature.TIME in problem.features:
+        # Loaded late, so that a classical task does not pay for it.
+        from nsplan.pddl.timeline import Timeline
+
+        return Timeline(problem, steps).verdict()
     return _Replay(problem, steps).verdict()
 
 
@@ -67,9 +47,12 @@ class _Replay:
     def __init__(self, problem: Problem, steps: Plan) -> None:
         self.problem, self.steps, self.simulator = problem, steps, Simulator(problem)
         self.untried: list[_Choice] = []
-        self.seen: set[tuple[int, frozenset[Atom]]] = set()
+        self.monitor = Monitor(self.simulator)
+        self.seen: set[tuple[object, ...]] = set()
 
     def verdict(self) -> Verdict:
+        if broken := self.monitor.observe():
+            return breach(self.simulator, broken[0], "the initial state")
         verdict, returns = self._run(0, 0, None), 0
         while self.untried and not verdict:
             returns += 1
@@ -78,7 +61,7 @@ class _Replay:
                     f"the plan has more readings than the limit of {MAX_READINGS}; "
                     "give each action a name of its own"
                 )
-            index, cost, trail, step = self.untried.pop()
+            index, cost, trail, self.monitor.pending, step = self.untried.pop()
             self.simulator.roll_back(trail)
             other = self._run(index, cost, step)
             if other.valid or self._progress(other) > self._progress(verdict):
@@ -94,102 +77,38 @@ class _Replay:
             written, number = self.steps[index], index + 1
             try:
                 step, chosen = chosen or self._choose(index, cost), None
-                cost += _cost(problem, step)
+                cost += cost_of(problem, step)
             except InputError as error:
                 return Verdict(False, f"invalid: step {number}, {written}: {error}", written, number)
             if not simulator.apply(step):
-                unmet = tuple(simulator.unmet(precondition(problem, step)))
-                message = f"invalid: step {number}, {step}, needs {_listed(unmet)}"
-                return Verdict(False, message, step, number, unmet)
-        count = f"{len(self.steps)} step{'s' * (len(self.steps) != 1)}"
-        if unmet := tuple(simulator.unmet(problem.goal)):
-            message = f"invalid: after {count} the goal still needs {_listed(unmet)}"
-            return Verdict(False, message, unmet=unmet)
-        return Verdict(True, f"valid: {count}, cost {cost}", cost=cost)
+                if unmet := tuple(simulator.unmet(precondition(problem, step))):
+                    fault = f"needs {listed(unmet, simulator.values)}"
+                else:
+                    action = problem.domain.actions[step.name]
+                    fault = undefined_effect(simulator, action, binding_of(problem, step))
+                return Verdict(False, f"invalid: step {number}, {step}, {fault}", step, number, unmet)
+            if problem.constraints and (broken := self.monitor.observe()):
+                return breach(simulator, broken[0], f"step {number}, {step},", step, number)
+        return conclusion(self.monitor, len(self.steps), cost)
 
     def _choose(self, index: int, cost: float) -> Step:
         """The cheapest reading that can be taken. The others are kept for later."""
-        readings = _readings(self.problem, self.steps[index])
-        if len(readings) == 1:
-            return readings[0]
+        options = readings(self.problem, self.steps[index])
+        if len(options) == 1:
+            return options[0]
         costs = {}
-        for step in readings:
+        for step in options:
             if self.simulator.holds(precondition(self.problem, step)):
                 with suppress(InputError):
-                    costs[step] = _cost(self.problem, step)
-        first, *others = sorted(costs, key=costs.__getitem__) or readings[:1]
-        if others and (place := (index, self.simulator.state())) not in self.seen:
-            self.seen.add(place)
-            self.untried += [(index, cost, len(self.simulator.trail), step) for step in reversed(others)]
+                    costs[step] = cost_of(self.problem, step)
+        first, *others = sorted(costs, key=costs.__getitem__) or options[:1]
+        if others:
+            simulator, pending = self.simulator, self.monitor.pending
+            place = (index, simulator.state(), self._numbers(), frozenset(pending))
+            if place not in self.seen:
+                self.seen.add(place)
+                self.untried += [(index, cost, len(simulator.trail), pending, s) for s in reversed(others)]
         return first
 
-
-def resolve(problem: Problem, step: Step) -> Step:
-    """The step in the problem's own spelling, or an `InputError` if it is no action of this problem."""
-    return _readings(problem, step)[0]
-
-
-def _readings(problem: Problem, step: Step) -> list[Step]:
-    """The step under each definition of its action that takes these arguments."""
-    actions = problem.domain.definitions.get(step.name.lower())
-    if not actions:
-        raise InputError(Names("action", problem.domain.actions).unknown(step.name))
-    readings, faults = [], []
-    for action in actions:
-        try:
-            readings.append(_fitted(problem, action, Step(action.name, step.args)))
-        except InputError as error:
-            faults.append(str(error))
-    if not readings:
-        raise InputError("; or ".join(dict.fromkeys(faults)))
-    return readings
-
-
-def _fitted(problem: Problem, action: Action, step: Step) -> Step:
-    if len(step.args) != len(action.parameters):
-        form = " ".join([written_name(action.name), *map(str, action.parameters)])
-        raise InputError(
-            f"expected {len(action.parameters)} arguments, as in ({form}); found {len(step.args)}"
-        )
-    for position, arg in enumerate(step.args):
-        variable, types = action.parameters[position]
-        if arg in problem.objects_of(types):
-            continue
-        if (name := problem.spellings.get(arg.lower())) is None:
-            raise InputError(Names("object", problem.objects).unknown(arg))
-        if name not in problem.objects_of(types):
-            found = problem.objects[name]
-            raise InputError(
-                f"{variable} must be of type {type_text(types)}, but '{name}' is of type {found}"
-            )
-        step = Step(step.name, (*step.args[:position], name, *step.args[position + 1 :]))
-    return step
-
-
-def precondition(problem: Problem, step: Step) -> Formula:
-    """The step's precondition, with its arguments filled in."""
-    return bind(problem.domain.actions[step.name].precondition, _binding(problem, step))
-
-
-def _binding(problem: Problem, step: Step) -> dict[str, str]:
-    parameters = problem.domain.actions[step.name].parameters
-    return {parameter.name: arg for parameter, arg in zip(parameters, step.args, strict=True)}
-
-
-def _cost(problem: Problem, step: Step) -> float:
-    if not problem.minimize_cost:
-        return 1
-    total: float = 0
-    for cost in problem.domain.actions[step.name].costs:
-        if isinstance(cost, Atom):
-            term = cost.bind(_binding(problem, step))
-            if term not in problem.values:
-                raise InputError(f"its cost {term} has no value in the problem")
-            cost = problem.values[term]
-        total += cost
-    return total
-
-
-def _listed(conditions: tuple[Formula, ...], most: int = 10) -> str:
-    more = f" and {len(conditions) - most} more" if len(conditions) > most else ""
-    return ", ".join(map(str, conditions[:most])) + more
+    def _numbers(self) -> frozenset[tuple[Atom, float]]:
+        return frozenset(self.simulator.values.items() if self.problem.domain.numeric_fluents else ())

@@ -64,12 +64,13 @@ def test_what_cannot_be_done_is_named(rooms):
         nsplan.solve(open_domain("warehouse").examples[0].problem, UPEngine("pyperplan"))
     rooms.add_action(wait := up.DurativeAction("wait"))
     wait.set_fixed_duration(1)
-    wait.add_effect(up.EndTiming(), rooms.fluent("at")(rooms.object("Hall")), True)
-    with pytest.raises(UnsupportedError, match="durative"):
+    wait.add_effect(up.StartTiming(0.5), rooms.fluent("at")(rooms.object("Hall")), True)
+    with pytest.raises(UnsupportedError, match="Intermediate Conditions"):
         nsplan.solve(rooms)
 
 
-@pytest.mark.parametrize("name", bundled())
+# That package reads no durative actions.
+@pytest.mark.parametrize("name", [name for name in bundled() if name not in nsplan.generators.TEMPORAL_NAMES])
 def test_the_pddl_package_parses_what_we_write_and_its_objects_come_back(name, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "tracebacklimit", 1000, raising=False)  # Its parser changes this.
     ours = open_domain(name).examples[0].problem

@@ -78,8 +78,10 @@ def test_sensing_is_refused_by_name():
 
 
 def test_two_counters_are_numeric_fluents():
-    with pytest.raises(UnsupportedError, match="numeric fluents"):
-        tiny("(:action go :effect (and (increase (time) 1) (increase (fuel) 1)))")
+    action = "(:action go :effect (and (increase (time) 1) (increase (fuel) 1)))"
+    assert tiny(f"(:functions (time) (fuel)) {action}").domain.numeric_fluents == {"time", "fuel"}
+    with pytest.raises(PDDLError, match="unknown function 'fuel'"):
+        tiny(action)
 
 
 def test_a_step_may_mean_any_definition_of_its_action():

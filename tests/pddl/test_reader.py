@@ -92,20 +92,15 @@ def test_every_error_comes_at_once_with_its_place():
 @pytest.mark.parametrize(
     ("old", "new", "feature"),
     [
-        ("(:action lift", "(:durative-action lift", "temporal"),
+        ("(:action lift", "(:process lift", "processes"),
+        ("(:action lift", "(:event lift", "events"),
+        ("minimize (total-cost)", "minimize (is-violated p)", "preferences"),
+        ("(:metric", "(:constraints (preference p (always (alarm)))) (:metric", "preferences"),
         ("(:action lift", "(:task lift", "hierarchical"),
-        ("(here Dock)", "(at 10 (here Dock))", "timed initial literals"),
-        ("(in ?c Dock)", "(> (distance Dock Dock) 1)", "numeric conditions"),
-        ("(in ?c Dock)", "(= (distance Dock Dock) 1)", "numeric conditions"),
-        ("(not (alarm))", "(decrease (distance Dock Dock) 1)", "numeric fluents"),
-        ("(not (alarm))", "(when (alarm) (increase (total-cost) 1))", "numeric fluents"),
-        ("(total-cost) 3", "(total-cost) (* 3 2)", "numeric expressions"),
         ("(not (alarm))", "(probabilistic 0.5 (alarm))", "probabilistic"),
         ("(not (alarm))", "(oneof (alarm) (and))", "non-deterministic"),
         ("(total-cost) - number", "(total-cost) - number (boss) - room", "object fluents"),
         ("(in c1 Dock)", "(preference p (in c1 Dock))", "preferences"),
-        ("(:metric", "(:constraints (always (alarm))) (:metric", "trajectory constraints"),
-        ("minimize", "maximize", "metrics"),
     ],
 )
 def test_other_pddl_is_refused_by_name(old, new, feature):

@@ -18,7 +18,7 @@ def export(problem: Problem) -> tuple[str, str]:
     predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
     domain = replace(domain, constants=constants, predicates=predicates)
     checkpoint()
-    problem_text = str(replace(problem, domain=domain))
+    problem_text = str(replace(problem, domain=domain, metric=None))
     checkpoint()
     # `either` is refused outside predicates, so each use becomes a further parent of its types.
     types = dict(domain.types)
