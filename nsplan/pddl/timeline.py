@@ -163,7 +163,7 @@ class Timeline:
         return Point(time, name, domain.actions[step.name], step, number, binding)
 
     def _apply(self, points: list[Point]) -> None:
-        """All conditions are those of the state before. Points that do not interfere can then go in any order."""
+        """Conditions are those of the state before. Points that do not interfere may go in any order."""
         simulator = self.simulator
         for point in points:
             self._set_duration(point)
