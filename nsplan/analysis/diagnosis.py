@@ -14,12 +14,14 @@ from nsplan.analysis.reachability import TooLarge
 from nsplan.analysis.regularities import Regularities, cycle, groups
 from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unreachable import explain
+from nsplan.analysis.unvalued_functions import unvalued_in_goal
 from nsplan.budget import Budget, OutOfTime, checkpoint
 from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Not, Problem
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
+from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.syntax import Group, Node, Word, parse_nodes
 
@@ -66,7 +68,7 @@ def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> li
 
 
 def _symptoms(problem: Problem, regularities: Regularities, budget: Budget) -> Iterator[Symptom]:
-    for find in (_crowded, _vacant, _relations, _goal, _idle_objects):
+    for find in (_crowded, _vacant, _relations, _goal, _constraints, _idle_objects):
         checkpoint()
         yield from _capped(find(problem, regularities))
     # Reachability is the one costly check; on a task too large for it, the others must do.
@@ -110,7 +112,9 @@ def _crowded(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
 def _vacant(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     exemptions = Exemptions(problem)
     confirmed = {i for i in regularities.invariants if any(groups(i, e.init) for e in regularities.examples)}
-    for invariant, key, _ in regularities.empty_groups(problem):
+    arriving = {literal.atom for literal in problem.timed_literals if literal.value is True}
+    eventually = replace(problem, init=problem.init | arriving) if arriving else problem
+    for invariant, key, _ in regularities.empty_groups(eventually):
         checkpoint()
         if invariant not in confirmed and len(key) == 1 and exemptions.may_lack(key[0], invariant):
             continue
@@ -141,18 +145,25 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
 
 def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     simulator, parts = Simulator(problem), conjuncts(problem.goal)
-    if not parts:
+    monitor = Monitor(simulator)
+    monitor.observe()
+    asks_more = bool(monitor.unfinished())
+    if not parts and not asks_more:
         yield Symptom("warning", "empty-goal", "the goal is empty", ":goal")
-    elif simulator.holds(problem.goal):
+    elif simulator.holds(problem.goal) and not asks_more:
         yield Symptom(
             "warning", "goal-already-true", "the goal is already true in the initial state", ":goal"
         )
     wanted = dict.fromkeys(required_atoms(problem.goal))
     clashes: list[Sequence[object]] = [(p.part, p) for p in parts if isinstance(p, Not) and p.part in wanted]
+    timed = {literal.atom.predicate for literal in problem.timed_literals}
+    # What a durative action deletes only at its end, overlapping steps can each use up.
+    ends = [effect for action in problem.domain.durative_actions.values() for effect in action.end.effects]
+    unproved = timed | {atom.predicate for effect in ends for atom in effect.deletes}
     for invariant in holding_in(problem.domain, simulator.facts):
-        if invariant in regularities.invariants:
+        if invariant in regularities.invariants and unproved.isdisjoint(invariant.positions):
             clashes += [facts for facts in groups(invariant, wanted).values() if len(facts) > 1]
-    changing = problem.domain.fluents | problem.domain.derived
+    changing = problem.domain.fluents | problem.domain.derived | timed
     for atom in (part.part for part in parts if isinstance(part, Not)):
         if isinstance(atom, Atom) and atom.predicate not in changing and atom in problem.init:
             message = f"the goal (not {atom}) cannot be reached: no action changes '{atom.predicate}'"
@@ -161,10 +172,21 @@ def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
         message = f"the goal contradicts itself: {listed(clash)} can never be true together"
         atoms = tuple(part for part in clash if isinstance(part, Atom))
         yield Symptom("error", "contradiction", message, ":goal", atoms[0], atoms)
+    yield from unvalued_in_goal(problem)
+
+
+def _constraints(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
+    for rule in Monitor(Simulator(problem)).observe():
+        message = f"the initial state breaks the constraint {rule}"
+        yield Symptom("error", "broken-constraint", message, ":constraints")
 
 
 def _named(problem: Problem) -> set[str]:
     named = {arg for atom in (*problem.init, *problem.values) for arg in atom.args}
+    named.update(arg for literal in problem.timed_literals for arg in literal.atom.args)
+    named.update(
+        name for rule in problem.constraints for part in rule.conditions for name in objects_in(part)
+    )
     return named.union(objects_in(problem.goal), problem.domain.constants)
 
 

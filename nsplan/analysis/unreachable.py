@@ -14,6 +14,7 @@ from nsplan.analysis.reachability import TooLarge, reach
 from nsplan.analysis.regularities import Regularities
 from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unvalued_costs import unvalued_costs
+from nsplan.analysis.unvalued_functions import unvalued_in_steps
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.formulas import required_atoms
@@ -30,6 +31,7 @@ def explain(problem: Problem, regularities: Regularities, budget: Budget) -> Ite
     reachable, steps = reach(problem, _MAX_ACTIONS, budget)
     lost = [atom for atom in required_atoms(problem.goal) if atom not in reachable]
     if not lost:
+        yield from unvalued_in_steps(problem, steps, budget)
         yield from unvalued_costs(problem, steps, _MAX_ACTIONS, budget)
         return
     plausible = Plausibility(problem, regularities)
