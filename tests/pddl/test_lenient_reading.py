@@ -32,7 +32,7 @@ FAULTS = {
         "increase (total-cost)": "increase total-cost",
         "minimize (total-cost)": "minimize total-cost",
     },
-    "cost by another name": {"total-cost": "Spent"},
+    "cost by another name": {"(:functions (total-cost)": "(:functions", "total-cost": "Spent"},
     "repeated action": {"(:action sail": SECOND_SAIL},
     "repeated predicate": {"(:predicates": "(:predicates (used)"},
     "repeated variable": {"(?b - boat ?p ?q": "(?b ?b - boat ?p ?q"},
