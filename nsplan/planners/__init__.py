@@ -15,6 +15,7 @@ from nsplan.planners.search.planner import Search
 if TYPE_CHECKING:
     from nsplan.planners.direct import Direct
     from nsplan.planners.kairos.planner import Kairos
+    from nsplan.planners.lifted.planner import Lifted
     from nsplan.planners.mcts.planner import MCTS
     from nsplan.planners.sequential import Sequential
     from nsplan.planners.share import Job, Share
@@ -24,6 +25,7 @@ else:
         {
             "Direct": "direct",
             "Kairos": "kairos.planner",
+            "Lifted": "lifted.planner",
             "MCTS": "mcts.planner",
             "Job": "share",
             "Sequential": "sequential",
@@ -40,6 +42,7 @@ __all__ = [
     "Feature",
     "Job",
     "Kairos",
+    "Lifted",
     "Planner",
     "Race",
     "Route",

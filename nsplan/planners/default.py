@@ -11,6 +11,7 @@ from nsplan.pddl.features import Feature
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.lifted.routing import LiftedFirst
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.planners.race import Race
 from nsplan.planners.route import Route
@@ -19,6 +20,10 @@ from nsplan.result import Result
 
 # Up to this many ground actions, breadth-first search is worth a try: it gives a shortest plan.
 _TINY = 300
+# The fixed effort of polishing would reach only a small part of a longer plan.
+_LONGEST_POLISHED = 200
+# An action with this many parameters is hard to ground even among the few objects of a subproblem.
+_MANY_PARAMETERS = 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,8 @@ class Default:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         if problem.features <= {Feature.CONSTRAINTS}:
-            return attempt(_classical(self.race), problem, budget)
+            planner = LiftedFirst(_classical(self.race), _TINY, _MANY_PARAMETERS, max_effort=5e6)
+            return attempt(planner, problem, budget)
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.default_beyond_classical import solve_beyond_classical
 
@@ -40,6 +46,16 @@ class Default:
 
 def default_planner(race: bool = True) -> Planner:
     return Default(race)
+
+
+def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
+    """Whoever won the race, the plan is made cheaper where that is quickly done."""
+    is_optimal = not result.subgoals and set(result.origins) == {"search"}
+    if not result.plan or is_optimal or len(result.plan) > _LONGEST_POLISHED:
+        return result
+    from nsplan.planners.improve.quick import polished
+
+    return polished(problem, result, budget)
 
 
 def _classical(race: bool) -> Planner:

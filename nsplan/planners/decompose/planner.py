@@ -16,6 +16,7 @@ from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.lifted.routing import LiftedFirst
 from nsplan.planners.one_step import OneStepDomain
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
 from nsplan.planners.route import Route
@@ -56,10 +57,12 @@ class Decompose:
             require_planners(planner)
             self.planner = self._last_resort = planner
         elif packaged_driver():
-            self.planner = Route(Search(), FastDownward(timeout=_SUBPROBLEM_SECONDS), share=1)
+            large = LiftedFirst(FastDownward(timeout=_SUBPROBLEM_SECONDS), Search.capacity)
+            self.planner = Route(Search(), large, share=1)
             self._last_resort = FastDownward()
         else:
-            self.planner, self._last_resort = Search(), Search(max_actions=300_000, effort=float("inf"))
+            self.planner = LiftedFirst(Search(), Search.capacity)
+            self._last_resort = Search(max_actions=300_000, effort=float("inf"))
         self._is_default = planner is None
         self.split, self.fallback = split, fallback
         self._proposer = None

@@ -1,0 +1,1 @@
+"""Search that never grounds the task."""

@@ -1,0 +1,119 @@
+"""Best-first width search (Lipovetzky and Geffner, 2017) on successors that come from joins."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import KW_ONLY, dataclass
+from heapq import heappop, heappush
+
+from nsplan.budget import Budget
+from nsplan.pddl import Plan, Problem, Step
+from nsplan.planners.lifted.space import Space, members
+from nsplan.planners.protocol import lacking, refusal
+from nsplan.result import Result, Status, solved_by
+
+_ROWS_BETWEEN_CHECKS = 2000
+_MAX_ROWS_IN_A_JOIN = 2_000_000
+_MAX_BYTES = 10**9
+# What a state takes beside its bits: its step, and its places in the queues.
+_BYTES_PER_STATE = 500
+
+_Parents = dict[int, tuple[int, Step] | None]
+
+
+@dataclass(frozen=True)
+class Lifted:
+    """Searches without grounding: for tasks whose ground actions are too many to list. It ignores costs.
+
+    It gives up after `effort`, counted in joined rows and changed facts: a million is about a second.
+    That does not depend on the clock, so plans are repeatable.
+    """
+
+    _: KW_ONLY
+    effort: float = math.inf
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        if lacking(self, problem):
+            raise refusal([self], problem)
+        try:
+            plan = _search(Space(problem, _Meter(self.effort, budget).spend))
+        except _Exhausted as reason:
+            return Result(Status.GAVE_UP, message=f"the lifted search {reason}")
+        if plan is None:
+            return Result(Status.UNSOLVABLE, message="no reachable state satisfies the goal")
+        return solved_by("lifted", plan)
+
+
+class _Exhausted(Exception):
+    pass
+
+
+class _Meter:
+    def __init__(self, effort: float, budget: Budget) -> None:
+        self._effort, self._budget, self._spent, self._next_check = effort, budget, 0, 0
+
+    def spend(self, rows: int) -> None:
+        self._spent += rows
+        if self._spent > self._effort:
+            raise _Exhausted("used up its effort")
+        if self._spent > self._next_check:
+            if rows > _MAX_ROWS_IN_A_JOIN:
+                raise _Exhausted(f"met a join of more than {_MAX_ROWS_IN_A_JOIN} rows")
+            self._next_check = self._spent + _ROWS_BETWEEN_CHECKS
+            self._budget.check()
+
+
+class _Novelty:
+    """The facts, and the pairs with a fact just added, that some states have had."""
+
+    def __init__(self) -> None:
+        self._facts = 0
+        self._partners: defaultdict[int, int] = defaultdict(int)
+
+    def record(self, state: int, added: int) -> int:
+        """1 if the state has a new fact, 2 if it has a new pair, and otherwise 3."""
+        novelty = 3
+        for index in members(added):
+            if state & ~self._partners[index]:
+                self._partners[index] |= state
+                novelty = 2
+        if state & ~self._facts:
+            self._facts |= state
+            novelty = 1
+        return novelty
+
+
+def _search(space: Space) -> Plan | None:
+    """Takes in turn the most novel state and the one with the fewest goals unmet. No state is pruned."""
+    if not space.unmet(space.initial):
+        return Plan()
+    parents: _Parents = {space.initial: None}
+    novelties: defaultdict[int, _Novelty] = defaultdict(_Novelty)
+    by_novelty, by_goals = [(0, 0, 0, space.initial)], [(0, 0, 0, space.initial)]
+    expanded: set[int] = set()
+    memory = 0
+    while len(expanded) < len(parents):
+        state = heappop(by_goals if len(expanded) % 2 else by_novelty)[-1]
+        if state in expanded:
+            continue
+        expanded.add(state)
+        for successor, step in space.successors(state).items():
+            if successor not in parents:
+                parents[successor] = state, step
+                if (memory := memory + _BYTES_PER_STATE + successor.bit_length() // 8) > _MAX_BYTES:
+                    raise _Exhausted("met more states than fit in a gigabyte")
+                if not (unmet := space.unmet(successor)):
+                    return _plan_to(successor, parents)
+                novelty = novelties[unmet].record(successor, successor & ~state)
+                heappush(by_novelty, (novelty, unmet, len(parents), successor))
+                heappush(by_goals, (unmet, novelty, len(parents), successor))
+    return None
+
+
+def _plan_to(state: int, parents: _Parents) -> Plan:
+    steps = []
+    while parent := parents[state]:
+        state, step = parent
+        steps.append(step)
+    return Plan(reversed(steps))
