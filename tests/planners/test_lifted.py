@@ -61,4 +61,4 @@ def test_takes_over_where_grounding_is_too_large(planner):
 
 
 def test_gives_up_after_its_effort():
-    assert nsplan.solve(generate("blocksworld", 8).problem, Lifted(effort=50)).status == "gave_up"
+    assert nsplan.solve(generate("blocksworld", 8).problem, Lifted(effort=50)).status == "gave-up"
