@@ -137,3 +137,12 @@ def serves(domain: Domain, predicates: set[str]) -> dict[str, int]:
         name: len([other for other in predicates if name in needs[other] and other not in needs[name]])
         for name in predicates
     }
+
+
+def lasting(
+    domain: Domain, facts: Facts, goals: Sequence[Formula], invariants: Sequence[Invariant]
+) -> list[Atom]:
+    """The open goals that nothing deletes and that exclude other facts, which they thus bar for good."""
+    barring = {name for invariant in invariants if len(invariant.parts) > 1 for name in invariant.positions}
+    barring -= {atom.predicate for effect in domain.effects for atom in effect.deletes}
+    return [g for g in goals if isinstance(g, Atom) and g.predicate in barring and g not in facts]

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from nsplan.analysis.invariants import holding_in
-from nsplan.analysis.ordering import Item, order
+from nsplan.analysis.ordering import Item, lasting, order
 from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
 from nsplan.planners.decompose.subproblems import Subplan, Subproblems
@@ -61,6 +61,8 @@ class Progress:
             key=lambda goal: (agenda.rank(goal), groups.setdefault(agenda.likeness(goal), len(groups)))
         )
         start = len(self.segments)
+        if self._reach_in_layers(agenda, goals):
+            return True
         for _ in range(_PASSES):
             stuck = self._work_through(agenda, goals, start)
             self.subproblems.release()
@@ -74,6 +76,23 @@ class Progress:
                 break
             goals = reordered
         return False
+
+    def _reach_in_layers(self, agenda: Agenda, goals: list[Formula]) -> bool:
+        """Where goals bar the way to one another for good, reach those first, in an order that is safe."""
+        if not (barring := lasting(self.problem.domain, self.simulator.facts, goals, self.invariants)):
+            return False
+        from nsplan.planners.decompose.peeling import peeled
+
+        if not (ordered := peeled(self.subproblems.scopes, barring, self.invariants)):
+            return False
+        start, items = len(self.segments), (Item((goal,)) for goal in ordered)
+        reached = all(self._take(item, clear_the_way=False) or self._merge(item, start) for item in items)
+        reached = reached and self._work_through(agenda, goals, start) is None
+        self.subproblems.release()
+        if not reached:
+            self.budget.note("dead end", "taking the goals in layers did not reach them all")
+            self.undo(len(self.segments) - start)
+        return reached
 
     def undo(self, count: int) -> None:
         if count:
