@@ -39,6 +39,13 @@ _constraint = click.option(
     "--constraint", "constraints", multiple=True, metavar="PDDL", help="A PDDL3 rule to keep. Repeatable."
 )
 _race = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
+_improve = click.option(
+    "--improve",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="SECONDS",
+    help="Time to spend on a better plan.",
+)
 
 
 def _words(command: F) -> F:
@@ -89,6 +96,7 @@ def _commands(quiet: bool) -> None:
 @_commands.command()
 @_words
 @_race
+@_improve
 def plan(as_json: bool, **options: Any) -> None:
     """Plan from words. TASK is a text file, or - for standard input.
 
@@ -125,6 +133,7 @@ def formulate(as_json: bool, **options: Any) -> None:
 @click.option("--alias", help="Run this setting of Fast Downward alone, such as lama-first.")
 @_constraint
 @_race
+@_improve
 @_timeout
 @_strict
 @_json
@@ -135,6 +144,7 @@ def solve(
     alias: str | None,
     constraints: tuple[str, ...],
     race: bool,
+    improve: float,
     timeout: float | None,
     strict: bool,
     as_json: bool,
@@ -149,7 +159,10 @@ def solve(
     """
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
     task = _load(domain, problem, strict)
-    _finish(nsplan.solve(task, planner, timeout=timeout, race=race, constraints=constraints), as_json)
+    _finish(
+        nsplan.solve(task, planner, timeout=timeout, race=race, constraints=constraints, improve=improve),
+        as_json,
+    )
 
 
 @_commands.command()

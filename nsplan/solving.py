@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -28,14 +29,34 @@ def solve(
     timeout: float | None = None,
     race: bool = True,
     constraints: Iterable[str | Constraint] = (),
+    improve: float = 0,
 ) -> Result:
     """Find a plan, and replay it against the whole problem before returning it.
 
     With `race=False` the default planner uses one core, and gives the same plan every time.
     `constraints` are PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`.
+    `improve` is how many more seconds, within `timeout`, may go into a better plan than the first.
     """
     problem = constrained(as_problem(problem), constraints)
-    return solve_within(problem, planner or default_planner(race), Budget(timeout))
+    require_seconds(improve)
+    budget = Budget(timeout)
+    return improve_within(
+        solve_within(problem, planner or default_planner(race), budget), improve, budget, race
+    )
+
+
+def require_seconds(improve: float) -> None:
+    if isinstance(improve, bool) or not (isinstance(improve, int | float) and 0 <= improve < math.inf):
+        raise InputError(f"improve must be a number of seconds from 0 up, such as 5, not {improve!r}")
+
+
+def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -> Result:
+    """The result of `solve_within`, with the best valid plan that these seconds give."""
+    if not (seconds and result.plan and result.problem and budget.remaining):
+        return result
+    from nsplan.planners.improve.anytime import improved
+
+    return replace(improved(result.problem, result, seconds, budget, race), events=tuple(budget.events))
 
 
 def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nsplan.pddl import Atom, Problem, Step
 
@@ -24,3 +24,8 @@ def _terms(problem: Problem, step: Step) -> list[float | Atom]:
     action = problem.domain.actions[step.name]
     binding = {name: arg for (name, _), arg in zip(action.parameters, step.args, strict=True)}
     return [cost.bind(binding) if isinstance(cost, Atom) else cost for cost in action.costs]
+
+
+def objective(problem: Problem, steps: Sequence[Step]) -> float:
+    """What a classical plan should have least of: its cost if the problem says so, else its steps."""
+    return plan_cost(problem, steps) if problem.minimize_cost else len(steps)

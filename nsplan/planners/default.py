@@ -9,11 +9,10 @@ from nsplan.budget import Budget
 from nsplan.pddl import Problem
 from nsplan.pddl.features import Feature
 from nsplan.planners.decompose.planner import Decompose
-from nsplan.planners.downward.planner import FastDownward
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.lifted.routing import LiftedFirst
 from nsplan.planners.protocol import Planner, attempt
-from nsplan.planners.race import Race
+from nsplan.planners.rivals import Rivals
 from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result
@@ -37,7 +36,7 @@ class Default:
     def solve(self, problem: Problem, budget: Budget) -> Result:
         if problem.features <= {Feature.CONSTRAINTS}:
             planner = LiftedFirst(_classical(self.race), _TINY, _MANY_PARAMETERS, max_effort=5e6)
-            return attempt(planner, problem, budget)
+            return _polished(problem, attempt(planner, problem, budget), budget)
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.default_beyond_classical import solve_beyond_classical
 
@@ -59,7 +58,7 @@ def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
 
 
 def _classical(race: bool) -> Planner:
-    """Decomposition, raced against Fast Downward on the whole problem.
+    """Decomposition, raced against Fast Downward and Kairos on the whole problem.
 
     Without the race it hands over to Fast Downward only after a dead end, and plans are repeatable.
     """
@@ -67,4 +66,4 @@ def _classical(race: bool) -> Planner:
     own = Route(
         Search(effort=0, max_actions=2 * _TINY), Decompose(fallback=not racing), limits=[_TINY], share=1
     )
-    return Race(own, FastDownward()) if racing else own
+    return Rivals(own) if racing else own

@@ -15,6 +15,7 @@ from nsplan.errors import InfrastructureError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites import small_deliveries
 from nsplan.evaluation.suites.disguise import disguise
 from nsplan.evaluation.tables import grouped, table
 from nsplan.generators import generate
@@ -29,6 +30,7 @@ PARTS = (
     "scale-renamed",
     "ipc-large-renamed",
     "ipc-first-renamed",
+    small_deliveries.PART,
 )
 
 Texts = Callable[[], tuple[str, str]]
@@ -43,6 +45,9 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
+    if part == small_deliveries.PART:
+        yield from small_deliveries.cases(settings)
+        return
     source = part.removesuffix("-renamed")
     limit = settings.timeout or (30 if source.startswith("ipc") else 300)
     for task, texts in list(_tasks(source, settings))[: settings.episodes]:
@@ -108,6 +113,8 @@ def _run(texts: Texts, method: str, limit: float) -> Row:
 
 
 def report(part: str, rows: list[Row]) -> str:
+    if part == small_deliveries.PART:
+        return small_deliveries.report(rows)
     tasks = {task: {row["method"]: row for row in group} for (task,), group in grouped(rows, "task").items()}
     pairs = {task: (runs["lama-first"], runs["nsplan"]) for task, runs in tasks.items() if len(runs) == 2}
     lines = [

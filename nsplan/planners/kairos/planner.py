@@ -78,7 +78,7 @@ class Kairos:
         program = find_program(self.path)
         with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
             folder, files = Path(name), ["domain.pddl", "problem.pddl"]
-            for file, text in zip(files, export(_without_idle_costs(problem)), strict=True):
+            for file, text in zip(files, export(without_idle_costs(problem)), strict=True):
                 (folder / file).write_text(text)
             arguments = [
                 *files,
@@ -93,7 +93,7 @@ class Kairos:
             return _failure(problem, code, (folder / LOG).read_text(errors="replace"))
 
 
-def _without_idle_costs(problem: Problem) -> Problem:
+def without_idle_costs(problem: Problem) -> Problem:
     """Kairos drops a step whose cost has no value, even where costs do not count."""
     if problem.minimize_cost or problem.metric:
         return problem

@@ -8,15 +8,20 @@ from typing import ClassVar
 from nsplan.analysis.reachability import TooLarge
 from nsplan.budget import Budget
 from nsplan.pddl import Plan, Problem
+from nsplan.planners.costs import objective
 from nsplan.planners.search.algorithms import breadth_first, greedy
-from nsplan.planners.search.grounding import ground
+from nsplan.planners.search.cheapest import cheapest
+from nsplan.planners.search.grounding import checked, ground
 from nsplan.planners.search.space import Space
 from nsplan.result import Result, Status, solved_by
+
+# A few milliseconds' worth.
+_UNIFORM_COST_EDGES = 25_000
 
 
 @dataclass(frozen=True)
 class Search:
-    """Breadth-first search while that is cheap, then greedy search on relaxed plans. It ignores costs.
+    """Optimal search while that is cheap, then greedy search on relaxed plans, which ignores costs.
 
     It gives up past `max_actions` ground actions, or after `effort`, counted in states and scaled by the
     task's size: a million is about a second. Neither depends on the clock, so plans are repeatable.
@@ -38,7 +43,7 @@ class Search:
                 Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted"
             )
         space = Space(task)
-        path = breadth_first(space, budget)
+        path = _optimal(problem, space, budget)
         if path == Status.GAVE_UP:
             path = greedy(space, self.effort, budget)
         if path == Status.UNSOLVABLE:
@@ -46,3 +51,11 @@ class Search:
         if isinstance(path, Status):
             return Result(path, message="the in-process search used up its effort")
         return solved_by("search", Plan(task.operators[index].step for index in path))
+
+
+def _optimal(problem: Problem, space: Space, budget: Budget) -> list[int] | Status:
+    if problem.minimize_cost:
+        costs = [objective(problem, [operator.step]) for operator in checked(space.task.operators)]
+        if len(set(costs)) > 1:
+            return cheapest(space, costs, _UNIFORM_COST_EDGES, budget).path
+    return breadth_first(space, budget)

@@ -1,0 +1,114 @@
+"""Spends a given time on a better plan, and returns the best valid one so far."""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import NsplanError
+from nsplan.pddl import Plan, Problem, validate
+from nsplan.pddl.features import Feature
+from nsplan.pddl.validator import resolve
+from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.improve.programs import downward_plans, kairos_plans
+from nsplan.planners.improve.quick import without_constraints
+from nsplan.planners.improve.results import with_plan
+from nsplan.planners.improve.windows import Improver, Limits
+from nsplan.result import Result
+
+Candidates = list[tuple[str, Plan]]
+
+_FIRST_WIDTH, _WIDTH_GROWTH = 8, 1.5
+_FIRST_EDGES, _EDGES_GROWTH = 10_000, 2
+# A search keeps up to a state for each edge, so this bounds its memory.
+_MOST_EDGES = 3_000_000
+_WINDOW_ACTIONS, _WHOLE_ACTIONS = 3000, 10_000
+# The whole problem is one search where a sweep is many, so it gets this many times the edges.
+_WHOLE_SHARE = 4
+_MOST_WIDENINGS = 2
+_REPLAY_SECONDS = 2
+
+
+def improved(problem: Problem, result: Result, seconds: float, budget: Budget, race: bool) -> Result:
+    """A result whose plan is valid and no worse. Without `race`, a classical problem uses one core."""
+    assert result.plan is not None
+    with budget.stage("improve") as details:
+        if problem.features <= {Feature.CONSTRAINTS}:
+            known = Plan(resolve(problem, step) for step in result.plan)
+            candidates = _classical(without_constraints(problem), known, budget.share(seconds), race)
+        else:
+            candidates = _beyond_classical(problem, budget.share(seconds))
+        with suppress(OutOfTime), Budget(budget.remaining + _REPLAY_SECONDS).enforced():
+            first = best = validate(problem, result.plan).cost
+            for origin, plan in candidates:
+                verdict = validate(problem, plan)
+                if verdict and _is_better(problem, verdict.cost, best):
+                    result, best = with_plan(result, plan, origin), verdict.cost
+            details.append("no better plan" if best == first else f"from {first:g} to {best:g}")
+    return result
+
+
+def _is_better(problem: Problem, cost: float | None, best: float | None) -> bool:
+    if cost is None or best is None:
+        return False
+    return cost > best if problem.metric and problem.metric.direction == "maximize" else cost < best
+
+
+def _classical(problem: Problem, plan: Plan, budget: Budget, race: bool) -> Candidates:
+    """Windows in this process, and Fast Downward on the other core."""
+    improver, driver = Improver(problem, plan, math.inf, budget), packaged_driver()
+    rival: Future[list[Plan]] | None = None
+    with ThreadPoolExecutor(1, "nsplan-improve") as pool:
+        try:
+            if race and driver:
+                with suppress(RuntimeError):  # A limit on memory or processes leaves no room for a thread.
+                    rival = pool.submit(downward_plans, driver, problem, plan, budget)
+            with suppress(OutOfTime, MemoryError), budget.enforced():
+                _search_ever_wider(improver)
+            if rival and not improver.is_optimal:
+                rival.exception()  # Waits for it.
+        finally:
+            budget.cancel()
+    candidates = [("improve", Plan(improver.steps))]
+    try:
+        return candidates + [("fast-downward", found) for found in (rival.result() if rival else ())]
+    except NsplanError as error:
+        budget.note("crash", f"FastDownward: {error}")
+        return candidates
+
+
+def _search_ever_wider(improver: Improver) -> None:
+    """Ends when the plan is proved cheapest, or when the widest windows and largest searches gain nothing."""
+    width, edges = _FIRST_WIDTH, _FIRST_EDGES
+    while True:
+        before = list(improver.steps)
+        if width < len(before):
+            for widenings in range(_MOST_WIDENINGS + 1):
+                improver.sweep(width, widenings, Limits(_WINDOW_ACTIONS, edges))
+        if width * _WHOLE_SHARE >= len(before):
+            for detours in (False, True):
+                improver.solve_whole(Limits(_WHOLE_ACTIONS, min(edges * _WHOLE_SHARE, _MOST_EDGES), detours))
+        if improver.is_optimal:
+            return
+        if improver.steps != before:
+            # A new plan has new small windows.
+            improver.sweep(_FIRST_WIDTH, 1, Limits(_WINDOW_ACTIONS, _FIRST_EDGES))
+        elif edges == _MOST_EDGES and width >= len(before):
+            return
+        width = min(math.ceil(width * _WIDTH_GROWTH), len(before))
+        edges = min(edges * _EDGES_GROWTH, _MOST_EDGES)
+
+
+def _beyond_classical(problem: Problem, budget: Budget) -> Candidates:
+    from nsplan.planners.kairos.program import packaged_program
+
+    if (program := packaged_program()) is None:
+        budget.note("fallback", "only Kairos improves plans with time or numbers, and it is not installed")
+        return []
+    try:
+        return [("kairos", plan) for plan in kairos_plans(program, problem, budget)]
+    except NsplanError as error:
+        budget.note("crash", f"Kairos: {error}")
+        return []

@@ -1,0 +1,77 @@
+"""Outside planners that look for better plans until their time ends."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nsplan.budget import Budget
+from nsplan.pddl import Plan, Problem
+from nsplan.planners.costs import objective
+from nsplan.planners.downward import limits
+from nsplan.planners.downward.export import export, import_plan
+from nsplan.planners.downward.whole_costs import with_whole_costs
+from nsplan.planners.process import run
+
+_FILES = ("domain.pddl", "problem.pddl")
+# Restarting weighted A* (Richter et al., 2010) with LAMA's heuristics. Each plan bounds the next search.
+_WEIGHTS = (5, 3, 2, 1)
+_SEARCH = (
+    "let(hlm,landmark_sum(lm_reasonable_orders_hps(lm_rhw()),transform=adapt_costs(plusone)),"
+    "let(hff,ff(transform=adapt_costs(plusone)),"
+    "iterated([{searches}],repeat_last=true,continue_on_fail=false,bound={bound})))"
+)
+_LARGEST_BOUND = 2**31 - 2
+
+
+def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) -> list[Plan]:
+    """Fast Downward's best plan, if any, among those cheaper than `known`. The caller validates it."""
+    whole = with_whole_costs(problem, objective(problem, known)).problem
+    bound = min(round(objective(whole, known)), _LARGEST_BOUND)
+    searches = ",".join(f"lazy_wastar([hff,hlm],preferred=[hff,hlm],w={weight})" for weight in _WEIGHTS)
+    search = _SEARCH.format(searches=searches, bound=bound)
+    with budget.priority(), _exported(whole) as folder:
+        options = limits.limit_arguments(None, budget.remaining, None)
+        run(driver, [*options, *_FILES, "--search", search], folder, budget)
+        # A plan is whole once its cost line is there.
+        texts = [text for text in _numbered(folder, "sas_plan") if "; cost" in text]
+    return [Plan(import_plan(whole, text)) for text in texts[-1:]]
+
+
+def kairos_plans(program: Path, problem: Problem, budget: Budget) -> list[Plan]:
+    """The last plans of Kairos's anytime mode, best first, with retimings. The caller validates them."""
+    from nsplan.planners.kairos.planner import Kairos, without_idle_costs
+    from nsplan.planners.kairos.plans import read_plan, retimings
+    from nsplan.planners.kairos.program import limit_arguments
+
+    epsilon = Kairos().epsilon
+    with _exported(without_idle_costs(problem)) as folder:
+        options = ["--anytime", "--format", "json", "--output", "plan", "--epsilon", str(epsilon)]
+        run(program, [*_FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
+        # The deadline may have cut the last file short.
+        texts = [text for text in _numbered(folder, "plan") if _is_json(text)]
+    return [plan for text in reversed(texts[-2:]) for plan in retimings(read_plan(problem, text), epsilon)]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+@contextmanager
+def _exported(problem: Problem) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
+        for file, text in zip(_FILES, export(problem), strict=True):
+            (Path(name) / file).write_text(text)
+        yield Path(name)
+
+
+def _numbered(folder: Path, stem: str) -> list[str]:
+    files = sorted(folder.glob(f"{stem}.[0-9]*"), key=lambda file: (len(file.name), file.name))
+    return [file.read_text(errors="replace") for file in files]

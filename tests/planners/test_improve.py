@@ -1,0 +1,107 @@
+"""Cheaper plans: by default, and with time to spend."""
+
+import math
+
+import pytest
+
+import nsplan
+from nsplan.budget import Budget
+from nsplan.evaluation.suites.small_deliveries import delivery
+from nsplan.pddl import Plan, Step
+from nsplan.planners import Decompose, Search
+from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.improve.programs import downward_plans
+from nsplan.planners.improve.quick import polished, without_constraints
+from nsplan.planners.improve.windows import Improver, Limits
+from nsplan.planners.kairos.program import packaged_program
+from nsplan.result import solved_by
+
+TOLLS = """(define (domain tolls) (:requirements :action-costs)
+  (:predicates (at ?x) (link ?x ?y)) (:functions (toll ?x ?y) (total-cost))
+  (:action hop :parameters (?x ?y) :precondition (and (at ?x) (link ?x ?y))
+    :effect (and (not (at ?x)) (at ?y) (increase (total-cost) (toll ?x ?y)))))"""
+LINKS = {"a d": 50, "a b": 1, "b d": 1.5, "a c": 4, "c d": 4}
+DIRECT = Plan([Step("hop", ("a", "d"))])
+
+
+class Direct:
+    def solve(self, problem, budget):
+        return solved_by("given", DIRECT)
+
+
+def tolls():
+    facts = " ".join(f"(link {pair}) (= (toll {pair}) {toll})" for pair, toll in LINKS.items())
+    return nsplan.parse(
+        TOLLS,
+        f"""(define (problem p) (:domain tolls) (:objects a b c d) (:init (at a) {facts})
+        (:goal (at d)) (:metric minimize (total-cost)))""",
+    )
+
+
+def cost(problem, plan):
+    verdict = nsplan.validate(problem, plan)
+    assert verdict
+    return verdict.cost
+
+
+@pytest.mark.parametrize("planner", [None, Search(), Decompose()])
+def test_search_minds_costs(planner):
+    assert cost(tolls(), nsplan.solve(tolls(), planner).plan) == 2.5
+
+
+def test_a_rivals_dear_plan_does_not_stand():
+    assert cost(tolls(), polished(tolls(), solved_by("fast-downward", DIRECT), Budget()).plan) == 2.5
+
+
+def test_trips_are_merged_and_the_subgoals_still_make_up_the_plan():
+    result = nsplan.solve(delivery(1002), race=False)
+    assert len(result.plan) == len(result.origins) == 16
+    assert [step for part in result.subgoals for step in part.plan] == list(result.plan)
+
+
+@pytest.mark.parametrize("rules", [[], ["(sometime (courier-at place3))"]])
+def test_windows_shorten_a_plan_and_keep_it_valid(rules):
+    first = nsplan.solve(delivery(1002), Decompose(), constraints=rules)
+    improver = Improver(without_constraints(first.problem), first.plan, math.inf, Budget())
+    improver.sweep(16, 1, Limits(1000, 20_000))
+    assert cost(first.problem, Plan(improver.steps)) < len(first.plan)
+
+
+@pytest.mark.parametrize(
+    ("rules", "least"), [([], 2.5), (["(always (not (at b)))"], 8), (["(at-most-once (at c))"], 2.5)]
+)
+def test_improve_follows_any_planner_and_keeps_constraints(rules, least):
+    result = nsplan.solve(tolls(), Direct(), improve=60, constraints=rules)
+    assert cost(result.problem, result.plan) == least
+    assert result.events[-1].detail == f"from 50 to {least}"
+
+
+def test_the_timeout_ends_improvement_with_a_plan():
+    assert nsplan.solve(nsplan.generators.generate("blocksworld", 15).problem, improve=1e6, timeout=2).solved
+
+
+@pytest.mark.skipif(not packaged_driver(), reason="needs Fast Downward")
+def test_fast_downward_looks_below_the_known_cost():
+    [plan] = downward_plans(packaged_driver(), tolls(), DIRECT, Budget(60))
+    assert cost(tolls(), plan) == 2.5
+    assert downward_plans(packaged_driver(), tolls(), plan, Budget(60)) == []
+
+
+@pytest.mark.skipif(not packaged_program(), reason="needs Kairos")
+def test_kairos_improves_a_metric():
+    domain = TOLLS.replace("total-cost", "paid").replace(":action-costs", ":numeric-fluents")
+    domain = domain.replace("(link ?x ?y))\n    :effect", "(link ?x ?y) (< (paid) 99))\n    :effect")
+    task = str(tolls()).replace("total-cost", "paid").replace("(= (paid) 0)", "")
+    problem = nsplan.parse(domain, task.replace("(:init", "(:init (= (paid) 0)"))
+
+    class Numeric(Direct):
+        features = problem.features
+
+    result = nsplan.solve(problem, Numeric(), improve=2)
+    assert (cost(problem, result.plan), set(result.origins)) == (2.5, {"kairos"})
+
+
+@pytest.mark.parametrize("seconds", [-1, True, "5", math.inf, math.nan])
+def test_improve_must_be_seconds(seconds):
+    with pytest.raises(nsplan.InputError, match="improve must be"):
+        nsplan.solve(tolls(), improve=seconds)
