@@ -21,7 +21,7 @@ from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Searc
 from nsplan.planners.default import default_planner
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
-from nsplan.solving import solve_within
+from nsplan.solving import improve_within, require_seconds, solve_within
 
 _PROOFS = {"unreachable", "contradiction"}
 
@@ -58,9 +58,14 @@ def plan(
     planner: Planner | None = None,
     timeout: float | None = None,
     race: bool = True,
+    improve: float = 0,
     **options: Unpack[Options],
 ) -> Result:
-    """Understand a request, solve it and validate the plan, all within `timeout` seconds."""
+    """Understand a request, solve it and validate the plan, all within `timeout` seconds.
+
+    `improve` is how many of those seconds may go into a better plan than the first.
+    """
+    require_seconds(improve)
     budget, model = Budget(timeout), resolve(model)
     formulation = Formulation(None)
     try:
@@ -69,6 +74,7 @@ def plan(
         while formulation.problem and formulation.understood:
             result = solve_within(formulation.problem, planner or _planner(model, race), budget)
             if result.status != Status.UNSOLVABLE:
+                result = improve_within(result, improve, budget, race)
                 break
             again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
             if again is None:
