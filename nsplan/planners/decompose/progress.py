@@ -81,12 +81,18 @@ class Progress:
         """Where goals bar the way to one another for good, reach those first, in an order that is safe."""
         if not (barring := lasting(self.problem.domain, self.simulator.facts, goals, self.invariants)):
             return False
-        from nsplan.planners.decompose.peeling import peeled
+        from nsplan.planners.decompose.peeling import approach, peeled
 
         if not (ordered := peeled(self.subproblems.scopes, barring, self.invariants)):
             return False
-        start, items = len(self.segments), (Item((goal,)) for goal in ordered)
-        reached = all(self._take(item, clear_the_way=False) or self._merge(item, start) for item in items)
+        start, reached = len(self.segments), True
+        for goal in ordered:
+            item, mark = Item((goal,)), len(self.simulator.trail)
+            way = approach(self.subproblems.scopes, goal, self.invariants)
+            if way and self._record(item, self.subproblems.search_along(item.goals, way), mark):
+                continue
+            if not (reached := self._take(item, clear_the_way=False) or self._merge(item, start)):
+                break
         reached = reached and self._work_through(agenda, goals, start) is None
         self.subproblems.release()
         if not reached:
