@@ -17,11 +17,12 @@ from nsplan.language.task import make_task
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom
+from nsplan.pddl.constraints import Constraint
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
 from nsplan.planners.default import default_planner
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
-from nsplan.solving import improve_within, require_seconds, solve_within
+from nsplan.solving import constrained, improve_within, require_seconds, solve_within
 
 _PROOFS = {"unreachable", "contradiction"}
 
@@ -38,7 +39,9 @@ class Options(TypedDict, total=False):
     objects: Mapping[str, str] | Iterable[str]
     """Objects known to exist, with their types."""
     facts: Iterable[Atom | str]
-    """Facts known to be true."""
+    """Facts known to be true, and numbers such as `(= (battery r1) 40)`."""
+    constraints: Iterable[str | Constraint]
+    """PDDL3 rules that the plan must keep, such as `(always (not (at icu)))`."""
     ask: Callable[[str], str] | None
     """Answers a question about an ambiguous request; `input` will do."""
     strategy: Strategy | None
@@ -67,10 +70,10 @@ def plan(
     """
     require_seconds(improve)
     budget, model = Budget(timeout), resolve(model)
-    formulation = Formulation(None)
+    formulation, rules = Formulation(None), _rules(options)
     try:
         formulator = start(request or "", scene, domain, model, budget, options)
-        formulation = formulator.formulate()
+        formulation = _with_rules(formulator.formulate(), rules)
         while formulation.problem and formulation.understood:
             result = solve_within(formulation.problem, planner or _planner(model, race), budget)
             if result.status != Status.UNSOLVABLE:
@@ -79,7 +82,7 @@ def plan(
             again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
             if again is None:
                 break
-            formulation = again
+            formulation = _with_rules(again, rules)
         else:
             kinds = {finding.kind for finding in formulation.warnings}
             is_proved = formulation.problem and kinds & _PROOFS and "misread-goal" not in kinds
@@ -112,7 +115,7 @@ def formulate(
         formulation = start(request or "", scene, domain, resolve(model), budget, options).formulate()
     except OutOfTime:
         formulation = Formulation(None, "the task was not understood in time")
-    return replace(formulation, events=tuple(budget.events))
+    return replace(_with_rules(formulation, _rules(options)), events=tuple(budget.events))
 
 
 def start(
@@ -136,6 +139,18 @@ def start(
     if (image := options.get("image")) is not None:
         task = described(task, image_bytes(image), model, budget)
     return Formulator(task, model, budget, strategy, repairs, options.get("ask"), options.get("embedder"))
+
+
+def _rules(options: Options) -> list[str | Constraint]:
+    given = options.get("constraints", ())
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def _with_rules(formulation: Formulation, rules: list[str | Constraint]) -> Formulation:
+    """They are read last, as they may name objects that only the words bring."""
+    if not rules or formulation.problem is None:
+        return formulation
+    return replace(formulation, problem=constrained(formulation.problem, rules))
 
 
 def _planner(model: Model, race: bool) -> Planner:

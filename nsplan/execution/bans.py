@@ -101,9 +101,18 @@ def _predicate(action: str, positions: tuple[int, ...]) -> str:
 
 def _guarded(domain: Domain, shapes: list[tuple[str, tuple[int, ...]]]) -> Domain:
     predicates, actions = dict(domain.predicates), dict(domain.actions)
+    durative = dict(domain.durative_actions)
     for name, positions in shapes:
         action, predicate = actions[name], _predicate(name, positions)
         predicates[predicate] = tuple(action.parameters[position] for position in positions)
         guard = Not(Atom(predicate, tuple(parameter.name for parameter in predicates[predicate])))
         actions[name] = replace(action, precondition=And((action.precondition, guard)))
-    return replace(domain, predicates=FrozenDict(predicates), actions=FrozenDict(actions))
+        if whole := durative.get(name):
+            start = replace(whole.start, precondition=And((whole.start.precondition, guard)))
+            durative[name] = replace(whole, start=start)
+    return replace(
+        domain,
+        predicates=FrozenDict(predicates),
+        actions=FrozenDict(actions),
+        durative_actions=FrozenDict(durative),
+    )

@@ -10,13 +10,17 @@ from functools import cached_property
 from nsplan.analysis.completion import Occupancy, complete
 from nsplan.analysis.regularities import Regularities
 from nsplan.errors import InputError
+from nsplan.execution.drift import Drift
+from nsplan.execution.meters import Meters, is_reading
+from nsplan.execution.prediction import Changes as Changes
+from nsplan.execution.prediction import Prediction, changes_since
+from nsplan.execution.trajectory import Pending, Trajectory
 from nsplan.execution.world import Observation
-from nsplan.pddl import Atom, Formula, Problem, Step
+from nsplan.pddl import Atom, Formula, Problem
 from nsplan.pddl.names import Names
 from nsplan.pddl.simulator import Simulator
 
-Changes = dict[Atom, bool]
-
+_OWED_AT_THE_END = ("sometime", "sometime-after", "at end")
 _FACT = re.compile(r"\s*+\(?([^()]++)\)?\s*+")
 
 
@@ -24,8 +28,9 @@ class Belief:
     def __init__(self, problem: Problem) -> None:
         self.simulator, self.domain = Simulator(problem), problem.domain
         self.hidden: set[str] = set()
-        # Equal for equal states, and kept up at the cost of what changes.
-        self.fingerprint = 0
+        self.trajectory = Trajectory(self.simulator)
+        self.meters, self.drift = Meters(self.trajectory), Drift(self.domain)
+        self._facts_hash = 0
         # A fact that no action changes is kept, unless the world is known to report its predicate.
         self._reported = set(self.domain.fluents)
         self._predicates = Names("predicate", self.domain.predicates)
@@ -37,36 +42,68 @@ class Belief:
     def objects(self) -> Mapping[str, str]:
         return self.simulator.problem.objects
 
+    @property
+    def fingerprint(self) -> int:
+        """Equal for equal states. The facts' share is kept up at the cost of what changes."""
+        if not self.domain.numeric_fluents:
+            return self._facts_hash
+        return self._facts_hash ^ hash(frozenset(self.simulator.values.items()))
+
     @cached_property
     def _regularities(self) -> Regularities:
         return Regularities(self.domain)
 
-    def problem(self, goal: Formula) -> Problem:
-        """The problem of reaching this goal from here."""
-        return replace(self.simulator.problem, init=self.simulator.state(), goal=goal)
+    def problem(self, goal: Formula, is_final: bool = True) -> Problem:
+        """The problem of reaching this goal from here. Only a final goal must leave no rule unfinished."""
+        rest = self.trajectory.rest()
+        rules = [rule for rule in rest.constraints if is_final or rule.kind not in _OWED_AT_THE_END]
+        return replace(rest, goal=goal, constraints=tuple(rules))
 
-    def predict(self, step: Step) -> Changes:
-        """What the step should change."""
-        mark = len(self.simulator.trail)
-        self.simulator.apply(step)
-        changes = self._since(mark)
-        self.simulator.roll_back(mark)
-        return changes
+    def has_achieved(self, goal: Formula) -> bool:
+        return self.simulator.holds(goal) and not self.trajectory.monitor.unfinished()
 
-    def update(self, seen: Observation, expected: Changes, is_prose: bool = False) -> Changes:
+    def update(self, seen: Observation, expected: Prediction | None, is_prose: bool = False) -> Changes:
         """Take in an observation, and give what has changed. `expected` stands where it does not reach."""
+        expected = expected or Prediction({})
         self.simulator.trail.clear()
         self.declare(seen.objects or {})
+        if seen.changes is None:
+            self._set(expected.facts)
+        self.meters.advance(expected, seen.time)
         if seen.changes is not None:
-            self._set(dict(zip(self._atoms(seen.changes), map(bool, seen.changes.values()), strict=True)))
-        else:
-            self._set(expected)
-            if seen.facts is not None:
-                self._merge(seen, is_prose)
-        changes = self._since(0)
+            truths = {fact: bool(truth) for fact, truth in seen.changes.items() if not is_reading(fact)}
+            self._set(dict(zip(self._atoms(truths), truths.values(), strict=True)))
+            self.meters.read(str(fact) for fact, truth in seen.changes.items() if truth and is_reading(fact))
+        elif seen.facts is not None:
+            self._merge(seen, is_prose)
+        changes = changes_since(self.simulator, 0)
         for atom in changes:
-            self.fingerprint ^= hash(str(atom))
+            self._facts_hash ^= hash(str(atom))
         return changes
+
+    def follow_rules(self, taken: Prediction | None = None, is_as_expected: bool = True) -> None:
+        """Show the constraints the state just observed, after those that the step passed through.
+
+        After a surprise, the state that was expected may have come about unseen. It counts where it adds
+        to what the rules ask, and not where it would fulfil one.
+        """
+        trajectory, monitor = self.trajectory, self.trajectory.monitor
+        if not self.simulator.problem.constraints:
+            return
+        owed: Pending = {}
+        if taken and taken.after is not None and not is_as_expected:
+            trajectory.resume(taken.after)
+            trajectory.observe()
+            owed = monitor.pending
+        trajectory.resume(monitor.pending if taken is None or taken.during is None else taken.during)
+        trajectory.observe()
+        if owed:
+            monitor.pending = {**monitor.pending, **owed}
+
+    def learn_drift(self, taken: Prediction) -> None:
+        for term, (before, expected) in taken.numbers.items():
+            if before is not None:
+                self.drift.learn(term, before, expected, self.simulator.values[term])
 
     def declare(self, objects: Mapping[str, str]) -> None:
         """Add objects, or correct their types."""
@@ -84,7 +121,13 @@ class Belief:
 
     def _merge(self, seen: Observation, is_prose: bool) -> None:
         facts = [seen.facts] if isinstance(seen.facts, str | Atom) else seen.facts or ()
+        readings: list[str] = []
+        if self.domain.functions:
+            facts = list(facts)
+            readings = [str(fact) for fact in facts if is_reading(fact)]
+            facts = [fact for fact in facts if not is_reading(fact)]
         observed = {atom for atom in self._atoms(facts) if atom.predicate not in self.domain.derived}
+        self.meters.read(readings)
         self._reported.update(atom.predicate for atom in observed if not is_prose)
         sensed = self._reported if seen.sensed is None else {self.predicate(name) for name in seen.sensed}
         believed = self.simulator.state()
@@ -112,13 +155,6 @@ class Belief:
         for atom, truth in changes.items():
             if atom.predicate not in self.domain.derived:
                 self.simulator.set(atom, truth)
-
-    def _since(self, mark: int) -> Changes:
-        changes: Changes = {}
-        for predicate, args, truth in self.simulator.trail[mark:]:
-            if changes.pop(atom := Atom(predicate, args), None) is None:
-                changes[atom] = truth
-        return changes
 
     def predicate(self, name: str) -> str:
         if (found := self._predicates.find(name)) is None:

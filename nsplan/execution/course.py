@@ -76,6 +76,11 @@ class Course:
             self._cursor += 1
         return self.plan[self._cursor] if self._cursor < len(self.plan) else None
 
+    @property
+    def idle_until(self) -> float | None:
+        """When the next step may start, if that is not yet."""
+        return None
+
     def advance(self, changed: Iterable[Fact]) -> None:
         """The next step has had its effects."""
         if self.detour:

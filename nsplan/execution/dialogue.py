@@ -13,6 +13,7 @@ from nsplan.execution.belief import Belief
 from nsplan.execution.episode import Ending, Episode, Record, Stop, recording
 from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled
 from nsplan.execution.running import blank_problem
+from nsplan.execution.prediction import Prediction, predict
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import Observation, World, as_observation, prepare, take
 from nsplan.files import PathLike
@@ -94,7 +95,7 @@ class _Dialogue:
             belief = Belief(getattr(self.world, "problem", None) or blank_problem(folder))
             model, budget = self.chooser.model, self.chooser.budget
             self.senses = Senses(self.world, belief, folder, model, budget, self.record, {})
-        self._look({})
+        self._look()
         if self.senses:
             try:
                 self.goal = self.senses.goal(goal or request)
@@ -144,12 +145,12 @@ class _Dialogue:
         return {say_step(self.senses.folder, step): step for step in steps}
 
     def _act(self, step: Step) -> None:
-        expected = self.senses.belief.predict(step) if self.senses else {}
+        expected = predict(self.senses.belief.trajectory, step) if self.senses else Prediction({})
         self.record.begin(step)
-        is_observed = self.senses is not None and self.senses.can_see(expected)
+        is_observed = self.senses is not None and self.senses.can_see(expected.facts)
         self.record.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))
-        changes = self._look(expected if outcome.ok else {})
-        if isinstance(outcome, Unconfirmed) and not expected.items() <= changes.items():
+        changes = self._look(expected if outcome.ok else expected.failed())
+        if isinstance(outcome, Unconfirmed) and not expected.facts.items() <= changes.items():
             outcome = Outcome(False, f"{outcome.message}, and its effects were not observed")
             self.record.finish(outcome)
         if "success" in self.feedback:
@@ -159,7 +160,7 @@ class _Dialogue:
             unmet = self.senses.belief.simulator.unmet(self.goal)
             self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else "the goal is reached")
 
-    def _look(self, expected: dict[Atom, bool]) -> dict[Atom, bool]:
+    def _look(self, expected: Prediction | None = None) -> dict[Atom, bool]:
         changes = self.senses.look(expected) if self.senses else {}
         self._seen = self.senses.latest if self.senses else as_observation(self.world.observe())
         return changes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections import defaultdict, deque
 from collections.abc import Mapping
@@ -21,17 +22,20 @@ _REMEMBERED_STEPS = 10
 _DECIMALS = 3
 
 
-class Drift:
-    """A number is used up by its decreases, or by its increases if nothing decreases it."""
+def uses(domain: Domain) -> dict[str, str]:
+    """What uses each function up: "decrease", or "increase" if nothing decreases it."""
+    changes = [change for effect in domain.effects for change in effect.assignments]
+    return {
+        change.term.predicate: operator
+        for operator in ("increase", "decrease")
+        for change in changes
+        if change.operator == operator
+    }
 
+
+class Drift:
     def __init__(self, domain: Domain) -> None:
-        changes = [change for effect in domain.effects for change in effect.assignments]
-        self._uses = {
-            change.term.predicate: operator
-            for operator in ("increase", "decrease")
-            for change in changes
-            if change.operator == operator
-        }
+        self._uses = uses(domain)
         self._ratios: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_STEPS))
 
     def learn(self, term: Atom, before: float, expected: float, seen: float) -> None:
@@ -43,7 +47,7 @@ class Drift:
         """The worst recent drift, then the usual one, then none; without repeats."""
         found: list[Margin] = []
         for summary in (max, statistics.median_low):
-            factors = {name: round(summary(ratios), _DECIMALS) for name, ratios in self._ratios.items()}
+            factors = {name: _rounded_up(summary(ratios)) for name, ratios in self._ratios.items()}
             margin = {name: factor for name, factor in factors.items() if factor > 1}
             if margin and margin not in found:
                 found.append(margin)
@@ -60,7 +64,8 @@ class Drift:
             actions[name] = self._scaled(action, margin, left)
             if whole := durative.get(name):
                 start, end = self._scaled(whole.start, margin, left), self._scaled(whole.end, margin, {})
-                durative[name] = replace(whole, start=start, end=end)
+                continuous = self._scaled(replace(whole.end, effects=whole.continuous), margin, {}).effects
+                durative[name] = replace(whole, start=start, end=end, continuous=continuous)
         cautious = replace(domain, actions=FrozenDict(actions), durative_actions=FrozenDict(durative))
         return replace(problem, domain=cautious)
 
@@ -92,6 +97,11 @@ class Drift:
         effects = [replace(e, assignments=tuple(map(scaled, e.assignments))) for e in action.effects]
         precondition = And(tuple(dict.fromkeys([*parts, *stricter])))
         return replace(action, precondition=precondition, effects=tuple(effects))
+
+
+def _rounded_up(ratio: float) -> float:
+    scale: int = 10**_DECIMALS
+    return math.ceil((ratio - TOLERANCE) * scale) / scale
 
 
 def _replaced(expression: Expression, terms: Mapping[Atom, Expression]) -> Expression:

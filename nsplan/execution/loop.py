@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from nsplan.analysis.diagnosis import check
 from nsplan.execution.bans import Bans
-from nsplan.execution.belief import Changes
+from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.course import Course
 from nsplan.execution.episode import Ending, Stop
 from nsplan.execution.outcomes import settled
+from nsplan.execution.prediction import Prediction, predict
+from nsplan.execution.rehearsal import RehearsedCourse, in_turn
+from nsplan.execution.replanning import Replanner
 from nsplan.execution.senses import Senses
-from nsplan.execution.world import take
+from nsplan.execution.world import take, wait
 from nsplan.pddl import And, Forall, Formula, Not, Step
-from nsplan.pddl.formulas import conjuncts, objects_in
+from nsplan.pddl.features import Feature
+from nsplan.pddl.formulas import comparisons, conjuncts, objects_in, value_text
+from nsplan.pddl.temporal import TimedPlan
 from nsplan.planners import Planner, Search
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.result import Result, Status
-from nsplan.solving import solve_within
 
 _REPAIRER = Search(max_actions=3000, effort=50_000)
 _REPAIR_SCOPES = 3
 _MAX_VISITS = 12
 _SECOND_LOOKS = 2
-# To show that there is no way round a step can take all the time there is, while trying it again is cheap.
-# So under bans that may be bad luck, the planner gets a second, or twice what its slowest plan took.
-_BRIEF_SECONDS = 1.0
-_BRIEF_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -54,42 +53,59 @@ class Loop:
         self._visits: Counter[int] = Counter()
         # The course that a ban has just stopped, if it is still valid once the ban is lifted.
         self._suspended: Course | None = None
-        self._slowest_plan = 0.0
+        self._replanner = Replanner(
+            self.belief, self.bans, self.record, self.budget, policy.planner, policy.plan_timeout
+        )
 
     def run(self, plan: Sequence[Step] | None) -> NoReturn:
         """Act until the episode ends, which raises `Stop`."""
+        self._keep_rules()
         self._follow_user()
         if plan is not None and self._request is None:
-            self._adopt(plan, self.goal, "given")
-            if self._course and not self._course.works():
-                self._course = None
+            self._start_from(plan)
         while True:
             self.budget.check()
             if self._course is None or (step := self._course.next_step) is None:
                 self._plan()
             elif len(self.record.steps) == self._max_steps:
                 raise Stop(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
+            elif (time := self._course.idle_until) is not None:
+                self._wait(self._course, time)
+            elif not (expected := predict(self.belief.trajectory, step)).is_allowed:
+                self.record.note("avoid", f"{step} cannot run now, or would break a rule")
+                self._course = None
             elif self.policy.veto and (reason := settled(self.policy.veto(step))):
                 self.record.note("veto", f"{step}{f': {reason}' * isinstance(reason, str)}")
                 self.bans.forbid(step)
                 self._course = None
             else:
                 self.budget.check()  # The veto may have been slow.
-                self._act(self._course, step)
+                self._act(self._course, step, expected)
 
-    def _act(self, course: Course, step: Step) -> None:
-        expected, objects = self.belief.predict(step), self.belief.objects
+    def _start_from(self, plan: Sequence[Step]) -> None:
+        if isinstance(plan, TimedPlan):
+            with self.budget.enforced():
+                plan = in_turn(self.belief.problem(self.goal), plan) or plan
+        self._adopt(plan, self.goal, "given")
+        if self._course and not self._course.works():
+            self._course = None
+
+    def _act(self, course: Course, step: Step, expected: Prediction) -> None:
+        effects, objects = expected.facts, self.belief.objects
         self.record.begin(step)
-        outcome = take(self.senses.world, step, self.budget, self.senses.can_see(expected))
+        outcome = take(self.senses.world, step, self.budget, self.senses.can_see(effects))
         self.record.finish(outcome)
         self.record.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
-        changes = self.senses.look(expected if outcome.ok else {})
-        happened = expected.items() & changes.items()
-        is_done = len(happened) == len(expected) and (outcome.ok or bool(expected))
+        changes = self.senses.look(expected if outcome.ok else expected.failed())
+        happened = effects.items() & changes.items()
+        is_done = len(happened) == len(effects) and (outcome.ok or bool(effects))
+        may_have_run = is_done or (outcome.ok and bool(changes))
+        self._keep_rules(expected if may_have_run else None, changes == effects)
         if is_done:
             self.bans.succeeded(step)
-            course.advance(expected)
-            changes = {atom: truth for atom, truth in changes.items() if atom not in expected}
+            self.belief.learn_drift(expected)
+            course.advance(effects)
+            changes = {atom: truth for atom, truth in changes.items() if atom not in effects}
         elif outcome.ok and not happened:
             self.record.finish(replace(outcome, ok=False, message="its effects were not observed"))
         self._count_visit(is_done or (outcome.ok and bool(happened)))
@@ -98,14 +114,54 @@ class Loop:
             if not changes and objects is self.belief.objects and course.goal == self.goal:
                 self._suspended = course
             self._course = None
-        elif objects is not self.belief.objects or (changes and course.goal != self.goal):
-            self.record.note("notice", _described(changes))
-            self._course = None
-        elif changes:
-            self._mend(course, changes)
+        elif self._is_surprised(changes, objects):
+            self._respond(course, changes, objects)
         elif not is_done:
-            self.record.note("retry", str(step))
+            self._retry(course, step)
         self._follow_user()
+
+    def _wait(self, course: Course, time: float) -> None:
+        trajectory, objects = self.belief.trajectory, self.belief.objects
+        began, expected = trajectory.now, predict(trajectory, time)
+        self.record.note("wait", f"until {time:g}")
+        can_wait = wait(self.senses.world, time - began, self.budget)
+        changes = self.senses.look(expected)
+        if trajectory.now <= began or (trajectory.now < time and not can_wait):
+            reason = f"the plan waits until {time:g}; give the world a wait(duration) that lets time pass"
+            raise Stop(Ending.GAVE_UP, reason)
+        self._keep_rules(expected, is_as_expected=not changes)
+        if self._is_surprised(changes, objects):
+            self._respond(course, changes, objects)
+        self._follow_user()
+
+    def _keep_rules(self, taken: Prediction | None = None, is_as_expected: bool = True) -> None:
+        """Follow the constraints after an observation. Once one is broken, nothing more is done."""
+        self.belief.follow_rules(taken, is_as_expected)
+        if broken := self.belief.trajectory.broken:
+            for rule in broken:
+                self.record.violate(str(rule))
+            when = f"after step {len(self.record.steps)}" if self.record.steps else "before the first step"
+            raise Stop(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
+
+    def _is_surprised(self, changes: Changes, objects: Mapping[str, str]) -> bool:
+        meters = self.belief.meters
+        is_off_schedule = meters.is_off_schedule and Feature.TIME in self.simulator.problem.features
+        return bool(changes or meters.corrections or is_off_schedule or objects is not self.belief.objects)
+
+    def _respond(self, course: Course, changes: Changes, objects: Mapping[str, str]) -> None:
+        self.record.note("notice", _described(changes, self.belief))
+        if objects is not self.belief.objects or (changes and course.goal != self.goal):
+            self._course = None
+        else:
+            self._mend(course, changes)
+
+    def _retry(self, course: Course, step: Step) -> None:
+        # The failure has cost time, which the plan may not have to spare.
+        if isinstance(course, RehearsedCourse) and not course.works():
+            self._course = None
+        else:
+            self._course = course
+            self.record.note("retry", str(step))
 
     def _count_visit(self, has_moved: bool) -> None:
         self._visits[self.belief.fingerprint] += has_moved
@@ -115,7 +171,6 @@ class Loop:
             )
 
     def _mend(self, course: Course, changes: Changes) -> None:
-        self.record.note("notice", _described(changes))
         course.disturbed.update(changes)
         if course.has_reached_goal(changes):
             self._course = None
@@ -129,12 +184,14 @@ class Loop:
 
     def _way_back(self, course: Course) -> list[Step]:
         """A few steps, among the objects nearby, that restore what the plan needs and break nothing else."""
-        if not (unmet := course.unmet()):
+        if self.belief.domain.features or not (unmet := course.unmet()):
             return []
         if self._repairs is None:
-            self._repairs = Subproblems(
-                self.simulator.problem, _REPAIRER, self.budget, self.simulator, course
-            )
+            # Whether a way back keeps the rules is seen when it is joined to the plan.
+            problem = self.simulator.problem
+            if problem.features:
+                problem = replace(problem, constraints=(), timed_literals=())
+            self._repairs = Subproblems(problem, _REPAIRER, self.budget, self.simulator, course)
         mark = len(self.simulator.trail)
         found = self._repairs.search(unmet, _REPAIR_SCOPES)
         self.simulator.roll_back(mark)
@@ -152,34 +209,42 @@ class Loop:
     def _plan(self) -> None:
         """Set a new course, or end the episode."""
         suspended, self._suspended = self._suspended, None
-        if self.simulator.holds(self.goal):
+        if self.belief.has_achieved(self.goal):
             # "All the cups" may include some that have not been seen.
             is_universal = any(isinstance(part, Forall) for part in conjuncts(self.goal))
             if not (is_universal and self._explore()):
                 raise Stop(Ending.SUCCESS, self._evidence())
             return
-        result, looks = self._solve(self.goal), 0
+        result, looks = self._replanner.solve(self.goal), 0
         while result.plan is None:
+            needs_overlap = self._replanner.needs_overlap
             if self._explore():
                 return
             if self.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
                 if suspended and (step := suspended.next_step) and step not in self.bans:
-                    self._course = suspended
-                    self.record.note("retry", str(step))
+                    self._retry(suspended, step)
                     return
+            elif needs_overlap:
+                raise Stop(Ending.NEEDS_OVERLAP, result.message)
             else:
                 # A misreading can pass.
-                while (looks := looks + 1) <= _SECOND_LOOKS and not self.senses.look():
+                while (looks := looks + 1) <= _SECOND_LOOKS and not self._look_again():
                     pass
                 if looks > _SECOND_LOOKS:
                     self._give_up(result)
-            result = self._solve(self.goal)
+            result = self._replanner.solve(self.goal)
         self._adopt(result.plan, self.goal, "replan" if self.record.steps else "plan")
+
+    def _look_again(self) -> bool:
+        """Whether anything is other than was believed."""
+        changes = self.senses.look()
+        self._keep_rules()
+        return bool(changes or self.belief.meters.corrections)
 
     def _explore(self) -> bool:
         """Set a course that may bring something into sight, if there is one."""
         for goal in self._leads():
-            if plan := self._solve(goal).plan:
+            if plan := self._replanner.solve(goal, is_final=False).plan:
                 self._adopt(plan, goal, "explore")
                 return True
         return False
@@ -190,21 +255,12 @@ class Loop:
             yield And(tuple(part for part in conjuncts(self.goal) if hidden.isdisjoint(objects_in(part))))
         yield from map(self.senses.condition, self.senses.latest.unexplored)
 
-    def _solve(self, goal: Formula) -> Result:
-        problem = self.bans.applied(self.belief.problem(goal))
-        seconds, started = self.policy.plan_timeout, time.monotonic()
-        if self.bans.are_tentative:
-            brief = max(_BRIEF_SECONDS, _BRIEF_FACTOR * self._slowest_plan)
-            seconds = brief if seconds is None else min(seconds, brief)
-        with self.budget.enforced():
-            result = solve_within(problem, self.policy.planner, self.budget.share(seconds, False))
-        self.budget.check()
-        if result.plan is not None:
-            self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)
-        return result
-
     def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> None:
-        self._course, self._repairs = Course(self.simulator, plan, goal, self.budget), None
+        if self.simulator.problem.features or any(comparisons(goal)):
+            self._course = RehearsedCourse(self.belief, plan, goal, self.budget, goal == self.goal)
+        else:
+            self._course = Course(self.simulator, plan, goal, self.budget)
+        self._repairs = None
         if self._max_steps is None and goal == self.goal:
             self._max_steps = len(self.record.steps) + 200 + 10 * len(plan)
         self.record.note(stage, f"{len(plan)} steps" + f" to {goal}" * (goal != self.goal))
@@ -230,5 +286,9 @@ class Loop:
         raise Stop(Ending.UNREACHABLE, "; ".join(reasons))
 
 
-def _described(changes: Changes) -> str:
-    return " ".join(str(atom if truth else Not(atom)) for atom, truth in changes.items()) or "new objects"
+def _described(changes: Changes, belief: Belief) -> str:
+    parts = [str(atom if truth else Not(atom)) for atom, truth in changes.items()]
+    parts += [value_text(term, value) for term, value in belief.meters.corrections.items()]
+    if belief.meters.is_off_schedule:
+        parts.append(f"the time is {belief.trajectory.now:g}")
+    return " ".join(parts) or "new objects"

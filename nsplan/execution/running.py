@@ -17,13 +17,14 @@ from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike
-from nsplan.pddl import And, Problem, Step
+from nsplan.pddl import And, Plan, Problem, Step
+from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.foreign import as_problem
-from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.validator import resolve
+from nsplan.pddl.validator import resolved
 from nsplan.pipeline import Options
 from nsplan.planners import Planner
 from nsplan.planners.default import default_planner
+from nsplan.solving import constrained
 
 
 class Controls(TypedDict, total=False):
@@ -31,6 +32,8 @@ class Controls(TypedDict, total=False):
 
     model: ModelLike | None
     """Reads words and pictures where the domain's phrases cannot."""
+    constraints: Iterable[str | Constraint]
+    """PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`."""
     planner: Planner | None
     retries: int
     """How often a failed step is tried again before it is planned around; 2 by default."""
@@ -58,8 +61,8 @@ def execute(
 ) -> Episode:
     """Reach the problem's goal in a world, starting from `plan` if that works there."""
     budget = Budget(controls.get("timeout"))
-    problem = as_problem(problem)
-    steps = None if plan is None else [resolve(problem, step) for step in as_plan(problem, plan)]
+    problem = constrained(as_problem(problem), controls.pop("constraints", ()))
+    steps = None if plan is None else resolved(problem, plan)
     return _close_the_loop(problem, folder_of(problem.domain), world, None, steps, controls, {}, budget)
 
 
@@ -90,7 +93,8 @@ def run(
 
 
 def blank_problem(folder: DomainFolder) -> Problem:
-    return Problem("task", folder.domain, folder.domain.constants, frozenset(), And())
+    domain = folder.domain
+    return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
 
 
 def _close_the_loop(
@@ -98,12 +102,12 @@ def _close_the_loop(
     folder: DomainFolder,
     world: World,
     words: tuple[str, SceneLike | None] | None,
-    plan: list[Step] | None,
+    plan: Plan | None,
     controls: Controls,
     reading: Options,
     budget: Budget,
 ) -> Episode:
-    policy = _policy(controls)
+    policy, rules = _policy(controls), reading.pop("constraints", ())
     prepare(world, problem.domain)
     with recording(controls.get("log")) as record, acting_within(budget):
         senses = Senses(world, Belief(problem), folder, controls.get("model"), budget, record, reading)
@@ -111,6 +115,9 @@ def _close_the_loop(
         goal = problem.goal if words is None else senses.goal(*words)
         if words is not None:
             record.note("goal", str(goal))
+            # The rules may name objects that only the world or the words bring.
+            simulator = senses.belief.simulator
+            simulator.problem = constrained(simulator.problem, rules)
         Loop(senses, goal, policy).run(plan)
     return record.episode()
 

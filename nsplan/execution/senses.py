@@ -10,11 +10,13 @@ from nsplan.errors import PDDLError
 from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.episode import Ending, Record, Stop
 from nsplan.execution.outcomes import acting_within
+from nsplan.execution.prediction import Prediction
 from nsplan.execution.world import Observation, World, as_observation
 from nsplan.language.formulation import Formulation
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
-from nsplan.pddl import And, Formula, parse_condition
+from nsplan.pddl import And, Atom, Formula, parse_condition
+from nsplan.pddl.formulas import value_text
 from nsplan.pipeline import Options, start
 
 _DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
@@ -39,8 +41,9 @@ class Senses:
         # Whether the world has ever shown its state, rather than only said how steps went.
         self.has_seen = False
         self._last_text: tuple[str | None, Observation] = None, Observation()
+        self._recorded: dict[Atom, float] = {}
 
-    def look(self, expected: Changes | None = None) -> Changes:
+    def look(self, expected: Prediction | None = None) -> Changes:
         """Observe, and give the facts that have changed."""
         with acting_within(self.budget):
             seen = as_observation(self.world.observe())
@@ -54,7 +57,16 @@ class Senses:
             if seen.image is not None or seen.text != self._last_text[0]:
                 self._last_text = seen.text, self._read_scene(seen)
             seen = self._last_text[1]
-        return self.belief.update(seen, expected or {}, is_prose)
+        changes = self.belief.update(seen, expected, is_prose)
+        if self.belief.simulator.problem.features:
+            self._record_numbers()
+        return changes
+
+    def _record_numbers(self) -> None:
+        fluents, values = self.belief.domain.numeric_fluents, self.belief.simulator.values
+        fresh = {t: v for t, v in values.items() if t.predicate in fluents and self._recorded.get(t) != v}
+        self._recorded |= fresh
+        self.record.measure(fresh, self.belief.trajectory.now)
 
     def can_see(self, effects: Changes) -> bool:
         """Whether an observation like the latest would show any of these effects."""
@@ -77,7 +89,9 @@ class Senses:
                 return self.condition(request)
             except PDDLError as error:
                 raise Stop(Ending.NOT_UNDERSTOOD, str(error)) from None
-        facts = [*self.belief.problem(And()).sorted_init, *self.options.get("facts", ())]
+        now = self.belief.problem(And())
+        numbers = [value_text(term, value) for term, value in now.values.items()]
+        facts = [*now.sorted_init, *self.options.get("facts", ()), *numbers]
         known = self._options({"facts": facts})
         formulation = start(request, scene, self.folder, resolve(self.model), self.budget, known).formulate()
         self.record.formulation = formulation
@@ -95,6 +109,9 @@ class Senses:
                 origin in ("sentence", "caller") and atom.predicate not in problem.domain.fluents
             ):
                 self.belief.simulator.set(atom, True)
+        for term, value in problem.values.items():
+            if term not in self.belief.simulator.values:
+                self.belief.simulator.assign(term, value)
         return problem.goal
 
     def _read_scene(self, seen: Observation) -> Observation:

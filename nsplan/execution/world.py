@@ -80,6 +80,15 @@ def as_observation(seen: object) -> Observation:
     )
 
 
+def wait(world: World, duration: float, budget: Budget) -> bool:
+    """Have the world stand idle, and say whether it has a way to."""
+    if not hasattr(world, "wait"):
+        return False
+    with acting_within(budget):
+        settled(world.wait(duration))
+    return True
+
+
 def take(world: World, step: Step, budget: Budget | None = None, is_observed: bool = False) -> Outcome:
     """Run a step. An exception in the world is a failure of that step, unless a service is broken.
 

@@ -56,7 +56,14 @@ class Draft:
     def problem(self) -> Problem:
         domain, goal = self.task.folder.domain, And(tuple(self.goal))
         return Problem(
-            "task", domain, self.objects, frozenset(self.init), goal, self.values, self.minimize_cost
+            "task",
+            domain,
+            self.objects,
+            frozenset(self.init),
+            goal,
+            self.values,
+            self.minimize_cost,
+            constraints=domain.constraints,
         )
 
     def infer_the_rest(self, mirror: bool = True) -> None:
@@ -76,7 +83,8 @@ class Draft:
 
 
 def blank_draft(task: Task) -> Draft:
-    return Draft(task, dict(task.known.objects), dict.fromkeys(task.facts, Origin("caller")))
+    init = dict.fromkeys(task.facts, Origin("caller"))
+    return Draft(task, dict(task.known.objects), init, values=dict(task.values))
 
 
 def said_in(sentence: Sentence, reader: Reader) -> Origin:

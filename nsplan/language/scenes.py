@@ -50,7 +50,7 @@ def _absorb(scene: Scene, key: str, value: object) -> Iterator[str]:
             yield from _absorb_object(scene, {**record, "name": name})
     elif isinstance(value, list | tuple | set | frozenset):
         for item in sorted(value, key=str) if isinstance(value, set | frozenset) else value:
-            if re.fullmatch(r"\s*+\([^(),]*+\)\s*+", str(item)):
+            if re.fullmatch(r"\s*+\((?:\s*+=\s*+\([^(),]*+\))?[^(),]*+\)\s*+", str(item)):
                 scene.facts.append(str(item))
             elif key.lower() == "objects":
                 yield from _absorb_object(scene, item if isinstance(item, Mapping) else {"name": item})

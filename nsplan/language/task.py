@@ -13,7 +13,7 @@ from nsplan.language.scenes import SceneLike, read_scene
 from nsplan.language.sentences import Sentence, split
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import And, Atom, Domain, Problem, parse_condition
-from nsplan.pddl.formulas import OBJECT, conjuncts
+from nsplan.pddl.formulas import OBJECT, Comparison, conjuncts
 from nsplan.pddl.names import Names
 
 MAX_CHARACTERS = 200_000
@@ -33,6 +33,7 @@ class Task:
     image: bytes | None = None
     description: str = ""
     answers: tuple[tuple[str, str], ...] = ()
+    values: Mapping[Atom, float] = field(default_factory=dict)
 
     @property
     def folder(self) -> DomainFolder:
@@ -42,7 +43,8 @@ class Task:
     def known(self) -> Problem:
         """The objects and facts that are known before a word is read."""
         domain = self.folder.domain
-        return Problem("task", domain, {**domain.constants, **self.objects}, frozenset(self.facts), And())
+        objects = {**domain.constants, **self.objects}
+        return Problem("task", domain, objects, frozenset(self.facts), And(), self.values)
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -76,14 +78,24 @@ def make_task(
     typed = _typed(folder.domain, {**seen.objects, **given}, texts)
     knows_objects = seen.is_data or bool(typed.keys() - folder.domain.constants.keys())
     task = Task(request or "", seen.text, Vocabulary(folder), typed, knows_objects=knows_objects)
-    atoms = conjuncts(parse_condition(task.known, "\n".join(texts))) if texts else ()
-    if wrong := [atom for atom in atoms if not isinstance(atom, Atom)]:
-        raise InputError(f"a known fact is one atom, such as '(on a b)', not '{wrong[0]}'")
-    return replace(task, facts=tuple(atom for atom in atoms if isinstance(atom, Atom)))
+    atoms, values = [], {}
+    for part in conjuncts(parse_condition(task.known, "\n".join(texts))) if texts else ():
+        match part:
+            case Atom():
+                atoms.append(part)
+            case Comparison("=", Atom() as term, int() | float() as value):
+                values[term] = value
+            case _:
+                raise InputError(
+                    f"a known fact is one atom, such as '(on a b)', not '{part}'; "
+                    "a number is given as '(= (battery r1) 40)'"
+                )
+    return replace(task, facts=tuple(atoms), values=values)
 
 
 def _typed(domain: Domain, given: Mapping[str, str | None], facts: list[str]) -> dict[str, str]:
-    types, predicates = Names("type", [OBJECT, *domain.types]), Names("predicate", domain.predicates)
+    signatures = {**domain.functions, **domain.predicates}
+    types, predicates = Names("type", [OBJECT, *domain.types]), Names("predicate", signatures)
     typed = {}
     for name, type_name in given.items():
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
@@ -93,7 +105,7 @@ def _typed(domain: Domain, given: Mapping[str, str | None], facts: list[str]) ->
         typed[name] = next(iter(domain.types)) if type_name is None and len(domain.types) == 1 else found
     declared = Names("object", [*domain.constants, *typed])
     for words in (re.findall(r"\w[\w-]*", text) for text in facts):
-        signature = domain.predicates.get(predicates.find(words[0]) or "", ()) if words else ()
+        signature = signatures.get(predicates.find(words[0]) or "", ()) if words else ()
         for name, parameter in zip(map(declared.declare, words[1:]), signature, strict=False):
             is_open = given.get(name) is None and name not in domain.constants
             if is_open and domain.fits(parameter.types[0], [typed.get(name, OBJECT)]):

@@ -18,7 +18,7 @@ from nsplan.language.task import Task
 from nsplan.language.tracing import trace
 from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
-from nsplan.pddl.formulas import OBJECT, bind, conjuncts
+from nsplan.pddl.formulas import OBJECT, bind, conjuncts, value_text
 
 _MAX_SHOWN = 10
 
@@ -35,10 +35,9 @@ def request_for(task: Task) -> Request:
         "formulate", domain=folder.domain, meanings="\n".join(meanings), examples="\n\n".join(examples)
     )
     parts = [_numbered(task)]
-    if task.objects or task.facts:
-        parts.insert(
-            0, prompt("known", objects=_declared(task.objects), facts=" ".join(map(str, task.facts)))
-        )
+    if task.objects or task.facts or task.values:
+        known = [*map(str, task.facts), *(value_text(term, value) for term, value in task.values.items())]
+        parts.insert(0, prompt("known", objects=_declared(task.objects), facts=" ".join(known)))
     parts += [prompt("answered", question=question, answer=answer) for question, answer in task.answers]
     return Request(dialogue(system, (), "\n\n".join(parts), task.images), temperature=0, schema=schema(task))
 
@@ -102,7 +101,7 @@ def _start(task: Task, problem: Problem) -> tuple[Draft, dict[str, str]]:
     for name, kind in problem.objects.items():
         if task.folder.domain.fits(kind, [draft.objects.get(spelling[name], kind)]):
             draft.objects[spelling[name]] = kind
-    draft.values = {term.bind(spelling): value for term, value in problem.values.items()}
+    draft.values = {term.bind(spelling): value for term, value in problem.values.items()} | draft.values
     draft.minimize_cost = problem.minimize_cost
     return draft, spelling
 

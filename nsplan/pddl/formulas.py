@@ -112,6 +112,10 @@ def number_text(value: float) -> str:
     return str(int(value)) if value == int(value) else format(Decimal(repr(value)), "f")
 
 
+def value_text(term: Atom, value: float) -> str:
+    return f"(= {term} {number_text(float(value))})"
+
+
 def expression_text(expression: Expression) -> str:
     if expression == DURATION:
         return DURATION.predicate

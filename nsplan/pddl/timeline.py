@@ -43,6 +43,7 @@ class Timeline:
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self.problem, self.plan, self.simulator = problem, plan, Simulator(problem)
         self.timings: list[Timing] = []
+        self.chosen: dict[int, Step] = {}
         self._monitor, self._mutexes = Monitor(self.simulator), Mutexes(problem)
         self._cost: float = 0
         self._makespan, self._ended = 0.0, 0
@@ -126,7 +127,7 @@ class Timeline:
                 p for p in options if len(options) > 1 and simulator.holds(p.action.precondition, p.binding)
             )
             start = next(fitting, options[0])
-            step = start.step or step
+            step = self.chosen[index] = start.step or step
             self._cost += cost_of(problem, step)
         except InputError as error:
             raise _Invalid(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from nsplan.errors import InputError
 from nsplan.pddl.constraints import Constraint
@@ -16,9 +17,13 @@ from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.steps import binding_of, cost_of, readings
 from nsplan.pddl.steps import precondition as precondition
 from nsplan.pddl.steps import resolve as resolve
+from nsplan.pddl.temporal import TimedPlan
 from nsplan.pddl.values import Plan, Problem, Step
 from nsplan.pddl.verdicts import Verdict as Verdict
 from nsplan.pddl.verdicts import breach, conclusion, listed, undefined_effect
+
+if TYPE_CHECKING:
+    from nsplan.pddl.timeline import Timeline
 
 MAX_READINGS = 10_000
 
@@ -33,12 +38,30 @@ def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
         steps = as_plan(problem, plan)
     except UnreadablePlanError as error:
         return Verdict(False, f"invalid: {error}")
+    return _replay(problem, steps).verdict()
+
+
+def _replay(problem: Problem, steps: Plan) -> Timeline | _Replay:
     if Feature.TIME in problem.features:
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.pddl.timeline import Timeline
 
-        return Timeline(problem, steps).verdict()
-    return _Replay(problem, steps).verdict()
+        return Timeline(problem, steps)
+    return _Replay(problem, steps)
+
+
+def resolved(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
+    """The plan in the problem's spelling. A name with several definitions is read as `validate` reads it."""
+    written = as_plan(problem, plan)
+    options = [readings(problem, step) for step in written]
+    steps = [found[0] for found in options]
+    if any(len(found) > 1 for found in options):
+        replay = _replay(problem, written)
+        replay.verdict()
+        steps = [replay.chosen.get(index, step) for index, step in enumerate(steps)]
+    return (
+        TimedPlan(zip(steps, written.timings, strict=True)) if isinstance(written, TimedPlan) else Plan(steps)
+    )
 
 
 class _Replay:
@@ -47,6 +70,8 @@ class _Replay:
     def __init__(self, problem: Problem, steps: Plan) -> None:
         self.problem, self.steps, self.simulator = problem, steps, Simulator(problem)
         self.untried: list[_Choice] = []
+        # By index, the reading last taken of each step that is not as it was written.
+        self.chosen: dict[int, Step] = {}
         self.monitor = Monitor(self.simulator)
         self.seen: set[tuple[object, ...]] = set()
 
@@ -77,6 +102,8 @@ class _Replay:
             written, number = self.steps[index], index + 1
             try:
                 step, chosen = chosen or self._choose(index, cost), None
+                if step is not written or index in self.chosen:
+                    self.chosen[index] = step
                 cost += cost_of(problem, step)
             except InputError as error:
                 return Verdict(False, f"invalid: step {number}, {written}: {error}", written, number)

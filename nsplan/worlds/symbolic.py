@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from random import Random
-from typing import Literal
+from typing import Any, Literal
 
 from nsplan.domains import folder_of
 from nsplan.errors import InputError
+from nsplan.execution.drift import uses
+from nsplan.execution.trajectory import Trajectory
 from nsplan.execution.world import Observation, Outcome
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
+from nsplan.pddl.durations import duration_of
+from nsplan.pddl.features import Feature
 from nsplan.pddl.foreign import as_problem
-from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.formulas import objects_in, value_text
 from nsplan.pddl.names import Names
 from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.reader import parse_value
+from nsplan.pddl.simulator import NUMBER, Simulator
 from nsplan.pddl.validator import precondition, resolve
 
 _OUTSIDE_STEPS = 2
@@ -31,6 +37,7 @@ class SymbolicWorld:
     takes two random steps. `broken` names actions or objects with which every step fails, or is a test of a
     step. `hidden` maps an object to the condition under which it is first seen. `reports` says what an
     observation holds: "facts", their "changes", "text", or nothing, which leaves only the success "flags".
+    A step uses up `drain` times as much of each number as its action says; `drain` may depend on the step.
     """
 
     def __init__(
@@ -43,16 +50,23 @@ class SymbolicWorld:
         broken: Iterable[str] | Callable[[Step], bool] = (),
         hidden: Mapping[str, str] | None = None,
         reports: Literal["facts", "changes", "text", "flags"] = "facts",
+        drain: float | Callable[[Step], float] = 1,
     ) -> None:
         if not (0 <= slip <= 1 and 0 <= interference <= 1):
             raise InputError("slip and interference are probabilities, from 0 to 1")
         if reports not in ("facts", "changes", "text", "flags") or (hidden and reports == "changes"):
             raise InputError("reports is 'facts', 'text', 'flags' or, with nothing hidden, 'changes'")
+        if not callable(drain) and not (isinstance(drain, int | float) and 0 <= drain < math.inf):
+            raise InputError(f"drain is a factor from 0 up, or a function that gives one, not {drain!r}")
+        self.drain = drain
         self._start = problem = as_problem(problem)
         self.domain = folder_of(problem.domain)
         self.slip, self.interference, self.reports = slip, interference, reports
         self.broken = broken if callable(broken) else self._involving(broken)
         self._simulator, self._random = Simulator(problem), Random(seed)
+        self._trajectory, self._uses = Trajectory(self._simulator), uses(problem.domain)
+        self._trajectory.set_clock(0)
+        self._trajectory.observe()
         self._unseen = {
             self._name(name): parse_condition(problem, when) for name, when in (hidden or {}).items()
         }
@@ -61,38 +75,64 @@ class SymbolicWorld:
     @property
     def truth(self) -> Problem:
         """The problem from the present state, with nothing hidden."""
-        return replace(self._start, init=self._simulator.state())
+        return self._trajectory.rest()
 
     @property
     def problem(self) -> Problem:
         """The problem from the present state, as far as it can be seen."""
         unseen, known = self._hidden(), self._known()
-        return replace(self._start, objects=known, init=frozenset(self._facts(unseen)))
+        truth = self.truth
+        values = {term: value for term, value in truth.values.items() if known.keys() >= set(term.args)}
+        return replace(truth, objects=known, init=frozenset(self._facts(unseen)), values=values)
 
     @property
     def solved(self) -> bool:
-        return self._simulator.holds(self._start.goal)
+        """Whether the goal holds, with every constraint kept."""
+        is_lawful = not (self._trajectory.broken or self._trajectory.monitor.unfinished())
+        return is_lawful and self._simulator.holds(self._start.goal)
 
     def observe(self) -> Observation:
+        time = self._trajectory.now if Feature.TIME in self._start.features else None
         if self.reports == "changes":
-            changes = {Atom(predicate, args): truth for predicate, args, truth in self._simulator.trail}
-            self._simulator.trail.clear()
-            return Observation(changes=changes)
+            trail = self._simulator.trail
+            changes: dict[Any, bool] = {
+                Atom(name, args): truth for name, args, truth in trail if name != NUMBER
+            }
+            changes |= dict.fromkeys(self._readings(self._trajectory.numbers_since(0)), True)
+            trail.clear()
+            return Observation(changes=changes, time=time)
         if self.reports == "flags":
             return Observation()
         unseen, known = self._hidden(), self._known()
-        seen = Observation(objects=known, hidden=[name for name in unseen if name in known])
+        seen = Observation(objects=known, hidden=[name for name in unseen if name in known], time=time)
         if self._vocabulary:
             return replace(
                 seen, text=" ".join(f"{self._vocabulary.say(a)}." for a in sorted(self._facts(unseen)))
             )
-        return replace(seen, facts=self._facts(unseen))
+        terms = self.problem.values if self._start.features else ()
+        readings = self._readings(term for term in terms if set(unseen).isdisjoint(term.args))
+        return replace(seen, facts=[*self._facts(unseen), *readings])
 
     def step(self, step: Step) -> Outcome:
-        outcome = self._try(resolve(self._start, step))
+        step = resolve(self._start, step)
+        outcome = self._try(step)
+        if not outcome.ok and (duration := duration_of(self._simulator, step)):
+            self._trajectory.wait_until(self._trajectory.now + duration)
+        self._trajectory.observe()
         if self._random.random() < self.interference:
             self.interfere()
         return outcome
+
+    def wait(self, duration: float) -> None:
+        self._trajectory.wait_until(self._trajectory.now + duration)
+        self._trajectory.observe()
+
+    def assign(self, reading: str) -> None:
+        """Something other than a step sets a number, as in `(= (battery r1) 40)`."""
+        if (found := parse_value(self._start, reading)) is None:
+            raise InputError(f"a number is written as '(= (battery r1) 40)', not {reading!r}")
+        self._simulator.assign(*found)
+        self._trajectory.observe()
 
     def can_run(self, steps: Sequence[str]) -> bool:
         """Whether these steps could be taken from the present state. Nothing moves."""
@@ -112,20 +152,36 @@ class SymbolicWorld:
         for step in as_plan(self._start, steps):
             if not self._simulator.apply(resolve(self._start, step)):
                 raise InputError(f"{step} cannot be taken now")
+            self._trajectory.observe()
 
     def _interfere_at_random(self) -> None:
         for _ in range(_OUTSIDE_STEPS):
             choices = [s for s in islice(self._simulator.applicable(), _MAX_CHOICES) if not self.broken(s)]
             if choices:
                 self._simulator.apply(self._random.choice(choices))
+                self._trajectory.observe()
 
     def _try(self, step: Step) -> Outcome:
         if self.broken(step) or self._random.random() < self.slip:
             return Outcome(False)
-        if self._simulator.apply(step):
+        before = dict(self._simulator.values) if self.drain != 1 else {}
+        if self._trajectory.take(step):
+            self._use_more(step, before)
             return Outcome()
         unmet = self._simulator.unmet(precondition(self._start, step))
-        return Outcome(False, f"it needs {' '.join(map(str, unmet))}")
+        return Outcome(
+            False, f"it needs {' '.join(map(str, unmet))}" if unmet else "it cannot run to its end"
+        )
+
+    def _use_more(self, step: Step, before: Mapping[Atom, float]) -> None:
+        factor = self.drain(step) if callable(self.drain) else self.drain
+        for term, old in before.items():
+            change = self._simulator.values[term] - old
+            if change and self._uses.get(term.predicate) == ("increase" if change > 0 else "decrease"):
+                self._simulator.assign(term, old + factor * change)
+
+    def _readings(self, terms: Iterable[Atom]) -> list[str]:
+        return [value_text(term, self._simulator.values[term]) for term in terms]
 
     def _hidden(self) -> list[str]:
         self._unseen = {name: when for name, when in self._unseen.items() if not self._simulator.holds(when)}

@@ -14,13 +14,14 @@ from nsplan.errors import InputError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import deliveries, within_constraints
+from nsplan.evaluation.suites import deliveries, disturbed, within_constraints
 from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load, validate
 
-PARTS = ("tasks", "verdicts", "constraints", "deliveries")
+PARTS = ("tasks", "verdicts", "constraints", "deliveries", "episodes")
 
+_OWN_MODULES = {"constraints": within_constraints, "deliveries": deliveries, "episodes": disturbed}
 _DATA = "beyond-classical"
 _SECONDS = 30
 _HELD_OUT_EVERY = 3
@@ -31,11 +32,8 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
-    if part == "constraints":
-        yield from within_constraints.cases(part, settings)
-        return
-    if part == "deliveries":
-        yield from deliveries.cases(part, settings)
+    if part in _OWN_MODULES:
+        yield from _OWN_MODULES[part].cases(part, settings)
         return
     root = settings.folder(_DATA)
     splits = dict(list(_splits(root, settings))[: settings.episodes])
@@ -95,10 +93,8 @@ def _judge(folder: Path, plan: str, expected: bool) -> Row:
 
 
 def report(part: str, rows: list[Row]) -> str:
-    if part == "constraints":
-        return within_constraints.report(rows)
-    if part == "deliveries":
-        return deliveries.report(rows)
+    if part in _OWN_MODULES:
+        return str(_OWN_MODULES[part].report(rows))
     totals = [
         [split, sum(row["success"] for row in group), len(group)]
         for (split,), group in grouped(rows, "split").items()
