@@ -79,3 +79,9 @@ def test_the_reference_names_everything_that_is_exported():
     ]
     names = {name for module in modules for name in import_module(module).__all__}
     assert [name for name in sorted(names) if not re.search(rf"`{name}\b", reference)] == []
+
+
+@pytest.mark.needs("kairos")
+def test_the_hospital_robot_charges_in_time():
+    episode = runpy.run_path(EXAMPLES / "hospital" / "robot.py")["episode"]
+    assert episode.success and "charge" in [step.name for step in episode.steps]

@@ -12,8 +12,8 @@ from nsplan.errors import InputError
 from nsplan.execution.belief import Belief
 from nsplan.execution.episode import Ending, Episode, Record, Stop, recording
 from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled
-from nsplan.execution.running import blank_problem
 from nsplan.execution.prediction import Prediction, predict
+from nsplan.execution.running import blank_problem
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import Observation, World, as_observation, prepare, take
 from nsplan.files import PathLike

@@ -194,8 +194,17 @@ class Record:
 
     def episode(self) -> Episode:
         steps, outcomes, events = Plan(self.steps), tuple(self.outcomes), tuple(self.events)
-        measured = tuple(self.violations), tuple(self.readings), self.elapsed
-        return Episode(*self._end, steps, outcomes, events, self.formulation, tuple(self.frames), *measured)
+        return Episode(
+            *self._end,
+            steps,
+            outcomes,
+            events,
+            self.formulation,
+            tuple(self.frames),
+            tuple(self.violations),
+            tuple(self.readings),
+            self.elapsed,
+        )
 
     def _add(self, row: dict[str, Any]) -> None:
         self.replay(row)
