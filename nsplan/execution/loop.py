@@ -74,6 +74,10 @@ class Loop:
             elif not (expected := predict(self.belief.trajectory, step)).is_allowed:
                 self.record.note("avoid", f"{step} cannot run now, or would break a rule")
                 self._course = None
+            elif isinstance(self._course, RehearsedCourse) and self._course.is_risky(step):
+                raise Stop(
+                    Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
+                )
             elif self.policy.veto and (reason := settled(self.policy.veto(step))):
                 self.record.note("veto", f"{step}{f': {reason}' * isinstance(reason, str)}")
                 self.bans.forbid(step)

@@ -111,6 +111,13 @@ class RehearsedCourse(Course):
         start = self._starts[self._cursor]
         return start if not self.detour and self._belief.trajectory.must_wait_for(start) else None
 
+    def is_risky(self, step: Step) -> bool:
+        """Whether the step would break a rule at the worst drift seen, though not as the domain has it."""
+        drift = self._belief.drift
+        if not (worst := drift.margins()[0]) or not self.simulator.problem.constraints:
+            return False
+        return not Rehearsal(drift.applied(self._belief.problem(self.goal, self._is_final), worst)).take(step)
+
     def works(self) -> bool:
         return self.rejoin(list(self.detour)) is not None
 
