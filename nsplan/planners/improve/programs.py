@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nsplan.budget import Budget
+from nsplan.errors import PlannerError
 from nsplan.pddl import Plan, Problem
 from nsplan.planners.costs import objective
 from nsplan.planners.downward import limits
@@ -20,11 +21,13 @@ _FILES = ("domain.pddl", "problem.pddl")
 # Restarting weighted A* (Richter et al., 2010) with LAMA's heuristics. Each plan bounds the next search.
 _WEIGHTS = (5, 3, 2, 1)
 _SEARCH = (
-    "let(hlm,landmark_sum(lm_reasonable_orders_hps(lm_rhw()),transform=adapt_costs(plusone)),"
-    "let(hff,ff(transform=adapt_costs(plusone)),"
-    "iterated([{searches}],repeat_last=true,continue_on_fail=false,bound={bound})))"
+    "let(hlm,landmark_sum(lm_reasonable_orders_hps(lm_rhw())),"
+    "let(hff,ff(),"
+    "iterated([{searches}],repeat_last=true,bound={bound})))"
 )
 _LARGEST_BOUND = 2**31 - 2
+# The driver's exit codes for a crash, bad input or an unsupported feature.
+_FAILURES = range(30, 40)
 
 
 def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) -> list[Plan]:
@@ -35,7 +38,9 @@ def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) 
     search = _SEARCH.format(searches=searches, bound=bound)
     with budget.priority(), _exported(whole) as folder:
         options = limits.limit_arguments(None, budget.remaining, None)
-        run(driver, [*options, *_FILES, "--search", search], folder, budget)
+        code = run(driver, [*options, *_FILES, "--search", search], folder, budget)
+        if code in _FAILURES:
+            raise PlannerError(f"the search for a cheaper plan failed (exit code {code})")
         # A plan is whole once its cost line is there.
         texts = [text for text in _numbered(folder, "sas_plan") if "; cost" in text]
     return [Plan(import_plan(whole, text)) for text in texts[-1:]]
