@@ -11,14 +11,14 @@ from nsplan.pddl import Parameter, Problem, Step
 _EITHER = re.compile(r"\(either ([^()]*)\)")
 
 
-def export(problem: Problem) -> tuple[str, str]:
+def export(problem: Problem, keep_metric: bool = False) -> tuple[str, str]:
     """The domain's and the problem's text. Costs must be whole numbers: see `with_whole_costs`."""
     domain = problem.domain
     constants = {**domain.constants, **{name: problem.objects[name] for name in domain.undeclared}}
     predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
     domain = replace(domain, constants=constants, predicates=predicates)
     checkpoint()
-    problem_text = str(replace(problem, domain=domain, metric=None))
+    problem_text = str(replace(problem, domain=domain, metric=problem.metric if keep_metric else None))
     checkpoint()
     # `either` is refused outside predicates, so each use becomes a further parent of its types.
     types = dict(domain.types)

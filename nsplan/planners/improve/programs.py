@@ -53,7 +53,7 @@ def kairos_plans(program: Path, problem: Problem, budget: Budget) -> list[Plan]:
     from nsplan.planners.kairos.program import limit_arguments
 
     epsilon = Kairos().epsilon
-    with _exported(without_idle_costs(problem)) as folder:
+    with _exported(without_idle_costs(problem), keep_metric=True) as folder:
         options = ["--anytime", "--format", "json", "--output", "plan", "--epsilon", str(epsilon)]
         run(program, [*_FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
         # The deadline may have cut the last file short.
@@ -70,9 +70,9 @@ def _is_json(text: str) -> bool:
 
 
 @contextmanager
-def _exported(problem: Problem) -> Iterator[Path]:
+def _exported(problem: Problem, keep_metric: bool = False) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
-        for file, text in zip(_FILES, export(problem), strict=True):
+        for file, text in zip(_FILES, export(problem, keep_metric), strict=True):
             (Path(name) / file).write_text(text)
         yield Path(name)
 
