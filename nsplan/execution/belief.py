@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from nsplan.analysis.completion import Occupancy, complete
 from nsplan.analysis.regularities import Regularities
@@ -69,11 +70,10 @@ class Belief:
         self.declare(seen.objects or {})
         if seen.changes is None:
             self._set(expected.facts)
-        self.meters.advance(expected, seen.time)
+        if self.domain.functions or self.simulator.problem.features:
+            self.meters.advance(expected, seen.time)
         if seen.changes is not None:
-            truths = {fact: bool(truth) for fact, truth in seen.changes.items() if not is_reading(fact)}
-            self._set(dict(zip(self._atoms(truths), truths.values(), strict=True)))
-            self.meters.read(str(fact) for fact, truth in seen.changes.items() if truth and is_reading(fact))
+            self._take_changes(seen.changes)
         elif seen.facts is not None:
             self._merge(seen, is_prose)
         changes = changes_since(self.simulator, 0)
@@ -118,6 +118,15 @@ class Belief:
                 known[problem.spellings.get(name.lower(), name)] = found
             if known != problem.objects:
                 self.simulator.problem = replace(problem, objects=known)
+
+    def _take_changes(self, changes: Mapping[Any, bool]) -> None:
+        readings: list[str] = []
+        if self.domain.functions:
+            readings = [fact for fact, truth in changes.items() if truth and is_reading(fact)]
+            changes = {fact: truth for fact, truth in changes.items() if not is_reading(fact)}
+        self._set(dict(zip(self._atoms(changes), map(bool, changes.values()), strict=True)))
+        if readings:
+            self.meters.read(readings)
 
     def _merge(self, seen: Observation, is_prose: bool) -> None:
         facts = [seen.facts] if isinstance(seen.facts, str | Atom) else seen.facts or ()

@@ -98,7 +98,8 @@ class SymbolicWorld:
             changes: dict[Any, bool] = {
                 Atom(name, args): truth for name, args, truth in trail if name != NUMBER
             }
-            changes |= dict.fromkeys(self._readings(self._trajectory.numbers_since(0)), True)
+            if self._start.domain.functions:
+                changes |= dict.fromkeys(self._readings(self._trajectory.numbers_since(0)), True)
             trail.clear()
             return Observation(changes=changes, time=time)
         if self.reports == "flags":

@@ -100,3 +100,40 @@ def test_a_step_waits_for_its_window():
     problem = nsplan.parse(FUSE.format("open"), text)
     episode = nsplan.execute(problem, SymbolicWorld(problem))
     assert episode.success and episode.elapsed == pytest.approx(9, abs=0.1)
+
+
+def test_a_repeated_action_name_in_a_given_plan_is_read_as_validate_reads_it():
+    domain = """(define (domain twice) (:predicates (key) (done))
+      (:action enter :parameters () :precondition (key) :effect (and (done) (not (key))))
+      (:action enter :parameters () :precondition (and) :effect (done)))"""
+    problem = nsplan.parse(domain, "(define (problem p) (:domain twice) (:init) (:goal (done)))")
+    episode = nsplan.execute(problem, SymbolicWorld(problem), "(enter)")
+    assert episode.success and [event.stage for event in episode.events] == ["given", "step", "end"]
+
+
+def test_overlapping_steps_run_in_the_order_of_their_dependencies():
+    domain = """(define (domain tea) (:predicates (hot) (brewed))
+      (:durative-action brew :parameters () :duration (= ?duration 5) :condition (at end (hot))
+        :effect (at end (brewed)))
+      (:durative-action boil :parameters () :duration (= ?duration 2) :condition (and)
+        :effect (at end (hot))))"""
+    problem = nsplan.parse(domain, "(define (problem p) (:domain tea) (:init) (:goal (brewed)))")
+    episode = nsplan.execute(problem, SymbolicWorld(problem), "0: (brew) [5]\n1: (boil) [2]")
+    assert (str(episode.steps), episode.elapsed) == ("(boil)\n(brew)", 7)
+    assert episode.success and "plan" not in [event.stage for event in episode.events]
+
+
+def test_a_plan_from_words_keeps_a_rule_from_the_caller():
+    problem = nsplan.parse(ROOMS, RING)
+    options = {"phrases": {"at": "go to ?r"}, "constraints": ["(always (not (at b)))"]}
+    result = nsplan.plan("Go to c.", domain=problem.domain, facts=problem.sorted_init, **options)
+    assert str(result.plan) == "(go a d)\n(go d e)\n(go e c)"
+
+
+@pytest.mark.needs("kairos")
+def test_numbers_are_read_from_changes():
+    problem = nsplan.load(HOSPITAL / "domain.pddl", HOSPITAL / "problem.pddl")
+    world = SymbolicWorld(problem, drain=1.5, reports="changes")
+    episode = nsplan.execute(problem, world)
+    assert episode.success and world.solved
+    assert episode.values == {"(battery)": world.truth.values[nsplan.Atom("battery")]}
