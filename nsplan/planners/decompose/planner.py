@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from nsplan.models import ModelLike
 
 _SUBPROBLEM_SECONDS = 5
+_BRIEF_EFFORT = 1e5
 
 
 class Decompose:
@@ -108,7 +109,10 @@ class Decompose:
             from nsplan.planners.decompose.numbers import NumericSubproblems
 
             return NumericSubproblems(problem, planner, exact, budget)
-        return Subproblems(problem, planner, budget)
+        subproblems = Subproblems(problem, planner, budget)
+        if self._is_default:
+            subproblems.brief_planner = Search(effort=_BRIEF_EFFORT)
+        return subproblems
 
     def _numeric_planner(self, timeout: float | None = None) -> Planner | None:
         if self._is_default:

@@ -13,6 +13,7 @@ from nsplan.analysis.invariants import holding_in
 from nsplan.analysis.ordering import Item, lasting, order
 from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
+from nsplan.planners.decompose.gathering import has_one_way_move, with_gathering
 from nsplan.planners.decompose.subproblems import Subplan, Subproblems
 
 logger = logging.getLogger("nsplan")
@@ -159,7 +160,7 @@ class Progress:
         return True
 
     def _find(self, goals: Sequence[Formula]) -> Subplan | None:
-        return self.subproblems.reuse(goals) or self.subproblems.search(goals)
+        return self.subproblems.reuse(goals) or self.subproblems.search_briefly(goals)
 
     def _merge(self, item: Item, start: int) -> bool:
         """Undo the last few subplans, and look for their goals and this one together."""
@@ -174,9 +175,22 @@ class Progress:
                 return True
         return False
 
+    def _gathering(self, item: Item, subplan: Subplan, mark: int) -> Subplan:
+        """The subplan that was just taken, taken again with what it would leave behind for good."""
+        simulator, roads = self.simulator, self.subproblems.scopes.roads
+        if self.problem.features or not has_one_way_move(simulator, roads, subplan.steps):
+            return subplan
+        simulator.roll_back(mark)
+        if self.subproblems.take(item.goals, steps := with_gathering(simulator, roads, subplan.steps)):
+            origins = dict(zip(subplan.steps, subplan.origins, strict=True))
+            return Subplan(steps, [origins.get(step, "gathering") for step in steps])
+        self.subproblems.take(item.goals, subplan.steps)
+        return subplan
+
     def _record(self, item: Item, subplan: Subplan | None, mark: int) -> bool:
         if subplan is None:
             return False
+        subplan = self._gathering(item, subplan, mark)
         now = time.monotonic()
         self.segments.append(Segment(item, subplan, mark, now - self._clock))
         self._clock = now

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice, product
 
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.facts import Facts, Row
 from nsplan.pddl.values import TOTAL_COST
+from nsplan.planners.decompose.roads import Roads
 
 # How far to follow facts; how many like facts of one object are all followed; how many of more than that.
 _WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))
@@ -26,9 +28,15 @@ class Scopes:
             self.members[kind].append(name)
         domain = problem.domain
         self._arities = {name: len(p) for name, p in domain.predicates.items() if name not in domain.derived}
+        added = {atom.predicate for effect in domain.effects for atom in effect.adds}
+        self._spent = {name for name in domain.fluents - added if self._arities.get(name) == 1}
 
-    def widening(self, named: Iterable[str]) -> Iterator[dict[str, None]]:
-        """Ever larger sets of objects around the named ones; the last is all of them."""
+    @cached_property
+    def roads(self) -> Roads:
+        return Roads(self.problem, self.facts)
+
+    def widening(self, named: Iterable[str], goals: int = 1) -> Iterator[dict[str, None]]:
+        """Ever larger sets of objects around the named ones, for so many goals; the last is all of them."""
         domain = self.problem.domain
         scope = dict.fromkeys([*named, *domain.constants, *domain.undeclared])
         for members in self.members.values():
@@ -45,12 +53,41 @@ class Scopes:
                     taken = islice(rows, few if len(rows) <= few else samples)
                     scope.update(dict.fromkeys(name for row in taken for name in row))
             for members in self.members.values():
-                if not any(name in scope for name in members):
-                    scope.update(self._around(members[: max(1, samples)], min(depth, 2), few, 0))
-            if size < len(scope) < len(self.kinds):
+                wanted = goals if self._is_used_up(members) else 1
+                if (lacking := wanted - len(list(islice(filter(scope.__contains__, members), wanted)))) > 0:
+                    spare = self._in_play(members, scope, max(lacking, samples))
+                    scope.update(self._around(spare, min(depth, 2), few, 0))
+            if size < 0 and len(scope) < len(self.kinds):
                 size = len(scope)
                 yield scope
+            # Where places are far apart, the ways between them are far smaller than a wider circle.
+            joined = scope | dict.fromkeys(self._states_of(scope))
+            joined |= dict.fromkeys(self.roads.between(joined))
+            if size < len(joined) < len(self.kinds):
+                size = len(joined)
+                yield joined
         yield dict.fromkeys(self.kinds)
+
+    def _states_of(self, scope: dict[str, None]) -> Iterator[str]:
+        """Where each object is or what level it has, and the levels next to that, or it would be stuck."""
+        for predicate, arity in self._arities.items():
+            if arity == 2 and predicate in self.problem.domain.fluents:
+                index = self.facts.index(predicate, (0,))
+                for rows in filter(None, (index.get((name,)) for name in scope)):
+                    if len(rows) == 1:
+                        ((_, state),) = rows
+                        yield from (state, *self.roads.next_in_line(state))
+
+    def _in_play(self, members: list[str], scope: dict[str, None], count: int) -> list[str]:
+        """Some members outside the scope; if possible, those that a changing fact still names."""
+        fluents = self.problem.domain.fluents
+        outside = [name for name in members if name not in scope]
+        live = (name for name in outside if any(p in fluents for p, _ in self.facts_of(name)))
+        return list(islice(live, count)) or outside[:count]
+
+    def _is_used_up(self, members: list[str]) -> bool:
+        """Whether objects of this kind have a property that is only ever lost, so each goal may need one."""
+        return any(predicate in self._spent for predicate, _ in self.facts_of(members[-1]))
 
     def _around(self, start: list[str], depth: int, few: int, samples: int) -> dict[str, None]:
         found = dict.fromkeys(start)

@@ -35,6 +35,7 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
     footprints = _footprints(problem, steps, goal, budget) if goal is not None else None
     if goal is None or not footprints:
         return keep
+    keep = _ever_needed(footprints, goal)
     last_gain = {fact: index for index, step in enumerate(footprints) for fact in step.gains & goal}
     essential = set(last_gain.values())
     window = max(_MIN_WINDOW, _EFFORT // len(steps))
@@ -69,6 +70,16 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
             for index in dropped:
                 keep[index] = False
     return keep
+
+
+def _ever_needed(footprints: Sequence[_Footprint], goal: set[Fact]) -> list[bool]:
+    """For each step, whether a later needed step or the goal asks for anything that it gains."""
+    wanted, needed = set(goal), []
+    for needs, gains, _ in reversed(footprints):
+        needed.append(not gains.isdisjoint(wanted))
+        if needed[-1]:
+            wanted |= needs
+    return needed[::-1]
 
 
 def _goal(problem: Problem) -> set[Fact] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from nsplan.budget import Budget
@@ -19,6 +20,7 @@ from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Result, Status
 
 ALL_SCOPES = 99
+_BRIEF_SCOPES = 4
 # A wider scope cures "unsolvable", but seldom "too hard".
 _MAX_HARD_FAILURES = 2
 # A remembered subplan may be longer than need be here, so these uses search all the same.
@@ -43,6 +45,7 @@ class Subproblems:
     ) -> None:
         """Start in the problem's initial state, or the simulator's. The `needed` facts stay protected."""
         self.problem, self.planner, self.budget = problem, planner, budget
+        self.brief_planner = planner
         self.simulator, self._needed = simulator or Simulator(problem), needed
         self.scopes = Scopes(problem, self.simulator.facts)
         self.library = Library(problem, self.simulator.facts)
@@ -97,6 +100,14 @@ class Subproblems:
         """Take a subplan that the planner finds in one of the first scopes."""
         return self._search(goals, tries)
 
+    def search_briefly(self, goals: Sequence[Formula]) -> Subplan | None:
+        """For a subplan that is only a saving, and not worth a wide scope or a long search."""
+        thorough, self.planner = self.planner, self.brief_planner
+        try:
+            return self.search(goals, _BRIEF_SCOPES)
+        finally:
+            self.planner = thorough
+
     def starting_points(self) -> Iterable[str]:
         """The objects at which the next subplan had best start, if not where the last one ended."""
         return ()
@@ -126,7 +137,7 @@ class Subproblems:
 
     def _search(self, goals: Sequence[Formula], tries: int, shorter_than: int = 0) -> Subplan | None:
         mark, hard_failures = len(self.simulator.trail), 0
-        for _, scope in zip(range(tries), self.scopes.widening(objects_in(And(tuple(goals)))), strict=False):
+        for scope in islice(self.scopes.widening(objects_in(And(tuple(goals))), len(goals)), tries):
             result = self._ask(scope, goals)
             if result.plan is not None and 0 < shorter_than <= len(result.plan):
                 return None

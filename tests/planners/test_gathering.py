@@ -1,0 +1,32 @@
+"""Things that lie along a one-way path, and places that are far apart."""
+
+import nsplan
+from nsplan.planners import Decompose
+
+RIVER = """(define (domain river) (:types stop log hut)
+  (:predicates (raft-at ?s - stop) (flows ?a ?b - stop) (lies ?l - log ?s - stop) (aboard ?l - log)
+               (stands ?h - hut ?s - stop) (heated ?h - hut))
+  (:action drift :parameters (?a ?b - stop) :precondition (and (raft-at ?a) (flows ?a ?b))
+    :effect (and (not (raft-at ?a)) (raft-at ?b)))
+  (:action load :parameters (?l - log ?s - stop) :precondition (and (raft-at ?s) (lies ?l ?s))
+    :effect (and (not (lies ?l ?s)) (aboard ?l)))
+  (:action burn :parameters (?l - log ?h - hut ?s - stop)
+    :precondition (and (raft-at ?s) (stands ?h ?s) (aboard ?l))
+    :effect (and (not (aboard ?l)) (heated ?h))))"""
+
+
+def river(stops, logs, huts):
+    objects = {"stop": stops, "log": logs, "hut": huts}
+    declared = " ".join(f"{kind}{i} - {kind}" for kind, count in objects.items() for i in range(count))
+    facts = [f"(flows stop{i} stop{i + 1})" for i in range(stops - 1)]
+    facts += [f"(lies log{i} stop{1 + i % (stops - 2)})" for i in range(logs)]
+    facts += [f"(stands hut{i} stop{stops - 1})" for i in range(huts)]
+    goal = " ".join(f"(heated hut{i})" for i in range(huts))
+    text = f"(:objects {declared}) (:init (raft-at stop0) {' '.join(facts)}) (:goal (and {goal}))"
+    return nsplan.parse(RIVER, f"(define (problem p) (:domain river) {text})")
+
+
+def test_what_later_goals_need_is_gathered_on_the_way_and_no_more():
+    result = nsplan.solve(river(stops=40, logs=60, huts=30), Decompose(fallback=False))
+    assert len(result.plan) == 39 + 30 + 30
+    assert "gathering" in result.origins
