@@ -245,6 +245,7 @@ def check(
             "zero-shot",
             "warehouse",
             "beyond-classical",
+            "hard",
         ]
     ),
 )
@@ -289,7 +290,7 @@ def bench(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
-    if settings["split"] and suite not in ("formulate", "beyond-classical"):
+    if settings["split"] and suite not in ("formulate", "beyond-classical", "hard"):
         raise click.UsageError("only the formulate and beyond-classical suites have a --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
     report, table = run_suite(suite, Settings(**settings), out, plot)
