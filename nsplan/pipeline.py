@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainLike, ExampleLike, open_domain
@@ -22,7 +22,10 @@ from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Searc
 from nsplan.planners.default import default_planner
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
-from nsplan.solving import constrained, improve_within, require_seconds, solve_within
+from nsplan.solving import best_within, constrained, require_seconds
+
+if TYPE_CHECKING:
+    from nsplan.planners.feasible import Check
 
 _PROOFS = {"unreachable", "contradiction"}
 
@@ -48,6 +51,8 @@ class Options(TypedDict, total=False):
     """By default, "sentences" for a small model and "whole" for any other."""
     embedder: Embedder | None
     """Matches a request's unknown words to predicates by similarity, before a small model is asked."""
+    history: Iterable[str]
+    """What was said and done before, a line each, for words such as "it" to refer to."""
     repairs: int
     """At most this many; 4 by default."""
 
@@ -62,11 +67,13 @@ def plan(
     timeout: float | None = None,
     race: bool = True,
     improve: float = 0,
+    feasible: Check | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Understand a request, solve it and validate the plan, all within `timeout` seconds.
 
     `improve` is how many of those seconds may go into a better plan than the first.
+    `feasible` is asked about the plan's steps, as in `solve`.
     """
     require_seconds(improve)
     budget, model = Budget(timeout), resolve(model)
@@ -75,9 +82,10 @@ def plan(
         formulator = start(request or "", scene, domain, model, budget, options)
         formulation = _with_rules(formulator.formulate(), rules)
         while formulation.problem and formulation.understood:
-            result = solve_within(formulation.problem, planner or _planner(model, race), budget)
-            if result.status != Status.UNSOLVABLE:
-                result = improve_within(result, improve, budget, race)
+            chosen = planner or _planner(model, race)
+            result = best_within(formulation.problem, chosen, budget, improve, race, feasible)
+            # A refused plan is no sign that the words were misread.
+            if result.status != Status.UNSOLVABLE or any(e.stage == "infeasible" for e in budget.events):
                 break
             again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
             if again is None:
@@ -136,6 +144,8 @@ def start(
         raise InputError(f"repairs is a whole number from 0 up, not {repairs!r}")
     folder = open_domain(domain, options.get("examples", ()), options.get("phrases"))
     task = make_task(request, scene, folder, options.get("objects", ()), options.get("facts", ()))
+    if "history" in options:
+        task = replace(task, history=tuple(options["history"]))
     if (image := options.get("image")) is not None:
         task = described(task, image_bytes(image), model, budget)
     return Formulator(task, model, budget, strategy, repairs, options.get("ask"), options.get("embedder"))

@@ -59,7 +59,7 @@ def of_formulation(formulation: Formulation) -> Html:
 
 def _understanding(formulation: Formulation) -> Html:
     groups = defaultdict(list)
-    for part, origins in (("scene", formulation.origins), ("goal", formulation.goal_origins)):
+    for part, origins in formulation.parts().items():
         for fact, origin in origins.items():
             groups[part, origin].append(fact)
     rows = [[part, origin, _listing(facts)] for (part, origin), facts in groups.items()]

@@ -18,6 +18,7 @@ from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Atom, Formula, parse_condition
 from nsplan.pddl.formulas import value_text
 from nsplan.pipeline import Options, start
+from nsplan.solving import constrained
 
 _DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
 
@@ -112,6 +113,8 @@ class Senses:
         for term, value in problem.values.items():
             if term not in self.belief.simulator.values:
                 self.belief.simulator.assign(term, value)
+        if rules := tuple(formulation.rule_origins):
+            self.belief.simulator.problem = constrained(self.belief.simulator.problem, rules)
         return problem.goal
 
     def _read_scene(self, seen: Observation) -> Observation:

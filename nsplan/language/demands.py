@@ -26,6 +26,10 @@ _BAN = (
 _DO_NOT = rf"{_OPENS_CLAUSE}(?:do not|don'?t)(?! forget)|(?:must not|mustn't|may not)(?! (?:end|finish))"
 _CUES = {
     "prohibition": re.compile(rf"\b(?:{_BAN}|(?P<do_not>{_DO_NOT}))\b"),
+    "limit": re.compile(
+        rf"\b(?:(?:keep|stay|remain|drop|fall|dip)\w*(?: \w+){{0,4}}? (?:above|below|over|under) {_NUMBER}"
+        r"|(?:not|never)(?: \w+){0,8}? (?:together|at once|at the same time)|one at a time)\b"
+    ),
     "order": re.compile(r"\b(?:before|after(?:wards?)?|until|(?<!the )(?<!at )first|(?P<then>then))\b"),
     "deadline": re.compile(
         rf"\b(?:(?:within|in|under|than|at most) {_NUMBER} (?:sec|min|hour|step|move)\w*|deadline"
@@ -34,6 +38,14 @@ _CUES = {
     "count": re.compile(r"\b(?P<size>two|three|four|five|six|one|\d+) of (?:the|them|these|those)\b"),
     "cancellation": re.compile(r"\b(?:(?:cancel|scratch|forget|ignore) (?:all )?(?:that|it)|never mind)\W*$"),
     "correction": re.compile(r"\bi meant?\b"),
+}
+_ORDERS = ("sometime-before", "sometime-after", "always")
+_TIMED = ("within", "always-within", "hold-during", "hold-after")
+_HELD_BY = {
+    "prohibition": ("at-most-once", *_ORDERS, *_TIMED),
+    "limit": ("always", "at-most-once"),
+    "order": (*_ORDERS, *_TIMED),
+    "deadline": _TIMED,
 }
 # What only a capable model can be trusted to resolve.
 _SUBTLE = {
@@ -61,7 +73,9 @@ def unmet_demands(draft: Draft, goal_sentences: set[str]) -> Iterator[Demand]:
     for sentence in draft.task.sentences:
         text, asks = " ".join(sentence.words), sentence.text in goal_sentences
         for kind, cue in _CUES.items():
-            if any(context.misses(kind, sentence, match, asks, earlier) for match in cue.finditer(text)):
+            if not context.has_rule(kind, sentence) and any(
+                context.misses(kind, sentence, match, asks, earlier) for match in cue.finditer(text)
+            ):
                 yield Demand(kind, sentence)
                 break
         if asks:
@@ -71,12 +85,16 @@ def unmet_demands(draft: Draft, goal_sentences: set[str]) -> Iterator[Demand]:
 def demands_beyond_a_small_model(draft: Draft) -> Iterator[Demand]:
     """Those in sentences that speak of the draft's objects, whatever the goal turns out to be."""
     context = _Context(draft)
-    certain = {kind: _CUES[kind] for kind in ("prohibition", "count", "cancellation", "correction")}
+    certain = {kind: _CUES[kind] for kind in ("prohibition", "limit", "count", "cancellation", "correction")}
     for sentence in draft.task.sentences:
         text = " ".join(sentence.words)
         is_relevant = sentence.source == "request" or any(context.mentions.find(sentence.words))
         for kind, cue in (*certain.items(), *_SUBTLE.items()):
-            if cue.search(text) and (is_relevant or kind == "cancellation"):
+            if (
+                cue.search(text)
+                and not context.has_rule(kind, sentence)
+                and (is_relevant or kind == "cancellation")
+            ):
                 yield Demand(kind, sentence)
                 break
 
@@ -87,6 +105,11 @@ class _Context:
         actions = draft.task.folder.domain.actions.values()
         self._undoable = {atom.predicate for a in actions for e in a.effects for atom in e.deletes}
         self._describing = {origin.text for origin in draft.init.values()}
+
+    def has_rule(self, kind: str, sentence: Sentence) -> bool:
+        """Whether the sentence gave a constraint of a sort that can hold such a demand."""
+        rules = [rule for rule, origin in self.draft.rules.items() if origin.text == sentence.text]
+        return any(rule.kind in _HELD_BY.get(kind, ()) for rule in rules)
 
     def misses(
         self, kind: str, sentence: Sentence, cue: re.Match[str], asks: bool, earlier: tuple[str, ...]
@@ -106,6 +129,8 @@ class _Context:
             case "order":
                 is_lone_first = cue[0] == "first" and len(self.draft.goal) < 2
                 return not describes and not is_lone_first and bool(self._about(sentence.words))
+            case "limit":
+                return not describes
             case "deadline":
                 return asks or cue[0].startswith("within") or sentence.source == "request"
             case "count":

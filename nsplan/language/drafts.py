@@ -10,6 +10,7 @@ from nsplan.language.formulation import Origin, Reader
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import Task
 from nsplan.pddl import And, Atom, Formula, Problem
+from nsplan.pddl.constraints import Constraint
 
 _MAX_SHOWN = 10
 
@@ -42,6 +43,7 @@ class Draft:
     minimize_cost: bool = False
     findings: list[Finding] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
+    rules: dict[Constraint, Origin] = field(default_factory=dict)
 
     def warn(self, kind: str, message: str) -> None:
         self.findings.append(Finding("warning", message, kind=kind))
@@ -63,7 +65,7 @@ class Draft:
             goal,
             self.values,
             self.minimize_cost,
-            constraints=domain.constraints,
+            constraints=(*domain.constraints, *self.rules),
         )
 
     def infer_the_rest(self, mirror: bool = True) -> None:

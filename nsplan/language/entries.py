@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from nsplan.language.asking import Rejected
 from nsplan.language.task import Task
+from nsplan.pddl.constraints import SHAPES
 from nsplan.pddl.formulas import OBJECT
 
 KINDS = ("scene", "goal", "default", "remark", "constraint", "inexpressible", "ambiguous")
 
 _OPERATORS = ("not", "and", "or", "imply", "exists", "forall", "=", "@chain", "@both", "@grid")
+_ARITHMETIC = ("<", "<=", ">", ">=", "+", "-", "*", "/")
 _MAX_LISTED_OBJECTS = 200
 
 
@@ -35,10 +37,10 @@ class Account(NamedTuple):
 def schema(task: Task) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
     domain = task.folder.domain
-    heads = [*domain.predicates, *domain.functions, *_OPERATORS]
+    heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *SHAPES]
     is_closed = task.facts and len(task.sentences) == 1 and len(task.objects) <= _MAX_LISTED_OBJECTS
     names = [*task.known.objects, *domain.types, *heads, OBJECT, "-"]
-    term = rf"{_alternatives(names)}|[?*][a-z0-9_-]+" if is_closed else r'[^ ()"]+'
+    term = rf"{_alternatives(names)}|[?*][a-z0-9_-]+|[0-9.]+" if is_closed else r'[^ ()"]+'
     facts = _array({"type": "string", "pattern": rf"^[(]({_alternatives(heads)})([ ()]+({term}))*[)]+$"})
     text = {"type": "string"}
     kind = {"type": "string", "enum": list(KINDS)}

@@ -11,6 +11,7 @@ from nsplan import views
 from nsplan.budget import Event
 from nsplan.errors import Finding
 from nsplan.pddl import Formula, Problem
+from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import conjuncts
 from nsplan.pddl.values import FrozenDict
 
@@ -76,7 +77,8 @@ def _without(parts: tuple[Formula, ...], others: tuple[Formula, ...]) -> tuple[F
 class Formulation:
     """`problem` is None if the task was refused, and `message` then says why.
 
-    `origins` has an entry for each initial fact, and `goal_origins` for each part of the goal.
+    `origins` has an entry for each initial fact, `goal_origins` for each part of the goal, and
+    `rule_origins` for each constraint that the words gave.
     """
 
     problem: Problem | None
@@ -87,11 +89,16 @@ class Formulation:
     repairs: tuple[Repair, ...] = ()
     description: str = ""
     events: tuple[Event, ...] = ()
+    rule_origins: Mapping[Constraint, Origin] = field(default_factory=FrozenDict)
 
     @property
     def understood(self) -> bool:
         """Whether there is a problem, and no error was found in it."""
         return self.problem is not None and all(finding.severity != "error" for finding in self.warnings)
+
+    def parts(self) -> dict[str, Mapping[Any, Origin]]:
+        """The origins of the scene, the goal and the rules, under those titles."""
+        return {"scene": self.origins, "goal": self.goal_origins, "rule": self.rule_origins}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with a format version."""
@@ -102,6 +109,7 @@ class Formulation:
             "problem": self.problem and str(self.problem),
             "origins": {str(fact): asdict(origin) for fact, origin in self.origins.items()},
             "goal_origins": {str(fact): asdict(origin) for fact, origin in self.goal_origins.items()},
+            "rule_origins": {str(rule): asdict(origin) for rule, origin in self.rule_origins.items()},
             "warnings": [asdict(warning) for warning in self.warnings],
             "repairs": [repair.to_dict() for repair in self.repairs],
             "description": self.description,
@@ -116,7 +124,7 @@ class Formulation:
 
     def __str__(self) -> str:
         lines = []
-        for title, origins in (("scene", self.origins), ("goal", self.goal_origins)):
+        for title, origins in self.parts().items():
             by_origin: dict[Origin, list[str]] = {}
             for fact, origin in origins.items():
                 by_origin.setdefault(origin, []).append(str(fact))

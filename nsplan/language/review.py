@@ -22,11 +22,12 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
     """What was understood, and the complaint to send back if a model could mend an error in it."""
     task, problem = draft.task, draft.problem()
     symptoms = diagnose(problem, task.vocabulary.regularities, budget)
-    if not task.request:
+    if not task.request or not draft.goal:
         symptoms = [symptom for symptom in symptoms if symptom.kind in ("conflict", "cycle")]
     asking = {origin.text for origin in draft.goal.values()}
     if not is_exact:
         _check_objects(draft, asking)
+    _check_deadlines(draft)
     is_refused = any(finding.severity == "error" for finding in draft.findings)
     if task.request and not is_exact and not is_refused:
         for demand in unmet_demands(draft, asking):
@@ -40,8 +41,9 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         FrozenDict(draft.goal),
         tuple(findings),
         description=task.description,
+        rule_origins=FrozenDict(draft.rules),
     )
-    if task.request and not draft.goal:
+    if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
         last = task.sentences[-1].text
         return replace(
             formulation,
@@ -53,6 +55,12 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
 
 def _errors(findings: list[Finding]) -> str:
     return "\n".join(finding.message for finding in findings if finding.severity == "error")
+
+
+def _check_deadlines(draft: Draft) -> None:
+    if not draft.task.folder.domain.durative_actions:
+        for origin in dict.fromkeys(origin for rule, origin in draft.rules.items() if rule.times):
+            draft.refuse(f'"{origin.text}" has a deadline, but the domain\'s actions have no durations')
 
 
 def _check_objects(draft: Draft, asking: set[str]) -> None:

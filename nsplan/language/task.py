@@ -22,7 +22,10 @@ MAX_OBJECTS = 20_000
 
 @dataclass(frozen=True)
 class Task:
-    """An empty request asks for the scene alone. `answers` are the user's, each after its question."""
+    """An empty request asks for the scene alone. `answers` are the user's, each after its question.
+
+    `history` tells what was said and done before, if the task is part of a dialogue.
+    """
 
     request: str
     scene: str
@@ -34,10 +37,15 @@ class Task:
     description: str = ""
     answers: tuple[tuple[str, str], ...] = ()
     values: Mapping[Atom, float] = field(default_factory=dict)
+    history: tuple[str, ...] | None = None
 
     @property
     def folder(self) -> DomainFolder:
         return self.vocabulary.folder
+
+    @property
+    def is_in_dialogue(self) -> bool:
+        return self.history is not None
 
     @cached_property
     def known(self) -> Problem:

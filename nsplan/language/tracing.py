@@ -22,6 +22,9 @@ def trace(draft: Draft, problem: Problem) -> None:
         draft.init.setdefault(atom, tracer.of_fact(atom))
     describing = {origin.text for origin in draft.init.values()}
     draft.goal = {part: tracer.of_goal(part, describing) for part in conjuncts(problem.goal)}
+    own = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
+    asking = describing | {origin.text for origin in draft.goal.values()}
+    draft.rules = {rule: tracer.of_goal(rule.conditions[0], asking) for rule in own}
 
 
 class _Tracer:

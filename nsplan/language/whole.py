@@ -18,7 +18,9 @@ from nsplan.language.task import Task
 from nsplan.language.tracing import trace
 from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
+from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import OBJECT, bind, conjuncts, value_text
+from nsplan.pddl.reader import parse_constraints
 
 _MAX_SHOWN = 10
 
@@ -35,6 +37,8 @@ def request_for(task: Task) -> Request:
         "formulate", domain=folder.domain, meanings="\n".join(meanings), examples="\n\n".join(examples)
     )
     parts = [_numbered(task)]
+    if task.history:
+        parts.insert(0, prompt("history", history="\n".join(task.history)))
     if task.objects or task.facts or task.values:
         known = [*map(str, task.facts), *(value_text(term, value) for term, value in task.values.items())]
         parts.insert(0, prompt("known", objects=_declared(task.objects), facts=" ".join(known)))
@@ -109,14 +113,15 @@ def _start(task: Task, problem: Problem) -> tuple[Draft, dict[str, str]]:
 def _from_problem(task: Task, problem: Problem) -> Draft:
     draft, spelling = _start(task, problem)
     init = frozenset(atom.bind(spelling) for atom in problem.init)
-    trace(draft, replace(problem, init=init, goal=bind(problem.goal, spelling)))
+    rules = tuple(rule.bind(spelling) for rule in problem.constraints)
+    trace(draft, replace(problem, init=init, goal=bind(problem.goal, spelling), constraints=rules))
     repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.folder.domain.fluents
     if omitted := [str(atom) for atom in task.facts if atom.predicate in repeated and atom not in init]:
         draft.fault(
             f"the problem leaves out {' '.join(omitted[:_MAX_SHOWN])}, which is known to be true; "
             "a known fact cannot be taken away, even to keep a rule"
         )
-    used = {origin.text for origin in (*draft.init.values(), *draft.goal.values())}
+    used = {origin.text for origin in (*draft.init.values(), *draft.goal.values(), *draft.rules.values())}
     for sentence in task.sentences:
         if sentence.text not in used and (sentence.source == "request" or task.facts):
             draft.warn("unused-sentence", f'no fact was traced to "{sentence.text}"')
@@ -140,7 +145,11 @@ def _from_account(task: Task, account: Account) -> Draft:
     for entry in account.entries:
         sentence = task.sentences[entry.sentence - 1]
         if entry.kind == "constraint":
-            draft.refuse(f'"{sentence.text}" restricts how the goal is reached, which a problem cannot hold')
+            if not entry.facts:
+                draft.refuse(
+                    f'"{sentence.text}" restricts how the goal is reached, in a way that no rule holds'
+                )
+            draft.rules |= dict.fromkeys(reader.constraints(entry.facts), said_in(sentence, "model"))
         elif entry.kind == "goal":
             draft.goal |= dict.fromkeys(reader.conditions(entry.facts), said_in(sentence, "model"))
         else:
@@ -166,11 +175,18 @@ class _FactReader:
             self.errors += [finding.message for finding in error.findings]
             return []
 
+    def constraints(self, texts: Iterable[str]) -> tuple[Constraint, ...]:
+        try:
+            return parse_constraints(self.context, texts)
+        except PDDLError as error:
+            self.errors += [finding.message for finding in error.findings]
+            return ()
+
     def add_to_scene(self, texts: list[str], origin: Origin) -> None:
         costs = [text for text in texts if re.match(r"\(\s*+=\s*+\(", text)]
         if costs:
             self.draft.values |= _parse_parts(self.draft.task, self.draft.objects, costs).values
-            self.draft.minimize_cost = True
+            self.draft.minimize_cost = any(action.costs for action in self.context.domain.actions.values())
         for fact in self.conditions(text for text in texts if text not in costs):
             if isinstance(fact, Not) and isinstance(fact.part, Atom):
                 self.draft.denied.add(fact.part)

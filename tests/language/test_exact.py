@@ -168,3 +168,9 @@ def test_an_example_that_the_phrases_contradict_stops_exact_reading():
     folder = open_domain("blocksworld")
     wrong = replace(folder.examples[0], text=folder.examples[0].text.replace("b2 is on b1", "b1 is on b2"))
     assert not is_exact(f"{BLOCKS} Put c on a.", replace(folder, examples=(wrong,)))
+
+
+def test_a_command_after_never_is_a_rule_that_the_plan_keeps():
+    scene = "a is on b. b is on the table. c is on the table."
+    result = nsplan.plan("Put b on a. Never put a on the table.", scene, domain="blocksworld")
+    assert "(stack a c)" in str(result.plan)

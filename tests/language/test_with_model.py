@@ -100,6 +100,19 @@ def test_what_a_problem_cannot_hold_is_refused_in_the_users_words(kind):
     assert len(requests) == 1
 
 
+def test_a_rule_in_words_becomes_a_constraint_with_its_origin():
+    rule = "(always (not (on-table a)))"
+    formulation, _ = formulate([account(ENTRIES[0], (2, "constraint", [rule]), ENTRIES[2])], PROSE)
+    assert [str(constraint) for constraint in formulation.problem.constraints] == [rule]
+    assert f'rule: {rule} <- "Lovely weather."' in str(formulation)
+
+
+def test_a_deadline_needs_durations():
+    entries = ENTRIES[0], (2, "constraint", ["(within 5 (on b a))"]), ENTRIES[2]
+    formulation, _ = formulate([account(*entries)], PROSE)
+    assert not formulation.understood and "no durations" in formulation.message
+
+
 FOUR = {"init": "(on-table a) (on-table b) (on-table c) (on-table d)", "objects": "a b c d - block"}
 
 

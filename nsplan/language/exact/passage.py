@@ -30,13 +30,17 @@ _LEAD = re.compile(
 
 @dataclass
 class Segment:
-    """A sentence, or some of its lines: an example's `idiom`, if any, and the `rest` to be parsed."""
+    """A sentence, or some of its lines: an example's `idiom`, if any, and the `rest` to be parsed.
+
+    It `forbids` its facts if it is a command after "never".
+    """
 
     sentence: Sentence
     words: Words
     idiom: Words
     rest: Words
     in_goal: bool
+    forbids: bool = False
     clauses: list[Clause] = field(default_factory=list)
 
     @property
@@ -86,6 +90,8 @@ class Passage:
                 segment.clauses = []
 
     def _accept(self, segment: Segment, clauses: list[Clause]) -> None:
+        if segment.forbids and [clause.mood for clause in clauses] != ["command"]:
+            return
         types: dict[str, frozenset[str]] = {}
         for clause in clauses:
             if segment.asks(clause) and segment.sentence.source in ("scene", "image"):
@@ -129,6 +135,8 @@ class Passage:
             if " ".join(words[:length]) == lead[0]:
                 words = words[length:]
                 in_goal = bool(lead["goal"]) or (in_goal and not lead["scene"])
+        if words[:1] == ("never",) and words[1:]:
+            return Segment(sentence, words, (), words[1:], in_goal, forbids=True)
         ends = [end for end, word in enumerate(words[:_LONGEST_OPENING], 1) if word in OPENERS]
         ends = [len(words), *reversed(ends)] if self._idioms else []
         idiom = next((words[:end] for end in ends if template(words[:end]) in self._idioms), ())

@@ -15,7 +15,8 @@ from nsplan.language.exact.passage import Passage
 from nsplan.language.formulation import Origin
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import MAX_OBJECTS, Task
-from nsplan.pddl.formulas import And, required_atoms
+from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.formulas import And, Not, required_atoms
 
 _HABITUAL = Origin("inference", "in the worked example")
 _MISSPELT = 0.75
@@ -65,7 +66,9 @@ def _reading(task: Task, passage: Passage, conventions: Conventions | None = Non
             unread.append(segment.sentence)
             continue
         for atom, is_goal in segment.facts():
-            if is_goal:
+            if segment.forbids:
+                draft.rules[Constraint("always", (Not(atom),))] = said_in(segment.sentence, "phrase")
+            elif is_goal:
                 draft.goal[atom] = said_in(segment.sentence, "phrase")
             elif atom.predicate in task.folder.domain.derived:
                 unread.append(segment.sentence)
@@ -73,7 +76,7 @@ def _reading(task: Task, passage: Passage, conventions: Conventions | None = Non
                 draft.init.setdefault(atom, said_in(segment.sentence, "phrase"))
     if conventions:
         _add_habits(draft, conventions)
-    is_whole = not unread and bool(draft.goal) == bool(task.request)
+    is_whole = not unread and bool(draft.goal or draft.rules) == bool(task.request)
     return ExactReading(draft, list(dict.fromkeys(unread)), is_whole)
 
 

@@ -58,12 +58,18 @@ def read_by_questions(
         if moods.get(sentence) in ("request", "both"):
             outline = outliner.outline(sentence, is_request=True)
             outliner.check_clarity(outline)
+            if task.history and outline.refers_back and not any(m.is_whole for m in outline.mentions[:1]):
+                raise Refusal(f'"{sentence.text}" refers back; name the objects, or use a larger model')
             is_the_request = sentence.source == "request" or sentence == task.sentences[-1]
             if outline.mentions or outline.refers_back or is_the_request:
                 request.read(outline)
             else:
                 draft.warn("unused-words", f'"{sentence.text}" names no object, and was taken as a remark')
-    used = {name for fact in (*draft.init, *draft.goal) for name in objects_in(fact)}
+    used = {
+        name
+        for fact in (*draft.init, *draft.goal, *(c for r in draft.rules for c in r.conditions))
+        for name in objects_in(fact)
+    }
     draft.objects = {n: kind for n, kind in draft.objects.items() if n in used or n in task.known.objects}
     draft.infer_the_rest()
     return draft
