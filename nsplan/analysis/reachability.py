@@ -13,6 +13,8 @@ from nsplan.pddl.caching import per_domain
 from nsplan.pddl.facts import Facts, Row
 from nsplan.pddl.operators import Operator, operators, rule_operators
 
+# From here on, a poor order of joins costs more than choosing a good one.
+_MANY_FACTS = 1000
 _ROWS_BETWEEN_CHECKS = 2048
 
 
@@ -96,7 +98,9 @@ def _instances(
     operator: Operator, problem: Problem, facts: Facts, trigger: Atom | None, rows: list[Row]
 ) -> Iterator[Row]:
     """The arguments that make the required atoms true, with `trigger` matched to one of these rows."""
-    query, pick, free = operator.join(trigger)
+    query, pick, free = (
+        operator.fitted_join(trigger, facts) if len(problem.init) > _MANY_FACTS else operator.join(trigger)
+    )
     found = query.rows(facts, _fitting(trigger, rows) if trigger else rows)
     for name, types in operator.action.parameters:
         if name in query.slots and len(allowed := problem.objects_of(types)) < len(problem.objects):

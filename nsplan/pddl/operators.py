@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nsplan.budget import checkpoint
 from nsplan.pddl.caching import per_domain
 from nsplan.pddl.expressions import Pattern, Test, Update, compile_comparison, compile_expression
-from nsplan.pddl.facts import Picker, Query, picker
+from nsplan.pddl.facts import Facts, Picker, Query, picker
 from nsplan.pddl.formulas import (
     And,
     Atom,
@@ -110,12 +110,16 @@ class Operator:
     def join(self, trigger: Atom | None) -> Join:
         """How to find the arguments that make the required atoms true, given a row for `trigger`."""
         if trigger not in self._joins:
-            others = [atom for atom in self.required if atom != trigger]
-            query = Query(others, trigger.args if trigger else ())
-            free = [parameter for parameter in self.action.parameters if parameter.name not in query.slots]
-            slots = {**query.slots, **{name: query.width + i for i, (name, _) in enumerate(free)}}
-            self._joins[trigger] = Join(query, picker([slots[name] for name in self.variables]), free)
+            self._joins[trigger] = self.fitted_join(trigger, None)
         return self._joins[trigger]
+
+    def fitted_join(self, trigger: Atom | None, statistics: Facts | None) -> Join:
+        """The same, ordered to suit these facts. It is not kept."""
+        others = [atom for atom in self.required if atom != trigger]
+        query = Query(others, trigger.args if trigger else (), statistics)
+        free = [parameter for parameter in self.action.parameters if parameter.name not in query.slots]
+        slots = {**query.slots, **{name: query.width + i for i, (name, _) in enumerate(free)}}
+        return Join(query, picker([slots[name] for name in self.variables]), free)
 
 
 @per_domain

@@ -52,6 +52,8 @@ def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
     is_optimal = not result.subgoals and set(result.origins) == {"search"}
     if not result.plan or is_optimal or len(result.plan) > _LONGEST_POLISHED:
         return result
+    if any(len(action.parameters) >= _MANY_PARAMETERS for action in problem.domain.actions.values()):
+        return result  # Polishing grounds.
     from nsplan.planners.improve.quick import polished
 
     return polished(problem, result, budget)
