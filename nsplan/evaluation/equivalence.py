@@ -8,8 +8,12 @@ from itertools import pairwise, product
 
 import networkx as nx
 
-from nsplan.pddl import Problem
+from nsplan.pddl import Problem, Step, validate
 from nsplan.pddl.formulas import conjuncts, literals
+from nsplan.pddl.temporal import TimedPlan
+from nsplan.solving import solve
+
+_PLAN_SECONDS = 20
 
 
 def statements(problem: Problem) -> set[tuple[str, ...]]:
@@ -66,6 +70,21 @@ def is_loosely_equivalent(problem: Problem, truth: Problem) -> bool:
         # With as many names on each side, a renaming that gives all of theirs is one to one.
         renamed = dict(zip(my_names, chosen, strict=True))
         if {(label, *(renamed[name] for name in names)) for label, *names in mine} == theirs:
+            return True
+    return False
+
+
+def leads_to_a_valid_plan(problem: Problem, truth: Problem) -> bool:
+    """Whether the problem's plan is valid in the true one, constraints included, under compatible names."""
+    if (plan := solve(problem, timeout=_PLAN_SECONDS).plan) is None:
+        return False
+    names = list(dict.fromkeys(arg for step in plan for arg in step.args))
+    for chosen in product(*(_counterparts(name, set(truth.objects)) for name in names)):
+        renamed = dict(zip(names, chosen, strict=True))
+        steps = [Step(step.name, tuple(map(renamed.__getitem__, step.args))) for step in plan]
+        if validate(
+            truth, TimedPlan(zip(steps, plan.timings, strict=True)) if isinstance(plan, TimedPlan) else steps
+        ):
             return True
     return False
 

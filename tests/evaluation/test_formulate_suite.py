@@ -99,7 +99,7 @@ def test_every_third_task_is_held_out(settings, part, held_out):
 
 
 def test_outcomes(settings):
-    task, rule = next(tasks("everyday", settings)), next(tasks("everyday-rules", settings))
+    task, rule = next(tasks("everyday", settings)), list(tasks("everyday-rules", settings))[1]
     right, wrong = nsplan.Formulation(problem()), nsplan.Formulation(problem("cellar", "attic"))
     assert task.outcome(right) == "correct"
     assert task.outcome(wrong) == rule.outcome(right) == "wrong in silence"
@@ -160,3 +160,9 @@ def test_a_timeout_is_not_a_safe_refusal(settings, monkeypatch):
 def test_the_plain_prompt_is_scored(settings):
     report, _ = run_suite("formulate", replace(settings, parts=["plain"], model=lambda text: pddl()), None)
     assert [(row["outcome"], row["calls"]) for row in report.rows] == [("correct", 1)] * 4
+
+
+def test_a_reading_that_drops_its_rule_is_wrong(settings):
+    task = next(tasks("rules", settings))
+    assert task.is_right(task.truth)
+    assert not task.is_right(replace(task.truth, constraints=()))

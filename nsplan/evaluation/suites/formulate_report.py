@@ -11,7 +11,7 @@ from nsplan.evaluation.tables import grouped, share, table
 _NOTES = {
     "echo": "Control flow, not quality: a function answers with the true problem. "
     "A success is understood and unchanged, in at most one call.",
-    "everyday-rules": "A success is a refusal. Any problem that is called understood has dropped something.",
+    "everyday-rules": "A success is a refusal of an rNN request, or a plan that keeps a cNN task's rule.",
 }
 _HEADER = (
     *("method", "tasks", "split", "success", *OUTCOMES, "of which unfinished"),

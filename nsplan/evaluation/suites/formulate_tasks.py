@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,15 +14,22 @@ from typing import Any
 import nsplan
 from nsplan.domains import DomainFolder, open_domain
 from nsplan.errors import InputError
-from nsplan.evaluation.equivalence import has_same_goal, is_equivalent, is_loosely_equivalent
+from nsplan.evaluation.equivalence import (
+    has_same_goal,
+    is_equivalent,
+    is_loosely_equivalent,
+    leads_to_a_valid_plan,
+)
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites.outside import samples
 from nsplan.files import read_text
 from nsplan.language.formulation import Formulation
 from nsplan.models import ModelLike
-from nsplan.pddl import Problem, load, parse
+from nsplan.pddl import Problem, load, parse, parse_condition
+from nsplan.pddl.formulas import value_text
 from nsplan.pddl.names import Names
 from nsplan.pddl.values import FrozenDict
+from nsplan.solving import constrained
 
 OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")
 
@@ -112,10 +120,29 @@ def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[Task]:
         folder = open_domain(root / "domain.pddl", [(root / "example.txt", root / "example.pddl")])
         wanted = [file for file in files if file.parent == root and file.name.startswith(prefixes)]
         for file in wanted[: settings.episodes]:
-            # A problem cannot hold a constraint, so any problem for a `c` task has dropped it.
-            truth = load(folder.domain, file.with_suffix(".pddl")) if file.name.startswith("t") else None
-            name = f"{root.name}/{file.stem}"
-            yield Task(name, file in held_out, read_text(file), folder, truth, is_loosely_equivalent)
+            truth = None if file.name.startswith("r") else load(folder.domain, file.with_suffix(".pddl"))
+            judge = leads_to_a_valid_plan if file.name.startswith("c") else is_loosely_equivalent
+            yield Task(f"{root.name}/{file.stem}", file in held_out, read_text(file), folder, truth, judge)
+
+
+def _rules(settings: Settings) -> Iterator[Task]:
+    """Requests with a rule, about a known scene. A model wrote them without sight of the prompts."""
+    for root in sorted(Path(__file__).with_name("rules").iterdir()):
+        folder = open_domain(root / "domain.pddl")
+        scene = load(folder.domain, root / "scene.pddl")
+        facts = [*scene.sorted_init, *(value_text(term, value) for term, value in scene.values.items())]
+        requests = tomllib.loads(read_text(root / "requests.toml"))["request"]
+        for number, request in enumerate(requests[: settings.episodes], 1):
+            goal = parse_condition(scene, request["goal"])
+            yield Task(
+                f"{root.name}/{number:02}-{request['kind']}",
+                True,
+                request["text"],
+                folder,
+                constrained(replace(scene, goal=goal), request["constraints"]),
+                leads_to_a_valid_plan,
+                {"objects": scene.objects, "facts": facts},
+            )
 
 
 def _together(parts: tuple[str, ...], settings: Settings) -> Iterator[Task]:
@@ -128,6 +155,7 @@ _PARTS: dict[str, Callable[[Settings], Iterator[Task]]] = {
     "alfred": _alfred,
     "everyday": partial(_everyday, ("t",)),
     "everyday-rules": partial(_everyday, ("c", "r")),
+    "rules": _rules,
     "llm-p": partial(_numbered, "llm-p"),
     "llm-p-bare": partial(_numbered, "llm-p", with_phrases=False),
     "natural": partial(_numbered, "natural"),

@@ -1,0 +1,11 @@
+; A ring of rooms (lobby, lounge, suite, gym, laundry), a kitchen off the lobby, and two shut doors out of the kitchen.
+(define (problem hotel-scene)
+  (:domain hotel)
+  (:objects lobby lounge suite gym laundry kitchen - room service-door fire-door - door coffee towel pillow - item)
+  (:init (robot-in lobby) (item-in coffee kitchen) (item-in towel laundry) (item-in pillow laundry)
+         (passage lobby lounge) (passage lounge lobby) (passage lounge suite) (passage suite lounge)
+         (passage suite gym) (passage gym suite) (passage gym laundry) (passage laundry gym)
+         (passage laundry lobby) (passage lobby laundry) (passage lobby kitchen) (passage kitchen lobby)
+         (doorway service-door kitchen suite) (doorway service-door suite kitchen)
+         (doorway fire-door kitchen gym) (doorway fire-door gym kitchen))
+  (:goal (and)))
