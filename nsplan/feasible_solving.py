@@ -1,0 +1,79 @@
+"""Plans again, round the steps that a feasibility check refuses, until it accepts a whole plan."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.pddl import Feature, Problem
+from nsplan.pddl.validator import resolved
+from nsplan.planners.feasible import Feasibility
+from nsplan.planners.protocol import Planner
+from nsplan.result import Result, Status
+from nsplan.solving import improve_within, solve_within
+
+MAX_ROUNDS = 100
+# To prove that a guess leaves no plan can take all the time there is. So under one, the planner gets
+# these seconds, or this many times what its slowest plan took, and at most half of what is left.
+_GUESS_SECONDS, _GUESS_FACTOR = 5.0, 4
+
+
+def solve_feasibly(problem: Problem, planner: Planner, budget: Budget, feasibility: Feasibility) -> Result:
+    try:
+        result = _rounds(problem, planner, budget, feasibility)
+    except OutOfTime:
+        result = Result(Status.TIMEOUT, message="no feasible plan was found in time")
+    if result.plan is None and feasibility.refusals:
+        result = replace(result, message=f"{result.message}; refused as infeasible: {feasibility}")
+    return replace(result, problem=problem, events=tuple(budget.events))
+
+
+def _rounds(problem: Problem, planner: Planner, budget: Budget, feasibility: Feasibility) -> Result:
+    slowest = 0.0
+    for _ in range(MAX_ROUNDS):
+        guesses, started = feasibility.guesses, time.monotonic()
+        seconds = min(max(_GUESS_SECONDS, _GUESS_FACTOR * slowest), budget.remaining / 2) if guesses else None
+        result = solve_within(feasibility.applied(problem), planner, budget.share(seconds))
+        if result.plan is not None:
+            slowest = max(slowest, time.monotonic() - started)
+            if not feasibility.first_refusal(problem, resolved(problem, result.plan), budget):
+                return result
+        elif guesses:
+            budget.check()
+            feasibility.narrowed |= guesses
+            steps = " ".join(sorted(map(str, guesses)))
+            budget.note("narrow", f"no plan was found without {steps}: ruled out only where refused")
+        elif result.status == Status.UNSOLVABLE and feasibility.refusals:
+            # A guard also keeps its step from starting at the instant when one of its facts changes.
+            is_guarded = any(refusal.causes != () for refusal in feasibility.refusals.values())
+            if Feature.TIME in problem.features and is_guarded:
+                return replace(result, status=Status.GAVE_UP, message="no feasible plan was found")
+            return replace(result, message="every plan has a step that is not feasible")
+        else:
+            return result
+    return Result(Status.GAVE_UP, message=f"no feasible plan was found in {MAX_ROUNDS} rounds")
+
+
+def improve_feasibly(
+    result: Result, seconds: float, budget: Budget, race: bool, feasibility: Feasibility
+) -> Result:
+    """The first try gets half of the time, so that a refusal leaves some for another."""
+    if not (seconds and result.plan and (problem := result.problem)):
+        return result
+    allowed, is_last = budget.share(seconds), False
+    with suppress(OutOfTime):
+        for _ in range(MAX_ROUNDS):
+            allowed.check()
+            # The plan in hand must stay valid.
+            feasibility.narrowed |= feasibility.guesses.intersection(result.plan or ())
+            part = allowed.share(allowed.remaining if is_last else allowed.remaining / 2)
+            guarded = replace(result, problem=feasibility.applied(problem))
+            better = improve_within(guarded, part.remaining, budget, race)
+            has_finished = part.remaining > 0
+            if not feasibility.first_refusal(problem, resolved(problem, better.plan or ()), budget):
+                result, is_last = better, True
+                if has_finished:
+                    break
+    return replace(result, problem=problem, events=tuple(budget.events))

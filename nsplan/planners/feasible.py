@@ -1,0 +1,134 @@
+"""Asks the user's check about the steps of a plan, and remembers what it said."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from nsplan.budget import Budget
+from nsplan.errors import InputError
+from nsplan.pddl import Atom, Feature, Plan, Problem, Step, parse_condition
+from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.happenings import Point
+from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.timeline import Timeline
+from nsplan.planners.refusals import Refusal, State, ruled_out
+
+Check = Callable[[Step, State], object]
+
+_REFUSALS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Infeasible:
+    """A refusal by `feasible`. The step is ruled out wherever all of `facts` hold: with `[]`, everywhere."""
+
+    reason: str = ""
+    facts: Iterable[Atom | str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.facts is not None:
+            is_one = isinstance(self.facts, str | Atom) or not isinstance(self.facts, Iterable)
+            object.__setattr__(self, "facts", (self.facts,) if is_one else tuple(self.facts))
+
+    def __bool__(self) -> bool:
+        return False
+
+
+class Feasibility:
+    """A refusal that names no facts is taken to hold in every state, until its step is `narrowed`."""
+
+    def __init__(self, check: Check) -> None:
+        if not callable(check):
+            raise InputError(f"feasible is a function of a step and a state, not {check!r}")
+        self._check = check
+        self._accepted: set[tuple[Step, State]] = set()
+        self.refusals: dict[tuple[Step, State], Refusal] = {}
+        self.narrowed: set[Step] = set()
+
+    def __str__(self) -> str:
+        named = list(dict.fromkeys(map(str, self.refusals.values())))
+        more = [f"and {len(named) - _REFUSALS_NAMED} more"] if len(named) > _REFUSALS_NAMED else []
+        return "; ".join([*named[:_REFUSALS_NAMED], *more])
+
+    @property
+    def guesses(self) -> set[Step]:
+        """The steps that are ruled out in more states than is known to be right."""
+        return {refusal.step for refusal in self.refusals.values() if refusal.causes is None} - self.narrowed
+
+    def forget(self) -> None:
+        self._accepted.clear()
+        self.refusals.clear()
+        self.narrowed.clear()
+
+    def applied(self, problem: Problem) -> Problem:
+        return ruled_out(problem, self.refusals.values(), self.narrowed)
+
+    def first_refusal(self, problem: Problem, plan: Plan, budget: Budget) -> Refusal | None:
+        """Ask about a valid plan's steps in order, up to the first that is refused."""
+        for step, state in _states_before(problem, plan):
+            if refusal := self.ask(problem, step, state, budget):
+                return refusal
+        return None
+
+    def ask(self, problem: Problem, step: Step, state: State, budget: Budget) -> Refusal | None:
+        # The executor keeps facts of its own in the problems that it plans for.
+        state = frozenset(atom for atom in state if not atom.predicate.startswith("nsplan-"))
+        if (step, state) in self._accepted or (step, state) in self.refusals:
+            return self.refusals.get((step, state))
+        budget.check()
+        if (answer := _understood(step, self._check(step, state))) is None:
+            self._accepted.add((step, state))
+            return None
+        causes = None if answer.facts is None else _causes(problem, step, state, answer.facts)
+        refusal = self.refusals[step, state] = Refusal(step, state, answer.reason, causes)
+        budget.note("infeasible", str(refusal))
+        return refusal
+
+
+def _understood(step: Step, answer: object) -> Infeasible | None:
+    if isinstance(answer, Infeasible):
+        return answer
+    if isinstance(answer, str):
+        return Infeasible(answer)
+    # NumPy's truth values are no instances of bool.
+    if isinstance(answer, bool) or getattr(answer, "shape", None) == ():
+        return None if answer else Infeasible()
+    raise InputError(
+        f"feasible returned {answer!r} for {step}; return True, False, a reason or an nsplan.Infeasible"
+    )
+
+
+def _causes(problem: Problem, step: Step, state: State, facts: Iterable[Atom | str]) -> tuple[Atom, ...]:
+    causes = set()
+    for fact in facts:
+        for part in conjuncts(parse_condition(problem, str(fact))):
+            if not isinstance(part, Atom) or part not in state:
+                raise InputError(f"feasible blames {part} for {step}, but that is not a fact of the state")
+            causes.add(part)
+    return tuple(sorted(causes))
+
+
+def _states_before(problem: Problem, plan: Plan) -> Iterator[tuple[Step, State]]:
+    if Feature.TIME in problem.features:
+        timeline = _Starts(problem, plan)
+        timeline.verdict()
+        yield from timeline.starts
+        return
+    simulator = Simulator(problem)
+    for step in plan:
+        yield step, simulator.state()
+        simulator.apply(step)
+
+
+class _Starts(Timeline):
+    """A replay that keeps the state in which each step starts."""
+
+    def __init__(self, problem: Problem, plan: Plan) -> None:
+        super().__init__(problem, plan)
+        self.starts: list[tuple[Step, State]] = []
+
+    def _begin(self, time: float) -> Point:
+        start = super()._begin(time)
+        self.starts.append((self.chosen[len(self.starts)], self.simulator.state()))
+        return start
