@@ -23,7 +23,7 @@ class Roads:
         for predicate in self.predicates:
             places = [n for n in names if self._next(predicate, n, 0) or self._next(predicate, n, 1)]
             for direction in (0, 1) if len(places) > 1 else ():
-                came_from = self._search(predicate, places[0], set(places), direction)
+                came_from = self._search([predicate], places[0], set(places), direction)
                 for place in places:
                     while came_from.get(place, place) != place:
                         found.append(place := came_from[place])
@@ -35,11 +35,9 @@ class Roads:
         return [other for both in sides if max(map(len, both)) == 1 for side in both for other in side]
 
     def is_one_way(self, link: Atom) -> bool:
-        """Whether no way leads back from the end of this link to its start."""
+        """Whether no way, by links of any kind, leads back from the end of this link to its start."""
         start, end = link.args
-        return link.predicate in self.predicates and start not in self._search(
-            link.predicate, end, {start}, 0
-        )
+        return start not in self._search(self.predicates, end, {start}, 0)
 
     def _is_chained(self, predicate: str) -> bool:
         """Whether one link starts where another ends."""
@@ -49,13 +47,13 @@ class Roads:
         rows = self._facts.index(predicate, (direction,)).get((place,), ())
         return [row[1 - direction] for row in rows]
 
-    def _search(self, predicate: str, start: str, targets: set[str], direction: int) -> dict[str, str]:
+    def _search(self, predicates: list[str], start: str, targets: set[str], direction: int) -> dict[str, str]:
         """Breadth first, until every target is found. Gives each place's predecessor."""
         came_from, queue, missing = {start: start}, [start], targets - {start}
         for place in queue:
             if not missing:
                 break
-            for neighbour in self._next(predicate, place, direction):
+            for neighbour in (other for name in predicates for other in self._next(name, place, direction)):
                 if neighbour not in came_from:
                     came_from[neighbour] = place
                     queue.append(neighbour)
