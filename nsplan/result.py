@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from nsplan import views
 from nsplan.budget import Event
-from nsplan.errors import Finding
+from nsplan.errors import Finding, InputError
 from nsplan.pddl import Formula, Plan, Problem
 from nsplan.pddl.temporal import TimedPlan
 
 if TYPE_CHECKING:
     from nsplan.analysis.scheduling import Schedule
+    from nsplan.explaining.conflicts import Conflict
+    from nsplan.explaining.purposes import Purpose
     from nsplan.language.formulation import Formulation
 
 _FORMAT = 1
@@ -44,7 +46,10 @@ class Subgoal:
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`plan` is None unless `solved`. `origins` names, for each step, the part that produced it."""
+    """`plan` is None unless `solved`. `origins` names, for each step, the part that produced it.
+
+    `conflict` holds the goals and rules that make a task unsolvable.
+    """
 
     status: Status
     plan: Plan | None = None
@@ -55,6 +60,7 @@ class Result:
     warnings: tuple[Finding, ...] = ()
     events: tuple[Event, ...] = ()
     formulation: Formulation | None = None
+    conflict: Conflict | None = None
 
     @property
     def solved(self) -> bool:
@@ -68,6 +74,15 @@ class Result:
         from nsplan.analysis.scheduling import timed_schedule
 
         return timed_schedule(self.problem, self.plan)
+
+    def why(self, index: int) -> Purpose:
+        """What `plan[index]` is for: its causal links to a goal or a rule. Steps count from 0."""
+        if self.problem is None or self.plan is None:
+            raise InputError(f"there is no plan to explain in {self!r}")
+        from nsplan.explaining.purposes import purpose
+        from nsplan.explaining.wording import wording_of
+
+        return purpose(self.problem, self.plan, index, wording_of(self.problem, self.formulation))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -91,6 +106,7 @@ class Result:
             "formulation": self.formulation and self.formulation.to_dict(),
             "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
             "schedule": self.schedule and self.schedule.to_dict(),
+            "conflict": self.conflict and self.conflict.to_dict(),
         }
 
     def to_json(self) -> str:

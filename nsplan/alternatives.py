@@ -1,0 +1,119 @@
+"""What blocks a step or a condition, or what a plan with it would cost."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from nsplan.budget import Budget
+from nsplan.errors import InputError
+from nsplan.explaining.conflicts import Requirement, asking, narrowed, out_of_reach
+from nsplan.explaining.forcing import forced, step_or_condition
+from nsplan.explaining.wording import Wording, joined, wording_of
+from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, validate
+from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.steps import precondition
+from nsplan.pddl.verdicts import rounded
+from nsplan.planners.deciding import has_plan
+from nsplan.planners.default import default_planner
+from nsplan.result import Result, Status
+from nsplan.solving import improve_within, require_seconds, solve_within
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """`status` is that of the task with the step or condition required.
+
+    If solved, `plan` has it and costs `cost`, against `usual_cost` where it is not required. If unsolvable,
+    `goals` and `rules` exclude it, or else `unmet` can never hold, perhaps for want of the `missing` facts.
+    """
+
+    status: Status
+    message: str = field(compare=False)
+    plan: Plan | None = None
+    cost: float | None = None
+    usual_cost: float | None = None
+    goals: tuple[Formula, ...] = ()
+    rules: tuple[Constraint, ...] = ()
+    unmet: tuple[Formula, ...] = ()
+    missing: tuple[Atom, ...] = ()
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def why_not(
+    task: Problem | Result, asked: Step | Formula | str, *, timeout: float | None = 30, improve: float = 1
+) -> Alternative:
+    """Plan again with a step, or a condition at some point, required, and say what came of it.
+
+    A result's own plan is the one to compare with. Each new plan gets `improve` seconds to get better.
+    """
+    require_seconds(improve)
+    usual = task if isinstance(task, Result) else None
+    problem = task.problem if isinstance(task, Result) else as_problem(task)
+    if problem is None:
+        raise InputError(f"there is no problem to ask about in {task!r}")
+    wanted, budget = step_or_condition(problem, asked), Budget(timeout)
+    wording = wording_of(problem, usual.formulation if usual else None)
+    name = wording.step(wanted) if isinstance(wanted, Step) else wording.quoted(wanted)
+    required = forced(problem, wanted)
+    if usual and usual.plan is not None and validate(required, usual.plan):
+        other = usual
+    else:
+        other = _best(required, improve, budget)
+    # A temporal planner's search proves nothing, where a forbidden fact may.
+    is_open = other.status == Status.GAVE_UP
+    if other.status == Status.UNSOLVABLE or (is_open and has_plan(required, budget) is False):
+        return _blocked(problem, wanted, name, wording, budget)
+    if other.plan is None:
+        return Alternative(other.status, f"Whether a plan can have {name} was not decided: {other.message}.")
+    usual = usual or _best(problem, improve, budget)
+    cost = validate(problem, other.plan).cost
+    usual_cost = None if usual.plan is None else validate(problem, usual.plan).cost
+    if usual.plan is not None and validate(required, usual.plan):
+        return Alternative(Status.SOLVED, f"The plan already has {name}.", usual.plan, usual_cost, usual_cost)
+    message = f"Nothing blocks {name}."
+    if cost is not None:
+        measure = "scores" if problem.metric and problem.metric.direction == "maximize" else "costs"
+        against = "" if usual_cost is None else f", against {rounded(usual_cost)} without"
+        message += f" The best plan found with it {measure} {rounded(cost)}{against}."
+    return Alternative(Status.SOLVED, message, other.plan, cost, usual_cost)
+
+
+def _best(problem: Problem, improve: float, budget: Budget) -> Result:
+    return improve_within(solve_within(problem, default_planner(False), budget), improve, budget, False)
+
+
+def _blocked(
+    problem: Problem, wanted: Step | Formula, name: str, wording: Wording, budget: Budget
+) -> Alternative:
+    everything: list[Requirement] = [*conjuncts(problem.goal), *problem.constraints]
+    core, _ = narrowed(everything, lambda parts: forced(asking(problem, parts), wanted), has_plan, budget)
+    if core:
+        named = joined([wording.requirement(part) for part in core])
+        rest = asking(problem, core)
+        if has_plan(rest, budget) is False:
+            message = f"With or without {name}, no plan meets {named}."
+        else:
+            message = f"No plan with {name} meets {named}."
+        return Alternative(Status.UNSOLVABLE, message, goals=conjuncts(rest.goal), rules=rest.constraints)
+    needs = list[Requirement](
+        conjuncts(precondition(problem, wanted) if isinstance(wanted, Step) else wanted)
+    )
+    message = f"No plan can have {name}, whatever its goal"
+    # A durative action's conditions need not hold at one moment, so each is tried alone.
+    if Feature.TIME in problem.features:
+        needs = [need for need in needs if out_of_reach(asking(problem, [need]), wording, budget)[0]][:1]
+    elif has_plan(asking(problem, needs), budget) is False:
+        needs, _ = narrowed(needs, lambda parts: asking(problem, parts), has_plan, budget)
+    else:
+        needs = []
+    rest = asking(problem, needs)
+    unmet, (_, missing) = conjuncts(rest.goal), out_of_reach(rest, wording, budget)
+    if unmet:
+        together = " together" if len(unmet) > 1 else ""
+        message += f": {joined([wording.quoted(need) for need in unmet])} can never hold{together}"
+    if missing:
+        message += f", as the initial state lacks {joined([wording.quoted(atom) for atom in missing])}"
+    return Alternative(Status.UNSOLVABLE, f"{message}.", unmet=unmet, missing=missing)

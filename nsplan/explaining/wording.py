@@ -1,0 +1,82 @@
+"""Conditions, rules and steps in a domain's phrases, and in PDDL where it has none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from nsplan.domains import DomainFolder, folder_of
+from nsplan.language.formulation import Formulation
+from nsplan.language.phrasing import say_fact, say_step
+from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Problem, Step
+from nsplan.pddl.formulas import expression_text, number_text
+
+_COMPARISONS = {"<": "below", "<=": "at most", "=": "exactly", ">=": "at least", ">": "above"}
+_RULES = {
+    "always": "always, {0}",
+    "sometime": "at some point, {0}",
+    "at-most-once": "at most once, {0}",
+    "sometime-before": "{0} only after {1}",
+    "sometime-after": "once {0}, then later {1}",
+    "at end": "at the end, {0}",
+    "within": "by time {1}, {0}",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`sentences` holds the words that asked for each part of the goal."""
+
+    folder: DomainFolder
+    sentences: Mapping[Formula, str] = field(default_factory=dict)
+
+    def step(self, step: Step) -> str:
+        return f'"{say_step(self.folder, step)}"' if step.name in self.folder.action_phrases else str(step)
+
+    def condition(self, formula: Formula) -> str:
+        match formula:
+            case Atom():
+                return say_fact(self.folder, formula)
+            case Not(part):
+                return f"it is false that {self._nested(part)}"
+            case Comparison(operator, left, right):
+                return f"{expression_text(left)} is {_COMPARISONS[operator]} {expression_text(right)}"
+            case And(parts) | Or(parts) if parts:
+                return (" and " if isinstance(formula, And) else " or ").join(map(self._nested, parts))
+        return str(formula)
+
+    def quoted(self, formula: Formula) -> str:
+        """The condition as a noun: words in quotation marks, PDDL as it is."""
+        text = self.condition(formula)
+        return text if text == str(formula) else f'"{text}"'
+
+    def requirement(self, part: Formula | Constraint) -> str:
+        """A part of the goal, with the sentence that asked for it, or a rule."""
+        if isinstance(part, Constraint):
+            return f"the rule {self._rule(part)}"
+        asked = f' (asked for by "{self.sentences[part]}")' if part in self.sentences else ""
+        return f"the goal {self.quoted(part)}{asked}"
+
+    def _rule(self, rule: Constraint) -> str:
+        if rule.variables or rule.kind not in _RULES:
+            return str(rule)
+        if rule.kind == "always" and isinstance(first := rule.conditions[0], Not):
+            return f'"never, {self.condition(first.part)}"'
+        slots = [*map(self.condition, rule.conditions), *map(number_text, rule.times)]
+        return f'"{_RULES[rule.kind].format(*slots)}"'
+
+    def _nested(self, formula: Formula) -> str:
+        text = self.condition(formula)
+        return f"[{text}]" if isinstance(formula, And | Or) else text
+
+
+def joined(parts: list[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def wording_of(
+    problem: Problem, formulation: Formulation | None = None, folder: DomainFolder | None = None
+) -> Wording:
+    origins = formulation.goal_origins.items() if formulation else ()
+    sentences = {goal: origin.text for goal, origin in origins if origin.source == "sentence"}
+    return Wording(folder or folder_of(problem.domain), sentences)

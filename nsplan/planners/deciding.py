@@ -1,0 +1,45 @@
+"""Whether a problem has a plan at all, and what conflicts in one that has none."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.domains import DomainFolder
+from nsplan.errors import NsplanError
+from nsplan.explaining.conflicts import find_conflict
+from nsplan.explaining.forbidden import is_cut_off
+from nsplan.explaining.wording import wording_of
+from nsplan.pddl import Problem, validate
+from nsplan.planners.default import default_planner
+from nsplan.planners.protocol import attempt
+from nsplan.result import Result, Status
+
+_EXPLAINING_SECONDS = 5.0
+
+
+def has_plan(problem: Problem, budget: Budget) -> bool | None:
+    """None if neither a plan nor a proof was found."""
+    try:
+        with budget.enforced():
+            if validate(problem, ()):
+                return True
+            if is_cut_off(problem, budget):
+                return False
+        result = attempt(default_planner(False), problem, budget)
+    except (OutOfTime, MemoryError, NsplanError):
+        # The task's own answer is known already, and must not be lost with its explanation.
+        return None
+    return {Status.SOLVED: True, Status.UNSOLVABLE: False}.get(result.status)
+
+
+def with_conflict(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:
+    """An unsolvable result, with what conflicts in its problem added to its message."""
+    if result.problem is None:
+        return result
+    wording = wording_of(result.problem, result.formulation, folder)
+    conflict = find_conflict(result.problem, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
+    if conflict is None:
+        return result
+    message = f"{result.message}; {conflict}" if result.message else str(conflict)
+    return replace(result, message=message, conflict=conflict)
