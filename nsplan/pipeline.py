@@ -22,7 +22,7 @@ from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Searc
 from nsplan.planners.default import default_planner
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
-from nsplan.solving import best_within, constrained, require_seconds
+from nsplan.solving import best_within, constrained, explained, is_unsolvable_as_written, require_seconds
 
 if TYPE_CHECKING:
     from nsplan.planners.feasible import Check
@@ -84,8 +84,7 @@ def plan(
         while formulation.problem and formulation.understood:
             chosen = planner or _planner(model, race)
             result = best_within(formulation.problem, chosen, budget, improve, race, feasible)
-            # A refused plan is no sign that the words were misread.
-            if result.status != Status.UNSOLVABLE or any(e.stage == "infeasible" for e in budget.events):
+            if not is_unsolvable_as_written(result):
                 break
             again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
             if again is None:
@@ -99,13 +98,16 @@ def plan(
             )
     except OutOfTime:
         result = Result(Status.TIMEOUT, message="the task was not understood in time")
-    return replace(
+    result = replace(
         result,
         problem=formulation.problem,
         warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
         events=tuple(budget.events),
         formulation=formulation,
     )
+    if result.status != Status.UNSOLVABLE:
+        return result
+    return explained(result, budget, formulator.task.folder)
 
 
 def formulate(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, PlannerError
@@ -18,6 +19,10 @@ from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.result import Result, Status, Subgoal
 
+if TYPE_CHECKING:
+    from nsplan.domains import DomainFolder
+    from nsplan.planners.feasible import Check
+
 # A plan that comes at the deadline, as an anytime search's does, still gets this long to be replayed.
 _REPLAY_GRACE_SECONDS = 2
 
@@ -30,18 +35,56 @@ def solve(
     race: bool = True,
     constraints: Iterable[str | Constraint] = (),
     improve: float = 0,
+    feasible: Check | None = None,
 ) -> Result:
     """Find a plan, and replay it against the whole problem before returning it.
 
     With `race=False` the default planner uses one core, and gives the same plan every time.
     `constraints` are PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`.
     `improve` is how many more seconds, within `timeout`, may go into a better plan than the first.
+    `feasible(step, state)` returns True, or else False, a reason or an `Infeasible`, which is planned around.
     """
     problem = constrained(as_problem(problem), constraints)
     require_seconds(improve)
     budget = Budget(timeout)
-    return improve_within(
-        solve_within(problem, planner or default_planner(race), budget), improve, budget, race
+    result = best_within(problem, planner or default_planner(race), budget, improve, race, feasible)
+    return explained(result, budget)
+
+
+def explained(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:
+    """With what conflicts, if the task is unsolvable. For whole tasks only, as it plans several times."""
+    if not is_unsolvable_as_written(result):
+        return result
+    from nsplan.planners.deciding import with_conflict
+
+    return with_conflict(result, budget, folder)
+
+
+def is_unsolvable_as_written(result: Result) -> bool:
+    """A task in which a step was refused as infeasible did have a plan."""
+    return result.status == Status.UNSOLVABLE and all(event.stage != "infeasible" for event in result.events)
+
+
+def best_within(
+    problem: Problem, planner: Planner, budget: Budget, improve: float, race: bool, feasible: Check | None
+) -> Result:
+    """Solve, and then improve, with the steps that `feasible` accepts."""
+    if feasible is None:
+        return improve_within(solve_within(problem, planner, budget), improve, budget, race)
+    from nsplan.planners.feasible import Feasibility, require_check
+    from nsplan.planners.feasible_rounds import improve_feasibly, solve_feasibly
+
+    require_check(feasible)
+    feasibility = Feasibility(feasible, budget.note)
+    result = solve_feasibly(
+        problem, lambda task, part: solve_within(task, planner, part), budget, feasibility
+    )
+    return improve_feasibly(
+        result,
+        lambda known, seconds: improve_within(known, seconds, budget, race),
+        improve,
+        budget,
+        feasibility,
     )
 
 

@@ -1,7 +1,11 @@
+from dataclasses import replace
+from random import Random
+
 import pytest
 
 import nsplan
 from nsplan import Atom, Infeasible, InputError, Status
+from nsplan.pddl.simulator import Simulator
 from nsplan.planners import FastDownward, Kairos, Search
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.kairos.program import packaged_program
@@ -85,7 +89,7 @@ def test_a_state_with_more_facts_is_not_taken_for_the_refused_one():
 
 
 def test_rounds_are_bounded(monkeypatch):
-    monkeypatch.setattr("nsplan.feasible_solving.MAX_ROUNDS", 1)
+    monkeypatch.setattr("nsplan.planners.feasible_rounds.MAX_ROUNDS", 1)
     result = nsplan.solve(halls(RING), Search(), feasible=lambda step, state: "no")
     assert result.status == Status.GAVE_UP and "(go a b): no" in result.message
 
@@ -115,3 +119,30 @@ def test_a_bad_check_is_an_error(check):
 def test_an_exception_in_the_check_propagates():
     with pytest.raises(ZeroDivisionError):
         nsplan.solve(halls(), Search(), feasible=lambda step, state: 1 / 0)
+
+
+def has_feasible_plan(problem, check):
+    seen, waiting = {problem.init}, [problem.init]
+    while waiting:
+        simulator = Simulator(replace(problem, init=(state := waiting.pop())))
+        if simulator.holds(problem.goal):
+            return True
+        for step in [step for step in simulator.applicable() if check(step, state)]:
+            simulator.apply(step)
+            if (after := simulator.state()) not in seen:
+                seen.add(after)
+                waiting.append(after)
+            simulator.roll_back(0)
+    return False
+
+
+def random_check(seed):
+    return lambda step, state: Random(f"{seed} {step} {sorted(state)}").random() > 0.3
+
+
+def test_the_status_agrees_with_an_exhaustive_search():
+    problem = halls(RING + " (way d b) (way b e) (way b a)")
+    statuses = [nsplan.solve(problem, Search(), feasible=random_check(seed)).status for seed in range(30)]
+    possible = [has_feasible_plan(problem, random_check(seed)) for seed in range(30)]
+    assert statuses == [Status.SOLVED if has_plan else Status.UNSOLVABLE for has_plan in possible]
+    assert set(possible) == {True, False}

@@ -81,6 +81,14 @@ class Course:
         """When the next step may start, if that is not yet."""
         return None
 
+    def ahead(self) -> list[tuple[Step, float]]:
+        """The steps still to be taken, each with the time from now before which it may not start."""
+        left = [position for position in range(self._cursor, len(self.plan)) if position not in self._skipped]
+        return [(step, 0.0) for step in self.detour] + [(self.plan[at], self._delay(at)) for at in left]
+
+    def _delay(self, position: int) -> float:
+        return 0
+
     def advance(self, changed: Iterable[Fact]) -> None:
         """The next step has had its effects."""
         if self.detour:

@@ -111,6 +111,9 @@ class RehearsedCourse(Course):
         start = self._starts[self._cursor]
         return start if not self.detour and self._belief.trajectory.must_wait_for(start) else None
 
+    def _delay(self, position: int) -> float:
+        return self._starts[position] - self._belief.trajectory.now
+
     def is_risky(self, step: Step) -> bool:
         """Whether the step would break a rule at the worst drift seen, though not as the domain has it."""
         drift = self._belief.drift

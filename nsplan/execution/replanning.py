@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nsplan.budget import Budget
 from nsplan.execution.bans import Bans
@@ -14,6 +15,9 @@ from nsplan.pddl import Formula, Problem
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
 from nsplan.solving import solve_within
+
+if TYPE_CHECKING:
+    from nsplan.execution.vetting import Vetting
 
 # To show that there is no way round a step can take all the time there is, while trying it again is cheap.
 # So under bans that may be bad luck, the planner gets a second, or twice what its slowest plan took.
@@ -34,7 +38,9 @@ class Replanner:
         budget: Budget,
         planner: Planner,
         limit: float | None,
+        vetting: Vetting | None = None,
     ) -> None:
+        self._solve = vetting.solve if vetting else solve_within
         self._belief, self._bans, self._record = belief, bans, record
         self._budget, self._planner, self._limit = budget, planner, limit
         self._slowest_plan = 0.0
@@ -84,7 +90,7 @@ class Replanner:
             brief = max(brief, _BRIEF_FACTOR * self._slowest_plan)
             seconds = brief if seconds is None else min(seconds, brief)
         with self._budget.enforced():
-            result = solve_within(problem, self._planner, self._budget.share(seconds, False))
+            result = self._solve(problem, self._planner, self._budget.share(seconds, False))
         self._budget.check()
         if result.plan is not None:
             self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)

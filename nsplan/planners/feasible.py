@@ -12,7 +12,7 @@ from nsplan.pddl.formulas import conjuncts
 from nsplan.pddl.happenings import Point
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.timeline import Timeline
-from nsplan.planners.refusals import Refusal, State, ruled_out
+from nsplan.planners.refusals import INTERNAL, Refusal, State, ruled_out
 
 Check = Callable[[Step, State], object]
 
@@ -38,10 +38,8 @@ class Infeasible:
 class Feasibility:
     """A refusal that names no facts is taken to hold in every state, until its step is `narrowed`."""
 
-    def __init__(self, check: Check) -> None:
-        if not callable(check):
-            raise InputError(f"feasible is a function of a step and a state, not {check!r}")
-        self._check = check
+    def __init__(self, check: Check, note: Callable[[str, str], None]) -> None:
+        self._check, self.note = check, note
         self._accepted: set[tuple[Step, State]] = set()
         self.refusals: dict[tuple[Step, State], Refusal] = {}
         self.narrowed: set[Step] = set()
@@ -72,8 +70,7 @@ class Feasibility:
         return None
 
     def ask(self, problem: Problem, step: Step, state: State, budget: Budget) -> Refusal | None:
-        # The executor keeps facts of its own in the problems that it plans for.
-        state = frozenset(atom for atom in state if not atom.predicate.startswith("nsplan-"))
+        state = frozenset(atom for atom in state if not atom.predicate.startswith(INTERNAL))
         if (step, state) in self._accepted or (step, state) in self.refusals:
             return self.refusals.get((step, state))
         budget.check()
@@ -82,8 +79,13 @@ class Feasibility:
             return None
         causes = None if answer.facts is None else _causes(problem, step, state, answer.facts)
         refusal = self.refusals[step, state] = Refusal(step, state, answer.reason, causes)
-        budget.note("infeasible", str(refusal))
+        self.note("infeasible", str(refusal))
         return refusal
+
+
+def require_check(check: object) -> None:
+    if not callable(check):
+        raise InputError(f"feasible is a function of a step and a state, not {check!r}")
 
 
 def _understood(step: Step, answer: object) -> Infeasible | None:

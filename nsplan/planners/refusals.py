@@ -12,6 +12,9 @@ from nsplan.pddl.values import FrozenDict, Rule
 
 State = frozenset[Atom]
 
+# Starts the predicates that nsplan adds to a problem, here and in the executor. A check never sees them.
+INTERNAL = "nsplan-"
+
 
 @dataclass(frozen=True)
 class Refusal:
@@ -57,7 +60,8 @@ class _Compiler:
     def exactly(self, state: State) -> tuple[Formula, ...]:
         """Conditions that hold in this state and no other: its changing facts, and that there are no more."""
         timed = {atom.predicate for _, atom, value in self._problem.timed_literals if isinstance(value, bool)}
-        changing = (self._domain.fluents - self._domain.derived) | timed
+        fluents = self._domain.fluents - self._domain.derived
+        changing = {name for name in fluents | timed if not name.startswith(INTERNAL)}
         present = sorted(atom for atom in state if atom.predicate in changing)
         conditions: list[Formula] = [*present]
         for predicate in sorted(changing):

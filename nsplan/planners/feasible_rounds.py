@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,9 +11,10 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Feature, Problem
 from nsplan.pddl.validator import resolved
 from nsplan.planners.feasible import Feasibility
-from nsplan.planners.protocol import Planner
 from nsplan.result import Result, Status
-from nsplan.solving import improve_within, solve_within
+
+Solve = Callable[[Problem, Budget], Result]
+Improve = Callable[[Result, float], Result]
 
 MAX_ROUNDS = 100
 # To prove that a guess leaves no plan can take all the time there is. So under one, the planner gets
@@ -20,9 +22,9 @@ MAX_ROUNDS = 100
 _GUESS_SECONDS, _GUESS_FACTOR = 5.0, 4
 
 
-def solve_feasibly(problem: Problem, planner: Planner, budget: Budget, feasibility: Feasibility) -> Result:
+def solve_feasibly(problem: Problem, solve: Solve, budget: Budget, feasibility: Feasibility) -> Result:
     try:
-        result = _rounds(problem, planner, budget, feasibility)
+        result = _rounds(problem, solve, budget, feasibility)
     except OutOfTime:
         result = Result(Status.TIMEOUT, message="no feasible plan was found in time")
     if result.plan is None and feasibility.refusals:
@@ -30,12 +32,12 @@ def solve_feasibly(problem: Problem, planner: Planner, budget: Budget, feasibili
     return replace(result, problem=problem, events=tuple(budget.events))
 
 
-def _rounds(problem: Problem, planner: Planner, budget: Budget, feasibility: Feasibility) -> Result:
+def _rounds(problem: Problem, solve: Solve, budget: Budget, feasibility: Feasibility) -> Result:
     slowest = 0.0
     for _ in range(MAX_ROUNDS):
         guesses, started = feasibility.guesses, time.monotonic()
         seconds = min(max(_GUESS_SECONDS, _GUESS_FACTOR * slowest), budget.remaining / 2) if guesses else None
-        result = solve_within(feasibility.applied(problem), planner, budget.share(seconds))
+        result = solve(feasibility.applied(problem), budget.share(seconds))
         if result.plan is not None:
             slowest = max(slowest, time.monotonic() - started)
             if not feasibility.first_refusal(problem, resolved(problem, result.plan), budget):
@@ -44,7 +46,7 @@ def _rounds(problem: Problem, planner: Planner, budget: Budget, feasibility: Fea
             budget.check()
             feasibility.narrowed |= guesses
             steps = " ".join(sorted(map(str, guesses)))
-            budget.note("narrow", f"no plan was found without {steps}: ruled out only where refused")
+            feasibility.note("narrow", f"no plan was found without {steps}: ruled out only where refused")
         elif result.status == Status.UNSOLVABLE and feasibility.refusals:
             # A guard also keeps its step from starting at the instant when one of its facts changes.
             is_guarded = any(refusal.causes != () for refusal in feasibility.refusals.values())
@@ -57,7 +59,7 @@ def _rounds(problem: Problem, planner: Planner, budget: Budget, feasibility: Fea
 
 
 def improve_feasibly(
-    result: Result, seconds: float, budget: Budget, race: bool, feasibility: Feasibility
+    result: Result, improve: Improve, seconds: float, budget: Budget, feasibility: Feasibility
 ) -> Result:
     """The first try gets half of the time, so that a refusal leaves some for another."""
     if not (seconds and result.plan and (problem := result.problem)):
@@ -70,7 +72,7 @@ def improve_feasibly(
             feasibility.narrowed |= feasibility.guesses.intersection(result.plan or ())
             part = allowed.share(allowed.remaining if is_last else allowed.remaining / 2)
             guarded = replace(result, problem=feasibility.applied(problem))
-            better = improve_within(guarded, part.remaining, budget, race)
+            better = improve(guarded, part.remaining)
             has_finished = part.remaining > 0
             if not feasibility.first_refusal(problem, resolved(problem, better.plan or ()), budget):
                 result, is_last = better, True

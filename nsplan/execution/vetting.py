@@ -1,0 +1,66 @@
+"""Puts a course to the feasibility check before anything moves."""
+
+from __future__ import annotations
+
+from nsplan.budget import Budget
+from nsplan.execution.course import Course
+from nsplan.execution.episode import Ended, Ending
+from nsplan.execution.outcomes import settled
+from nsplan.execution.rehearsal import Rehearsal
+from nsplan.execution.senses import Senses
+from nsplan.pddl import Problem, Step
+from nsplan.planners import Planner
+from nsplan.planners.feasible import Check, Feasibility, require_check
+from nsplan.planners.feasible_rounds import solve_feasibly
+from nsplan.planners.refusals import Refusal
+from nsplan.result import Result
+from nsplan.solving import solve_within
+
+# A plan whose steps overlap can pass the check, and then fail it when they are taken in turn.
+_MAX_REFUSALS_IN_A_ROW = 10
+
+
+class Vetting:
+    def __init__(self, check: Check, senses: Senses) -> None:
+        require_check(check)
+        self._belief, self._budget = senses.belief, senses.budget
+        self.feasibility = Feasibility(lambda step, state: settled(check(step, state)), senses.record.note)
+        self._vetted: Course | None = None
+        self._refusals_in_a_row = 0
+
+    def forget(self) -> None:
+        """The world has changed unexpectedly, so any answer may have too."""
+        self.feasibility.forget()
+        self._vetted = None
+
+    def solve(self, problem: Problem, planner: Planner, budget: Budget) -> Result:
+        return solve_feasibly(
+            problem, lambda task, part: solve_within(task, planner, part), budget, self.feasibility
+        )
+
+    def accepts(self, course: Course, step: Step) -> bool:
+        """Whether its next step may run. A course that is new or disturbed is asked about to its end."""
+        simulator = self._belief.simulator
+        refusal = self.feasibility.ask(simulator.problem, step, simulator.state(), self._budget)
+        if refusal is None and course is not self._vetted:
+            refusal, self._vetted = self._first_refusal(course), course
+        self._budget.check()  # The check may have been slow.
+        self._refusals_in_a_row = self._refusals_in_a_row + 1 if refusal else 0
+        if self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
+            raise Ended(Ending.GAVE_UP, f"no plan was found that is feasible one step at a time: {refusal}")
+        return refusal is None
+
+    def _first_refusal(self, course: Course) -> Refusal | None:
+        problem = self._belief.problem(course.goal)
+        rehearsal = Rehearsal(problem)
+        trajectory = rehearsal.trajectory
+        for step, not_before in course.ahead():
+            if trajectory.must_wait_for(not_before):
+                trajectory.wait_until(not_before)
+                trajectory.observe()
+            state = trajectory.simulator.state()
+            if not rehearsal.take(step):
+                break
+            if refusal := self.feasibility.ask(problem, step, state, self._budget):
+                return refusal
+        return None
