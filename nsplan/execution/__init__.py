@@ -1,6 +1,7 @@
 """Plan to action: monitoring, replanning, skills and dialogues."""
 
 from nsplan.execution.coding import CodedSkills
+from nsplan.execution.conversation import Conversation
 from nsplan.execution.dialogue import monologue
 from nsplan.execution.episode import Ending, Episode
 from nsplan.execution.running import execute, run
@@ -10,6 +11,7 @@ from nsplan.execution.world import Observation, Outcome, World
 
 __all__ = [
     "CodedSkills",
+    "Conversation",
     "Ending",
     "Episode",
     "Observation",
