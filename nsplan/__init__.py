@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING
 
 from nsplan._lazy import exports
-from nsplan.errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError
+from nsplan.errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError, Stop
 
 if TYPE_CHECKING:
+    from nsplan.alternatives import why_not
     from nsplan.analysis.diagnosis import check
     from nsplan.execution import (
         CodedSkills,
+        Conversation,
         Episode,
         Observation,
         Outcome,
@@ -20,9 +22,12 @@ if TYPE_CHECKING:
         run,
         schedule,
     )
+    from nsplan.explaining.stepping import applicable, apply
+    from nsplan.execution.asynchronous import execute_async, run_async
     from nsplan.language.formulation import Formulation
     from nsplan.pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
     from nsplan.pipeline import formulate, plan
+    from nsplan.planners.feasible import Infeasible
     from nsplan.result import Result, Status
     from nsplan.solving import solve
     from nsplan.zero_shot import ZeroShotPlan, zero_shot_plan
@@ -53,9 +58,14 @@ else:
                 "",
             ),
             **dict.fromkeys(["ZeroShotPlan", "zero_shot_plan"], "zero_shot"),
+            **dict.fromkeys(["execute_async", "run_async"], "execution.asynchronous"),
+            "Conversation": "execution",
             "Formulation": "language.formulation",
+            "Infeasible": "planners.feasible",
             "check": "analysis.diagnosis",
             "solve": "solving",
+            "why_not": "alternatives",
+            **dict.fromkeys(["applicable", "apply"], "explaining.stepping"),
         },
         optional=["interop", "perception"],
     )
@@ -65,9 +75,11 @@ __version__ = "0.1.0"
 __all__ = [
     "Atom",
     "CodedSkills",
+    "Conversation",
     "Episode",
     "Finding",
     "Formulation",
+    "Infeasible",
     "InfrastructureError",
     "InputError",
     "NsplanError",
@@ -81,19 +93,25 @@ __all__ = [
     "Skills",
     "Status",
     "Step",
+    "Stop",
     "Verdict",
     "World",
     "ZeroShotPlan",
+    "applicable",
+    "apply",
     "check",
     "execute",
+    "execute_async",
     "formulate",
     "load",
     "monologue",
     "parse",
     "plan",
     "run",
+    "run_async",
     "schedule",
     "solve",
     "validate",
+    "why_not",
     "zero_shot_plan",
 ]

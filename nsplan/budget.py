@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -51,9 +51,15 @@ class OutOfTime(Exception):
 class Budget:
     """The time that is left. A part of the work gets a `share`, which also ends when its parent does."""
 
-    def __init__(self, timeout: float | None = None) -> None:
+    def __init__(self, timeout: float | None = None, stop: threading.Event | None = None) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise InputError(f"timeout must be a number of seconds from 0 up, not {timeout!r}")
+        if stop is not None and not callable(getattr(stop, "is_set", None)):
+            raise InputError(f"stop is a threading.Event, not {stop!r}")
+        self._stop = stop
+        self.stop_reason: str | None = None
+        # For each piece of work that was given up on, whether it still runs.
+        self.left_running: list[Callable[[], bool]] = []
         self._end = math.inf if timeout is None else time.monotonic() + timeout
         self._parent: Budget | None = None
         self.events: list[Event] = []
@@ -64,6 +70,7 @@ class Budget:
         """A budget of at most this long. Its stages stay out of this one's events unless `record` is set."""
         part = Budget(seconds)
         part._parent, part._tokens, part._priority = self, self._tokens, self._priority
+        part.left_running = self.left_running
         if record:
             part.events = self.events
         return part
@@ -71,12 +78,25 @@ class Budget:
     @property
     def remaining(self) -> float:
         """Seconds left: infinite without a timeout, and 0 once cancelled."""
+        if self._stop is not None and self._stop.is_set():
+            self.stop("the stop event was set")
         own = max(0.0, self._end - time.monotonic())
         return min(own, self._parent.remaining) if self._parent else own
+
+    @property
+    def is_stoppable(self) -> bool:
+        return self._stop is not None or (self._parent is not None and self._parent.is_stoppable)
 
     def cancel(self) -> None:
         """End this budget now. Any thread may call it."""
         self._end = -math.inf
+
+    def stop(self, reason: str) -> None:
+        """End the whole call now, and keep the first reason. Any thread may call it."""
+        self.stop_reason = self.stop_reason or reason
+        self.cancel()
+        if self._parent:
+            self._parent.stop(reason)
 
     def check(self) -> None:
         """Raise `OutOfTime` if the budget has ended. Wait first for any thread that has `priority`."""

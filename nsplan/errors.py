@@ -41,6 +41,10 @@ class NsplanError(Exception):
     """The root of nsplan's exceptions."""
 
 
+class Stop(NsplanError):
+    """Raise it in a skill or a callback to end the episode as `stopped`. No further step starts."""
+
+
 class InputError(NsplanError):
     """The caller's files, text or arguments are at fault. The command line exits with 2."""
 

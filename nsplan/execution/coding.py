@@ -13,7 +13,7 @@ from typing import Any
 from nsplan.domains import DomainFolder, folder_of
 from nsplan.errors import InputError
 from nsplan.execution.interpreter import Program
-from nsplan.execution.outcomes import step_budget
+from nsplan.execution.outcomes import step_budget, stoppable
 from nsplan.execution.world import Observation, Outcome, as_observation
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
 from nsplan.language.grammars import one_of
@@ -71,7 +71,8 @@ class CodedSkills:
             if complaint or not code:
                 latest = Message("assistant", code), Message("user", prompt("repair", complaint=complaint))
                 asked = replace(request, messages=request.messages + latest * bool(complaint))
-                code = textwrap.dedent(code_part(reply_to(self.model, asked, budget))).strip()
+                reply = stoppable(lambda: reply_to(self.model, asked, budget), budget)
+                code = textwrap.dedent(code_part(reply)).strip()
             return self._run(step, code, variables, done)
 
         try:

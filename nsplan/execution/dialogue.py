@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import islice
 from typing import Literal, NoReturn, get_args
 
-from nsplan.budget import Budget
+from nsplan.budget import Budget, Event
 from nsplan.domains import DomainFolder, DomainLike, open_domain
 from nsplan.errors import InputError
 from nsplan.execution.belief import Belief
-from nsplan.execution.episode import Ending, Episode, Record, Stop, recording
-from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled
+from nsplan.execution.episode import Ended, Ending, Episode, Record, recording
+from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled, stoppable
 from nsplan.execution.prediction import Prediction, predict
 from nsplan.execution.running import blank_problem
 from nsplan.execution.senses import Senses
@@ -46,6 +48,8 @@ def monologue(
     context: int = 6000,
     timeout: float | None = None,
     log: PathLike | None = None,
+    stop: threading.Event | None = None,
+    on_event: Callable[[Event], object] | None = None,
 ) -> Episode:
     """Let the model act on a request, among a domain's actions or a list of them; by default the world's.
 
@@ -63,8 +67,8 @@ def monologue(
     if not folder and (not listed or isinstance(actions, str)):
         raise InputError("give the skills to choose from: a domain, or a list of actions")
     prepare(world, folder.domain if folder else None)
-    budget = Budget(timeout)
-    with recording(log) as record, acting_within(budget):
+    budget = Budget(timeout, stop)
+    with recording(log, budget, on_event) as record, acting_within(budget):
         chooser = Chooser(resolve(model), budget, context)
         dialogue = _Dialogue(world, chooser, record, feedback, listed, ask, vision)
         dialogue.open(request, folder, goal)
@@ -99,7 +103,7 @@ class _Dialogue:
         if self.senses:
             try:
                 self.goal = self.senses.goal(goal or request)
-            except Stop:
+            except Ended:
                 if goal:
                     raise
         if self.goal is not None and "progress" in self.feedback:
@@ -112,7 +116,8 @@ class _Dialogue:
             self.chooser.budget.check()
             options = self._options()
             try:
-                choice = self.chooser.choose(list(options), may_ask=bool(self.ask or self.vision))
+                choose = partial(self.chooser.choose, list(options), may_ask=bool(self.ask or self.vision))
+                choice = stoppable(choose, self.chooser.budget)
             except Rejected as error:
                 self._end(Ending.GAVE_UP, f"the model named no skill: {error}")
             self._say("robot", choice)
@@ -131,8 +136,8 @@ class _Dialogue:
 
     def _end(self, status: Ending, reason: str) -> NoReturn:
         if self._is_reached():
-            raise Stop(Ending.SUCCESS, "the goal is observed to hold")
-        raise Stop(status, reason + ", but the goal does not hold" * (self.goal is not None))
+            raise Ended(Ending.SUCCESS, "the goal is observed to hold")
+        raise Ended(status, reason + ", but the goal does not hold" * (self.goal is not None))
 
     def _is_reached(self) -> bool:
         return bool(self.senses and self.goal is not None and self.senses.belief.simulator.holds(self.goal))
@@ -146,6 +151,8 @@ class _Dialogue:
 
     def _act(self, step: Step) -> None:
         expected = predict(self.senses.belief.trajectory, step) if self.senses else Prediction({})
+        self.record.announce(step)
+        self.chooser.budget.check()
         self.record.begin(step)
         is_observed = self.senses is not None and self.senses.can_see(expected.facts)
         self.record.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))

@@ -9,23 +9,28 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nsplan import views
-from nsplan.budget import Event, OutOfTime
-from nsplan.errors import InputError
+from nsplan.budget import Budget, Event, OutOfTime
+from nsplan.errors import InputError, Stop
 from nsplan.execution import logs
 from nsplan.execution.film import Frame, gif, save_gif
+from nsplan.execution.memory import Memory
+from nsplan.execution.outcomes import acting_within, settled
 from nsplan.execution.world import Outcome
-from nsplan.files import PathLike, WriteError
+from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
 
 if TYPE_CHECKING:
+    from nsplan.explaining.conflicts import Conflict
     from nsplan.language.formulation import Formulation
 
 logger = logging.getLogger("nsplan")
 
 _FORMAT = 1
+_LAST_WORD_SECONDS = 0.1
 
 
 class Ending(StrEnum):
@@ -40,13 +45,17 @@ class Ending(StrEnum):
     UNVERIFIED = "unverified"
     """The model said that it was done, and there is no goal to check that against."""
     INTERRUPTED = "interrupted"
+    STOPPED = "stopped"
+    """By `Stop`, the stop event, a cancelled task or a step that hung."""
+    DECLINED = "declined"
+    """`confirm` did not say yes, and nothing moved."""
     VIOLATED = "violated"
     """A constraint was broken by something that was not foreseen. `Episode.violations` names it."""
     NEEDS_OVERLAP = "needs-overlap"
     """The plans that were found need steps to overlap, and a world takes one at a time."""
 
 
-class Stop(Exception):
+class Ended(Exception):
     """Ends the episode."""
 
     def __init__(self, status: Ending, reason: str) -> None:
@@ -70,6 +79,8 @@ class Episode:
     violations: tuple[str, ...] = ()
     readings: tuple[tuple[int, str, float], ...] = ()
     elapsed: float = 0
+    conflict: Conflict | None = field(default=None, compare=False)
+    _memory: Memory | None = field(default=None, compare=False)
 
     @property
     def values(self) -> dict[str, float]:
@@ -138,9 +149,12 @@ class Record:
         self.events: list[Event] = []
         self.frames: list[Frame] = []
         self.formulation: Formulation | None = None
+        self.conflict: Conflict | None = None
         self.violations: list[str] = []
         self.readings: list[tuple[int, str, float]] = []
         self.elapsed: float = 0
+        self.memory: Memory | None = None
+        self.listener: Callable[[Event], None] | None = None
         self._end = Ending.INTERRUPTED, "the log ends here"
         self._write, self._clock = write, time.perf_counter()
 
@@ -150,6 +164,29 @@ class Record:
         self._add({"event": [stage, detail, now - self._clock]})
         self._clock = now
         logger.info("%s: %s", stage, detail)
+        if self.listener:
+            self.listener(self.events[-1])
+
+    def announce(self, step: Step) -> None:
+        """Tell the listener that a step is about to start. It may still stop the episode."""
+        if self.listener:
+            self.listener(Event("start", str(step)))
+
+    def go_on_from(self, earlier: Episode) -> None:
+        """Take over what has happened, so that the log's last episode is whole."""
+        self.frames, self.formulation = list(earlier.frames), earlier.formulation
+        readings: dict[int, dict[str, float]] = {}
+        for tried, term, value in earlier.readings:
+            readings.setdefault(tried, {})[term] = value
+        for tried in range(len(earlier.steps) + 1):
+            if tried:
+                self.begin(earlier.steps[tried - 1])
+                self.finish(earlier.outcomes[tried - 1])
+            if tried in readings:
+                self._add({"values": readings[tried], "elapsed": earlier.elapsed})
+        self.measure({}, earlier.elapsed)
+        for event in earlier.events:
+            self._add({"event": [event.stage, event.detail, event.seconds]})
 
     def show(self, images: Iterable[Any]) -> None:
         caption = f"{len(self.steps)}: {self.steps[-1]}" if self.steps else "start"
@@ -204,6 +241,8 @@ class Record:
             tuple(self.violations),
             tuple(self.readings),
             self.elapsed,
+            conflict=self.conflict,
+            _memory=self.memory,
         )
 
     def _add(self, row: dict[str, Any]) -> None:
@@ -215,20 +254,38 @@ class Record:
         self._write = write
 
 
+def _tell(on_event: Callable[[Event], object], budget: Budget, event: Event) -> None:
+    """A `Stop` takes effect at the loop's next check, so that it never leaves the belief half updated."""
+    try:
+        with suppress(OutOfTime), acting_within(budget if budget.remaining else Budget(_LAST_WORD_SECONDS)):
+            settled(on_event(event))
+    except Stop as stop:
+        budget.stop(str(stop) or "Stop was raised")
+
+
 @contextmanager
-def recording(log: PathLike | None) -> Iterator[Record]:
-    """Turns `Stop` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
+def recording(
+    log: PathLike | None, budget: Budget | None = None, on_event: Callable[[Event], object] | None = None
+) -> Iterator[Record]:
+    """Turns `Ended` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
+    budget = budget or Budget()
+    if on_event is not None and not callable(on_event):
+        raise InputError(f"on_event is a function of an event, such as print, not {on_event!r}")
     with logs.appending(log) as write:
         record = Record(write)
+        record.listener = on_event and partial(_tell, on_event, budget)
         try:
             try:
                 yield record
-            except Stop as stop:
+            except Ended as stop:
                 record.end(stop.status, stop.reason)
+            except Stop as stop:
+                record.end(Ending.STOPPED, str(stop) or "Stop was raised")
             except OutOfTime:
-                record.end(Ending.TIMEOUT, "the time ran out")
+                status = Ending.STOPPED if budget.stop_reason else Ending.TIMEOUT
+                record.end(status, budget.stop_reason or "the time ran out")
             except BaseException as error:
-                with suppress(WriteError):  # The first cause matters more.
+                with suppress(Exception):  # The first cause matters more.
                     record.end(Ending.INTERRUPTED, repr(error))
                 raise
         except BaseException as error:

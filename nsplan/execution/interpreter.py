@@ -9,7 +9,15 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from nsplan.execution.outcomes import FATAL_ERRORS, Outcome, Unconfirmed, as_outcome, settled
+from nsplan.execution.outcomes import (
+    FATAL_ERRORS,
+    Outcome,
+    Unconfirmed,
+    as_outcome,
+    raise_if_stop,
+    settled,
+    step_budget,
+)
 from nsplan.language.asking import Rejected
 from nsplan.pddl.names import Names
 
@@ -55,6 +63,7 @@ class Program:
             except FATAL_ERRORS:
                 raise
             except Exception as error:
+                raise_if_stop(error)
                 raise Rejected(f"`{ast.unparse(statement)}` raised {type(error).__name__}: {error}") from None
         return result
 
@@ -143,10 +152,9 @@ class Program:
                 return self._value(value)[key]
             case ast.Call(ast.Name(name), args, keywords):
                 values = [self._value(arg) for arg in args]
-                result = self._primitives[name](
-                    *values, **{str(k.arg): self._value(k.value) for k in keywords}
-                )
-                result = settled(result)
+                named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
+                step_budget().check()
+                result = settled(self._primitives[name](*values, **named))
                 if not _is_failure(result):
                     self.calls.append(f"{name}({', '.join(map(reprlib.repr, values))})")
                 return result

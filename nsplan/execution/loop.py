@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NoReturn
 
 from nsplan.analysis.diagnosis import check
-from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Belief, Changes
+from nsplan.execution.confirming import proposal, require_consent
 from nsplan.execution.course import Course
-from nsplan.execution.episode import Ending, Stop
-from nsplan.execution.outcomes import settled
+from nsplan.execution.episode import Ended, Ending
+from nsplan.execution.memory import Memory
+from nsplan.execution.outcomes import settled, stoppable
 from nsplan.execution.prediction import Prediction, predict
 from nsplan.execution.rehearsal import RehearsedCourse, in_turn
 from nsplan.execution.replanning import Replanner
 from nsplan.execution.senses import Senses
-from nsplan.execution.world import take, wait
+from nsplan.execution.world import take_within, wait
 from nsplan.pddl import And, Forall, Formula, Not, Step
 from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import comparisons, conjuncts, objects_in, value_text
@@ -25,6 +26,11 @@ from nsplan.pddl.temporal import TimedPlan
 from nsplan.planners import Planner, Search
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.result import Result, Status
+from nsplan.solving import explained
+
+if TYPE_CHECKING:
+    from nsplan.execution.vetting import Vetting
+    from nsplan.planners.feasible import Check
 
 _REPAIRER = Search(max_actions=3000, effort=50_000)
 _REPAIR_SCOPES = 3
@@ -39,52 +45,92 @@ class Policy:
     max_steps: int | None
     plan_timeout: float | None
     veto: Callable[[Step], object] | None
+    feasible: Check | None
+    step_timeout: float | None = field(default=None, kw_only=True)
+    confirm: Callable[[str], object] | None = None
 
 
 class Loop:
-    def __init__(self, senses: Senses, goal: Formula, policy: Policy) -> None:
-        self.senses, self.goal, self.policy = senses, goal, policy
+    def __init__(self, senses: Senses, memory: Memory, policy: Policy) -> None:
+        self.senses, self.memory, self.policy = senses, memory, policy
+        self.goal: Formula = And()
         self.belief, self.record, self.budget = senses.belief, senses.record, senses.budget
-        self.simulator, self.bans = self.belief.simulator, Bans(policy.retries)
+        self.simulator, self.bans = self.belief.simulator, memory.bans
         self._course: Course | None = None
+        self._confirm = policy.confirm
         self._repairs: Subproblems | None = None
         self._max_steps = policy.max_steps
-        self._request: object = None
         self._visits: Counter[int] = Counter()
         # The course that a ban has just stopped, if it is still valid once the ban is lifted.
         self._suspended: Course | None = None
+        self._vetting = _vetting(policy.feasible, senses)
         self._replanner = Replanner(
-            self.belief, self.bans, self.record, self.budget, policy.planner, policy.plan_timeout
+            self.belief,
+            self.bans,
+            self.record,
+            self.budget,
+            policy.planner,
+            policy.plan_timeout,
+            self._vetting,
         )
 
-    def run(self, plan: Sequence[Step] | None) -> NoReturn:
-        """Act until the episode ends, which raises `Stop`."""
+    def catch_up(self) -> None:
+        """Take the first look, which also shows what became of a move that was cut short."""
+        self.senses.has_seen = self.memory.has_seen
+        if self.memory.unobserved is None:
+            self.senses.look()
+            return
+        expected, is_ok = self.memory.unobserved
+        changes = self._look_after(expected, is_ok)
+        may_have_run = expected.facts.items() <= changes.items() or (is_ok and bool(changes))
+        self._keep_rules(expected if may_have_run else None, changes == expected.facts)
+
+    def _look_after(self, expected: Prediction, is_ok: bool) -> Changes:
+        self.memory.unobserved = expected, is_ok
+        changes = self.senses.look(expected if is_ok else expected.failed())
+        self.memory.unobserved, self.memory.has_seen = None, self.senses.has_seen
+        return changes
+
+    def run(self, goal: Formula, plan: Sequence[Step] | None) -> NoReturn:
+        """Act until the episode ends, which raises `Ended`."""
+        self.goal = self.memory.goal = goal
         self._keep_rules()
         self._follow_user()
-        if plan is not None and self._request is None:
+        if plan is not None and self.memory.request is None:
             self._start_from(plan)
         while True:
             self.budget.check()
             if self._course is None or (step := self._course.next_step) is None:
                 self._plan()
-            elif len(self.record.steps) == self._max_steps:
-                raise Stop(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
+            elif self._max_steps is not None and len(self.record.steps) >= self._max_steps:
+                raise Ended(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
+            elif self._confirm:
+                self._ask_consent(self._confirm, self._course)
             elif (time := self._course.idle_until) is not None:
                 self._wait(self._course, time)
             elif not (expected := predict(self.belief.trajectory, step)).is_allowed:
                 self.record.note("avoid", f"{step} cannot run now, or would break a rule")
                 self._course = None
             elif isinstance(self._course, RehearsedCourse) and self._course.is_risky(step):
-                raise Stop(
+                raise Ended(
                     Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
                 )
+            elif self._vetting and not self._vetting.accepts(self._course, step):
+                self._course = None
             elif self.policy.veto and (reason := settled(self.policy.veto(step))):
                 self.record.note("veto", f"{step}{f': {reason}' * isinstance(reason, str)}")
                 self.bans.forbid(step)
                 self._course = None
             else:
-                self.budget.check()  # The veto may have been slow.
                 self._act(self._course, step, expected)
+
+    def _ask_consent(self, confirm: Callable[[str], object], course: Course) -> None:
+        rules, formulation = self.simulator.problem.constraints, self.record.formulation
+        require_consent(confirm, proposal(self.senses.folder, self.goal, rules, course.plan, formulation))
+        self._confirm = None
+        # The world may have changed while the person was reading.
+        if self._look_again():
+            self._course = None
 
     def _start_from(self, plan: Sequence[Step]) -> None:
         if isinstance(plan, TimedPlan):
@@ -94,13 +140,22 @@ class Loop:
         if self._course and not self._course.works():
             self._course = None
 
+    def _begin(self, step: Step) -> None:
+        self.budget.check()  # The veto may have been slow.
+        if self.record.listener:
+            self.record.announce(step)
+            self.budget.check()
+        self.record.begin(step)
+
     def _act(self, course: Course, step: Step, expected: Prediction) -> None:
         effects, objects = expected.facts, self.belief.objects
-        self.record.begin(step)
-        outcome = take(self.senses.world, step, self.budget, self.senses.can_see(effects))
+        self._begin(step)
+        self.memory.unobserved = expected, False
+        is_observed = self.senses.can_see(effects)
+        outcome = take_within(self.senses.world, step, self.budget, is_observed, self.policy.step_timeout)
         self.record.finish(outcome)
         self.record.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
-        changes = self.senses.look(expected if outcome.ok else expected.failed())
+        changes = self._look_after(expected, outcome.ok)
         happened = effects.items() & changes.items()
         is_done = len(happened) == len(effects) and (outcome.ok or bool(effects))
         may_have_run = is_done or (outcome.ok and bool(changes))
@@ -113,6 +168,7 @@ class Loop:
         elif outcome.ok and not happened:
             self.record.finish(replace(outcome, ok=False, message="its effects were not observed"))
         self._count_visit(is_done or (outcome.ok and bool(happened)))
+        self._forget_answers(changes, objects)
         if not is_done and not (outcome.ok and happened) and self.bans.failed(step, outcome.retry):
             self.record.note("ban", self.bans.against(step))
             if not changes and objects is self.belief.objects and course.goal == self.goal:
@@ -128,12 +184,14 @@ class Loop:
         trajectory, objects = self.belief.trajectory, self.belief.objects
         began, expected = trajectory.now, predict(trajectory, time)
         self.record.note("wait", f"until {time:g}")
+        self.budget.check()
         can_wait = wait(self.senses.world, time - began, self.budget)
         changes = self.senses.look(expected)
         if trajectory.now <= began or (trajectory.now < time and not can_wait):
             reason = f"the plan waits until {time:g}; give the world a wait(duration) that lets time pass"
-            raise Stop(Ending.GAVE_UP, reason)
+            raise Ended(Ending.GAVE_UP, reason)
         self._keep_rules(expected, is_as_expected=not changes)
+        self._forget_answers(changes, objects)
         if self._is_surprised(changes, objects):
             self._respond(course, changes, objects)
         self._follow_user()
@@ -145,12 +203,16 @@ class Loop:
             for rule in broken:
                 self.record.violate(str(rule))
             when = f"after step {len(self.record.steps)}" if self.record.steps else "before the first step"
-            raise Stop(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
+            raise Ended(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
 
     def _is_surprised(self, changes: Changes, objects: Mapping[str, str]) -> bool:
         meters = self.belief.meters
         is_off_schedule = meters.is_off_schedule and Feature.TIME in self.simulator.problem.features
         return bool(changes or meters.corrections or is_off_schedule or objects is not self.belief.objects)
+
+    def _forget_answers(self, changes: Changes, objects: Mapping[str, str]) -> None:
+        if self._vetting and self._is_surprised(changes, objects):
+            self._vetting.forget()
 
     def _respond(self, course: Course, changes: Changes, objects: Mapping[str, str]) -> None:
         self.record.note("notice", _described(changes, self.belief))
@@ -170,7 +232,7 @@ class Loop:
     def _count_visit(self, has_moved: bool) -> None:
         self._visits[self.belief.fingerprint] += has_moved
         if self._visits[self.belief.fingerprint] > _MAX_VISITS:
-            raise Stop(
+            raise Ended(
                 Ending.LOOP, f"the same state was reached {_MAX_VISITS} times: the work is being undone"
             )
 
@@ -203,8 +265,9 @@ class Loop:
 
     def _follow_user(self) -> None:
         request = self.senses.latest.goal
-        if request is not None and request != self._request:
-            self._request, self.goal, self._course = request, self.senses.goal(request), None
+        if request is not None and request != self.memory.request:
+            self.goal = self.memory.goal = self.senses.goal(request)
+            self.memory.request, self._course = request, None
             self._max_steps = self.policy.max_steps
             self._suspended = None
             self._visits.clear()
@@ -217,7 +280,7 @@ class Loop:
             # "All the cups" may include some that have not been seen.
             is_universal = any(isinstance(part, Forall) for part in conjuncts(self.goal))
             if not (is_universal and self._explore()):
-                raise Stop(Ending.SUCCESS, self._evidence())
+                raise Ended(Ending.SUCCESS, self._evidence())
             return
         result, looks = self._replanner.solve(self.goal), 0
         while result.plan is None:
@@ -229,7 +292,7 @@ class Loop:
                     self._retry(suspended, step)
                     return
             elif needs_overlap:
-                raise Stop(Ending.NEEDS_OVERLAP, result.message)
+                raise Ended(Ending.NEEDS_OVERLAP, result.message)
             else:
                 # A misreading can pass.
                 while (looks := looks + 1) <= _SECOND_LOOKS and not self._look_again():
@@ -241,8 +304,10 @@ class Loop:
 
     def _look_again(self) -> bool:
         """Whether anything is other than was believed."""
+        objects = self.belief.objects
         changes = self.senses.look()
         self._keep_rules()
+        self._forget_answers(changes, objects)
         return bool(changes or self.belief.meters.corrections)
 
     def _explore(self) -> bool:
@@ -277,17 +342,34 @@ class Loop:
 
     def _give_up(self, result: Result) -> NoReturn:
         if result.status != Status.UNSOLVABLE:
-            raise Stop(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
-        findings = check(self.belief.problem(self.goal), timeout=self.budget.remaining)
+            raise Ended(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
+        problem = self.belief.problem(self.goal)
+        findings = stoppable(lambda: check(problem, timeout=self.budget.remaining), self.budget)
         errors = [finding.reason for finding in findings if finding.severity == "error"]
         reasons = errors[:1] or [result.message]
         if not errors and (banned := str(self.bans)):
             reasons = [f"there is no plan without {banned}"]
             said = [outcome.message for outcome in self.record.outcomes if not outcome.ok and outcome.message]
             reasons += [f"the last failure was: {message}" for message in said[-1:]]
+        refused = str(self._vetting.feasibility) if self._vetting else ""
+        if refused and reasons[0] != result.message:
+            reasons.append(f"refused as infeasible: {refused}")
+        if not str(self.bans) and not refused:
+            unsolvable = Result(Status.UNSOLVABLE, problem=problem, formulation=self.record.formulation)
+            conflict = stoppable(lambda: explained(unsolvable, self.budget), self.budget).conflict
+            self.record.conflict = conflict
+            reasons += [str(conflict)] if conflict and not errors else []
         if self.belief.hidden:
             reasons.append(f"out of sight: {', '.join(sorted(self.belief.hidden))}")
-        raise Stop(Ending.UNREACHABLE, "; ".join(reasons))
+        raise Ended(Ending.UNREACHABLE, "; ".join(reasons))
+
+
+def _vetting(check: Check | None, senses: Senses) -> Vetting | None:
+    if check is None:
+        return None
+    from nsplan.execution.vetting import Vetting
+
+    return Vetting(check, senses)
 
 
 def _described(changes: Changes, belief: Belief) -> str:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import inspect
 import math
 import reprlib
-import threading
-from collections.abc import AsyncIterator, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InfrastructureError, InputError
+from nsplan.errors import InfrastructureError, InputError, Stop
+
+T = TypeVar("T")
 
 _FLAG_FIELDS = ("ok", "success")
 _SUCCESS_WORDS = ("ok", "done", "success", "succeeded")
@@ -45,7 +45,7 @@ class UnclearResultError(InputError):
 
 
 # These end the episode. Any other exception in a step is a failure of that step.
-FATAL_ERRORS = (InfrastructureError, UnclearResultError, OutOfTime)
+FATAL_ERRORS = (InfrastructureError, UnclearResultError, OutOfTime, Stop)
 
 
 @contextmanager
@@ -63,22 +63,39 @@ def step_budget() -> Budget:
     return (_episode_budget.get() or Budget()).share(record=False)
 
 
+def is_pending(returned: object) -> bool:
+    """Whether this is an awaitable, or a future of any library."""
+    return hasattr(type(returned), "add_done_callback") or inspect.isawaitable(returned)
+
+
 def settled(returned: object) -> object:
-    """The value itself, or a future's once it is there. What needs an event loop is refused."""
-    while isinstance(returned, Future):
-        try:
-            returned.exception(min(step_budget().remaining, threading.TIMEOUT_MAX))
-        except TimeoutError:
-            raise OutOfTime from None
-        returned = returned.result()
-    if inspect.isawaitable(returned) or isinstance(returned, AsyncIterator):
-        if inspect.iscoroutine(returned):
-            returned.close()
-        raise UnclearResultError(
-            f"an async function's result ({type(returned).__name__}) cannot be awaited here; wrap the "
-            "function in one that calls asyncio.run, or that returns asyncio.run_coroutine_threadsafe(...)"
-        )
+    """The value itself, or that of a coroutine or a future once it is there."""
+    while is_pending(returned):
+        from nsplan.execution.waiting import result_of  # asyncio is slow to import.
+
+        returned = result_of(returned, step_budget())
+    if isinstance(returned, AsyncIterator):
+        raise UnclearResultError("an async generator was returned, whose work has not run; run it to its end")
     return returned
+
+
+def stoppable(function: Callable[[], T], budget: Budget) -> T:
+    """Call a function that moves nothing and does not watch the budget. A stop leaves it behind."""
+    if not budget.is_stoppable:
+        return function()
+    from nsplan.execution.waiting import in_thread, result_of
+
+    result: T = result_of(in_thread(function), budget, may_move=False)
+    return result
+
+
+def raise_if_stop(error: BaseException) -> None:
+    """A `Stop` counts even if it is returned, or is one of a task group's errors."""
+    if isinstance(error, Stop):
+        raise error
+    if isinstance(error, BaseExceptionGroup):
+        for part in error.exceptions:
+            raise_if_stop(part)
 
 
 def as_outcome(returned: object) -> Outcome:
@@ -99,6 +116,7 @@ def as_outcome(returned: object) -> Outcome:
             return verdict
         return Outcome(verdict.ok, returned.message, returned.retry)
     if isinstance(returned, BaseException):
+        raise_if_stop(returned)
         return Outcome(False, f"{type(returned).__name__}: {returned}")
     if (flag := _flag(returned)) is not None:
         return Outcome(flag)

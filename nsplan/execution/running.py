@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import TypedDict, Unpack
 
-from nsplan.budget import Budget
+from nsplan.budget import Budget, Event
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError
+from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Belief
+from nsplan.execution.confirming import Confirm, with_corrections
 from nsplan.execution.episode import Episode, recording
 from nsplan.execution.loop import Loop, Policy
+from nsplan.execution.memory import Memory
 from nsplan.execution.outcomes import acting_within
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike
-from nsplan.pddl import And, Plan, Problem, Step
+from nsplan.pddl import And, Atom, Plan, Problem, Step
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.validator import resolved
@@ -45,8 +49,20 @@ class Controls(TypedDict, total=False):
     """Seconds for each call to the planner; 60 by default."""
     veto: Callable[[Step], object] | None
     """Sees each step before it runs. If it returns True or a reason, the step is planned around."""
+    feasible: Callable[[Step, frozenset[Atom]], object] | None
+    """Is asked about a plan's steps before anything moves, as in `solve`. By default, the world's own."""
+    confirm: Callable[[str], object] | None
+    """Gets the reading and the plan in English before anything moves; `input` will do."""
     log: PathLike | None
     """A JSON Lines file, to which the episode is appended as it happens."""
+    stop: threading.Event | None
+    """Once it is set, no further step starts, and a skill's coroutine or future is cancelled."""
+    resume: Episode | None
+    """An episode of the same task to go on from, with its clock, its bans and what its rules still ask."""
+    step_timeout: float | None
+    """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
+    on_event: Callable[[Event], object] | None
+    """Gets each event as it happens, and a `start` event before each step."""
 
 
 class RunOptions(Controls, Options, total=False):
@@ -60,7 +76,7 @@ def execute(
     **controls: Unpack[Controls],
 ) -> Episode:
     """Reach the problem's goal in a world, starting from `plan` if that works there."""
-    budget = Budget(controls.get("timeout"))
+    budget = Budget(controls.get("timeout"), controls.get("stop"))
     problem = constrained(as_problem(problem), controls.pop("constraints", ()))
     steps = None if plan is None else resolved(problem, plan)
     return _close_the_loop(problem, folder_of(problem.domain), world, None, steps, controls, {}, budget)
@@ -78,13 +94,25 @@ def run(
 
     `scene` says what the world does not report, such as which rooms are connected.
     """
+    if confirm := options.get("confirm"):
+
+        def attempt(words: str, asking: Confirm) -> Episode:
+            return _run(words, world, scene, domain, {**options, "confirm": asking})
+
+        return with_corrections(attempt, request, confirm)
+    return _run(request, world, scene, domain, options)
+
+
+def _run(
+    request: str, world: World, scene: SceneLike | None, domain: DomainLike | None, options: RunOptions
+) -> Episode:
     if not isinstance(request, str) or not request.strip():
         raise InputError("the request is a text that says what should be done")
     if "image" in options:
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
     if (domain := domain or getattr(world, "domain", None)) is None:
         raise InputError("name the domain, as in run(request, world, domain='blocksworld')")
-    budget = Budget(options.get("timeout"))
+    budget = Budget(options.get("timeout"), options.get("stop"))
     folder = open_domain(domain, options.pop("examples", ()), options.pop("phrases", None))
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
     return _close_the_loop(
@@ -107,27 +135,62 @@ def _close_the_loop(
     reading: Options,
     budget: Budget,
 ) -> Episode:
-    policy, rules = _policy(controls), reading.pop("constraints", ())
+    policy, rules = _policy(controls, world), reading.pop("constraints", ())
     prepare(world, problem.domain)
-    with recording(controls.get("log")) as record, acting_within(budget):
-        senses = Senses(world, Belief(problem), folder, controls.get("model"), budget, record, reading)
-        senses.look()
+    rules, earlier = (rules,) if isinstance(rules, str) else tuple(rules), controls.get("resume")
+    task = problem, words and words[0], rules
+    memory = (
+        Memory(task, Belief(problem), Bans(policy.retries)) if earlier is None else _recall(earlier, task)
+    )
+    with recording(controls.get("log"), budget, controls.get("on_event")) as record, acting_within(budget):
+        record.memory = memory.handed_on(budget.left_running)
+        senses = Senses(world, memory.belief, folder, controls.get("model"), budget, record, reading)
+        loop = Loop(senses, record.memory, policy)
+        if earlier is not None:
+            record.go_on_from(earlier)
+            record.note("resume", f"after {len(earlier.steps)} steps")
+        loop.catch_up()
+        if memory.goal is not None:
+            loop.run(memory.goal, plan)
         goal = problem.goal if words is None else senses.goal(*words)
         if words is not None:
             record.note("goal", str(goal))
             # The rules may name objects that only the world or the words bring.
             simulator = senses.belief.simulator
             simulator.problem = constrained(simulator.problem, rules)
-        Loop(senses, goal, policy).run(plan)
+        loop.run(goal, plan)
     return record.episode()
 
 
-def _policy(controls: Controls) -> Policy:
+def _recall(earlier: Episode, task: object) -> Memory:
+    if not isinstance(earlier, Episode) or earlier._memory is None:
+        raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
+    if earlier.violations:
+        raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
+    earlier._memory.check_resumable(task)
+    return earlier._memory
+
+
+def _policy(controls: Controls, world: World) -> Policy:
     for name in controls.keys() - Controls.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     retries, max_steps = controls.get("retries", 2), controls.get("max_steps")
     for name, value in (("retries", retries), ("max_steps", max_steps or 0)):
         if not isinstance(value, int) or value < 0:
             raise InputError(f"{name} is a whole number from 0 up, not {value!r}")
+    seconds = controls.get("step_timeout")
+    if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
+        raise InputError(f"step_timeout is a number of seconds above 0, not {seconds!r}")
     planner = controls.get("planner") or default_planner()
-    return Policy(planner, retries, max_steps, controls.get("plan_timeout", 60), controls.get("veto"))
+    own = getattr(world, "feasible", None)
+    feasible = controls.get("feasible", own if callable(own) else None)
+    return Policy(
+        planner,
+        retries,
+        max_steps,
+        controls.get("plan_timeout", 60),
+        controls.get("veto"),
+        feasible,
+        step_timeout=seconds,
+        confirm=controls.get("confirm"),
+    )

@@ -8,7 +8,7 @@ from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import PDDLError
 from nsplan.execution.belief import Belief, Changes
-from nsplan.execution.episode import Ending, Record, Stop
+from nsplan.execution.episode import Ending, Record, Ended
 from nsplan.execution.outcomes import acting_within
 from nsplan.execution.prediction import Prediction
 from nsplan.execution.world import Observation, World, as_observation
@@ -84,12 +84,12 @@ class Senses:
         return parse_condition(self.belief.simulator.problem, str(condition))
 
     def goal(self, request: Formula | str, scene: SceneLike | None = None) -> Formula:
-        """The goal that PDDL or words ask for. Raises `Stop` if they give none."""
+        """The goal that PDDL or words ask for. Raises `Ended` if they give none."""
         if not isinstance(request, str) or request.lstrip().startswith("("):
             try:
                 return self.condition(request)
             except PDDLError as error:
-                raise Stop(Ending.NOT_UNDERSTOOD, str(error)) from None
+                raise Ended(Ending.NOT_UNDERSTOOD, str(error)) from None
         now = self.belief.problem(And())
         numbers = [value_text(term, value) for term, value in now.values.items()]
         facts = [*now.sorted_init, *self.options.get("facts", ()), *numbers]
@@ -100,7 +100,7 @@ class Senses:
         self._warn(formulation)
         kinds = {finding.kind for finding in formulation.warnings}
         if formulation.problem is None or kinds & {"contradiction", "misread-goal"}:
-            raise Stop(Ending.NOT_UNDERSTOOD, formulation.message)
+            raise Ended(Ending.NOT_UNDERSTOOD, formulation.message)
         problem = formulation.problem
         self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})
         # The words may describe what the world does not report, such as which rooms are connected.

@@ -41,8 +41,6 @@ class Skills:
             form = Step(name, tuple(parameter.name for parameter in action.parameters))
             if not callable(skill := self._find(name)):
                 faults.append(f"{form} has no function")
-            elif inspect.iscoroutinefunction(skill):
-                faults.append(f"the function for {form} is async; wrap it in one that calls asyncio.run")
             else:
                 try:
                     inspect.signature(skill).bind(*form.args)

@@ -7,9 +7,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from nsplan.budget import Budget
-from nsplan.errors import InputError
-from nsplan.execution.outcomes import FATAL_ERRORS, UnclearResultError, Unconfirmed, acting_within, settled
+from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import InputError, Stop
+from nsplan.execution.outcomes import (
+    FATAL_ERRORS,
+    UnclearResultError,
+    Unconfirmed,
+    acting_within,
+    raise_if_stop,
+    settled,
+)
 from nsplan.execution.outcomes import Outcome as Outcome
 from nsplan.execution.outcomes import as_outcome as as_outcome
 from nsplan.pddl import Atom, Domain, Formula, Step
@@ -89,6 +96,25 @@ def wait(world: World, duration: float, budget: Budget) -> bool:
     return True
 
 
+def take_within(
+    world: World, step: Step, budget: Budget, is_observed: bool, seconds: float | None
+) -> Outcome:
+    """Run a step, and stop the episode if it hangs: nobody knows whether the robot still moves."""
+    if seconds is None:
+        return take(world, step, budget, is_observed)
+    from nsplan.execution.waiting import in_thread, result_of
+
+    share = budget.share(seconds, record=False)
+    try:
+        outcome: Outcome = result_of(in_thread(lambda: take(world, step, share, is_observed)), share)
+    except OutOfTime:
+        budget.check()
+        raise Stop(f"{step} did not end within {seconds:g} s") from None
+    finally:
+        share.cancel()
+    return outcome
+
+
 def take(world: World, step: Step, budget: Budget | None = None, is_observed: bool = False) -> Outcome:
     """Run a step. An exception in the world is a failure of that step, unless a service is broken.
 
@@ -102,6 +128,7 @@ def take(world: World, step: Step, budget: Budget | None = None, is_observed: bo
     except FATAL_ERRORS:
         raise
     except Exception as error:
+        raise_if_stop(error)
         logger.debug("%s raised", step, exc_info=True)
         return Outcome(False, f"{type(error).__name__}: {error}")
     if isinstance(outcome, Unconfirmed) and not is_observed:

@@ -90,13 +90,13 @@ def test_an_unclear_result_is_an_error_unless_an_observation_decides(execute, re
     assert execute(lambda step: world.step(step) and result, world.observe).success and world.solved
 
 
-@pytest.mark.parametrize("function", [coroutine, generator, async_generator, lambda *s: (coroutine(), "")])
+@pytest.mark.parametrize("function", [generator, async_generator])
 def test_work_that_has_not_run_is_refused_in_every_loop(execute, function):
-    with pytest.raises(nsplan.InputError, match=r"asyncio\.run|has not run"):
+    with pytest.raises(nsplan.InputError, match="has not run"):
         execute(function, SymbolicWorld(PROBLEM).observe)
-    with pytest.raises(nsplan.InputError, match=r"asyncio\.run|has not run"):
+    with pytest.raises(nsplan.InputError, match="has not run"):
         nsplan.monologue("Wave.", nsplan.Skills({"wave": function}), model=Scripted(["wave", "done"]))
-    with pytest.raises(nsplan.InputError, match=r"asyncio\.run|has not run"):
+    with pytest.raises(nsplan.InputError, match="has not run"):
         Program("wave(1)", {"wave": function}, {}).run()
 
 
@@ -112,8 +112,7 @@ def test_a_future_is_waited_for_until_the_timeout(execute):
 
 def test_a_veto_may_answer_with_a_future(execute):
     assert execute(lambda step: True, veto=lambda step: future(False)).success
-    with pytest.raises(nsplan.InputError, match="async"):
-        execute(lambda step: True, veto=coroutine)
+    assert not execute(lambda step: True, veto=coroutine).steps
 
 
 @pytest.mark.parametrize("code", ["grasp(1)", "ok = grasp(1)", "ok, why = grasp(1)", "grasp(1), grasp(2)"])
