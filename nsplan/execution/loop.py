@@ -47,6 +47,7 @@ class Policy:
     veto: Callable[[Step], object] | None
     feasible: Check | None
     step_timeout: float | None = field(default=None, kw_only=True)
+    agents: tuple[str, ...] = field(default=(), kw_only=True)
     confirm: Callable[[str], object] | None = None
 
 
@@ -115,11 +116,7 @@ class Loop:
                 raise Ended(
                     Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
                 )
-            elif self._vetting and not self._vetting.accepts(self._course, step):
-                self._course = None
-            elif self.policy.veto and (reason := settled(self.policy.veto(step))):
-                self.record.note("veto", f"{step}{f': {reason}' * isinstance(reason, str)}")
-                self.bans.forbid(step)
+            elif (self._vetting and not self._vetting.accepts(self._course, step)) or self._is_vetoed(step):
                 self._course = None
             else:
                 self._act(self._course, step, expected)
@@ -140,16 +137,23 @@ class Loop:
         if self._course and not self._course.works():
             self._course = None
 
-    def _begin(self, step: Step) -> None:
+    def _is_vetoed(self, step: Step) -> bool:
+        if not self.policy.veto or not (reason := settled(self.policy.veto(step))):
+            return False
+        self.record.note("veto", f"{step}: {reason}" if isinstance(reason, str) else str(step))
+        self.bans.forbid(step)
+        return True
+
+    def _announce(self, step: Step) -> None:
         self.budget.check()  # The veto may have been slow.
         if self.record.listener:
             self.record.announce(step)
             self.budget.check()
-        self.record.begin(step)
 
     def _act(self, course: Course, step: Step, expected: Prediction) -> None:
         effects, objects = expected.facts, self.belief.objects
-        self._begin(step)
+        self._announce(step)
+        self.record.begin(step)
         self.memory.unobserved = expected, False
         is_observed = self.senses.can_see(effects)
         outcome = take_within(self.senses.world, step, self.budget, is_observed, self.policy.step_timeout)
@@ -214,8 +218,11 @@ class Loop:
         if self._vetting and self._is_surprised(changes, objects):
             self._vetting.forget()
 
-    def _respond(self, course: Course, changes: Changes, objects: Mapping[str, str]) -> None:
+    def _notice(self, changes: Changes) -> None:
         self.record.note("notice", _described(changes, self.belief))
+
+    def _respond(self, course: Course, changes: Changes, objects: Mapping[str, str]) -> None:
+        self._notice(changes)
         if objects is not self.belief.objects or (changes and course.goal != self.goal):
             self._course = None
         else:

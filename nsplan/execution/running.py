@@ -15,7 +15,7 @@ from nsplan.execution.confirming import Confirm, with_corrections
 from nsplan.execution.episode import Episode, recording
 from nsplan.execution.loop import Loop, Policy
 from nsplan.execution.memory import Memory
-from nsplan.execution.outcomes import acting_within
+from nsplan.execution.outcomes import acting_within, stoppable
 from nsplan.execution.senses import Senses
 from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
@@ -61,6 +61,8 @@ class Controls(TypedDict, total=False):
     """An episode of the same task to go on from, with its clock, its bans and what its rules still ask."""
     step_timeout: float | None
     """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
+    agents: str | Iterable[str]
+    """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
     on_event: Callable[[Event], object] | None
     """Gets each event as it happens, and a `start` event before each step."""
 
@@ -145,14 +147,14 @@ def _close_the_loop(
     with recording(controls.get("log"), budget, controls.get("on_event")) as record, acting_within(budget):
         record.memory = memory.handed_on(budget.left_running)
         senses = Senses(world, memory.belief, folder, controls.get("model"), budget, record, reading)
-        loop = Loop(senses, record.memory, policy)
+        loop = _loop_for(policy)(senses, record.memory, policy)
         if earlier is not None:
             record.go_on_from(earlier)
             record.note("resume", f"after {len(earlier.steps)} steps")
         loop.catch_up()
         if memory.goal is not None:
             loop.run(memory.goal, plan)
-        goal = problem.goal if words is None else senses.goal(*words)
+        goal = problem.goal if words is None else stoppable(lambda: senses.goal(*words), budget)
         if words is not None:
             record.note("goal", str(goal))
             # The rules may name objects that only the world or the words bring.
@@ -160,6 +162,14 @@ def _close_the_loop(
             simulator.problem = constrained(simulator.problem, rules)
         loop.run(goal, plan)
     return record.episode()
+
+
+def _loop_for(policy: Policy) -> type[Loop]:
+    if not policy.agents:
+        return Loop
+    from nsplan.execution.parallel import ParallelLoop
+
+    return ParallelLoop
 
 
 def _recall(earlier: Episode, task: object) -> Memory:
@@ -181,6 +191,7 @@ def _policy(controls: Controls, world: World) -> Policy:
     seconds = controls.get("step_timeout")
     if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
         raise InputError(f"step_timeout is a number of seconds above 0, not {seconds!r}")
+    agents = controls.get("agents") or ()
     planner = controls.get("planner") or default_planner()
     own = getattr(world, "feasible", None)
     feasible = controls.get("feasible", own if callable(own) else None)
@@ -192,5 +203,6 @@ def _policy(controls: Controls, world: World) -> Policy:
         controls.get("veto"),
         feasible,
         step_timeout=seconds,
+        agents=(agents,) if isinstance(agents, str) else tuple(agents),
         confirm=controls.get("confirm"),
     )
