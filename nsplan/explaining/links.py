@@ -42,7 +42,7 @@ def causal_links(problem: Problem, plan: Plan) -> list[CausalLink]:
             found += history.support(bind(invariant, binding)) if invariant else []
             links += [CausalLink(*support, index) for support in found]
         elif isinstance(change.value, bool):
-            history.set(change.atom, change.value)
+            history.change(change.atom, change.value)
         else:
             history.simulator.assign(change.atom, change.value)
         links += rules.observe()

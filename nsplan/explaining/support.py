@@ -40,10 +40,10 @@ class History:
         truths = {atom.bind(inner): False for effect, inner in fired for atom in effect.deletes}
         truths |= {atom.bind(inner): True for effect, inner in fired for atom in effect.adds}
         for atom, truth in truths.items():
-            self.set(atom, truth, index)
+            self.change(atom, truth, index)
         return found
 
-    def set(self, atom: Atom, truth: bool, index: int | None = None) -> None:
+    def change(self, atom: Atom, truth: bool, index: int | None = None) -> None:
         if self.simulator.holds(atom) != truth:
             self._setters[atom] = index
             self.simulator.set(atom, truth)
