@@ -11,6 +11,7 @@ from typing import Any
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
+from nsplan.evaluation.suites import tabletop_clutter
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
 from nsplan.evaluation.tables import grouped, share, table
@@ -19,10 +20,10 @@ from nsplan.execution.world import take
 from nsplan.models import Model, resolve
 from nsplan.solving import solve
 
-PARTS = ("state", "english", "camera", "speed")
-PARALLEL = ("state",)
+PARTS = ("state", "english", "camera", "speed", "clutter")
+PARALLEL = ("state", "clutter")
 
-_EPISODES = {"state": 50, "english": 10, "camera": 5, "speed": 1}
+_EPISODES = {"state": 50, "english": 10, "camera": 5, "speed": 1, "clutter": 25}
 _TROUBLE: dict[str, Any] = {"noise": 0.005, "drops": 0.1, "interference": 0.05}
 _MAX_STEPS = 80
 
@@ -32,6 +33,9 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
+    if part == "clutter":
+        yield from tabletop_clutter.cases(settings.episodes or _EPISODES[part], settings.seed)
+        return
     methods: dict[str, Any] = {"execute": _closed, "open loop": _open}
     if part == "speed":
         methods = {"execute": _timed}
@@ -95,5 +99,5 @@ def report(part: str, rows: list[Row]) -> str:
     asked = sum(row.get("asked_the_model", 0) for row in rows)
     return (
         f"{table(['task', *methods], lines)}\n\nSuccesses claimed against the geometry: {false_claims}."
-        + f" Episodes that needed the model: {asked}." * (part != "state")
+        + f" Episodes that needed the model: {asked}." * (part in ("english", "camera"))
     )

@@ -1,0 +1,5 @@
+(define (problem serve)
+  (:domain clutter)
+  (:objects tin bottle - item mat tray corner - spot)
+  (:init (at tin mat) (at bottle tray) (free corner) (arm-empty))
+  (:goal (and (at tin tray) (at bottle corner))))
