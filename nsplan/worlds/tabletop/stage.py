@@ -109,7 +109,7 @@ def _measure(sim: Bullet, name: str, body: int) -> Solid:
 
 
 def _extent(sim: Bullet, body: int, direction: np.typing.NDArray[np.float64]) -> float:
-    """Found from the gap to a wall, since PyBullet's bounding box is loose when the inertial frame is turned."""
+    """Found from the gap to a wall: PyBullet's bounding box is loose if the inertial frame is turned."""
     wall = sim.createCollisionShape(pybullet.GEOM_BOX, halfExtents=[_LARGEST] * 3)
     points = sim.getClosestPoints(
         body, -1, 2 * _LARGEST, collisionShapeB=wall, collisionShapePositionB=2 * _LARGEST * direction
