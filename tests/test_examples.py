@@ -32,7 +32,7 @@ def test_the_tabletop_example_recovers_and_saves_its_film(tmp_path, monkeypatch)
 
 def notebook_case(file):
     """A notebook runs in another process, so what it needs is read from its text."""
-    modules = {"FastDownward": "up_fast_downward", "Tabletop": "pybullet"}
+    modules = {"FastDownward": "up_fast_downward", "Tabletop": "pybullet", "hospital": "kairos"}
     needed = [module for name, module in modules.items() if name in file.read_text("utf-8")]
     return pytest.param(file, id=file.stem, marks=pytest.mark.needs(*needed))
 
@@ -82,6 +82,7 @@ def test_the_reference_names_everything_that_is_exported():
 
 
 @pytest.mark.needs("kairos")
-def test_the_hospital_robot_charges_in_time():
-    episode = runpy.run_path(EXAMPLES / "hospital" / "robot.py")["episode"]
+@pytest.mark.parametrize("script", ["robot.py", "async_robot.py"])
+def test_the_hospital_robot_charges_in_time(script):
+    episode = runpy.run_path(EXAMPLES / "hospital" / script)["episode"]
     assert episode.success and "charge" in [step.name for step in episode.steps]

@@ -123,6 +123,7 @@ def test_resuming_remembers_rules():
     assert len(first.steps) == 2 and execute(ONE, world, constraints=rules, resume=first).success
 
 
+@pytest.mark.needs("kairos")
 @pytest.mark.parametrize(("pause", "status"), [(0, "success"), (30, "violated")])
 def test_the_clock_runs_on_while_stopped(pause, status):
     folder = Path(__file__).parents[2] / "examples" / "hospital"
