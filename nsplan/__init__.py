@@ -22,9 +22,11 @@ if TYPE_CHECKING:
         run,
         schedule,
     )
-    from nsplan.explaining.stepping import applicable, apply
     from nsplan.execution.asynchronous import execute_async, run_async
+    from nsplan.explaining.stepping import applicable, apply
     from nsplan.language.formulation import Formulation
+    from nsplan.learning.drafting import draft_domain
+    from nsplan.learning.result import DomainResult
     from nsplan.pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
     from nsplan.pipeline import formulate, plan
     from nsplan.planners.feasible import Infeasible
@@ -63,6 +65,8 @@ else:
             "Formulation": "language.formulation",
             "Infeasible": "planners.feasible",
             "check": "analysis.diagnosis",
+            "draft_domain": "learning.drafting",
+            "DomainResult": "learning.result",
             "solve": "solving",
             "why_not": "alternatives",
             **dict.fromkeys(["applicable", "apply"], "explaining.stepping"),
@@ -76,6 +80,7 @@ __all__ = [
     "Atom",
     "CodedSkills",
     "Conversation",
+    "DomainResult",
     "Episode",
     "Finding",
     "Formulation",
@@ -100,6 +105,7 @@ __all__ = [
     "applicable",
     "apply",
     "check",
+    "draft_domain",
     "execute",
     "execute_async",
     "formulate",

@@ -110,6 +110,32 @@ def plan(as_json: bool, **options: Any) -> None:
 
 
 @_commands.command()
+@click.argument("description")
+@click.option(
+    "--action", "actions", multiple=True, help="A command, such as 'pick_up(cup, place)'. Repeatable."
+)
+@click.option("--task", "tasks", multiple=True, help="A file with a task that must get a plan. Repeatable.")
+@click.option("--out", type=click.Path(path_type=Path), help="Also save a domain folder here.")
+@_model
+@_timeout
+def draft(
+    description: str, actions: tuple[str, ...], tasks: tuple[str, ...], out: Path | None, **options: Any
+) -> None:
+    """Print the domain that a model drafts from a text file, and read it back in English.
+
+    \b
+    nsplan draft cafe.txt --action "go_to(from, to)" --out cafe --model openai:gpt-5
+    """
+    texts = [read_text(task) for task in tasks]
+    result = nsplan.draft_domain(read_text(description), actions, tasks=texts, **options)
+    click.echo(result, err=True)
+    click.echo(result.domain, nl=False)
+    if out:
+        result.save(out)
+    sys.exit(any(doubt.severity == "error" for doubt in result.doubts))
+
+
+@_commands.command()
 @_words
 def formulate(as_json: bool, **options: Any) -> None:
     """Print the PDDL problem that the words describe. TASK is a text file, or - for standard input.
@@ -246,6 +272,7 @@ def check(
             "warehouse",
             "beyond-classical",
             "hard",
+            "domains",
         ]
     ),
 )
@@ -290,7 +317,7 @@ def bench(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
-    if settings["split"] and suite not in ("formulate", "beyond-classical", "hard"):
+    if settings["split"] and suite not in ("formulate", "beyond-classical", "hard", "domains"):
         raise click.UsageError("only the formulate and beyond-classical suites have a --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
     report, table = run_suite(suite, Settings(**settings), out, plot)

@@ -121,16 +121,21 @@ def _bundled_root() -> Path:
 def _read_folder(path: Path, domain: Domain) -> DomainFolder:
     file = path / "phrases.toml"
     table = _read_toml(file) if file.exists() else {}
+    examples = tuple(_read_example(domain, problem) for problem in sorted(path.glob("examples/*.pddl")))
+    return with_phrases(DomainFolder(domain, examples=examples), table, file)
+
+
+def with_phrases(folder: DomainFolder, table: Mapping[str, Any], file: PathLike) -> DomainFolder:
+    """The folder with the phrases of a `phrases.toml` that has been read as TOML."""
     if str(table.get("format", _FORMAT)) != str(_FORMAT):
         raise InputError(f"{file} has format {table['format']!r}; this release reads format {_FORMAT}")
-    for key in table.keys() - {"format", "predicates", "actions"}:
-        raise InputError(f"{file}: unknown key '{key}'; phrases stand under [predicates] or [actions]")
-    actions = {name: action.parameters for name, action in domain.actions.items()}
-    return DomainFolder(
-        domain,
-        _phrases(table.get("predicates", {}), "predicate", domain.predicates, file),
-        _phrases(table.get("actions", {}), "action", actions, file),
-        tuple(_read_example(domain, problem) for problem in sorted(path.glob("examples/*.pddl"))),
+    if unknown := sorted(table.keys() - {"format", "predicates", "actions"}):
+        raise InputError(f"{file}: unknown key '{unknown[0]}'; phrases stand under [predicates] or [actions]")
+    actions = {name: action.parameters for name, action in folder.domain.actions.items()}
+    return replace(
+        folder,
+        predicate_phrases=_phrases(table.get("predicates", {}), "predicate", folder.domain.predicates, file),
+        action_phrases=_phrases(table.get("actions", {}), "action", actions, file),
     )
 
 

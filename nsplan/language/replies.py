@@ -12,8 +12,12 @@ def answer_part(reply: str) -> str:
 
 
 def last_problem(reply: str) -> str | None:
-    """The last `(define (problem …) …)`, up to its closing parenthesis or the end of its fence."""
-    starts = [match.start() for match in re.finditer(r"\(\s*+define\s*+\(\s*+problem\b", reply, re.I)]
+    return last_definition(reply, "problem")
+
+
+def last_definition(reply: str, kind: str) -> str | None:
+    """The last `(define (KIND …) …)`, up to its closing parenthesis or the end of its fence."""
+    starts = [match.start() for match in re.finditer(rf"\(\s*+define\s*+\(\s*+{kind}\b", reply, re.I)]
     if not starts:
         return None
     text, depth = reply[starts[-1] :].split("```")[0], 0

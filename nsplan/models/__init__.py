@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Message, Model, Reply, Request, Sample, Token
+from nsplan.models.recorded import Recorded
 from nsplan.models.resolution import EMBEDDED, ModelLike, resolve
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "ModelLike",
     "Ollama",
     "OpenAI",
+    "Recorded",
     "Reply",
     "Request",
     "Sample",

@@ -1,0 +1,1 @@
+"""Domains from words, from traces and from experiments."""

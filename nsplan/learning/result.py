@@ -1,0 +1,77 @@
+"""A domain that was drafted, learned or refined, with what is still in doubt."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from nsplan import markup
+from nsplan.domains import DomainFolder
+from nsplan.errors import Finding, InputError
+from nsplan.explaining.actions import read_back
+from nsplan.files import PathLike, write_bytes
+from nsplan.pddl import Domain
+
+
+@dataclass(frozen=True, repr=False)
+class DomainResult:
+    """`folder` can be passed as `domain=`. `changes` tells what was done, and `doubts` what to check."""
+
+    folder: DomainFolder
+    changes: tuple[str, ...] = ()
+    doubts: tuple[Finding, ...] = ()
+
+    @property
+    def domain(self) -> Domain:
+        return self.folder.domain
+
+    def english(self) -> dict[str, str]:
+        """Each action, read back from its PDDL for a person to confirm."""
+        return {name: read_back(self.folder, action) for name, action in self.domain.actions.items()}
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write a domain folder."""
+        root = Path(folder)
+        files = {"domain.pddl": str(self.domain), "phrases.toml": _phrases(self.folder)}
+        for number, example in enumerate(self.folder.examples, 1):
+            files[f"examples/example{number}.txt"] = example.text
+            files[f"examples/example{number}.pddl"] = str(example.problem)
+        if not overwrite and (taken := [name for name in files if (root / name).exists()]):
+            raise InputError(f"{root} already has {', '.join(taken)}; pass overwrite=True to replace them")
+        for name, text in files.items():
+            try:
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot make the folder {root}: {error.strerror}") from None
+            write_bytes(root / name, text.encode())
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.domain.actions)} actions, {len(self.doubts)} doubts"
+        return f"<DomainResult {self.domain.name}: {counts}>"
+
+    def __str__(self) -> str:
+        return "\n".join([*self.english().values(), *self.changes, *map(str, self.doubts)])
+
+    def _repr_html_(self) -> str:
+        return markup.page(
+            repr(self)[1:-1],
+            markup.table(["action", "in English"], [list(row) for row in self.english().items()]),
+            markup.table(["changed"], [[change] for change in self.changes]),
+            markup.table(["in doubt"], [[doubt.message] for doubt in self.doubts]),
+            markup.section("PDDL", markup.code(str(self.domain))),
+        )
+
+
+def _phrases(folder: DomainFolder) -> str:
+    tables = {"predicates": folder.predicate_phrases, "actions": folder.action_phrases}
+    return "format = 1\n" + "".join(f"\n[{title}]\n{_entries(table)}" for title, table in tables.items())
+
+
+def _entries(table: Mapping[str, tuple[str, ...]]) -> str:
+    # JSON's strings and lists are TOML's too.
+    return "".join(
+        f"{json.dumps(name, ensure_ascii=False)} = {json.dumps(phrases, ensure_ascii=False)}\n"
+        for name, phrases in table.items()
+    )
