@@ -220,7 +220,7 @@ def validate(
 
 @_commands.command()
 @click.argument("domain")
-@click.argument("problem")
+@click.argument("problem", required=False)
 @click.option(
     "--example",
     "examples",
@@ -232,23 +232,33 @@ def validate(
 @_strict
 @_json
 def check(
-    domain: str, problem: str, examples: tuple[tuple[str, str], ...], strict: bool, as_json: bool
+    domain: str, problem: str | None, examples: tuple[tuple[str, str], ...], strict: bool, as_json: bool
 ) -> None:
-    """List what looks wrong in a problem, and why. No model is used.
+    """List what looks wrong in a problem or, without one, in the domain. No model is used.
 
     \b
     nsplan check domain.pddl problem.pddl
+    nsplan check domain.pddl
     """
+    if problem is None and examples:
+        raise click.UsageError("--example needs a PROBLEM to check")
     try:
-        task = _load(domain, problem, strict)
+        task = (
+            nsplan.pddl.load_domain(_domain_file(domain), strict=strict)
+            if problem is None
+            else _load(domain, problem, strict)
+        )
     except PDDLError as error:
         findings, status = error.findings, 2
         if isinstance(error, UnsupportedError):
             click.echo("nsplan: the files use PDDL that is not supported", err=True)
     else:
-        folder = nsplan.domains.open_domain(domain, [(Path(text), Path(pddl)) for text, pddl in examples])
-        known = folder.examples or nsplan.domains.folder_of(task.domain).examples
-        findings = nsplan.check(task, examples=[example.problem for example in known])
+        if isinstance(task, nsplan.pddl.Domain):
+            findings = nsplan.check(task)
+        else:
+            folder = nsplan.domains.open_domain(domain, [(Path(text), Path(pddl)) for text, pddl in examples])
+            known = folder.examples or nsplan.domains.folder_of(task.domain).examples
+            findings = nsplan.check(task, examples=[example.problem for example in known])
         status = int(any(finding.severity == "error" for finding in findings))
     if as_json:
         click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
@@ -355,8 +365,12 @@ def _read(name: str, errors: str = "strict") -> str:
 
 
 def _load(domain: str, problem: str, strict: bool) -> Problem:
+    return nsplan.load(_domain_file(domain), problem, strict=strict)
+
+
+def _domain_file(domain: str) -> Path:
     path = nsplan.domains.locate(domain)
-    return nsplan.load(path / "domain.pddl" if path.is_dir() else path, problem, strict=strict)
+    return path / "domain.pddl" if path.is_dir() else path
 
 
 def _arguments(

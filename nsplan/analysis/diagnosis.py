@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -16,9 +17,9 @@ from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unreachable import explain
 from nsplan.analysis.unvalued_functions import unvalued_in_goal
 from nsplan.budget import Budget, OutOfTime, checkpoint
-from nsplan.domains import folder_of
+from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import Finding, InputError
-from nsplan.pddl import Atom, Not, Problem
+from nsplan.pddl import Atom, Domain, Not, Problem
 from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
 from nsplan.pddl.monitor import Monitor
@@ -37,14 +38,19 @@ class Findings(tuple[Finding, ...]):
 
 
 def check(
-    problem: Problem, *, examples: Sequence[Problem] | None = None, timeout: float | None = 30
+    problem: Problem | DomainLike, *, examples: Sequence[Problem] | None = None, timeout: float | None = 30
 ) -> Findings:
     """What looks wrong, and why: errors first. `examples` are problems known to be right.
 
     They default to those of the domain's folder. An error is proved, or confirmed by the examples.
     After `timeout` seconds, what was found so far is returned, with a warning that says so.
+    Given a domain (loaded, or its name or path) in place of a problem, it checks the domain's actions.
     """
     budget = Budget(timeout)
+    if isinstance(problem, Domain | DomainFolder | str | os.PathLike):
+        if examples is not None:
+            raise InputError("with examples, expected a problem from nsplan.load or nsplan.parse")
+        return _check_domain(open_domain(problem).domain, budget, timeout)
     problem = as_problem(problem)
     if examples is None:
         examples = [example.problem for example in folder_of(problem.domain).examples]
@@ -58,9 +64,26 @@ def check(
     is_cut_short = not budget.remaining
     found = list(map(_Places(problem).finding, symptoms))
     if is_cut_short:
-        message = f"not every check was made in {timeout} s; give a longer timeout"
-        found.append(Finding("warning", message, kind="timeout"))
+        found.append(_cut_short(timeout))
     return Findings(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
+
+
+def _check_domain(domain: Domain, budget: Budget, timeout: float | None) -> Findings:
+    from nsplan.analysis.domain_checks import domain_findings
+
+    found = list(domain.warnings)
+    try:
+        with budget.enforced():
+            for finding in domain_findings(domain):
+                found.append(finding)
+    except OutOfTime:
+        found.append(_cut_short(timeout))
+    return Findings(sorted(found, key=lambda finding: finding.severity))
+
+
+def _cut_short(timeout: float | None) -> Finding:
+    message = f"not every check was made in {timeout} s; give a longer timeout"
+    return Finding("warning", message, kind="timeout")
 
 
 def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> list[Symptom]:

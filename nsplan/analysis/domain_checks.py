@@ -29,7 +29,7 @@ _ACTION, _PREDICATES = ":action", ":predicates"
 
 
 def check_domain(domain: Domain) -> tuple[Finding, ...]:
-    """What looks wrong, errors first. An error is an action that can never run in any problem."""
+    """What looks wrong, errors first. An error is an action that can never run in a well-typed problem."""
     return tuple(sorted(domain_findings(domain), key=lambda finding: finding.severity))
 
 
@@ -90,11 +90,37 @@ def _contradiction(domain: Domain, action: Action) -> str | None:
             case Not(Atom("=", (left, right))) if left == right:
                 return f"it requires {part}"
             case Atom("=", (left, right)) if left in types and right in types:
-                kinds = domain.ancestors
-                if not any(domain.fits(k, types[left]) and domain.fits(k, types[right]) for k in kinds):
+                if not _overlap(domain, types[left], types[right]):
                     first, second = type_text(types[left]), type_text(types[right])
                     return f"it requires {part}, but nothing is both a {first} and a {second}"
+            case Atom(predicate, args) if predicate in domain.predicates:
+                for arg, wanted in zip(args, domain.predicates[predicate], strict=True):
+                    if (
+                        arg in types
+                        and not _overlap(domain, types[arg], wanted.types)
+                        and not _is_added_with_misfit(domain, predicate)
+                    ):
+                        found = f"{arg} is of type {type_text(types[arg])}"
+                        return f"in {part}, {found}, but {predicate} takes {type_text(wanted.types)} there"
     return None
+
+
+def _overlap(domain: Domain, first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+    return any(domain.fits(kind, first) and domain.fits(kind, second) for kind in domain.ancestors)
+
+
+def _is_added_with_misfit(domain: Domain, predicate: str) -> bool:
+    """Whether an action or a rule could provide a fact of this predicate whose types do not fit."""
+    return predicate in domain.derived or any(
+        not _overlap(
+            domain, dict((*action.parameters, *effect.variables)).get(arg, wanted.types), wanted.types
+        )
+        for action in domain.actions.values()
+        for effect in action.effects
+        for atom in effect.adds
+        if atom.predicate == predicate
+        for arg, wanted in zip(atom.args, domain.predicates[predicate], strict=True)
+    )
 
 
 def _changes_nothing(action: Action) -> bool:
