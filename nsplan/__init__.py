@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from nsplan.explaining.stepping import applicable, apply
     from nsplan.language.formulation import Formulation
     from nsplan.learning.drafting import draft_domain
+    from nsplan.learning.from_traces import learn_domain
+    from nsplan.learning.refining import refine_domain
     from nsplan.learning.result import DomainResult
     from nsplan.pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
     from nsplan.pipeline import formulate, plan
@@ -66,6 +68,8 @@ else:
             "Infeasible": "planners.feasible",
             "check": "analysis.diagnosis",
             "draft_domain": "learning.drafting",
+            "learn_domain": "learning.from_traces",
+            "refine_domain": "learning.refining",
             "DomainResult": "learning.result",
             "solve": "solving",
             "why_not": "alternatives",
@@ -109,10 +113,12 @@ __all__ = [
     "execute",
     "execute_async",
     "formulate",
+    "learn_domain",
     "load",
     "monologue",
     "parse",
     "plan",
+    "refine_domain",
     "run",
     "run_async",
     "schedule",

@@ -19,6 +19,7 @@ from nsplan.errors import InputError, NsplanError, PDDLError, UnsupportedError
 from nsplan.files import MAX_FILE_BYTES, decode, read_text
 
 if TYPE_CHECKING:
+    from nsplan.learning.result import DomainResult
     from nsplan.pddl import Problem
     from nsplan.result import Result
 
@@ -38,6 +39,7 @@ _strict = click.option(
 _constraint = click.option(
     "--constraint", "constraints", multiple=True, metavar="PDDL", help="A PDDL3 rule to keep. Repeatable."
 )
+_save_folder = click.option("--out", type=click.Path(path_type=Path), help="Also save a domain folder here.")
 _race = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
 _improve = click.option(
     "--improve",
@@ -115,7 +117,7 @@ def plan(as_json: bool, **options: Any) -> None:
     "--action", "actions", multiple=True, help="A command, such as 'pick_up(cup, place)'. Repeatable."
 )
 @click.option("--task", "tasks", multiple=True, help="A file with a task that must get a plan. Repeatable.")
-@click.option("--out", type=click.Path(path_type=Path), help="Also save a domain folder here.")
+@_save_folder
 @_model
 @_timeout
 def draft(
@@ -127,12 +129,22 @@ def draft(
     nsplan draft cafe.txt --action "go_to(from, to)" --out cafe --model openai:gpt-5
     """
     texts = [read_text(task) for task in tasks]
-    result = nsplan.draft_domain(read_text(description), actions, tasks=texts, **options)
-    click.echo(result, err=True)
-    click.echo(result.domain, nl=False)
-    if out:
-        result.save(out)
-    sys.exit(any(doubt.severity == "error" for doubt in result.doubts))
+    _finish_domain(nsplan.draft_domain(read_text(description), actions, tasks=texts, **options), out)
+
+
+@_commands.command()
+@click.argument("domain")
+@click.argument("traces", nargs=-1, required=True)
+@click.option("--noise", default=0.0, help="The chance that a fact is misread.")
+@click.option("--prune", is_flag=True, help="Drop the preconditions that no failed step needs.")
+@_save_folder
+def learn(domain: str, traces: tuple[str, ...], out: Path | None, **options: Any) -> None:
+    """Print the domain that trajectory files or episode logs show. The actions of DOMAIN may be empty.
+
+    \b
+    nsplan learn signature.pddl monday.jsonl tuesday.jsonl > domain.pddl
+    """
+    _finish_domain(nsplan.learn_domain(domain, traces, **options), out)
 
 
 @_commands.command()
@@ -291,7 +303,7 @@ def check(
 @click.option(
     "--split",
     type=click.Choice(["development", "held-out"]),
-    help="Run only these tasks of formulate or beyond-classical. Every third is held out.",
+    help="Run only these tasks of a suite that holds every third one out.",
 )
 @click.option(
     "--data",
@@ -328,7 +340,7 @@ def bench(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
     if settings["split"] and suite not in ("formulate", "beyond-classical", "hard", "domains"):
-        raise click.UsageError("only the formulate and beyond-classical suites have a --split")
+        raise click.UsageError(f"the {suite} suite has no --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)
     report, table = run_suite(suite, Settings(**settings), out, plot)
     click.echo(report.to_json() if as_json else table)
@@ -390,6 +402,14 @@ def _finish(result: Result, as_json: bool) -> NoReturn:
     if as_json or result.plan:
         click.echo(result.to_json() if as_json else str(result.plan))
     sys.exit(not result.solved)
+
+
+def _finish_domain(result: DomainResult, out: Path | None) -> NoReturn:
+    click.echo(result, err=True)
+    click.echo(result.domain, nl=False)
+    if out:
+        result.save(out)
+    sys.exit(any(doubt.severity == "error" for doubt in result.doubts))
 
 
 def main() -> NoReturn:

@@ -188,7 +188,9 @@ class _Dialogue:
         if self.vision and self._seen.image is not None:
             message = Message("user", question, (image_bytes(self._seen.image),))
             request = Request((message,), temperature=0, max_tokens=60, allow_cut_off=True)
-            return reply_to(self.vision, request, self.chooser.budget)
+            return stoppable(
+                partial(reply_to, self.vision, request, self.chooser.budget), self.chooser.budget
+            )
         return str(settled(self.ask(question))) if self.ask else "There is no picture to look at."
 
     def _worded(self, parts: Iterable[Formula]) -> str:

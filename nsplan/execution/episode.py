@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan import views
 from nsplan.budget import Budget, Event, OutOfTime
@@ -62,6 +62,17 @@ class Ended(Exception):
         self.status, self.reason = status, reason
 
 
+class Sighting(NamedTuple):
+    """The facts after so many steps were `tried`. `kind` is "state" for all the true facts, "changes" for
+    what was seen to change, or "assumed" for changes that rest partly on what the domain predicts.
+    """
+
+    tried: int
+    kind: str
+    true: tuple[str, ...]
+    false: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, repr=False)
 class Episode:
     """`steps` holds every step that was tried, and `outcomes` how each went. Events are in order of time.
@@ -81,6 +92,7 @@ class Episode:
     elapsed: float = 0
     conflict: Conflict | None = field(default=None, compare=False)
     _memory: Memory | None = field(default=None, compare=False)
+    sightings: tuple[Sighting, ...] = field(default=(), compare=False)
 
     @property
     def values(self) -> dict[str, float]:
@@ -90,6 +102,11 @@ class Episode:
     @property
     def success(self) -> bool:
         return self.status == Ending.SUCCESS
+
+    @property
+    def suspicions(self) -> tuple[str, ...]:
+        """Surprises that recurred, and so point to a fault in the domain rather than to bad luck."""
+        return tuple(event.detail for event in self.events if event.stage == "suspect")
 
     @property
     def transcript(self) -> str:
@@ -122,13 +139,7 @@ class Episode:
     @staticmethod
     def load(path: PathLike) -> Episode:
         """The last episode in a log. One that was killed midway loads as interrupted."""
-        record = Record()
-        for number, row in logs.last_episode(path):
-            try:
-                record.replay(row)
-            except (ValueError, LookupError, TypeError, AttributeError):
-                raise InputError(f"{path}: row {number} is not part of an episode") from None
-        return record.episode()
+        return _replayed(path, logs.last_episode(path))
 
     def __repr__(self) -> str:
         return f"<Episode {self.status} after {len(self.steps)} steps: {self.reason}>"
@@ -152,6 +163,7 @@ class Record:
         self.conflict: Conflict | None = None
         self.violations: list[str] = []
         self.readings: list[tuple[int, str, float]] = []
+        self.sightings: list[Sighting] = []
         self.elapsed: float = 0
         self.memory: Memory | None = None
         self.listener: Callable[[Event], None] | None = None
@@ -178,10 +190,15 @@ class Record:
         readings: dict[int, dict[str, float]] = {}
         for tried, term, value in earlier.readings:
             readings.setdefault(tried, {})[term] = value
+        sightings: dict[int, list[Sighting]] = {}
+        for sighting in earlier.sightings:
+            sightings.setdefault(sighting.tried, []).append(sighting)
         for tried in range(len(earlier.steps) + 1):
             if tried:
                 self.begin(earlier.steps[tried - 1])
                 self.finish(earlier.outcomes[tried - 1])
+            for _, kind, true, false in sightings.get(tried, ()):
+                self.see(kind, true, false)
             if tried in readings:
                 self._add({"values": readings[tried], "elapsed": earlier.elapsed})
         self.measure({}, earlier.elapsed)
@@ -203,6 +220,9 @@ class Record:
         if values or elapsed != self.elapsed:
             self._add({"values": {str(term): value for term, value in values.items()}, "elapsed": elapsed})
 
+    def see(self, kind: str, true: Iterable[Atom | str], false: Iterable[Atom | str] = ()) -> None:
+        self._add({"facts": [kind, sorted(map(str, true)), sorted(map(str, false))]})
+
     def violate(self, rule: str) -> None:
         self._add({"violation": rule})
         self.note("violation", rule)
@@ -223,6 +243,11 @@ class Record:
         elif "values" in row:
             self.readings += [(len(self.steps), term, float(v)) for term, v in row["values"].items()]
             self.elapsed = float(row["elapsed"])
+        elif "facts" in row:
+            kind, true, false = row["facts"]
+            self.sightings.append(
+                Sighting(len(self.steps), kind, tuple(map(str, true)), tuple(map(str, false)))
+            )
         elif "violation" in row:
             self.violations.append(str(row["violation"]))
         else:
@@ -243,6 +268,7 @@ class Record:
             self.elapsed,
             conflict=self.conflict,
             _memory=self.memory,
+            sightings=tuple(self.sightings),
         )
 
     def _add(self, row: dict[str, Any]) -> None:
@@ -252,6 +278,21 @@ class Record:
         if write:
             write(row)
         self._write = write
+
+
+def logged_episodes(path: PathLike) -> Iterator[Episode]:
+    """Every episode in a log."""
+    return (_replayed(path, rows) for rows in logs.episodes(path))
+
+
+def _replayed(path: PathLike, rows: list[tuple[int, logs.Row]]) -> Episode:
+    record = Record()
+    for number, row in rows:
+        try:
+            record.replay(row)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise InputError(f"{path}: row {number} is not part of an episode") from None
+    return record.episode()
 
 
 def _tell(on_event: Callable[[Event], object], budget: Budget, event: Event) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,10 +40,21 @@ def appending(path: PathLike | None) -> Iterator[Callable[[Row], None] | None]:
 
 def last_episode(path: PathLike) -> list[tuple[int, Row]]:
     """The last episode's rows with their line numbers. Damage to earlier episodes does not matter."""
+    return _rows(path, *deque(_sections(path), maxlen=1)[0])
+
+
+def episodes(path: PathLike) -> Iterator[list[tuple[int, Row]]]:
+    """Each episode's rows with their line numbers."""
+    return (_rows(path, header, lines) for header, lines in _sections(path))
+
+
+def _sections(path: PathLike) -> Iterator[tuple[Row, list[tuple[int, str]]]]:
     header, lines = None, list[tuple[int, str]]()
     for number, line in enumerate(read_lines(path), 1):
         line = line.strip("\0 \t\n")  # A power cut can leave zeros in place of what was written.
         if '"format"' in line and "format" in (row := _parsed(line) or {}):
+            if header is not None:
+                yield header, lines
             header, lines = row, []
         elif any(whole.startswith(line) for whole in _HEADERS.values()):
             continue  # Blank, or an episode that was cut short before it began.
@@ -52,6 +64,10 @@ def last_episode(path: PathLike) -> list[tuple[int, Row]]:
             lines.append((number, line))
     if header is None:
         raise InputError(f"{path} is empty")
+    yield header, lines
+
+
+def _rows(path: PathLike, header: Row, lines: list[tuple[int, str]]) -> list[tuple[int, Row]]:
     if header["format"] not in _READABLE:
         raise InputError(f"{path} has format {header['format']!r}; this release reads 1 to {FORMAT}")
     if lines and is_torn(lines[-1][1]):

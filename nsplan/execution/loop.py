@@ -18,6 +18,7 @@ from nsplan.execution.prediction import Prediction, predict
 from nsplan.execution.rehearsal import RehearsedCourse, in_turn
 from nsplan.execution.replanning import Replanner
 from nsplan.execution.senses import Senses
+from nsplan.execution.suspicions import Suspicions
 from nsplan.execution.world import take_within, wait
 from nsplan.pddl import And, Forall, Formula, Not, Step
 from nsplan.pddl.features import Feature
@@ -64,6 +65,7 @@ class Loop:
         self._visits: Counter[int] = Counter()
         # The course that a ban has just stopped, if it is still valid once the ban is lifted.
         self._suspended: Course | None = None
+        self._suspicions = Suspicions(self.belief.domain)
         self._vetting = _vetting(policy.feasible, senses)
         self._replanner = Replanner(
             self.belief,
@@ -163,6 +165,8 @@ class Loop:
         happened = effects.items() & changes.items()
         is_done = len(happened) == len(effects) and (outcome.ok or bool(effects))
         may_have_run = is_done or (outcome.ok and bool(changes))
+        for suspicion in self._suspicions.after(step, may_have_run, effects, changes):
+            self.record.note("suspect", suspicion)
         self._keep_rules(expected if may_have_run else None, changes == effects)
         if is_done:
             self.bans.succeeded(step)

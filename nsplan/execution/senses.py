@@ -8,8 +8,8 @@ from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import PDDLError
 from nsplan.execution.belief import Belief, Changes
-from nsplan.execution.episode import Ending, Record, Ended
-from nsplan.execution.outcomes import acting_within
+from nsplan.execution.episode import Ended, Ending, Record
+from nsplan.execution.outcomes import acting_within, stoppable
 from nsplan.execution.prediction import Prediction
 from nsplan.execution.world import Observation, World, as_observation
 from nsplan.language.formulation import Formulation
@@ -43,6 +43,7 @@ class Senses:
         self.has_seen = False
         self._last_text: tuple[str | None, Observation] = None, Observation()
         self._recorded: dict[Atom, float] = {}
+        self._is_state_recorded = False
 
     def look(self, expected: Prediction | None = None) -> Changes:
         """Observe, and give the facts that have changed."""
@@ -59,9 +60,22 @@ class Senses:
                 self._last_text = seen.text, self._read_scene(seen)
             seen = self._last_text[1]
         changes = self.belief.update(seen, expected, is_prose)
+        self._record_facts(seen, changes, is_prose)
         if self.belief.simulator.problem.features:
             self._record_numbers()
         return changes
+
+    def _record_facts(self, seen: Observation, changes: Changes, is_prose: bool) -> None:
+        """The state once, and then its changes, for domains to be learned from."""
+        if not self._is_state_recorded:
+            self._is_state_recorded = True
+            self.record.see("state", self.belief.simulator.state())
+            return
+        is_whole = seen.changes is not None or (
+            seen.facts is not None and seen.sensed is None and not (is_prose or self.belief.hidden)
+        )
+        true = {atom for atom, truth in changes.items() if truth}
+        self.record.see("changes" if is_whole else "assumed", true, changes.keys() - true)
 
     def _record_numbers(self) -> None:
         fluents, values = self.belief.domain.numeric_fluents, self.belief.simulator.values
@@ -94,7 +108,8 @@ class Senses:
         numbers = [value_text(term, value) for term, value in now.values.items()]
         facts = [*now.sorted_init, *self.options.get("facts", ()), *numbers]
         known = self._options({"facts": facts})
-        formulation = start(request, scene, self.folder, resolve(self.model), self.budget, known).formulate()
+        reader = start(request, scene, self.folder, resolve(self.model), self.budget, known)
+        formulation = stoppable(reader.formulate, self.budget)
         self.record.formulation = formulation
         self.budget.check()
         self._warn(formulation)
@@ -110,6 +125,7 @@ class Senses:
                 origin in ("sentence", "caller") and atom.predicate not in problem.domain.fluents
             ):
                 self.belief.simulator.set(atom, True)
+        self.record.see("state", self.belief.simulator.state())
         for term, value in problem.values.items():
             if term not in self.belief.simulator.values:
                 self.belief.simulator.assign(term, value)
@@ -120,7 +136,9 @@ class Senses:
     def _read_scene(self, seen: Observation) -> Observation:
         options = self._options({"image": seen.image, "facts": ()})
         model = resolve(self.model)
-        formulation = start(None, seen.text, self.folder, model, self.budget, options).formulate()
+        formulation = stoppable(
+            lambda: start(None, seen.text, self.folder, model, self.budget, options).formulate(), self.budget
+        )
         self.budget.check()  # A reading that ran out of time is not an empty scene.
         self._warn(formulation)
         is_first = not any(self.belief.simulator.facts)

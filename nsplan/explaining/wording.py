@@ -35,6 +35,10 @@ class Wording:
 
     def condition(self, formula: Formula) -> str:
         match formula:
+            case Atom("=", (one, other)):
+                return f"{one} is the same as {other}"
+            case Not(Atom("=", (one, other))):
+                return f"{one} differs from {other}"
             case Atom():
                 return say_fact(self.folder, formula)
             case Not(part):

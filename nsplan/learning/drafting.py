@@ -56,7 +56,7 @@ def draft_domain(
         "domain_request",
         description=description.strip(),
         commands="\n".join(map(str, judge.commands)) or _NONE,
-        header=header or _NONE,
+        header=prompt("kept_header", header=header) if header else _NONE,
         observation=_observed(make_world() if make_world else actions) or _NONE,
         example=next((task for task in tasks if not _is_pddl(task) and not make_world), _NONE),
     )
@@ -94,7 +94,11 @@ class _Judge:
             raise Rejected(str(error)) from None
         folder, faults = _folder(domain, reply, strict=self.header is None)
         findings = check_domain(domain)
-        faults += [*mismatches(domain, self.commands), *self._lost_predicates(domain)]
+        faults += [
+            *mismatches(domain, self.commands),
+            *self._lost_predicates(domain),
+            *self._unsupplied(domain),
+        ]
         faults += [finding.message for finding in findings if finding.severity == "error"]
         faults = faults or self._failures(folder)
         errors = [Finding("error", fault, kind="draft") for fault in faults]
@@ -116,6 +120,19 @@ class _Judge:
             f"the predicate {name} must stay as given"
             for name in kept
             if arities.get(name.lower()) != len(kept[name])
+        ]
+
+    def _unsupplied(self, domain: Domain) -> list[str]:
+        """The predicates beyond the header's that nothing could make true."""
+        if self.header is None:
+            return []
+        effects = [effect for action in domain.actions.values() for effect in action.effects]
+        added = {atom.predicate for effect in effects for atom in effect.adds}
+        supplied = {name.lower() for name in (*self.header.predicates, *domain.derived, *added)}
+        return [
+            f"no problem states {name}, which is not among the given predicates, and no action adds it"
+            for name in domain.predicates
+            if name.lower() not in supplied
         ]
 
     def _failures(self, folder: DomainFolder) -> list[str]:

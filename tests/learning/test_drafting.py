@@ -74,3 +74,9 @@ def test_the_laundry_example_goes_from_english_to_a_folded_shirt():
     robot = example["robot"]
     assert example["episode"].success
     assert (robot.places["shirt"], robot.states["shirt"]) == ("shelf", {"clean", "folded"})
+
+
+def test_a_predicate_that_the_headers_problems_cannot_state_goes_back():
+    header = "(define (domain lamps) (:types lamp) (:predicates (lit ?l - lamp)))"
+    result, _ = draft(reply(), header=header, repairs=0)
+    assert any("no problem states wired" in doubt.message for doubt in result.doubts)

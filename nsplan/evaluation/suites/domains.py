@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import drafted
+from nsplan.evaluation.suites import drafted, learned, mending
 
-_MODULES = {part: module for module in (drafted,) for part in module.PARTS}
+_MODULES = {part: module for module in (learned, mending, drafted) for part in module.PARTS}
 PARTS = tuple(_MODULES)
 
 

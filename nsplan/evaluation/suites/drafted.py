@@ -56,11 +56,34 @@ def _draft(part: str, root: Path, model: Model, timeout: float | None) -> Domain
             return draft_domain(description, commands, model=model, tasks=[example], timeout=timeout)
         lines = re.findall(r"\(:action\s+([\w-]+)(.*)", read_text(root / "actions.txt"))
         commands = [f"{name}: {text.strip(' ;')}" for name, text in lines]
-        header = read_text(root / "domain_header.pddl")
         description = "The actions of a how-to article, as a text adventure."
-        return draft_domain(description, commands, model=model, header=header, timeout=timeout)
+        return draft_domain(description, commands, model=model, header=_header(root), timeout=timeout)
     except ModelError:
         return None
+
+
+def _closed(text: str) -> str:
+    """With the closing parentheses that some of the files lack."""
+    code = re.sub(";.*", "", text)
+    return f"{text}\n{')' * (code.count('(') - code.count(')'))}"
+
+
+def _header(root: Path) -> str:
+    return _closed(read_text(root / "domain_header.pddl"))
+
+
+def _with_declarations(domain: str) -> str:
+    """Half of the true domains use a predicate that they do not declare. Every domain is forgiven that."""
+    code = re.sub(";.*", "", domain)
+    declarations, mark, actions = code.partition("(:action")
+    known = {"and", "or", "not", *(name.lower() for name in re.findall(r"\(\s*([\w-]+)", declarations))}
+    used = {name.lower(): terms.split() for name, terms in re.findall(r"\(\s*(\w[\w-]*)([^()]*)\)", actions)}
+    missing = [
+        f"({name} {' '.join(f'?x{number}' for number in range(len(terms)))})"
+        for name, terms in used.items()
+        if name not in known
+    ]
+    return declarations.replace("(:predicates", f"(:predicates {' '.join(missing)}", 1) + mark + actions
 
 
 def _from_words(draft: partial[DomainResult | None], path: Path, model: Model) -> Row:
@@ -85,8 +108,8 @@ def _drafted(draft: partial[DomainResult | None], path: Path) -> Row:
 
 def _recorded(root: Path, path: Path) -> Row:
     """`flagged` says whether reading or checking the domain alone, with no problem, finds a fault."""
-    header = read_text(root / "domain_header.pddl")
-    text = f"{header[: header.rindex(')')]}\n{read_text(root / 'gpt4o.txt')}\n)"
+    header = _header(root)
+    text = _closed(re.sub(";.*", "", header).rstrip().removesuffix(")") + read_text(root / "gpt4o.txt"))
     try:
         domain, slips = parse_domain(text), {f.message for f in parse_domain(header).warnings}
         is_flagged = bool(
@@ -99,7 +122,7 @@ def _recorded(root: Path, path: Path) -> Row:
 
 def _outcome(domain: str, path: Path) -> Row:
     try:
-        result = solve(parse(domain, read_text(path)), timeout=_SECONDS)
+        result = solve(parse(_with_declarations(domain), read_text(path)), timeout=_SECONDS)
     except InputError:
         return {"success": False, "outcome": "unreadable"}
     return {"success": result.solved, "outcome": str(result.status)}
