@@ -70,7 +70,8 @@ def _of_function(function: object) -> Command:
     if not callable(function):
         raise InputError(f"a command is a signature or a function, not {function!r}")
     required = [p.name for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-    return Command(function.__name__, tuple(required), " ".join((inspect.getdoc(function) or "").split()))
+    name = getattr(function, "__name__", type(function).__name__)
+    return Command(name, tuple(required), " ".join((inspect.getdoc(function) or "").split()))
 
 
 def _key(name: str) -> str:

@@ -25,7 +25,8 @@ class Edit(NamedTuple):
 def effect_literals(action: Action) -> list[Formula]:
     """The effects that have no condition and no `forall`."""
     plain = [effect for effect in action.effects if effect.is_plain]
-    return [literal for effect in plain for literal in (*effect.adds, *map(Not, effect.deletes))]
+    literals: list[Formula] = [atom for effect in plain for atom in effect.adds]
+    return literals + [Not(atom) for effect in plain for atom in effect.deletes]
 
 
 def lifted_atoms(domain: Domain, action: Action) -> list[Atom]:

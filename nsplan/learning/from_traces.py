@@ -38,8 +38,9 @@ def learn_domain(
     if domain.features or domain.derived:
         raise InputError("a signature cannot have durative actions, changing numbers or derived predicates")
     evidence = {name: Evidence(domain, action) for name, action in domain.actions.items()}
-    is_single = isinstance(traces, str | os.PathLike | Episode) or not isinstance(traces, Iterable)
-    for number, trace in enumerate([traces] if is_single else traces, 1):  # type: ignore[arg-type]
+    if isinstance(traces, str | os.PathLike | Episode) or not isinstance(traces, Iterable):
+        traces = [traces]
+    for number, trace in enumerate(traces, 1):
         for seen in transitions(domain, trace, number):
             evidence[seen.step.name].add(seen, noise > 0)
     models = {
@@ -75,7 +76,7 @@ def _action(
     name, doubts = evidence.action.name, []
     literals: list[Formula] = [*model.true, *map(Not, model.false)]
     # Each failure is explained by any one of the preconditions that it broke.
-    causes = [
+    causes: list[set[Formula]] = [
         {*(atom for atom in model.true if atom not in held), *(Not(a) for a in model.false if a in held)}
         for held in evidence.failures
     ]
@@ -83,7 +84,7 @@ def _action(
         doubts.append(_doubt(f"'{name}' also failed where all its preconditions held", "unexplained-failure"))
     causes = [cause for cause in causes if cause]
     if prune and causes:
-        suspects = [*map(Not, reversed(model.false)), *(a for a in model.true if a.predicate not in fluents)]
+        suspects: list[Formula] = [*map(Not, reversed(model.false)), *(a for a in model.true if a.predicate not in fluents)]
         if dropped := list(_needless(suspects, causes)):
             literals = [literal for literal in literals if literal not in dropped]
             doubts.append(

@@ -20,7 +20,8 @@ from nsplan.learning.trials import Laboratory, OutOfSteps
 from nsplan.pddl import Domain, Plan, Problem
 from nsplan.pddl.foreign import as_problem
 from nsplan.planners import Planner
-from nsplan.solving import default_planner, solve_within
+from nsplan.planners.default import default_planner
+from nsplan.solving import solve_within
 
 _MAX_HYPOTHESES = 30
 _MAX_RIVALS = 8

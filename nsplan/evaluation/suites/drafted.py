@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -51,9 +51,9 @@ def _draft(part: str, root: Path, model: Model, timeout: float | None) -> Domain
     """The model sees no scored task."""
     try:
         if part == "everyday":
-            description, _, commands = read_text(root / "description.txt").strip().rpartition("\n\n")
+            description, _, signatures = read_text(root / "description.txt").strip().rpartition("\n\n")
             example = read_text(root / "example.txt")
-            return draft_domain(description, commands, model=model, tasks=[example], timeout=timeout)
+            return draft_domain(description, signatures, model=model, tasks=[example], timeout=timeout)
         lines = re.findall(r"\(:action\s+([\w-]+)(.*)", read_text(root / "actions.txt"))
         commands = [f"{name}: {text.strip(' ;')}" for name, text in lines]
         description = "The actions of a how-to article, as a text adventure."
@@ -86,7 +86,7 @@ def _with_declarations(domain: str) -> str:
     return declarations.replace("(:predicates", f"(:predicates {' '.join(missing)}", 1) + mark + actions
 
 
-def _from_words(draft: partial[DomainResult | None], path: Path, model: Model) -> Row:
+def _from_words(draft: Callable[[], DomainResult | None], path: Path, model: Model) -> Row:
     if (result := draft()) is None:
         return {"success": False, "outcome": "no domain"}
     reading = formulate(read_text(path.with_suffix(".txt")), domain=result.folder, model=model)
@@ -100,7 +100,7 @@ def _from_words(draft: partial[DomainResult | None], path: Path, model: Model) -
     }
 
 
-def _drafted(draft: partial[DomainResult | None], path: Path) -> Row:
+def _drafted(draft: Callable[[], DomainResult | None], path: Path) -> Row:
     if (result := draft()) is None:
         return {"success": False, "outcome": "no domain"}
     return {**_outcome(str(result.domain), path), "repairs": len(result.changes)}

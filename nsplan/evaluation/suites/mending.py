@@ -18,7 +18,7 @@ from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution.world import Outcome
 from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms
 from nsplan.learning.refining import refine_domain
-from nsplan.pddl import Domain, Not, Problem, Step, load, validate
+from nsplan.pddl import Domain, Formula, Not, Problem, Step, load, validate
 from nsplan.pddl.formulas import conjuncts
 from nsplan.planners import Search
 from nsplan.solving import solve_within
@@ -61,7 +61,7 @@ def _harmful(truth: Problem, random: Random) -> Iterator[Edit]:
     harmful = [
         (e for e in edits if not _has_valid_plan(edited(truth.domain, [e]), truth)) for edits in shuffled
     ]
-    while found := [edit for edits in harmful if (edit := next(edits, None))]:
+    while found := [edit for edits in harmful for edit in islice(edits, 1)]:
         yield from found
 
 
@@ -75,7 +75,7 @@ def _mutations(domain: Domain) -> Iterator[Edit]:
         yield from (Edit("remove", "precondition", name, need) for need in needs)
         yield from (Edit("remove", "effect", name, effect) for effect in effects)
         yield from (Edit("add", "precondition", name, atom) for atom in atoms if atom not in needs)
-        literals = [*atoms, *map(Not, atoms)]
+        literals: list[Formula] = [*atoms, *map(Not, atoms)]
         yield from (Edit("add", "effect", name, literal) for literal in literals if literal not in effects)
 
 
