@@ -10,19 +10,24 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, folder_of
 from nsplan.errors import InputError
+from nsplan.execution.calls import possible_calls
 from nsplan.execution.interpreter import Program
 from nsplan.execution.outcomes import step_budget, stoppable
 from nsplan.execution.world import Observation, Outcome, as_observation
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
 from nsplan.language.grammars import one_of
+from nsplan.language.guided.interview import Blank, Interview
 from nsplan.language.phrasing import say_step
 from nsplan.language.replies import code_part
 from nsplan.models import Message, ModelLike, Request, resolve
+from nsplan.models.abilities import abilities_of
 from nsplan.pddl import Domain, Step
 
 _MAX_LINES = 8
+_MAX_CHOSEN = 3
 _MAX_FACTS = 60
 
 
@@ -62,23 +67,41 @@ class CodedSkills:
 
     def step(self, step: Step) -> Outcome:
         variables = self._variables(step)
-        request = self._request(step, variables)
         code, done = self.code.get(step.name, ""), list[str]()
         budget = step_budget()
 
         def attempt(complaint: str) -> Outcome:
             nonlocal code
             if complaint or not code:
-                latest = Message("assistant", code), Message("user", prompt("repair", complaint=complaint))
-                asked = replace(request, messages=request.messages + latest * bool(complaint))
-                reply = stoppable(lambda: reply_to(self.model, asked, budget), budget)
-                code = textwrap.dedent(code_part(reply)).strip()
+                code = stoppable(lambda: self._write(step, variables, code, complaint, budget), budget)
             return self._run(step, code, variables, done)
 
         try:
             return with_repairs(attempt, budget, "code", self.repairs)
         except Rejected as error:
             return Outcome(False, str(error).splitlines()[0])
+
+    def _write(
+        self, step: Step, variables: Mapping[str, str], earlier: str, complaint: str, budget: Budget
+    ) -> str:
+        """A small model chooses among the possible calls, and any other writes the code."""
+        if abilities_of(self.model).is_small and (calls := possible_calls(self.primitives, variables)):
+            failed = {code for tried, code, error in self.attempts if error and tried.name == step.name}
+            calls = [call for call in calls if call not in failed] or calls
+            answers = Interview(self.model, budget).fill(
+                "calls",
+                {"": Blank(calls, _MAX_CHOSEN, may_be_empty=False)},
+                functions=self._functions(),
+                task=self._task(step, variables),
+                complaint=complaint and f"\nThis failed: {earlier}\n{complaint.splitlines()[0]}",
+                options="; ".join(calls),
+            )
+            return "\n".join(answer.option for answer in answers[""])
+        request = self._request(step, variables)
+        if complaint:
+            latest = Message("assistant", earlier), Message("user", prompt("repair", complaint=complaint))
+            request = replace(request, messages=request.messages + latest)
+        return textwrap.dedent(code_part(reply_to(self.model, request, budget))).strip()
 
     def _run(self, step: Step, code: str, variables: Mapping[str, str], done: list[str]) -> Outcome:
         program = None
@@ -110,15 +133,20 @@ class CodedSkills:
         names = [name + "_" * (keyword.iskeyword(name) or name in self.primitives) for name in names]
         return dict(zip(names, step.args, strict=True))
 
-    def _request(self, step: Step, variables: Mapping[str, str]) -> Request:
+    def _functions(self) -> str:
+        return "\n".join(_documented(name, function) for name, function in self.primitives.items())
+
+    def _task(self, step: Step, variables: Mapping[str, str]) -> str:
         general = Step(step.name, tuple(variables))
-        task = say_step(self._folder, general) if self._folder else " ".join([step.name, *variables])
+        return say_step(self._folder, general) if self._folder else " ".join([step.name, *variables])
+
+    def _request(self, step: Step, variables: Mapping[str, str]) -> Request:
         example, answer = prompt("code_example").split("\n---\n")
         question = prompt(
             "code_task",
-            functions="\n".join(_documented(name, function) for name, function in self.primitives.items()),
+            functions=self._functions(),
             variables="\n".join(f"{name} = {value!r}" for name, value in variables.items()),
-            task=task,
+            task=self._task(step, variables),
         )
         messages = dialogue(prompt("code"), [(example, answer)], question)
         return Request(messages, temperature=0, grammar=self._grammar())

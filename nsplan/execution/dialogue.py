@@ -20,11 +20,11 @@ from nsplan.execution.senses import Senses
 from nsplan.execution.world import Observation, World, as_observation, prepare, take
 from nsplan.files import PathLike
 from nsplan.language.asking import Rejected, reply_to
-from nsplan.language.choosing import DONE, Chooser
+from nsplan.language.choosing import DONE, REACHED, Chooser
 from nsplan.language.phrasing import say_fact, say_step
 from nsplan.language.pictures import image_bytes
 from nsplan.models import Message, ModelLike, Request, resolve
-from nsplan.pddl import Atom, Formula, Step
+from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.formulas import conjuncts
 
 Feedback = Literal["success", "objects", "progress"]
@@ -96,7 +96,8 @@ class _Dialogue:
     def open(self, request: str, folder: DomainFolder | None, goal: Formula | str | None) -> None:
         self._say("human", request)
         if folder:
-            belief = Belief(getattr(self.world, "problem", None) or blank_problem(folder))
+            own = getattr(self.world, "problem", None)
+            belief = Belief(own if isinstance(own, Problem) else blank_problem(folder))
             model, budget = self.chooser.model, self.chooser.budget
             self.senses = Senses(self.world, belief, folder, model, budget, self.record, {})
         self._look()
@@ -165,7 +166,7 @@ class _Dialogue:
         self._describe()
         if self.senses and self.goal is not None and "progress" in self.feedback:
             unmet = self.senses.belief.simulator.unmet(self.goal)
-            self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else "the goal is reached")
+            self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else REACHED)
 
     def _look(self, expected: Prediction | None = None) -> dict[Atom, bool]:
         changes = self.senses.look(expected) if self.senses else {}

@@ -9,12 +9,15 @@ from nsplan.budget import Budget
 from nsplan.errors import PromptTooLongError
 from nsplan.language.asking import Rejected, ask, prompt
 from nsplan.language.grammars import one_of
+from nsplan.language.guided.interview import Interview, can_be_option
 from nsplan.models import Message, Model, Request
 from nsplan.models.abilities import abilities_of
 
 DONE = "done"
+REACHED = "the goal is reached"
 
 _REPAIRS = 2
+_FEEDBACK = ("goal", "scene", "progress")
 _OPENING = ("human", "goal")
 
 
@@ -31,6 +34,8 @@ class Chooser:
 
     def choose(self, options: Sequence[str], may_ask: bool) -> str:
         """One of the options, `DONE`, or "ask: " and a question. Raises `Rejected` if it is none of those."""
+        if abilities_of(self.model).is_small and not may_ask and all(map(can_be_option, options)):
+            return self._choose_closed(options)
         known = {_plain(option): option for option in (*options, DONE)}
 
         def read(reply: str) -> str:
@@ -51,6 +56,34 @@ class Chooser:
                 if len(self._turns) < 2:
                     raise
                 self._forget()
+
+    def _choose_closed(self, options: Sequence[str]) -> str:
+        """A small model loses its way in a dialogue, so it gets the latest of each kind of feedback.
+
+        It is not offered what it has already done in the same scene, nor `DONE` against the progress report.
+        """
+        latest: dict[str, str] = dict(self._opening)
+        taken: list[tuple[str | None, str]] = []
+        for speaker, text in self._turns:
+            if speaker == "robot":
+                taken.append((latest.get("scene"), text))
+            elif speaker == "success" and text != "yes":
+                del taken[-1:]
+            latest[speaker] = text
+        if latest.get("progress") == REACHED:
+            return DONE
+        fresh = [option for option in options if (latest.get("scene"), option) not in taken] or [*options]
+        if "goal" not in latest or not fresh:
+            fresh.append(DONE)
+        lines = [f"{name.capitalize()}: {latest[name]}" for name in _FEEDBACK if name in latest]
+        if taken:
+            lines.append(f"Done so far: {'; '.join(skill for _, skill in taken)}")
+        answer = Interview(self.model, self.budget).choose(
+            "skill", fresh, request=latest["human"], latest="\n".join(lines), options="; ".join(fresh)
+        )
+        if not answer.option:
+            raise Rejected("the reply is not one of the skills that can run now")
+        return answer.option
 
     def _forget(self) -> None:
         # Half at a time, so that a cached prefix serves many turns.

@@ -84,7 +84,8 @@ def _action(
         doubts.append(_doubt(f"'{name}' also failed where all its preconditions held", "unexplained-failure"))
     causes = [cause for cause in causes if cause]
     if prune and causes:
-        suspects: list[Formula] = [*map(Not, reversed(model.false)), *(a for a in model.true if a.predicate not in fluents)]
+        suspects: list[Formula] = [Not(atom) for atom in reversed(model.false)]
+        suspects += [atom for atom in model.true if atom.predicate not in fluents]
         if dropped := list(_needless(suspects, causes)):
             literals = [literal for literal in literals if literal not in dropped]
             doubts.append(

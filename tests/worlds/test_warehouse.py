@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from random import Random
 
@@ -331,3 +332,11 @@ def test_a_plan_is_searched_for_where_sharing_breaks_a_rule():
     solution = solve(site)
     assert score(site, write_plan(solution.plan), strict=True).goal_ok
     assert "fallback" in {event.stage for event in solution.result.events}
+
+
+def test_a_wait_rule_with_no_shared_slot_is_refused():
+    text = warehouse.describe("S1") + " Always pause before setting a box down."
+    last = len(re.findall(r"\.(?:\s|$)", text))
+    model = Scripted([json.dumps({"rules": ["wait"], "besides": {str(last): ""}})])
+    site, _, message = warehouse.read_task(text, model=model)
+    assert site is None and "no slot was understood to be shared" in message

@@ -95,11 +95,17 @@ def _direct(model: Any, stage: str, batch: tuple[int, ...], seed: int) -> Row:
 
 @cache
 def _answers(model: Any, stage: str, seeds: tuple[int, ...]) -> list[str]:
-    """One batch for many tasks, as a local model is then several times as fast. The example is the stage."""
-    shot = describe(stage), json.dumps(write_plan(warehouse.solve(stage).plan or ()))
-    chats = [dialogue(prompt("warehouse"), [shot], generate(stage, seed).prompt) for seed in seeds]
-    requests = [Request(chat, temperature=0, max_tokens=_REPLY_TOKENS, allow_cut_off=True) for chat in chats]
+    """One batch for many tasks, as a local model is then several times as fast."""
+    requests = [direct_request(stage, generate(stage, seed).prompt, _REPLY_TOKENS) for seed in seeds]
     return [reply.text for reply in complete_all(model, requests)]
+
+
+def direct_request(stage: str, text: str, max_tokens: int | None = None) -> Request:
+    """Asks for a whole plan in one pass. The example is the stage."""
+    shot = describe(stage), json.dumps(write_plan(warehouse.solve(stage).plan or ()))
+    return Request(
+        dialogue(prompt("warehouse"), [shot], text), temperature=0, max_tokens=max_tokens, allow_cut_off=True
+    )
 
 
 def _large(method: str, settings: Settings) -> Row:

@@ -55,14 +55,14 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     if part == "programs":
-        for programs in _programs().values():
+        for programs in programs_by_task().values():
             for program in programs[: settings.episodes]:
                 key = {"part": part, "task": program.task, "method": "human", "program": program.name}
                 yield Case(key, partial(_run_human, program))
         return
     model, folder = resolve(settings.model), settings.folder("virtualhome")
     if part == "tuning":
-        others = sorted({d.task for d in _lists(folder)[1]} - _programs().keys())
+        others = sorted({d.task for d in lists(folder)[1]} - programs_by_task().keys())
         for threshold, beta in ((t, b) for b in (0.3, 0.1) for t in (0.6, 0.7, 0.8)):
             for task in Random(settings.seed).sample(others, settings.episodes or _TUNING_TASKS):
                 key = {"part": part, "task": task, "method": f"threshold {threshold}, beta {beta}"}
@@ -70,7 +70,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
                 yield Case(key | {"model": model.name}, partial(_run_unscened, model, folder, task, options))
         return
     for method, options in _METHODS.items():
-        for task, programs in _programs().items():
+        for task, programs in programs_by_task().items():
             for program in [p for p in programs if p.name in _goals()[task]][: settings.episodes or 1]:
                 key = {
                     "part": part,
@@ -85,7 +85,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 
 
 @cache
-def _programs() -> dict[str, list[_Program]]:
+def programs_by_task() -> dict[str, list[_Program]]:
     found = defaultdict(list)
     for file in sorted(package_folder().glob("dataset/*/executable_programs/*/*/*.txt")):
         text = file.read_text("utf-8")
@@ -102,7 +102,7 @@ def _goals() -> dict[str, dict[str, Any]]:
 
 
 @cache
-def _lists(folder: Path) -> tuple[list[str], list[Demonstration]]:
+def lists(folder: Path) -> tuple[list[str], list[Demonstration]]:
     return read_actions(folder / "available_actions.json"), read_examples(folder / "available_examples.json")
 
 
@@ -111,17 +111,32 @@ def _run_human(program: _Program) -> Row:
 
 
 def _plan(model: Model, folder: Path, task: str, options: Mapping[str, Any]) -> ZeroShotPlan:
-    actions, demonstrations = _lists(folder)
+    actions, demonstrations = lists(folder)
     others = [
         "\n".join([f"Task: {name}", *steps]) for name, steps in demonstrations if plain(name) != plain(task)
     ]
-    return zero_shot_plan(task, actions, others, model=model, completion=True, **options)
+    return zero_shot_plan(task, actions, others, model=model, **{"completion": True, **options})
 
 
 def _run_unscened(model: Model, folder: Path, task: str, options: Mapping[str, Any]) -> Row:
     steps = _plan(model, folder, task, options).steps
-    references = [d.steps for d in _lists(folder)[1] if d.task == task]
+    references = [d.steps for d in lists(folder)[1] if d.task == task]
     return {"success": bool(steps), "lcs": best_lcs(steps, references), "steps": len(steps)}
+
+
+def run_elsewhere(folder: Path, task: str, options: Mapping[str, Any], model: Model) -> Row:
+    """A task that has no scene of its own, as a chat, in the scene of the first task that has one."""
+    program = next(iter(programs_by_task().values()))[0]
+    options = {
+        **options,
+        "world": options.get("world") and program.world(),
+        "completion": False,
+        "samples": 3,
+    }
+    steps = _plan(model, folder, task, options).steps
+    references = [d.steps for d in lists(folder)[1] if d.task == task]
+    is_executable = bool(steps) and program.world().can_run(steps)
+    return {"success": is_executable, "lcs": best_lcs(steps, references), "steps": len(steps)}
 
 
 def _run_method(model: Model, folder: Path, program: _Program, options: Mapping[str, Any]) -> Row:
@@ -131,7 +146,7 @@ def _run_method(model: Model, folder: Path, program: _Program, options: Mapping[
         bool(plan.steps) and world.can_run(plan.steps) and all(world.step(s).ok for s in plan.steps)
     )
     goal = _goals()[program.task][program.name]["vh_goal"]
-    references = [list(map(to_english, other.lines)) for other in _programs()[program.task]]
+    references = [list(map(to_english, other.lines)) for other in programs_by_task()[program.task]]
     return {
         "success": is_executable,
         "lcs": best_lcs(plan.steps, references),

@@ -58,16 +58,17 @@ class Interview:
         """Ask the question of this name, after its own worked cases and these."""
         if len(among) == 1:
             return Answer(among[0], 1.0)
-        shots = [(asked, {"": [answer]}) for asked, answer in (*_questions()[name]["cases"], *cases)]
+        shots = [(asked, {"": [answer]}) for asked, answer in cases]
         return next(iter(self.fill(name, {"": Blank(among, 1, False)}, shots, **values)[""]), Answer("", 0.0))
 
     def fill(
-        self, name: str, form: Mapping[str, Blank], shots: Sequence[tuple[str, Filled]], /, **values: str
+        self, name: str, form: Mapping[str, Blank], shots: Sequence[tuple[str, Filled]] = (), /, **values: str
     ) -> dict[str, list[Answer]]:
         """For each label of the form, the options that the model chooses."""
         system, text = (
             Template(_questions()[name][part]).substitute(values) for part in ("system", "question")
         )
+        shots = [*((asked, {"": [answer]}) for asked, answer in _questions()[name]["cases"]), *shots]
         by_grammar = abilities_of(self.model).grammars
         write = _as_lines if by_grammar else _as_json
         request = Request(
@@ -84,6 +85,11 @@ class Interview:
         """The probability of yes."""
         option, probability = self.choose(name, ("Yes", "No"), **values)
         return probability if option == "Yes" else (1 - probability if option else 0.0)
+
+
+def can_be_option(text: str) -> bool:
+    """Whether an answer could be told from the punctuation around it."""
+    return (piece := _PIECE.match(text)) is not None and piece[1].rstrip(". ") == text
 
 
 def _as_lines(answer: Filled) -> str:

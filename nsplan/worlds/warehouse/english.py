@@ -8,15 +8,22 @@ from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
 
+from nsplan.budget import Budget, OutOfTime
+from nsplan.domains import DomainFolder, open_domain
 from nsplan.errors import InputError
 from nsplan.files import PathLike
+from nsplan.language.asking import Rejected
+from nsplan.language.drafts import Refusal
+from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation
-from nsplan.models import ModelLike
+from nsplan.language.task import make_task
+from nsplan.models import ModelLike, resolve
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.formulas import conjuncts
 from nsplan.pipeline import formulate
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.site import NO_DOCK, RULES, Route, Warehouse, folder
+from nsplan.worlds.warehouse.stated_rules import WAIT, WAIT_RULE, rules_in_any_words, rules_word_for_word
 
 _WORDINGS = {
     "reach": ("{} is served by {}.", "{1} serves {0}.", "{1} gives access to {0}."),
@@ -29,7 +36,6 @@ _WORDINGS = {
     "passed": ("{} should pass through {}.", "{} must go by way of {}.", "{} has to visit {}."),
     "goal": ("{} should end up in {}.", "Put {} in {}.", "In the end {} must be in {}."),
 }
-_WAIT_RULE = "Right before each placement at such a place, a wait is required."
 _NAME = re.compile(r"\w++(?:[.-]\w++)*+")
 
 
@@ -53,7 +59,7 @@ def describe(warehouse: Warehouse | PathLike, seed: int = 0) -> str:
     scene = [_listed("robot", "robots", site.robots), _listed("box", "boxes", list(site.routes))]
     scene += [say("reach", *pair) for pair in site.reach.items()]
     scene += [say("in", box, route.slots[0]) for box, route in site.routes.items()]
-    scene += [say("shared", slot) for slot in site.shared] + [_WAIT_RULE] * bool(site.shared)
+    scene += [say("shared", slot) for slot in site.shared] + [WAIT_RULE] * bool(site.shared)
     goal = []
     for box, (slots, robots) in site.routes.items():
         scene += [say("fetches", robots[0], box), say("delivers", robots[-1], box)] if robots else []
@@ -74,18 +80,30 @@ def read_task(text: str, *, model: ModelLike | None = None, timeout: float | Non
     # Formulation ends a name at a dot, and lowers its case; the benchmark's names have both.
     spellings = {name.replace(".", "_").lower(): name for name in reversed(_NAME.findall(text))}
     words = _NAME.sub(lambda name: name[0].replace(".", "_"), text)
-    rules = []
-    for rule, sentence in {**RULES, "": _WAIT_RULE}.items():
-        words, found = re.subn(r"\s+".join(map(re.escape, sentence.split())), "", words, flags=re.I)
-        if found and rule:
-            rules.append(rule)
-    formulation = formulate(words, domain=folder(), model=model, timeout=timeout)
+    budget, model, domain = Budget(timeout), resolve(model), open_domain(folder())
+    rules, words = rules_word_for_word(words)
+    try:
+        if not _is_regular(words, domain):
+            further, words = rules_in_any_words(words, model, budget)
+            rules += further
+    except (Rejected, OutOfTime) as error:
+        message = f"the task's rules were not understood: {str(error) or 'time ran out'}"
+        return Reading(None, Formulation(None, message), message)
+    formulation = formulate(words, domain=domain, model=model, timeout=budget.remaining)
     if formulation.problem is None or not formulation.understood:
         return Reading(None, formulation, formulation.message)
     try:
         return Reading(_warehouse(formulation.problem, spellings, rules), formulation)
     except InputError as error:
         return Reading(None, formulation, str(error))
+
+
+def _is_regular(words: str, domain: DomainFolder) -> bool:
+    """Whether the phrases account for every word, so that no rule can be among them."""
+    try:
+        return read_exactly(make_task(words, None, domain, (), ())).is_whole
+    except Refusal:
+        return True  # Formulation will say why.
 
 
 def _warehouse(problem: Problem, spellings: dict[str, str], rules: list[str]) -> Warehouse:
@@ -103,6 +121,10 @@ def _warehouse(problem: Problem, spellings: dict[str, str], rules: list[str]) ->
         raise InputError("in a warehouse task the robots start empty-handed, at no dock")
     if len(conjuncts(problem.goal)) > len(stops := [*rows("passed", goals), *rows("in", goals)]):
         raise InputError(f"a warehouse task says where boxes pass and end, but the goal is {problem.goal}")
+    if problem.constraints:
+        raise InputError(f"a warehouse has no rule such as {problem.constraints[0]}")
+    if WAIT in rules and not rows("shared"):
+        raise InputError("the task asks for a wait before placing, but no slot was understood to be shared")
     routes = {
         box: Route(
             tuple(slot for slot, _ in groupby([start, *(slot for moved, slot in stops if moved == box)])),
@@ -121,6 +143,6 @@ def _warehouse(problem: Problem, spellings: dict[str, str], rules: list[str]) ->
         {row[0]: row[1] for row in rows("reach")},
         routes,
         shared=tuple(slot for (slot,) in rows("shared")),
-        rules=tuple(dict.fromkeys(["in-turn"] * bool(earlier) + rules)),
+        rules=tuple(rule for rule in RULES if rule in rules or (rule == "in-turn" and earlier)),
         first=next((robot for (robot,) in rows("leads")), None),
     )
