@@ -15,7 +15,7 @@ from nsplan.pddl.syntax import Source, parse_nodes
 _MAX_EXPANSION = 200_000
 _RANGE = re.compile(r"(?<![^\s(])([^\s()\d]*+)(\d{1,6})\.\.\1(\d{1,6})(?![^\s)])")
 _FORM = re.compile(r"\(\s*+@(\w++)\s++([^\s()]++)((?:[^()]++|\([^()]*+\))*+)\)")
-_FACT = re.compile(r"\(([^();]++)\)")
+_LITERAL = re.compile(r"(?P<not>\(\s*+not\s*+)?\((?P<fact>[^();]++)\)(?(not)\s*+\))", re.I)
 
 
 def expand(domain: Domain, text: str) -> str:
@@ -55,12 +55,13 @@ def _expanded(domain: Domain, text: str, objects: Mapping[str, str] | None) -> s
         return [name for name, kind in objects.items() if domain.fits(kind, [wanted])]
 
     def facts(match: re.Match[str]) -> str:
-        head, *args = match[1].split() or [""]
-        if not predicates.find(head) or not ("*" in match[1] or ".." in match[1]):
+        head, *args = match["fact"].split() or [""]
+        if not predicates.find(head) or not ("*" in match[0] or ".." in match[0]):
             return match[0]
-        return limited((f"({head} {' '.join(row)})" for row in product(*map(choices, args))), match[0])
+        atoms = (f"({head} {' '.join(row)})" for row in product(*map(choices, args)))
+        return limited((f"(not {atom})" for atom in atoms) if match["not"] else atoms, match[0])
 
-    text = _RANGE.sub(lambda span: limited(_names(span)), _FACT.sub(facts, text))
+    text = _RANGE.sub(lambda span: limited(_names(span)), _LITERAL.sub(facts, text))
     return _FORM.sub(lambda m: limited((f"({m[2]} {a} {b})" for a, b in _pairs(m[1], m[3])), m[0]), text)
 
 

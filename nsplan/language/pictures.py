@@ -43,6 +43,7 @@ def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
     forms = [
         vocabulary.say(Atom(name, tuple(f"<{p.types[0]}>" for p in task.folder.domain.predicates[name])))
         for name in vocabulary.phrases
+        if name not in task.folder.domain.derived
     ]
     text = prompt("describe", request=task.request.strip() or "move these objects", forms="; ".join(forms))
     small = abilities_of(model).is_small
