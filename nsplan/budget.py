@@ -1,47 +1,17 @@
-"""One deadline for a whole call, and the record of where its time and tokens went."""
+"""One deadline for a whole call."""
 
 from __future__ import annotations
 
-import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from nsplan.errors import InputError
-
-logger = logging.getLogger("nsplan")
-logger.addHandler(logging.NullHandler())
-
-
-class Link(NamedTuple):
-    """A sampled step between two numbered states, of which 0 is the start."""
-
-    source: int
-    target: int
-    step: str
-    is_taken: bool
-
-
-@dataclass(frozen=True)
-class Event:
-    """A stage of the work. A stage's time and tokens include those of the stages inside it."""
-
-    stage: str
-    detail: str = ""
-    seconds: float = 0.0
-    prompt_tokens: int = 0
-    output_tokens: int = 0
-    links: tuple[Link, ...] = field(default=(), repr=False)
-    """The graph that MCTS searched."""
-
-    def __str__(self) -> str:
-        tokens = f", {self.prompt_tokens}+{self.output_tokens} tokens" if self.prompt_tokens else ""
-        return f"{self.stage} ({self.seconds:.2f} s{tokens}){': ' * bool(self.detail)}{self.detail}"
+from nsplan.events import Event, Journal, SampledStep
+from nsplan.threads import Threads
 
 
 class OutOfTime(Exception):
@@ -49,7 +19,10 @@ class OutOfTime(Exception):
 
 
 class Budget:
-    """The time that is left. A part of the work gets a `share`, which also ends when its parent does."""
+    """The time that is left. A part of the work gets a `share`, which also ends when its parent does.
+
+    It travels through a whole call, and so also carries the call's `journal` and `threads`.
+    """
 
     def __init__(self, timeout: float | None = None, stop: threading.Event | None = None) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
@@ -58,21 +31,15 @@ class Budget:
             raise InputError(f"stop is a threading.Event, not {stop!r}")
         self._stop = stop
         self.stop_reason: str | None = None
-        # For each piece of work that was given up on, whether it still runs.
-        self.left_running: list[Callable[[], bool]] = []
         self._end = math.inf if timeout is None else time.monotonic() + timeout
         self._parent: Budget | None = None
-        self.events: list[Event] = []
-        self._tokens = [0, 0]
-        self._priority = threading.RLock()
+        self.journal, self.threads = Journal(), Threads()
 
     def share(self, seconds: float | None = None, record: bool = True) -> Budget:
-        """A budget of at most this long. Its stages stay out of this one's events unless `record` is set."""
+        """A budget of at most this long. Its stages stay out of this one's journal unless `record` is set."""
         part = Budget(seconds)
-        part._parent, part._tokens, part._priority = self, self._tokens, self._priority
-        part.left_running = self.left_running
-        if record:
-            part.events = self.events
+        part._parent, part.threads = self, self.threads
+        part.journal = self.journal if record else Journal(tokens=self.journal.tokens)
         return part
 
     @property
@@ -100,7 +67,7 @@ class Budget:
 
     def check(self) -> None:
         """Raise `OutOfTime` if the budget has ended. Wait first for any thread that has `priority`."""
-        with self._priority:
+        with self.threads.turn:
             if not self.remaining:
                 raise OutOfTime
 
@@ -113,43 +80,30 @@ class Budget:
         finally:
             _enforced.reset(token)
 
-    @contextmanager
-    def priority(self) -> Iterator[None]:
-        """Hold the call's other threads at their next check, except while this one is in `sleep`.
+    # Users' planners may call these, so they stay beside `journal` and `threads`.
 
-        Beside a busy thread, each system call would cost a whole turn of the interpreter's lock.
-        """
-        with self._priority:
-            yield
+    @property
+    def events(self) -> list[Event]:
+        return self.journal.events
 
-    def sleep(self, seconds: float) -> None:
-        """Wait, and let the other threads work meanwhile."""
-        with (pause := threading.Condition(self._priority)):
-            pause.wait(seconds)
+    @events.setter
+    def events(self, events: list[Event]) -> None:
+        self.journal.events = events
+
+    def note(self, stage: str, detail: str, links: tuple[SampledStep, ...] = ()) -> None:
+        self.journal.note(stage, detail, links)
+
+    def stage(self, name: str) -> AbstractContextManager[list[str]]:
+        return self.journal.stage(name)
 
     def count_tokens(self, prompt: int, output: int) -> None:
-        self._tokens[0] += prompt
-        self._tokens[1] += output
+        self.journal.count_tokens(prompt, output)
 
-    def note(self, stage: str, detail: str, links: tuple[Link, ...] = ()) -> None:
-        """Record something that took no time."""
-        self.events.append(Event(stage, detail, links=links))
-        logger.info("%s: %s", stage, detail)
+    def priority(self) -> AbstractContextManager[None]:
+        return self.threads.priority()
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[list[str]]:
-        """Record a stage when it ends, with the details that were appended to the list."""
-        details: list[str] = []
-        started, (prompt, output) = time.monotonic(), self._tokens
-        try:
-            yield details
-        finally:
-            seconds = time.monotonic() - started
-            event = Event(
-                name, "; ".join(details), seconds, self._tokens[0] - prompt, self._tokens[1] - output
-            )
-            self.events.append(event)
-            logger.info("%s", event)
+    def sleep(self, seconds: float) -> None:
+        self.threads.sleep(seconds)
 
 
 _enforced: ContextVar[Budget | None] = ContextVar("budget", default=None)

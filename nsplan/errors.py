@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    from nsplan.pddl.formulas import Atom
+from nsplan.atom import Atom
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ def plan(
         result,
         problem=formulation.problem,
         warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
-        events=tuple(budget.events),
+        events=tuple(budget.journal.events),
         formulation=formulation,
     )
     if result.status != Status.UNSOLVABLE:
@@ -125,7 +125,7 @@ def formulate(
         formulation = start(request or "", scene, domain, resolve(model), budget, options).formulate()
     except OutOfTime:
         formulation = Formulation(None, "the task was not understood in time")
-    return replace(_with_rules(formulation, _rules(options)), events=tuple(budget.events))
+    return replace(_with_rules(formulation, _rules(options)), events=tuple(budget.journal.events))
 
 
 def start(

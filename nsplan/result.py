@@ -8,9 +8,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from nsplan import views
-from nsplan.budget import Event
+from nsplan.display import as_html
 from nsplan.errors import Finding, InputError
+from nsplan.events import Event
 from nsplan.pddl import Formula, Plan, Problem
 from nsplan.pddl.temporal import TimedPlan
 
@@ -124,8 +124,7 @@ class Result:
         parts = [self.formulation, *warnings, repr(self)[len("<Result ") : -1], self.plan]
         return "\n".join(str(part) for part in parts if part)
 
-    def _repr_html_(self) -> str:
-        return views.of_result(self)
+    _repr_html_ = as_html
 
 
 def solved_by(origin: str, plan: Plan) -> Result:

@@ -99,7 +99,9 @@ def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -
         return result
     from nsplan.planners.improve.anytime import improved
 
-    return replace(improved(result.problem, result, seconds, budget, race), events=tuple(budget.events))
+    return replace(
+        improved(result.problem, result, seconds, budget, race), events=tuple(budget.journal.events)
+    )
 
 
 def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:
@@ -116,7 +118,7 @@ def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Pr
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
     require_planners(planner)
-    with budget.stage("solve") as details:
+    with budget.journal.stage("solve") as details:
         try:
             result = attempt(planner, problem, budget)
         except MemoryError:
@@ -124,7 +126,10 @@ def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
         details.append(result.status)
     if result.plan is not None:
         try:
-            with budget.stage("validate"), Budget(budget.remaining + _REPLAY_GRACE_SECONDS).enforced():
+            with (
+                budget.journal.stage("validate"),
+                Budget(budget.remaining + _REPLAY_GRACE_SECONDS).enforced(),
+            ):
                 if not (verdict := validate(problem, result.plan)):
                     raise PlannerError(f"{type(planner).__name__} returned a plan that is {verdict}")
         except OutOfTime:
@@ -134,8 +139,8 @@ def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
         if isinstance(result.plan, TimedPlan):
             plan = TimedPlan(zip(plan, result.plan.timings, strict=True))
         whole = Subgoal(
-            problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.events[-2].seconds
+            problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.journal.events[-2].seconds
         )
         result = replace(result, plan=plan, subgoals=(whole,))
     warnings = tuple(dict.fromkeys([*problem.warnings, *result.warnings]))
-    return replace(result, problem=problem, warnings=warnings, events=tuple(budget.events))
+    return replace(result, problem=problem, warnings=warnings, events=tuple(budget.journal.events))

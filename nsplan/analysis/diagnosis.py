@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from nsplan import views
 from nsplan.analysis.exemptions import Exemptions
 from nsplan.analysis.invariants import holding_in
 from nsplan.analysis.reachability import TooLarge
@@ -17,6 +16,7 @@ from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unreachable import explain
 from nsplan.analysis.unvalued_functions import unvalued_in_goal
 from nsplan.budget import Budget, OutOfTime, checkpoint
+from nsplan.display import as_html
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Domain, Not, Problem
@@ -33,8 +33,7 @@ _REACHABILITY_SECONDS = 2
 class Findings(tuple[Finding, ...]):
     __slots__ = ()
 
-    def _repr_html_(self) -> str:
-        return views.of_findings(self)
+    _repr_html_ = as_html
 
 
 def check(

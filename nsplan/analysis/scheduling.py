@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nsplan import markup
 from nsplan.analysis.agents import agents_of, likely_agents
 from nsplan.analysis.dependencies import orderings
-from nsplan.analysis.gantt import Bar, gantt
+from nsplan.display import as_gantt_chart, as_html
 from nsplan.errors import InputError
 from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Plan, Problem, Step, validate
@@ -60,14 +59,7 @@ class Schedule:
 
     def gantt(self, path: PathLike | None = None) -> str:
         """A Gantt chart as SVG, which is also saved if there is a path."""
-        rows = {
-            f"{agent} ({number})" if number > 1 else agent: [
-                Bar(b.start, b.end, b.step.name, str(b.step)) for b in lane
-            ]
-            for agent, timeline in self.timelines.items()
-            for number, lane in enumerate(_lanes(timeline), 1)
-        }
-        chart = gantt(rows)
+        chart = as_gantt_chart(self)
         if path is not None:
             if Path(path).suffix.lower() != ".svg":
                 raise InputError(f"the chart is an SVG; name the file .svg, not {path}")
@@ -103,8 +95,7 @@ class Schedule:
             for agent, timeline in self.timelines.items()
         )
 
-    def _repr_html_(self) -> str:
-        return markup.page(repr(self)[1:-1], markup.image(self.gantt().encode(), "svg+xml"))
+    _repr_html_ = as_html
 
 
 def schedule(
@@ -169,7 +160,7 @@ def timed_schedule(problem: Problem, plan: TimedPlan) -> Schedule:
     return Schedule(tuple(bookings), {a: tuple(line) for a, line in timelines.items()}, nx.freeze(graph))
 
 
-def _lanes(timeline: Iterable[Booking]) -> list[list[Booking]]:
+def lanes(timeline: Iterable[Booking]) -> list[list[Booking]]:
     """Rows in which no two steps overlap."""
     lanes: list[list[Booking]] = [[]]
     for booking in timeline:

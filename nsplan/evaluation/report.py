@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nsplan import markup
-from nsplan._lazy import needing
+from nsplan.display import as_html
 from nsplan.errors import InputError
 from nsplan.evaluation.store import Row, read_rows
 from nsplan.evaluation.tables import grouped, interval, table
+from nsplan.extras import needing
 from nsplan.files import PathLike
 from nsplan.pddl.names import Names
 
@@ -83,13 +83,7 @@ class Report:
     def __repr__(self) -> str:
         return self.table()
 
-    def _repr_html_(self) -> str:
-        crashes = [[row["case"], row["crash"]] for row in self.rows if "crash" in row]
-        return markup.page(
-            f"{len(self.rows)} cases",
-            markup.table(*self._summary(())),
-            markup.section("Crashes", markup.table(["case", "error"], crashes)),
-        )
+    _repr_html_ = as_html
 
     def _summary(self, by: Sequence[str]) -> tuple[list[str], list[list[object]]]:
         self._require(by)

@@ -12,9 +12,9 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
-from nsplan._lazy import needing
 from nsplan.errors import InfrastructureError, InputError, ModelTimeoutError, PlannerError, ReplyCutOffError
 from nsplan.evaluation.store import Row
+from nsplan.extras import needing
 
 Job = Callable[[], Row]
 # Each job's position and its row, in order of completion.

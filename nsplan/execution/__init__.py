@@ -1,11 +1,11 @@
 """Plan to action: monitoring, replanning, skills and dialogues."""
 
+from nsplan.analysis.scheduling import Schedule, schedule
 from nsplan.execution.coding import CodedSkills
 from nsplan.execution.conversation import Conversation
 from nsplan.execution.dialogue import monologue
 from nsplan.execution.episode import Ending, Episode
 from nsplan.execution.running import execute, run
-from nsplan.execution.scheduling import Schedule, schedule
 from nsplan.execution.skills import Skills
 from nsplan.execution.world import Observation, Outcome, World
 

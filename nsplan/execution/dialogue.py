@@ -8,9 +8,10 @@ from functools import partial
 from itertools import islice
 from typing import Literal, NoReturn, get_args
 
-from nsplan.budget import Budget, Event
+from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, open_domain
 from nsplan.errors import InputError
+from nsplan.events import Event
 from nsplan.execution.belief import Belief
 from nsplan.execution.episode import Ended, Ending, Episode, Record, recording
 from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled, stoppable

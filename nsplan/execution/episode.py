@@ -12,11 +12,12 @@ from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nsplan import views
-from nsplan.budget import Budget, Event, OutOfTime
+from nsplan.budget import Budget, OutOfTime
+from nsplan.display import as_html
 from nsplan.errors import InputError, Stop
+from nsplan.events import Event
 from nsplan.execution import logs
-from nsplan.execution.film import Frame, gif, save_gif
+from nsplan.execution.film import Frame, save_gif
 from nsplan.execution.memory import Memory
 from nsplan.execution.outcomes import acting_within, settled
 from nsplan.execution.world import Outcome
@@ -147,8 +148,7 @@ class Episode:
     def __str__(self) -> str:
         return self.transcript
 
-    def _repr_html_(self) -> str:
-        return views.of_episode(self, gif(self.frames) if self.frames else b"")
+    _repr_html_ = as_html
 
 
 class Record:

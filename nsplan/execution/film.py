@@ -6,8 +6,8 @@ import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nsplan._lazy import needing
 from nsplan.errors import InputError
+from nsplan.extras import needing
 from nsplan.files import PathLike, write_bytes
 
 if TYPE_CHECKING:

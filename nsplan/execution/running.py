@@ -6,9 +6,10 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TypedDict, Unpack
 
-from nsplan.budget import Budget, Event
+from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError
+from nsplan.events import Event
 from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Belief
 from nsplan.execution.confirming import Confirm, with_corrections
@@ -145,7 +146,7 @@ def _close_the_loop(
         Memory(task, Belief(problem), Bans(policy.retries)) if earlier is None else _recall(earlier, task)
     )
     with recording(controls.get("log"), budget, controls.get("on_event")) as record, acting_within(budget):
-        record.memory = memory.handed_on(budget.left_running)
+        record.memory = memory.handed_on(budget.threads.left_running)
         senses = Senses(world, memory.belief, folder, controls.get("model"), budget, record, reading)
         loop = _loop_for(policy)(senses, record.memory, policy)
         if earlier is not None:

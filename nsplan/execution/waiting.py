@@ -41,7 +41,7 @@ def result_of(work: Any, budget: Budget, may_move: bool = True) -> Any:
             cancel()
         ended.wait(GRACE_SECONDS)
         if may_move:
-            budget.left_running.append(lambda: not _has_ended(future))
+            budget.threads.left_running.append(lambda: not _has_ended(future))
         raise
     if _is_cancelled(future):
         budget.check()

@@ -1,6 +1,6 @@
 """To and from unified-planning. Needs the `up` extra."""
 
-from nsplan._lazy import needing
+from nsplan.extras import needing
 
 with needing("up", "Working with unified-planning"):
     from nsplan.interop.converting import from_up, to_up, to_up_plan

@@ -53,7 +53,7 @@ def call_all(model: Model, requests: Sequence[Request], budget: Budget) -> list[
         budget.check()
         raise
     for reply in replies:
-        budget.count_tokens(reply.prompt_tokens, reply.output_tokens)
+        budget.journal.count_tokens(reply.prompt_tokens, reply.output_tokens)
     budget.check()
     return replies
 
@@ -68,7 +68,7 @@ def with_repairs(
 ) -> T:
     """Call `attempt` until it is not rejected, each time with the last complaint; then raise that."""
     for _ in range(repairs + 1):
-        with budget.stage("repair" if complaint else stage) as details:
+        with budget.journal.stage("repair" if complaint else stage) as details:
             try:
                 return attempt(complaint)
             except Rejected as error:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from nsplan import views
-from nsplan.budget import Event
+from nsplan.display import as_html
 from nsplan.errors import Finding
+from nsplan.events import Event
 from nsplan.pddl import Formula, Problem
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import conjuncts
@@ -132,5 +132,4 @@ class Formulation:
         refusal = [f"refused: {self.message}"] if self.problem is None else []
         return "\n".join([*lines, *map(str, self.repairs), *map(str, self.warnings), *refusal])
 
-    def _repr_html_(self) -> str:
-        return views.of_formulation(self)
+    _repr_html_ = as_html

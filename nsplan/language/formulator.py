@@ -71,7 +71,7 @@ class Formulator:
         return self.strategy or ("sentences" if abilities_of(self.model).is_small else "whole")
 
     def _read(self) -> Formulation:
-        with self.budget.stage("formulate") as details:
+        with self.budget.journal.stage("formulate") as details:
             exact = read_exactly(self.task)
             is_exact = exact.is_whole and not self.task.image and not self.task.answers
             if is_exact and self.strategy != "whole":

@@ -53,6 +53,6 @@ def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
         max_tokens=_SMALL_MODEL_TOKENS if small else None,
         allow_cut_off=small,
     )
-    with budget.stage("describe"):
+    with budget.journal.stage("describe"):
         description = reply_to(model, request, budget).strip()
     return replace(task, image=image, description=description)

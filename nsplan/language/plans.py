@@ -50,7 +50,7 @@ class PlanWriter:
             grammar=step and rf"{step}(?:\n{step})*",
             allow_cut_off=True,
         )
-        with budget.stage("sample"):
+        with budget.journal.stage("sample"):
             return [
                 _weighted(problem, sample) for sample in call_all(self.model, [request], budget)[0].samples
             ]

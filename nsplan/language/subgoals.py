@@ -40,7 +40,7 @@ class SubgoalWriter:
                 self.model, request, lambda text: _read(problem, text), budget, "subgoals", self.repairs
             )
         except (Rejected, ReplyCutOffError) as error:
-            budget.note("subgoals", f"none could be used: {error}")
+            budget.journal.note("subgoals", f"none could be used: {error}")
             return None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from nsplan import markup
+from nsplan.display import as_html
 from nsplan.domains import DomainFolder
 from nsplan.errors import Finding, InputError
 from nsplan.explaining.actions import read_back
@@ -54,14 +54,7 @@ class DomainResult:
     def __str__(self) -> str:
         return "\n".join([*self.english().values(), *self.changes, *map(str, self.doubts)])
 
-    def _repr_html_(self) -> str:
-        return markup.page(
-            repr(self)[1:-1],
-            markup.table(["action", "in English"], [list(row) for row in self.english().items()]),
-            markup.table(["changed"], [[change] for change in self.changes]),
-            markup.table(["in doubt"], [[doubt.message] for doubt in self.doubts]),
-            markup.section("PDDL", markup.code(str(self.domain))),
-        )
+    _repr_html_ = as_html
 
 
 def _phrases(folder: DomainFolder) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from nsplan._lazy import needing
+from nsplan.extras import needing
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,21 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from nsplan.atom import Atom as Atom
+
 OBJECT = "object"
-
-
-class Atom(NamedTuple):
-    """A predicate applied to objects, or to variables, which start with `?`."""
-
-    predicate: str
-    args: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"({' '.join((self.predicate, *self.args))})"
-
-    def bind(self, binding: Mapping[str, str]) -> Atom:
-        """This atom with its variables replaced."""
-        return Atom(self.predicate, tuple([binding.get(arg, arg) for arg in self.args]))
 
 
 class Parameter(NamedTuple):

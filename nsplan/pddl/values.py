@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from nsplan import views
+from nsplan.display import as_html
 from nsplan.errors import Finding
 from nsplan.pddl.actions import Action as Action
 from nsplan.pddl.actions import Effect as Effect
@@ -24,7 +24,6 @@ from nsplan.pddl.formulas import (
     Formula,
     Parameter,
     comparisons,
-    conjuncts,
 )
 from nsplan.pddl.syntax import Source
 from nsplan.pddl.temporal import DurativeAction, TimedLiteral
@@ -241,5 +240,4 @@ class Problem:
     def __str__(self) -> str:
         return write_problem(self)
 
-    def _repr_html_(self) -> str:
-        return views.of_problem(self, conjuncts(self.goal))
+    _repr_html_ = as_html

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from nsplan import markup
+from nsplan.display import as_html
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import (
     TOTAL_TIME,
@@ -51,8 +51,7 @@ class Verdict:
     def __str__(self) -> str:
         return self.message
 
-    def _repr_html_(self) -> str:
-        return markup.page(self.message)
+    _repr_html_ = as_html
 
     def to_dict(self) -> dict[str, Any]:
         step = str(self.step) if self.step else None

@@ -1,6 +1,6 @@
 """From an RGB-D image to objects, grasps and facts. Needs the `sim` extra, and `local` for OWL-ViT."""
 
-from nsplan._lazy import needing
+from nsplan.extras import needing
 
 with needing("sim", "Perception"):
     from nsplan.perception.detection import Box, Detector, OwlViT

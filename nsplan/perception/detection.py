@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from nsplan._lazy import needing
+from nsplan.extras import needing
 from nsplan.perception.image import Array
 
 

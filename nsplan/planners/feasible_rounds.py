@@ -29,7 +29,7 @@ def solve_feasibly(problem: Problem, solve: Solve, budget: Budget, feasibility: 
         result = Result(Status.TIMEOUT, message="no feasible plan was found in time")
     if result.plan is None and feasibility.refusals:
         result = replace(result, message=f"{result.message}; refused as infeasible: {feasibility}")
-    return replace(result, problem=problem, events=tuple(budget.events))
+    return replace(result, problem=problem, events=tuple(budget.journal.events))
 
 
 def _rounds(problem: Problem, solve: Solve, budget: Budget, feasibility: Feasibility) -> Result:
@@ -78,4 +78,4 @@ def improve_feasibly(
                 result, is_last = better, True
                 if has_finished:
                     break
-    return replace(result, problem=problem, events=tuple(budget.events))
+    return replace(result, problem=problem, events=tuple(budget.journal.events))

@@ -31,7 +31,7 @@ def run(program: Path, arguments: list[str], folder: Path, budget: Budget) -> in
     ):
         try:
             while process.poll() is None and budget.remaining:
-                budget.sleep(_POLL_SECONDS)
+                budget.threads.sleep(_POLL_SECONDS)
             return process.returncode
         finally:
             # macOS refuses to signal a group whose members have all ended.

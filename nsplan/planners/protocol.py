@@ -13,6 +13,8 @@ from nsplan.pddl.features import Feature
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.result import Result, Status
 
+__all__ = ["Budget", "Feature", "Planner"]
+
 
 @runtime_checkable
 class Planner(Protocol):

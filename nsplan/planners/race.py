@@ -61,10 +61,10 @@ class Race:
                 result = attempt(self.first, problem, own)
             except PlannerError as error:
                 crash, result = error, Result(Status.GAVE_UP)
-                own.note("crash", f"{type(self.first).__name__}: {error}")
+                own.journal.note("crash", f"{type(self.first).__name__}: {error}")
             except MemoryError:
                 result = Result(Status.OUT_OF_MEMORY)
-                own.note("crash", f"{type(self.first).__name__} ran out of memory")
+                own.journal.note("crash", f"{type(self.first).__name__} ran out of memory")
             if not is_final(result):
                 go.set()
                 thread.join()
@@ -72,16 +72,16 @@ class Race:
             rivals.cancel()
             go.set()
             thread.join()
-            budget.events += own.events
+            budget.journal.events += own.journal.events
         if is_final(result):
             return result
-        budget.events += rivals.events
+        budget.journal.events += rivals.journal.events
         if isinstance(outcome := outcomes[0], Exception):
             raise outcome
         if crash and not is_final(outcome):
             raise crash
         if outcome.status == Status.SOLVED:
-            budget.note("race", f"{type(self.second).__name__} solved the whole problem first")
+            budget.journal.note("race", f"{type(self.second).__name__} solved the whole problem first")
         return outcome
 
     def _in_turn(self, problem: Problem, budget: Budget) -> Result:

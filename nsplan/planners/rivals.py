@@ -30,7 +30,7 @@ class Rivals:
         result = attempt(Race(own, FastDownward(memory_mb=_DOWNWARD_MB)), problem, budget)
         if result.status != Status.OUT_OF_MEMORY:
             return result
-        budget.note("retry", "Fast Downward gets the memory that the others have left")
+        budget.journal.note("retry", "Fast Downward gets the memory that the others have left")
         return attempt(FastDownward(memory_mb=_DOWNWARD_MB + _KAIROS_MB), problem, budget)
 
 

@@ -77,7 +77,7 @@ class Route:
             result = attempt(planner, problem, budget.share(budget.remaining * self.share))
             if is_final(result) or not budget.remaining:
                 return result
-            budget.note("route", f"{type(planner).__name__}: {result.message or result.status}")
+            budget.journal.note("route", f"{type(planner).__name__}: {result.message or result.status}")
             failures.append(result)
         result = attempt(final, problem, budget)
         # Running out of time or memory says more than giving up does.

@@ -52,7 +52,7 @@ class Sequential:
             )
         if result.plan is None:
             return result
-        with budget.stage("schedule"):
+        with budget.journal.stage("schedule"):
             steps = [resolve(problem, step) for step in result.plan]
             timings = _earliest(problem, steps, _durations(timeless, steps))
             plan = TimedPlan(zip(steps, timings, strict=True))

@@ -50,7 +50,9 @@ class Share:
             subgoals.append(Subgoal(goal, Plan(done.steps), "+".join(dict.fromkeys(done.origins))))
             origins += done.origins
         if not team.simulator.holds(problem.goal):
-            budget.note("fallback", "the work could not be shared; planning for the whole goal at once")
+            budget.journal.note(
+                "fallback", "the work could not be shared; planning for the whole goal at once"
+            )
             return attempt(default_planner(), problem, budget)
         plan = Plan(step for subgoal in subgoals for step in subgoal.plan)
         return Result(Status.SOLVED, plan, origins=tuple(origins), subgoals=tuple(subgoals))

@@ -1,28 +1,12 @@
 """Things to act in."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from nsplan._lazy import exports
+# __init__.pyi lists the names. Each loads on first use.
+__getattr__, _, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = sorted({*_names} - {"household", "warehouse"})
 
-if TYPE_CHECKING:
-    from nsplan.worlds.household import VirtualHome
-    from nsplan.worlds.kitchen import Kitchen
-    from nsplan.worlds.sorting import Sorting
-    from nsplan.worlds.symbolic import SymbolicWorld
-    from nsplan.worlds.tabletop import Tabletop
-else:
-    __getattr__ = exports(
-        globals(),
-        {
-            "Kitchen": "kitchen",
-            "Sorting": "sorting",
-            "SymbolicWorld": "symbolic",
-            "Tabletop": "tabletop",
-            "VirtualHome": "household",
-            "household": "",
-            "warehouse": "",
-        },
-        optional=["Tabletop"],
-    )
 
-__all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop", "VirtualHome"]
+def __dir__() -> list[str]:
+    # `help` loads every name that is listed here, and the tabletop needs an extra.
+    return sorted({*globals(), *_names} - {"Tabletop"})

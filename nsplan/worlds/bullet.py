@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from nsplan._lazy import needing
 from nsplan.errors import InfrastructureError, InputError
+from nsplan.extras import needing
 
 with needing("sim", "A PyBullet world"):
     import numpy as np

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from nsplan.budget import Budget, Event, OutOfTime
+from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, ReplyCutOffError
+from nsplan.events import Event
 from nsplan.files import PathLike
 from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
@@ -138,14 +139,14 @@ class _Planner:
         self._budget = Budget(timeout)
         shown, relevance = self._examples()
         try:
-            with self._budget.stage("plan"):
+            with self._budget.journal.stage("plan"):
                 status = self._plan(shown) if relevance >= self.method.relevance else "no-fit"
         except OutOfTime:
             status = "timeout"
         if status == "no-fit" or (not self.choices and status != "timeout"):
             status = "no-fit"
             self.warnings[f"none of the {len(self.actions)} actions fits this task"] = None
-        events = *self._budget.events, Event("match", "", self._matching)
+        events = *self._budget.journal.events, Event("match", "", self._matching)
         names = tuple(demonstration.task for demonstration in shown)
         return ZeroShotPlan(self.task, status, tuple(self.choices), names, tuple(self.warnings), events)
 

@@ -6,8 +6,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from nsplan import markup
-from nsplan.budget import Event
+from nsplan.display import as_html
+from nsplan.events import Event
 
 _FORMAT = 1
 
@@ -59,10 +59,4 @@ class ZeroShotPlan:
         ]
         return "\n".join([f"{self.task}: {self.status}", *lines, *(f"warning: {w}" for w in self.warnings)])
 
-    def _repr_html_(self) -> str:
-        header = "step", "sample", "similarity", "log-probability", "score", "origin"
-        return markup.page(
-            f"{self.task}: {self.status}",
-            markup.table(header, [list(vars(choice).values()) for choice in self.choices]),
-            markup.items(self.warnings),
-        )
+    _repr_html_ = as_html

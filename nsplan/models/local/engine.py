@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from nsplan._lazy import needing
 from nsplan.errors import ModelError, ModelTimeoutError, NsplanError, PromptTooLongError, ReplyCutOffError
+from nsplan.extras import needing
 from nsplan.models.local import conversion, hub
 from nsplan.models.local.description import Description
 from nsplan.models.local.draft import Draft

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from nsplan._lazy import needing
 from nsplan.errors import InputError
+from nsplan.extras import needing
 from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Reply, Request
 

@@ -76,12 +76,12 @@ class Decompose:
         progress = Progress(self._subproblems(problem, budget))
         reach = progress.reach if self.split else progress.reach_at_once
         proposed = self._proposer.propose(problem, budget) if self._proposer else None
-        with budget.stage("decompose") as details:
+        with budget.journal.stage("decompose") as details:
             solved = proposed is not None and all(map(reach, _cumulative(proposed, progress)))
             if not solved and self._proposer:
                 if not self.fallback:
                     return Result(Status.GAVE_UP, message="the model's subgoals did not lead to the goal")
-                budget.note(
+                budget.journal.note(
                     "fallback", "the model's subgoals did not lead to the goal; planning without them"
                 )
                 progress.undo(len(progress.segments))
@@ -92,7 +92,9 @@ class Decompose:
         if last_resort is None or (not self.fallback and self.split):
             return Result(Status.GAVE_UP, message="decomposition met a dead end")
         if self.split:
-            budget.note("fallback", "decomposition met a dead end; planning for the whole goal at once")
+            budget.journal.note(
+                "fallback", "decomposition met a dead end; planning for the whole goal at once"
+            )
         return attempt(last_resort, problem, budget)
 
     def _subproblems(self, problem: Problem, budget: Budget) -> Subproblems:

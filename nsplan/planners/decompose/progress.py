@@ -69,7 +69,7 @@ class Progress:
             self.subproblems.release()
             if stuck is None:
                 return True
-            self.budget.note("dead end", f"no way to {stuck} was found")
+            self.budget.journal.note("dead end", f"no way to {stuck} was found")
             self.undo(len(self.segments) - start)
             alike = agenda.likeness(stuck)
             reordered = sorted(goals, key=lambda goal: (agenda.likeness(goal) != alike, goal != stuck))
@@ -97,7 +97,7 @@ class Progress:
         reached = reached and self._work_through(agenda, goals, start) is None
         self.subproblems.release()
         if not reached:
-            self.budget.note("dead end", "taking the goals in layers did not reach them all")
+            self.budget.journal.note("dead end", "taking the goals in layers did not reach them all")
             self.undo(len(self.segments) - start)
         return reached
 
@@ -171,7 +171,9 @@ class Progress:
             self.undo(count)
             item = Item((*self.subproblems.release_broken(), *item.goals))
             if self._record(item, self.subproblems.search(item.goals), mark):
-                self.budget.note("backtrack", f"merged {len(item.goals)} goals to get past a dead end")
+                self.budget.journal.note(
+                    "backtrack", f"merged {len(item.goals)} goals to get past a dead end"
+                )
                 return True
         return False
 

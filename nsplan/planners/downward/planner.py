@@ -62,7 +62,7 @@ class FastDownward:
             raise InputError("give Fast Downward either an alias or optimal=True, not both")
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        with budget.priority():
+        with budget.threads.priority():
             return self._solve(problem, budget)
 
     def _solve(self, problem: Problem, budget: Budget) -> Result:

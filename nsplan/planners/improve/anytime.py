@@ -34,7 +34,7 @@ _REPLAY_SECONDS = 2
 def improved(problem: Problem, result: Result, seconds: float, budget: Budget, race: bool) -> Result:
     """A result whose plan is valid and no worse. Without `race`, a classical problem uses one core."""
     assert result.plan is not None
-    with budget.stage("improve") as details:
+    with budget.journal.stage("improve") as details:
         if problem.features <= {Feature.CONSTRAINTS}:
             known = Plan(resolve(problem, step) for step in result.plan)
             candidates = _classical(without_constraints(problem), known, budget.share(seconds), race)
@@ -75,7 +75,7 @@ def _classical(problem: Problem, plan: Plan, budget: Budget, race: bool) -> Cand
     try:
         return candidates + [("fast-downward", found) for found in (rival.result() if rival else ())]
     except NsplanError as error:
-        budget.note("crash", f"FastDownward: {error}")
+        budget.journal.note("crash", f"FastDownward: {error}")
         return candidates
 
 
@@ -105,10 +105,12 @@ def _beyond_classical(problem: Problem, budget: Budget) -> Candidates:
     from nsplan.planners.kairos.program import packaged_program
 
     if (program := packaged_program()) is None:
-        budget.note("fallback", "only Kairos improves plans with time or numbers, and it is not installed")
+        budget.journal.note(
+            "fallback", "only Kairos improves plans with time or numbers, and it is not installed"
+        )
         return []
     try:
         return [("kairos", plan) for plan in kairos_plans(program, problem, budget)]
     except NsplanError as error:
-        budget.note("crash", f"Kairos: {error}")
+        budget.journal.note("crash", f"Kairos: {error}")
         return []

@@ -36,7 +36,7 @@ def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) 
     bound = min(round(objective(whole, known)), _LARGEST_BOUND)
     searches = ",".join(f"lazy_wastar([hff,hlm],preferred=[hff,hlm],w={weight})" for weight in _WEIGHTS)
     search = _SEARCH.format(searches=searches, bound=bound)
-    with budget.priority(), _exported(whole) as folder:
+    with budget.threads.priority(), _exported(whole) as folder:
         options = limits.limit_arguments(None, budget.remaining, None)
         code = run(driver, [*options, *_FILES, "--search", search], folder, budget)
         if code in _FAILURES:

@@ -37,7 +37,7 @@ def polished(problem: Problem, result: Result, budget: Budget) -> Result:
     before, after = objective(problem, plan), objective(problem, improver.steps)
     if after >= before:
         return result
-    budget.note("improve", f"from {before:g} to {after:g}")
+    budget.journal.note("improve", f"from {before:g} to {after:g}")
     return with_plan(result, Plan(improver.steps), "improve")
 
 

@@ -61,7 +61,7 @@ class Kairos:
     def solve(self, problem: Problem, budget: Budget) -> Result:
         budget, fault = budget.share(self.timeout), ""
         for seed, epsilon in enumerate((self.epsilon, self.epsilon * _WIDER)):
-            with budget.priority():
+            with budget.threads.priority():
                 result = self._search(problem, epsilon, seed, budget)
             if result.plan is None:
                 if fault and result.status != Status.TIMEOUT:
@@ -71,7 +71,7 @@ class Kairos:
                 if verdict := validate(problem, plan):
                     return solved_by("kairos", plan)
                 fault = fault or f"Kairos returned a plan that is {verdict}"
-            budget.note("retry", fault)
+            budget.journal.note("retry", fault)
         raise PlannerError(fault)
 
     def _search(self, problem: Problem, epsilon: float, seed: int, budget: Budget) -> Result:

@@ -36,5 +36,5 @@ class LiftedFirst:
             result = attempt(lifted, problem, budget.share(budget.remaining / 2))
             if is_final(result):
                 return result
-            budget.note("route", f"Lifted: {result.message}")
+            budget.journal.note("route", f"Lifted: {result.message}")
         return attempt(self.planner, problem, budget)

@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from nsplan.budget import Budget, Link
+from nsplan.budget import Budget
 from nsplan.errors import InputError
+from nsplan.events import SampledStep
 from nsplan.pddl import Atom, Problem, Step
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.validator import resolve
@@ -57,14 +58,14 @@ class SampleGraph:
     def facts(self, state: State) -> frozenset[Atom]:
         return self.problem.init ^ {Atom(*fact) for fact in state}
 
-    def links(self, path: Iterable[Step]) -> tuple[Link, ...]:
+    def links(self, path: Iterable[Step]) -> tuple[SampledStep, ...]:
         """The edges, with those of this path marked."""
         numbers, taken, state = {state: n for n, state in enumerate(self.paths())}, set(), ROOT
         for step in path:
             taken.add((state, step))
             state = self.edges[state][step].target
         return tuple(
-            Link(number, numbers[edge.target], str(step), (source, step) in taken)
+            SampledStep(number, numbers[edge.target], str(step), (source, step) in taken)
             for source, number in numbers.items()
             for step, edge in self.edges[source].items()
         )

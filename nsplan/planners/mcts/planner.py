@@ -60,17 +60,17 @@ class MCTS:
             for plan in self._writer.sample(problem, self.samples, self.temperature, seed, budget):
                 graph.add(plan)
             if (path := tree_search(graph, self.exploration, budget)) is not None:
-                budget.note("mcts", "the samples reach the goal", graph.links(path))
+                budget.journal.note("mcts", "the samples reach the goal", graph.links(path))
                 return solved_by("mcts", Plan(prefix + path))
             paths = graph.paths()
             # The start comes last: the point is to use what the model got right.
             ranked = sorted(paths, key=lambda state: (state == ROOT, graph.unmet[state], -len(paths[state])))
             if bridged := self._bridged(graph, ranked[:_BRIDGEHEADS], paths, budget):
-                budget.note("mcts", "search goes on from a sampled state", graph.links(bridged[0]))
+                budget.journal.note("mcts", "search goes on from a sampled state", graph.links(bridged[0]))
                 sampled, rest = prefix + bridged[0], bridged[1]
                 origins = ("mcts",) * len(sampled) + ("bridge",) * len(rest)
                 return Result(Status.SOLVED, Plan(sampled + rest), origins=origins)
-            budget.note("mcts", "no sample reaches the goal", graph.links(()))
+            budget.journal.note("mcts", "no sample reaches the goal", graph.links(()))
             if graph.unmet[ranked[0]] <= graph.unmet[ROOT]:
                 prefix += paths[ranked[0]]
                 problem = replace(problem, init=graph.facts(ranked[0]))

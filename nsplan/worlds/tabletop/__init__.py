@@ -1,6 +1,6 @@
 """A robot arm at a table of blocks and bowls or your own objects, under physics. Needs the `sim` extra."""
 
-from nsplan._lazy import needing
+from nsplan.extras import needing
 
 with needing("sim", "The tabletop"):
     from nsplan.worlds.tabletop.cluttered import ClutteredTabletop

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from nsplan import markup, solving
+from nsplan import solving
+from nsplan.analysis.scheduling import Schedule, schedule
 from nsplan.budget import Budget
-from nsplan.execution.scheduling import Schedule, schedule
+from nsplan.display import as_html
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
 from nsplan.planners.search.planner import Search
@@ -54,8 +55,7 @@ class Solution:
     def __repr__(self) -> str:
         return f"<Solution: {self.message or repr(self.schedule)[1:-1]}>"
 
-    def _repr_html_(self) -> str:
-        return self.schedule._repr_html_() if self.schedule else markup.page(self.message)
+    _repr_html_ = as_html
 
 
 def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> Solution:
@@ -73,7 +73,9 @@ def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> S
     best = min(solutions, key=lambda solution: solution.schedule.makespan if solution.schedule else math.inf)
     if best.solved or len(site.robots) * len(site.routes) > _MAX_SEARCHED:
         return best
-    budget.note("fallback", "sharing the routes breaks a rule; searching with the rules as constraints")
+    budget.journal.note(
+        "fallback", "sharing the routes breaks a rule; searching with the rules as constraints"
+    )
     searched = solving.solve_within(constrained(site), Search(), budget)
     if searched.plan is None:
         return best

@@ -1,0 +1,90 @@
+from . import domains as domains
+from . import errors as errors
+from . import evaluation as evaluation
+from . import execution as execution
+from . import generators as generators
+from . import interop as interop
+from . import models as models
+from . import pddl as pddl
+from . import perception as perception
+from . import planners as planners
+from . import worlds as worlds
+from .alternatives import why_not
+from .analysis.diagnosis import check
+from .errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError, Stop
+from .execution import (
+    CodedSkills,
+    Conversation,
+    Episode,
+    Observation,
+    Outcome,
+    Schedule,
+    Skills,
+    World,
+    execute,
+    monologue,
+    run,
+    schedule,
+)
+from .execution.asynchronous import execute_async, run_async
+from .explaining.stepping import applicable, apply
+from .language.formulation import Formulation
+from .learning.drafting import draft_domain
+from .learning.from_traces import learn_domain
+from .learning.refining import refine_domain
+from .learning.result import DomainResult
+from .pddl import Atom, Plan, Problem, Step, Verdict, load, parse, validate
+from .pipeline import formulate, plan
+from .planners.feasible import Infeasible
+from .result import Result, Status
+from .solving import solve
+from .zero_shot import ZeroShotPlan, zero_shot_plan
+
+__version__: str
+__all__ = [
+    "Atom",
+    "CodedSkills",
+    "Conversation",
+    "DomainResult",
+    "Episode",
+    "Finding",
+    "Formulation",
+    "Infeasible",
+    "InfrastructureError",
+    "InputError",
+    "NsplanError",
+    "Observation",
+    "Outcome",
+    "PDDLError",
+    "Plan",
+    "Problem",
+    "Result",
+    "Schedule",
+    "Skills",
+    "Status",
+    "Step",
+    "Stop",
+    "Verdict",
+    "World",
+    "ZeroShotPlan",
+    "applicable",
+    "apply",
+    "check",
+    "draft_domain",
+    "execute",
+    "execute_async",
+    "formulate",
+    "learn_domain",
+    "load",
+    "monologue",
+    "parse",
+    "plan",
+    "refine_domain",
+    "run",
+    "run_async",
+    "schedule",
+    "solve",
+    "validate",
+    "why_not",
+    "zero_shot_plan",
+]

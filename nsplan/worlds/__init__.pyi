@@ -1,0 +1,9 @@
+from . import household as household
+from . import warehouse as warehouse
+from .household import VirtualHome
+from .kitchen import Kitchen
+from .sorting import Sorting
+from .symbolic import SymbolicWorld
+from .tabletop import Tabletop
+
+__all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop", "VirtualHome"]
