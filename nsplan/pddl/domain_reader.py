@@ -10,7 +10,7 @@ from nsplan.pddl.costs import cost_counter, counter_name, mentions
 from nsplan.pddl.effects import EffectReader
 from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import Reader, parenthesized
+from nsplan.pddl.reading import FormulaReader, parenthesized
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
 from nsplan.pddl.temporal import DurativeAction
@@ -33,7 +33,7 @@ _ACTION_KEYS = (":parameters", ":precondition", ":effect")
 _DURATIVE_KEYS = (":parameters", ":duration", ":condition", ":effect")
 
 
-class DomainReader(Reader):
+class DomainReader(FormulaReader):
     states_facts = False
 
     def __init__(self, source: Source, strict: bool = True) -> None:

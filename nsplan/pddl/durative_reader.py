@@ -22,7 +22,7 @@ from nsplan.pddl.formulas import (
     conjunction,
     terms,
 )
-from nsplan.pddl.reading import ELAPSED, Reader
+from nsplan.pddl.reading import ELAPSED, FormulaReader
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Word, show
 from nsplan.pddl.temporal import DurativeAction
@@ -57,7 +57,7 @@ def _rate(amount: Node) -> Node | None:
 class DurativeReader:
     """Reads one action."""
 
-    def __init__(self, reader: Reader, derived: set[str]) -> None:
+    def __init__(self, reader: FormulaReader, derived: set[str]) -> None:
         self.reader = reader
         self.numbers = count(1)
         self.effects = {time: EffectReader(reader, derived) for time in _TIMES}

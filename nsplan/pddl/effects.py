@@ -9,13 +9,13 @@ from nsplan.pddl.actions import Assignment
 from nsplan.pddl.costs import counter_name, is_assignment
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.formulas import TRUE, And, Atom, Formula, Parameter
-from nsplan.pddl.reading import COMPARISONS, Reader, parenthesized
+from nsplan.pddl.reading import COMPARISONS, FormulaReader, parenthesized
 from nsplan.pddl.sections import UNSUPPORTED, number
 from nsplan.pddl.syntax import Group, Node, Word, show
 from nsplan.pddl.values import Effect, FrozenDict
 
 
-def as_term(reader: Reader, node: Node) -> Group:
+def as_term(reader: FormulaReader, node: Node) -> Group:
     """A function's term, with the parentheses that a bare name lacks."""
     if isinstance(node, Word):
         reader.tolerate(node, f"{show(node)!r} needs parentheses", f"read as ({show(node)})")
@@ -25,7 +25,7 @@ def as_term(reader: Reader, node: Node) -> Group:
 class EffectReader:
     """Flattens one action's nested `forall` and `when` into a list of effects."""
 
-    def __init__(self, reader: Reader, derived: set[str], cost_name: str | None = None) -> None:
+    def __init__(self, reader: FormulaReader, derived: set[str], cost_name: str | None = None) -> None:
         self.reader, self.derived, self.cost_name = reader, derived, cost_name
         self.costs: list[float | Atom] = []
         self.changes: defaultdict[

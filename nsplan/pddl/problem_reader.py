@@ -8,7 +8,7 @@ from nsplan.pddl.costs import counter_name, is_assignment, mentions, with_cost_a
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.effects import as_term
 from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
-from nsplan.pddl.reading import Reader, parenthesized
+from nsplan.pddl.reading import FormulaReader, parenthesized
 from nsplan.pddl.sections import number
 from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
 from nsplan.pddl.temporal import TimedLiteral
@@ -17,7 +17,7 @@ from nsplan.pddl.values import TOTAL_COST, FrozenDict, Metric, Problem
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
 
 
-class ProblemReader(Reader):
+class ProblemReader(FormulaReader):
     takes_runs = True
 
     def read(self) -> Problem:

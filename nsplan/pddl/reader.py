@@ -11,7 +11,7 @@ from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.domain_reader import DomainReader
 from nsplan.pddl.formulas import Atom, Formula, conjunction
 from nsplan.pddl.problem_reader import ProblemReader
-from nsplan.pddl.reading import Reader, parenthesized
+from nsplan.pddl.reading import FormulaReader, parenthesized
 from nsplan.pddl.sections import number, raise_errors
 from nsplan.pddl.syntax import Group, Source, Word, parse_nodes, show
 from nsplan.pddl.values import Domain, Problem
@@ -84,8 +84,8 @@ def parse_value(problem: Problem, text: str) -> tuple[Atom, float] | None:
     return term, value or 0
 
 
-def _reader(problem: Problem, text: str, role: str) -> Reader:
-    reader = Reader(_text(text, role), problem.domain)
+def _reader(problem: Problem, text: str, role: str) -> FormulaReader:
+    reader = FormulaReader(_text(text, role), problem.domain)
     reader.object_types.update(problem.objects)
     reader.objects.spellings.update(problem.spellings)
     return reader

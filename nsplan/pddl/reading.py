@@ -40,7 +40,7 @@ def parenthesized(node: Node) -> Group:
     return term
 
 
-class Reader(AtomReader):
+class FormulaReader(AtomReader):
     # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
     built_in: Sequence[Atom] = ()
 
