@@ -10,7 +10,7 @@ from nsplan.explaining.conflicts import Requirement, asking, narrowed, out_of_re
 from nsplan.explaining.forcing import forced, step_or_condition
 from nsplan.explaining.wording import Wording, joined, wording_of
 from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, validate
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.formulas import conjuncts
 from nsplan.pddl.steps import precondition
 from nsplan.pddl.verdicts import rounded

@@ -11,8 +11,8 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.foreign import as_problem
-from nsplan.pddl.reader import parse_constraints
+from nsplan.pddl.conversion import as_problem
+from nsplan.pddl.parser import parse_constraints
 from nsplan.pddl.temporal import TimedPlan
 from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner

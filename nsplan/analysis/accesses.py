@@ -19,8 +19,8 @@ from nsplan.pddl.formulas import (
     terms,
     terms_in,
 )
+from nsplan.pddl.model import Action, Domain
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Action, Domain
 
 # A constraint with more instances than this is watched as a whole.
 _MAX_INSTANCES = 50_000

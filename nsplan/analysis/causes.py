@@ -10,7 +10,7 @@ from nsplan.analysis.landmarks import ANY, Achiever, achievers
 from nsplan.analysis.plausibility import Plausibility
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Facts
+from nsplan.pddl.database import Facts
 from nsplan.pddl.operators import rule_operators
 
 # A chain may change predicate this often; along one predicate, as over a map, it may run much further.

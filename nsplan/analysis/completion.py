@@ -8,7 +8,7 @@ from itertools import islice, product
 from nsplan.analysis.kinds import kinds
 from nsplan.analysis.regularities import Regularities
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 
 
 class Occupancy:

@@ -20,7 +20,7 @@ from nsplan.display import as_html
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import Finding, InputError
 from nsplan.pddl import Atom, Domain, Not, Problem
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.simulator import Simulator

@@ -9,7 +9,7 @@ from functools import cached_property
 from nsplan.analysis.invariants import Invariant
 from nsplan.analysis.regularities import groups
 from nsplan.pddl import Problem
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 from nsplan.pddl.formulas import literals, objects_in, required_atoms
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from nsplan.budget import checkpoint
 from nsplan.pddl import Action, Atom, Domain, Not
 from nsplan.pddl.caching import per_domain
-from nsplan.pddl.facts import Facts, Row, picker
+from nsplan.pddl.database import Facts, Row, picker
 from nsplan.pddl.formulas import conjuncts, required_atoms
 
 _MAX_CHECKS = 20_000

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Domain, Problem
 from nsplan.pddl.caching import per_domain
-from nsplan.pddl.facts import Facts, Query
+from nsplan.pddl.database import Facts, Query
 from nsplan.pddl.operators import Operator, operators
 
 ANY = "?"

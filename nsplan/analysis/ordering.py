@@ -10,7 +10,7 @@ from nsplan.analysis.invariants import Invariant
 from nsplan.analysis.landmarks import ANY, achievers, landmarks
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Domain, Formula, Problem
-from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.database import Facts, Row
 
 _MAX_MERGED = 4
 

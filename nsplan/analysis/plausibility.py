@@ -11,7 +11,7 @@ from nsplan.analysis.kinds import kinds
 from nsplan.analysis.landmarks import ANY
 from nsplan.analysis.regularities import Regularities, cycle, groups
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.database import Facts, Row
 
 _MAX_INSTANCES = 200
 

@@ -10,7 +10,7 @@ from itertools import islice, product
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Domain, Problem, Step
 from nsplan.pddl.caching import per_domain
-from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.database import Facts, Row
 from nsplan.pddl.operators import Operator, operators, rule_operators
 
 # From here on, a poor order of joins costs more than choosing a good one.

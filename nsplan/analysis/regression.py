@@ -28,8 +28,8 @@ from nsplan.pddl.formulas import (
     required_atoms,
     terms_in,
 )
+from nsplan.pddl.model import Domain, Rule
 from nsplan.pddl.numeric import ASSIGNMENTS
-from nsplan.pddl.values import Domain, Rule
 
 _Update = tuple[Atom, Effect, Assignment]
 

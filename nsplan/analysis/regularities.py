@@ -11,7 +11,7 @@ from nsplan.analysis.invariants import Invariant, invariants
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.analysis.roles import Roles
 from nsplan.pddl import Atom, Domain, Problem
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 from nsplan.pddl.formulas import OBJECT
 
 _MAX_KEYS = 100_000

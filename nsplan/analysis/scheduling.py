@@ -15,7 +15,7 @@ from nsplan.display import as_gantt_chart, as_html
 from nsplan.errors import InputError
 from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Plan, Problem, Step, validate
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.temporal import TimedPlan
 from nsplan.pddl.validator import resolve

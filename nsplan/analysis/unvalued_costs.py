@@ -9,7 +9,7 @@ from nsplan.analysis.reachability import reach
 from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Atom, Problem, Step
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 from nsplan.pddl.formulas import required_atoms
 
 _MAX_SHOWN = 4

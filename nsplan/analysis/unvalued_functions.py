@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from nsplan.analysis.symptoms import Symptom
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Domain, Problem, Step
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 from nsplan.pddl.formulas import DURATION, Comparison, conjuncts, terms, terms_in
 
 _KIND = "missing-value"

@@ -11,8 +11,8 @@ from dataclasses import replace
 from nsplan.pddl import Action, And, Atom, Formula, Problem
 from nsplan.pddl.actions import Assignment
 from nsplan.pddl.formulas import Comparison, Expression, Operation, conjuncts
+from nsplan.pddl.model import Domain, FrozenDict
 from nsplan.pddl.numeric import TOLERANCE
-from nsplan.pddl.values import Domain, FrozenDict
 
 # For each function, the factor on what a step uses of it.
 Margin = Mapping[str, float]

@@ -11,7 +11,7 @@ from nsplan.execution.prediction import Prediction
 from nsplan.execution.trajectory import Trajectory
 from nsplan.pddl import Atom
 from nsplan.pddl.numeric import TOLERANCE
-from nsplan.pddl.reader import parse_value
+from nsplan.pddl.parser import parse_value
 
 
 def is_reading(fact: object) -> bool:

@@ -12,9 +12,9 @@ from nsplan.execution.course import Course
 from nsplan.execution.trajectory import Trajectory
 from nsplan.pddl import Action, And, Atom, Formula, Problem, Step
 from nsplan.pddl.actions import Effect
+from nsplan.pddl.model import FrozenDict
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.temporal import TimedPlan, Timing
-from nsplan.pddl.values import FrozenDict
 
 _IDLE = Atom("nsplan-idle")
 

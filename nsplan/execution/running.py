@@ -24,7 +24,7 @@ from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike
 from nsplan.pddl import And, Atom, Plan, Problem, Step
 from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.validator import resolved
 from nsplan.pipeline import Options
 from nsplan.planners import Planner

@@ -12,12 +12,12 @@ from nsplan.pddl.durations import duration_of
 from nsplan.pddl.flows import rates
 from nsplan.pddl.formulas import DURATION, Atom
 from nsplan.pddl.happenings import Point
+from nsplan.pddl.model import Problem, Step
 from nsplan.pddl.monitor import Monitor, instances
 from nsplan.pddl.numeric import TOLERANCE, assigned
 from nsplan.pddl.simulator import NUMBER, Simulator
 from nsplan.pddl.steps import binding_of
 from nsplan.pddl.temporal import DurativeAction
-from nsplan.pddl.values import Problem, Step
 
 Pending = Mapping[Constraint, Constraint]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nsplan.errors import InputError
 from nsplan.pddl import Constraint, Feature, Problem, Step
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.simulator import Simulator

@@ -14,7 +14,7 @@ from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggered
 
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl import Problem, Step, TimedPlan
-from nsplan.pddl.foreign import as_problem, pddl_name
+from nsplan.pddl.conversion import as_problem, pddl_name
 from nsplan.pddl.monitor import instances
 
 _FINEST_DIVISION = 10**6

@@ -8,8 +8,8 @@ from itertools import islice, pairwise, product
 
 from nsplan.language.asking import Rejected
 from nsplan.pddl import Domain, Problem
+from nsplan.pddl.formula_reader import Reader
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import Reader
 from nsplan.pddl.syntax import Source, parse_nodes
 
 _MAX_EXPANSION = 200_000

@@ -13,7 +13,7 @@ from nsplan.events import Event
 from nsplan.pddl import Formula, Problem
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.values import FrozenDict
+from nsplan.pddl.model import FrozenDict
 
 _FORMAT = 1
 

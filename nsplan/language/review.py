@@ -13,7 +13,7 @@ from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
 from nsplan.pddl import Formula
 from nsplan.pddl.formulas import objects_in
-from nsplan.pddl.values import FrozenDict
+from nsplan.pddl.model import FrozenDict
 
 _MAX_SHOWN = 10
 

@@ -20,7 +20,7 @@ from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import OBJECT, bind, conjuncts, value_text
-from nsplan.pddl.reader import parse_constraints
+from nsplan.pddl.parser import parse_constraints
 
 _MAX_SHOWN = 10
 

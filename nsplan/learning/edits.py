@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from nsplan.pddl import Action, And, Atom, Domain, Effect, Formula, Not
 from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.values import FrozenDict
+from nsplan.pddl.model import FrozenDict
 
 
 class Edit(NamedTuple):

@@ -12,7 +12,7 @@ from nsplan.learning.hypotheses import successes
 from nsplan.learning.trials import Trial
 from nsplan.pddl import Action, And, Atom, Domain, Effect, Formula, Not, Problem, Step
 from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.values import FrozenDict
+from nsplan.pddl.model import FrozenDict
 from nsplan.planners import Search
 from nsplan.result import Status
 

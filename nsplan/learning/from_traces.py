@@ -15,7 +15,7 @@ from nsplan.learning.safe_models import ActionModel, noisy_model, safe_model
 from nsplan.learning.traces import TraceLike, transitions
 from nsplan.pddl import And, Formula, parse_domain
 from nsplan.pddl.formulas import Not
-from nsplan.pddl.values import Action, Effect, FrozenDict
+from nsplan.pddl.model import Action, Effect, FrozenDict
 
 _MAX_NOISE = 0.5
 

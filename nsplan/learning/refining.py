@@ -18,7 +18,7 @@ from nsplan.learning.hypotheses import shown_edits, successes, suspects
 from nsplan.learning.result import DomainResult
 from nsplan.learning.trials import Laboratory, OutOfSteps
 from nsplan.pddl import Domain, Plan, Problem
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.planners import Planner
 from nsplan.planners.default import default_planner
 from nsplan.solving import solve_within

@@ -16,11 +16,11 @@ from nsplan.pddl.formulas import (
     Or,
     Parameter,
 )
+from nsplan.pddl.model import Action, Domain, Effect, Metric, Plan, Problem, Step
+from nsplan.pddl.parser import load, load_domain, parse, parse_condition, parse_constraints, parse_domain
 from nsplan.pddl.plan_reader import parse_plan
-from nsplan.pddl.reader import load, load_domain, parse, parse_condition, parse_constraints, parse_domain
 from nsplan.pddl.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
 from nsplan.pddl.validator import Verdict, validate
-from nsplan.pddl.values import Action, Domain, Effect, Metric, Plan, Problem, Step
 
 __all__ = [
     "Action",

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from nsplan.pddl.declarations import MAX_VARIABLES, DeclarationReader, Scope
 from nsplan.pddl.formulas import Atom, Parameter, type_text
+from nsplan.pddl.model import Domain
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
-from nsplan.pddl.values import Domain
 
 # An object or variable, and its types.
 _Term = tuple[str, tuple[str, ...]]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar, cast
 
-from nsplan.pddl.values import Domain
+from nsplan.pddl.model import Domain
 
 T = TypeVar("T")
 

@@ -20,7 +20,7 @@ from nsplan.pddl.formulas import (
     required_atoms,
     terms_in,
 )
-from nsplan.pddl.values import Domain, Rule
+from nsplan.pddl.model import Domain, Rule
 
 _MAX_ALTERNATIVES = 32
 

@@ -12,9 +12,9 @@ from dataclasses import replace
 
 from nsplan.pddl.actions import Action, Assignment, Effect
 from nsplan.pddl.formulas import DURATION, TRUE, Atom, Comparison, Expression, Formula, Operation, conjunction
+from nsplan.pddl.model import Domain
 from nsplan.pddl.regression import FALSE, Regression, Types, negated, substitute, updated
 from nsplan.pddl.temporal import DurativeAction
-from nsplan.pddl.values import Domain
 
 _PREFERRED_BOUNDS = ("=", ">=", ">", "<=", "<")
 _OPPOSITE = {"increase": "decrease", "decrease": "increase"}

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from nsplan.pddl.actions import Action, Assignment, Effect
+from nsplan.pddl.formula_reader import COMPARISONS, OPERATORS, parenthesized
 from nsplan.pddl.formulas import Atom
+from nsplan.pddl.model import TOTAL_COST, Domain, FrozenDict
 from nsplan.pddl.names import Names
 from nsplan.pddl.numeric import ASSIGNMENTS
-from nsplan.pddl.reading import COMPARISONS, OPERATORS, parenthesized
 from nsplan.pddl.sections import number
 from nsplan.pddl.syntax import Group, Node, Word
-from nsplan.pddl.values import TOTAL_COST, Domain, FrozenDict
 
 
 def counter_name(node: Node) -> str:

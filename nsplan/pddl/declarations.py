@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nsplan.pddl.formulas import OBJECT, Parameter
+from nsplan.pddl.model import Domain, FrozenDict
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import SectionReader
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
-from nsplan.pddl.values import Domain, FrozenDict
 
 # Variables in scope, by their lower-case names.
 Scope = Mapping[str, Parameter]

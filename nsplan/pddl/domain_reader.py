@@ -8,13 +8,13 @@ from dataclasses import replace
 from nsplan.pddl.actions import variant_name
 from nsplan.pddl.costs import cost_counter, counter_name, mentions
 from nsplan.pddl.effects import EffectReader
+from nsplan.pddl.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.formulas import OBJECT, TRUE, Parameter, literals
+from nsplan.pddl.model import TOTAL_COST, Action, Domain, FrozenDict, Rule
 from nsplan.pddl.names import Names
-from nsplan.pddl.reading import FormulaReader, parenthesized
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Source, Word, show
 from nsplan.pddl.temporal import DurativeAction
-from nsplan.pddl.values import TOTAL_COST, Action, Domain, FrozenDict, Rule
 
 MAX_TYPES = 2_000
 

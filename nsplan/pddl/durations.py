@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from nsplan.pddl.formulas import Comparison, bind_expression
+from nsplan.pddl.model import Step
 from nsplan.pddl.numeric import evaluate
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.steps import binding_of
-from nsplan.pddl.values import Step
 
 # By how much a duration may miss its bound.
 TOLERANCE = 0.0001

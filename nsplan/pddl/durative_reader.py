@@ -10,6 +10,7 @@ from nsplan.pddl.actions import Action
 from nsplan.pddl.costs import mentions
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.effects import EffectReader
+from nsplan.pddl.formula_reader import ELAPSED, FormulaReader
 from nsplan.pddl.formulas import (
     DURATION,
     TRUE,
@@ -22,11 +23,10 @@ from nsplan.pddl.formulas import (
     conjunction,
     terms,
 )
-from nsplan.pddl.reading import ELAPSED, FormulaReader
+from nsplan.pddl.model import FrozenDict
 from nsplan.pddl.sections import UNSUPPORTED
 from nsplan.pddl.syntax import Group, Node, Word, show
 from nsplan.pddl.temporal import DurativeAction
-from nsplan.pddl.values import FrozenDict
 
 _START, _THROUGHOUT, _END = _TIMES = ("at start", "over all", "at end")
 # For each time, what must hold then.

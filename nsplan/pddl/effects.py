@@ -8,11 +8,11 @@ from dataclasses import replace
 from nsplan.pddl.actions import Assignment
 from nsplan.pddl.costs import counter_name, is_assignment
 from nsplan.pddl.declarations import Scope
+from nsplan.pddl.formula_reader import COMPARISONS, FormulaReader, parenthesized
 from nsplan.pddl.formulas import TRUE, And, Atom, Formula, Parameter
-from nsplan.pddl.reading import COMPARISONS, FormulaReader, parenthesized
+from nsplan.pddl.model import Effect, FrozenDict
 from nsplan.pddl.sections import UNSUPPORTED, number
 from nsplan.pddl.syntax import Group, Node, Word, show
-from nsplan.pddl.values import Effect, FrozenDict
 
 
 def as_term(reader: FormulaReader, node: Node) -> Group:

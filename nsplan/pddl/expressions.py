@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from nsplan.pddl.facts import Picker, Row
+from nsplan.pddl.database import Picker, Row
 from nsplan.pddl.formulas import Atom, Comparison, Expression, Operation
 from nsplan.pddl.numeric import combine, relates
 

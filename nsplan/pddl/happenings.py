@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from nsplan.pddl.actions import Action, Assignment, Step
 from nsplan.pddl.formulas import And, Atom, Comparison, Forall, Formula
+from nsplan.pddl.model import Problem
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Problem
 from nsplan.pddl.verdicts import rounded
 from nsplan.pddl.watching import Pattern, Watchers, patterns
 

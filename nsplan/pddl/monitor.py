@@ -11,9 +11,9 @@ from itertools import product
 from nsplan.budget import checkpoint
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import Atom, Forall, Formula, Not, Parameter, conjuncts, normal_form
+from nsplan.pddl.model import Problem
 from nsplan.pddl.numeric import TOLERANCE
 from nsplan.pddl.simulator import Change, Simulator
-from nsplan.pddl.values import Problem
 from nsplan.pddl.watching import Pattern, Watchers, changed, patterns
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.caching import per_domain
+from nsplan.pddl.database import Facts, Picker, Query, picker
 from nsplan.pddl.expressions import Pattern, Test, Update, compile_comparison, compile_expression
-from nsplan.pddl.facts import Facts, Picker, Query, picker
 from nsplan.pddl.formulas import (
     And,
     Atom,
@@ -21,8 +21,8 @@ from nsplan.pddl.formulas import (
     normal_form,
     required_atoms,
 )
+from nsplan.pddl.model import Action, Domain, Effect, Rule
 from nsplan.pddl.numeric import ASSIGNMENTS
-from nsplan.pddl.values import Action, Domain, Effect, Rule
 
 
 class Join(NamedTuple):

@@ -6,8 +6,8 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from nsplan.pddl.model import Step
 from nsplan.pddl.plan_prose import CONNECTIVE, Doubt, Vocabulary
-from nsplan.pddl.values import Step
 
 # Invisible marks go, and the wide punctuation of East Asian keyboards becomes plain.
 _PLAIN = str.maketrans("\uff08\uff09\uff0c\uff1a", "(),:", "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nsplan.pddl.caching import per_domain
-from nsplan.pddl.values import Domain, Problem, Step
+from nsplan.pddl.model import Domain, Problem, Step
 
 CONNECTIVE = r"(?:and|then|next|finally|first(?:ly)?|second|third|last(?:ly)?|now|also|after(?:wards?| that))"
 

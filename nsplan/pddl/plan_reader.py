@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.files import MAX_FILE_BYTES
+from nsplan.pddl.conversion import as_step, package_of
 from nsplan.pddl.features import Feature
-from nsplan.pddl.foreign import as_step, package_of
+from nsplan.pddl.model import Plan, Problem, Step
 from nsplan.pddl.plan_lines import Line, content, read_line
 from nsplan.pddl.plan_prose import Doubt, Vocabulary
 from nsplan.pddl.plan_times import TimingError, timed_plan
 from nsplan.pddl.temporal import TimedPlan, Timing
-from nsplan.pddl.values import Plan, Problem, Step
 
 _WRAPPED = re.compile(r"\([\w\-\s]++\)")
 # A chat template may open the reasoning itself, so that only its end is in the reply.

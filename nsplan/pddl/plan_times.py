@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nsplan.pddl.durations import SEPARATION
+from nsplan.pddl.model import Plan, Problem, Step
 from nsplan.pddl.plan_lines import Line
 from nsplan.pddl.temporal import TimedPlan, Timing
-from nsplan.pddl.values import Plan, Problem, Step
 
 _FORM = "write each step as 0.000: (action argument …) [2.500]"
 # A number before a step is a time even without a colon, but `1.` and `1)` only count.

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from nsplan.pddl.costs import counter_name, is_assignment, mentions, with_cost_as_fluent
 from nsplan.pddl.declarations import Scope
 from nsplan.pddl.effects import as_term
+from nsplan.pddl.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
-from nsplan.pddl.reading import FormulaReader, parenthesized
+from nsplan.pddl.model import TOTAL_COST, FrozenDict, Metric, Problem
 from nsplan.pddl.sections import number
 from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
 from nsplan.pddl.temporal import TimedLiteral
-from nsplan.pddl.values import TOTAL_COST, FrozenDict, Metric, Problem
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
 

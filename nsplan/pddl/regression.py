@@ -24,8 +24,8 @@ from nsplan.pddl.formulas import (
     conjunction,
     disjuncts,
 )
+from nsplan.pddl.model import Domain
 from nsplan.pddl.numeric import ASSIGNMENTS
-from nsplan.pddl.values import Domain
 
 FALSE = Or()
 _Variables = tuple[Parameter, ...]

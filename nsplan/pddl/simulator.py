@@ -8,7 +8,7 @@ from typing import cast
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.clauses import Clause, clauses_by_stratum, dependencies
-from nsplan.pddl.facts import Facts, Query, Row
+from nsplan.pddl.database import Facts, Query, Row
 from nsplan.pddl.formulas import (
     And,
     Atom,
@@ -25,10 +25,10 @@ from nsplan.pddl.formulas import (
     normal_form,
     required_atoms,
 )
+from nsplan.pddl.model import Problem, Step
 from nsplan.pddl.numeric import assigned, combine, compares
 from nsplan.pddl.operators import Operator as Operator
 from nsplan.pddl.operators import operators as operators
-from nsplan.pddl.values import Problem, Step
 
 Binding = Mapping[str, str]
 # A predicate, its arguments, and whether the atom became true or false.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from nsplan.errors import InputError
 from nsplan.pddl.actions import written_name
 from nsplan.pddl.formulas import Atom, Formula, bind, type_text
+from nsplan.pddl.model import Action, Problem, Step
 from nsplan.pddl.names import Names
-from nsplan.pddl.values import Action, Problem, Step
 
 
 def resolve(problem: Problem, step: Step) -> Step:

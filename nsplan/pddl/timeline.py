@@ -16,12 +16,12 @@ from nsplan.pddl.durations import duration_of as duration_of
 from nsplan.pddl.flows import affected, rates
 from nsplan.pddl.formulas import DURATION, TRUE, And, Formula, bind, conjuncts
 from nsplan.pddl.happenings import Mutexes, Point
+from nsplan.pddl.model import Action, Effect, Plan, Problem, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.numeric import assigned
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.steps import binding_of, cost_of, readings
 from nsplan.pddl.temporal import TimedLiteral, TimedPlan, Timing
-from nsplan.pddl.values import Action, Effect, Plan, Problem, Step
 from nsplan.pddl.verdicts import Verdict, breach, conclusion, listed, rounded, undefined_effect, where
 from nsplan.pddl.watching import Watchers, changed, patterns
 

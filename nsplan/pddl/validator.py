@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from nsplan.errors import InputError
 from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.features import Feature
-from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import Atom
+from nsplan.pddl.model import Plan, Problem, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
 from nsplan.pddl.simulator import Simulator
@@ -18,7 +19,6 @@ from nsplan.pddl.steps import binding_of, cost_of, readings
 from nsplan.pddl.steps import precondition as precondition
 from nsplan.pddl.steps import resolve as resolve
 from nsplan.pddl.temporal import TimedPlan
-from nsplan.pddl.values import Plan, Problem, Step
 from nsplan.pddl.verdicts import Verdict as Verdict
 from nsplan.pddl.verdicts import breach, conclusion, listed, undefined_effect
 

@@ -19,10 +19,10 @@ from nsplan.pddl.formulas import (
     number_text,
     terms,
 )
+from nsplan.pddl.model import Action, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.numeric import assigned, evaluate
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Action, Step
 
 _MAX_LISTED = 10
 _DECIMALS = 9

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from nsplan.pddl.formulas import And, Atom, Comparison, Exists, Forall, Formula, Not, Or, Parameter, terms
+from nsplan.pddl.model import Domain, Problem
 from nsplan.pddl.simulator import NUMBER, Change
-from nsplan.pddl.values import Domain, Problem
 
 T = TypeVar("T")
 

@@ -25,8 +25,8 @@ from nsplan.pddl.formulas import (
 
 if TYPE_CHECKING:
     from nsplan.pddl.constraints import Constraint
+    from nsplan.pddl.model import Action, Domain, Effect, Problem
     from nsplan.pddl.temporal import DurativeAction, TimedLiteral
-    from nsplan.pddl.values import Action, Domain, Effect, Problem
 
 
 def write_domain(domain: Domain) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from nsplan.pddl import And, Atom, Feature, Forall, Formula, Not, Or, Problem, Step
 from nsplan.pddl.formulas import objects_in
-from nsplan.pddl.values import FrozenDict, Rule
+from nsplan.pddl.model import FrozenDict, Rule
 
 State = frozenset[Atom]
 

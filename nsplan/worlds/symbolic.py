@@ -16,13 +16,13 @@ from nsplan.execution.trajectory import Trajectory
 from nsplan.execution.world import Observation, Outcome
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
+from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.durations import duration_of
 from nsplan.pddl.features import Feature
-from nsplan.pddl.foreign import as_problem
 from nsplan.pddl.formulas import objects_in, value_text
 from nsplan.pddl.names import Names
+from nsplan.pddl.parser import parse_value
 from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.reader import parse_value
 from nsplan.pddl.simulator import NUMBER, Simulator
 from nsplan.pddl.validator import precondition, resolve
 

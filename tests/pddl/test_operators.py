@@ -9,11 +9,11 @@ from nsplan.budget import Budget
 from nsplan.errors import UnsupportedError
 from nsplan.pddl.actions import Action, Assignment, Effect, Step
 from nsplan.pddl.formulas import TRUE, And, Atom, Comparison, Not, Operation, Or, Parameter
+from nsplan.pddl.model import Domain, Problem, Rule
 from nsplan.pddl.numeric import evaluate
 from nsplan.pddl.operators import operators
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.temporal import DurativeAction, TimedLiteral
-from nsplan.pddl.values import Domain, Problem, Rule
 from nsplan.planners import Search
 
 SHUT, OPEN, LOW, ALARM = Atom("shut"), Atom("open"), Atom("low"), Atom("alarm")

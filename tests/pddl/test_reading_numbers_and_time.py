@@ -6,7 +6,7 @@ import pytest
 
 from nsplan.errors import PDDLError, UnsupportedError
 from nsplan.pddl import Atom, Feature, Metric, Step, TimedLiteral, parse, parse_constraints, validate
-from nsplan.pddl.reader import parse_value
+from nsplan.pddl.parser import parse_value
 from nsplan.pddl.simulator import Simulator
 from tests.pddl.tasks import tiny
 

@@ -27,8 +27,8 @@ from nsplan.language.formulation import Formulation
 from nsplan.models import ModelLike
 from nsplan.pddl import Problem, load, parse, parse_condition
 from nsplan.pddl.formulas import value_text
+from nsplan.pddl.model import FrozenDict
 from nsplan.pddl.names import Names
-from nsplan.pddl.values import FrozenDict
 from nsplan.solving import constrained
 
 OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")

@@ -15,7 +15,7 @@ from nsplan.analysis.landmarks import Achiever, achievers
 from nsplan.analysis.ordering import Exclusions
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Facts, Query
+from nsplan.pddl.database import Facts, Query
 from nsplan.planners.decompose.scope import Scopes
 
 _MAX_WAYS = 64

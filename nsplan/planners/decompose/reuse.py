@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from nsplan.pddl import Atom, Formula, Problem, Step
-from nsplan.pddl.facts import Facts, Query, Row, picker
+from nsplan.pddl.database import Facts, Query, Row, picker
 from nsplan.pddl.simulator import operators
 
 _JOIN_EFFORT = 200

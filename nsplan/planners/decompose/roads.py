@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Facts
+from nsplan.pddl.database import Facts
 
 
 class Roads:

@@ -10,8 +10,8 @@ from itertools import islice, product
 
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.facts import Facts, Row
-from nsplan.pddl.values import TOTAL_COST
+from nsplan.pddl.database import Facts, Row
+from nsplan.pddl.model import TOTAL_COST
 from nsplan.planners.decompose.roads import Roads
 
 # How far to follow facts; how many like facts of one object are all followed; how many of more than that.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Not, Problem, Step
-from nsplan.pddl.facts import Row
+from nsplan.pddl.database import Row
 from nsplan.pddl.formulas import conjuncts, normal_form
 from nsplan.pddl.operators import Operator, operators
 from nsplan.pddl.simulator import Simulator

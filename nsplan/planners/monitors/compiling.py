@@ -22,8 +22,8 @@ from nsplan.pddl.formulas import (
     conjuncts,
     objects_in,
 )
+from nsplan.pddl.model import FrozenDict
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import FrozenDict
 from nsplan.planners.monitors.rules import (
     free_prefix,
     goals_of,

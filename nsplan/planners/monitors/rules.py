@@ -23,8 +23,8 @@ from nsplan.pddl.formulas import (
     conjunction,
     objects_in,
 )
+from nsplan.pddl.model import Rule
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.values import Rule
 
 # From this many on, rules that differ only in their objects become one rule over a table of facts. An object
 # that an action names is in every subproblem, and Fast Downward multiplies out disjunctive preconditions.

@@ -11,7 +11,7 @@ from nsplan.analysis.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
 from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.facts import Facts, Row
+from nsplan.pddl.database import Facts, Row
 from nsplan.pddl.formulas import Comparison, comparisons, normal_form
 from nsplan.pddl.operators import Operator, operators
 from nsplan.planners.costs import has_cost

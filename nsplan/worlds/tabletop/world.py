@@ -12,7 +12,7 @@ from nsplan.domains import open_domain
 from nsplan.errors import InputError
 from nsplan.execution.world import Observation, Outcome
 from nsplan.pddl import And, Atom, Problem, Step, parse_condition
-from nsplan.pddl.foreign import as_problem
+from nsplan.pddl.conversion import as_problem
 from nsplan.worlds.tabletop import setups
 from nsplan.worlds.tabletop.arm import HERTZ
 from nsplan.worlds.tabletop.layout import AREAS, BLOCK, BOWL_RIM, area_at

@@ -9,8 +9,8 @@ from typing import Any
 
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl.formulas import number_text
-from nsplan.pddl.reader import parse, parse_constraints
-from nsplan.pddl.values import Problem, Step
+from nsplan.pddl.model import Problem, Step
+from nsplan.pddl.parser import parse, parse_constraints
 
 _NAME = re.compile(r"(?<![\w?:-])\w[\w-]*+")
 

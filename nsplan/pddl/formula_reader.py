@@ -21,10 +21,10 @@ from nsplan.pddl.formulas import (
     Operation,
     Or,
 )
+from nsplan.pddl.model import TOTAL_COST
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import UNSUPPORTED, number
 from nsplan.pddl.syntax import Group, Node, Word, show
-from nsplan.pddl.values import TOTAL_COST
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 OPERATORS = ("+", "-", "*", "/")

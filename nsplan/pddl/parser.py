@@ -9,12 +9,12 @@ from nsplan.errors import Finding, InputError
 from nsplan.files import PathLike, read_text
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.domain_reader import DomainReader
+from nsplan.pddl.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.formulas import Atom, Formula, conjunction
+from nsplan.pddl.model import Domain, Problem
 from nsplan.pddl.problem_reader import ProblemReader
-from nsplan.pddl.reading import FormulaReader, parenthesized
 from nsplan.pddl.sections import number, raise_errors
 from nsplan.pddl.syntax import Group, Source, Word, parse_nodes, show
-from nsplan.pddl.values import Domain, Problem
 
 
 def load(domain: PathLike | Domain, problem: PathLike, *, strict: bool = False) -> Problem:
