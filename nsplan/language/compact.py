@@ -8,7 +8,7 @@ from itertools import islice, pairwise, product
 
 from nsplan.language.asking import Rejected
 from nsplan.pddl import Domain, Problem
-from nsplan.pddl.formula_reader import Reader
+from nsplan.pddl.formula_reader import FormulaReader
 from nsplan.pddl.names import Names
 from nsplan.pddl.syntax import Source, parse_nodes
 
@@ -23,7 +23,7 @@ def expand(domain: Domain, text: str) -> str:
     text = _expanded(domain, text, None)
     if "*" not in text or not (objects := re.search(r"\(:objects\b([^()]*+)\)", text, re.I)):
         return text
-    reader = Reader(Source(objects[1]), domain)
+    reader = FormulaReader(Source(objects[1]), domain)
     reader.declare_objects(parse_nodes(reader.source))
     return _expanded(domain, text, {name: kind for name, kind in reader.object_types.items() if kind})
 
