@@ -8,7 +8,7 @@ from random import Random
 from nsplan.domains import Example, open_domain
 from nsplan.errors import InputError
 from nsplan.generators import barman, blocks, delivery, gripper
-from nsplan.generators.draft import Draft
+from nsplan.generators.instance import Instance
 from nsplan.pddl.names import Names
 
 __all__ = ["MAX_SIZE", "NAMES", "TEMPORAL_NAMES", "generate"]
@@ -16,7 +16,7 @@ __all__ = ["MAX_SIZE", "NAMES", "TEMPORAL_NAMES", "generate"]
 MAX_SIZE = 100_000
 
 # Each domain's generator, and the smallest size that has a task.
-_GENERATORS: dict[str, tuple[Callable[[int, Random], Draft], int]] = {
+_GENERATORS: dict[str, tuple[Callable[[int, Random], Instance], int]] = {
     "barman-new": (barman.cocktails, 1),
     "blocksworld": (blocks.open_table, 2),
     "blocksworld-new": (blocks.fixed_positions, 2),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from random import Random
 
-from nsplan.generators.draft import Draft, fact, numbered
+from nsplan.generators.instance import Instance, fact, numbered
 from nsplan.pddl import Atom
 
 
-def cocktails(size: int, random: Random) -> Draft:
+def cocktails(size: int, random: Random) -> Instance:
     shots, drinks = numbered("shot", size + 1), numbered("cocktail", size)
     ingredients, dispensers = numbered("ingredient", 3), numbered("dispenser", 3)
     objects = {
@@ -32,7 +32,7 @@ def cocktails(size: int, random: Random) -> Draft:
         first, second = random.sample(ingredients, 2)
         scene.append([fact("cocktail-part1", drink, first), fact("cocktail-part2", drink, second)])
     goal = [fact("contains", *pair) for pair in zip(shots, drinks, strict=False)]
-    return Draft(objects, scene, "serve the cocktails", goal)
+    return Instance(objects, scene, "serve the cocktails", goal)
 
 
 def _ready(container: str) -> list[Atom]:

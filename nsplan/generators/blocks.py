@@ -5,14 +5,14 @@ from __future__ import annotations
 from itertools import islice, pairwise
 from random import Random
 
-from nsplan.generators.draft import Draft, fact, numbered
+from nsplan.generators.instance import Instance, fact, numbered
 from nsplan.pddl import Atom
 
 _POSITIONS = 6
 _SPARE_POSITIONS = 3
 
 
-def open_table(size: int, random: Random) -> Draft:
+def open_table(size: int, random: Random) -> Instance:
     """Random stacks, to be rebuilt as other random stacks."""
     blocks = numbered("b", size)
     start = goal = _random_stacks(blocks, random)
@@ -20,10 +20,10 @@ def open_table(size: int, random: Random) -> Draft:
         goal = _random_stacks(blocks, random)
     scene = [[*_stacked(stack), fact("clear", stack[-1])] for stack in start]
     wanted = [atom for stack in goal for atom in _stacked(stack)]
-    return Draft({"block": blocks}, [*scene, [fact("arm-empty")]], "move the blocks", wanted)
+    return Instance({"block": blocks}, [*scene, [fact("arm-empty")]], "move the blocks", wanted)
 
 
-def fixed_positions(size: int, random: Random) -> Draft:
+def fixed_positions(size: int, random: Random) -> Instance:
     """Stacks of 2 to 4, each to be reordered where it stands. Past three stacks the table grows."""
     blocks = numbered("b", size)
     shuffled = iter(random.sample(blocks, size))
@@ -38,7 +38,7 @@ def fixed_positions(size: int, random: Random) -> Draft:
         wanted += _stacked(reordered, position)
     scene += [[fact("clear-table", position) for position in positions[len(stacks) :]], [fact("arm-empty")]]
     objects = {"block": blocks, "position": positions}
-    return Draft(objects, scene, "move the blocks", wanted, {"position": "table position"})
+    return Instance(objects, scene, "move the blocks", wanted, {"position": "table position"})
 
 
 def _random_stacks(blocks: list[str], random: Random) -> list[list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import permutations, product
 from random import Random
 
-from nsplan.generators.draft import Draft, fact, numbered
+from nsplan.generators.instance import Instance, fact, numbered
 from nsplan.pddl import Atom
 
 _SIDE = 12
@@ -13,7 +13,7 @@ _SIDE = 12
 _CAPACITY = 80
 
 
-def parcels(size: int, random: Random) -> Draft:
+def parcels(size: int, random: Random) -> Instance:
     """The team and the map grow with the parcels, up to 10 robots and 20 places, 3 with a charger."""
     robots = numbered("robot", min(10, 2 + size // 10))
     places = numbered("place", min(20, 4 + size // 2))
@@ -28,7 +28,7 @@ def parcels(size: int, random: Random) -> Draft:
         offsets = (abs(a - b) for a, b in zip(points[start], points[end], strict=True))
         values[fact("distance", start, end)] = sum(offsets)
     trips = {parcel: random.sample(places, 2) for parcel in numbered("parcel", size)}
-    return Draft(
+    return Instance(
         {"robot": robots, "place": places, "parcel": list(trips)},
         [
             *([fact("robot-at", robot, random.choice(places)), fact("empty", robot)] for robot in robots),

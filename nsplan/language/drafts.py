@@ -8,7 +8,7 @@ from nsplan.analysis.completion import complete
 from nsplan.errors import Finding
 from nsplan.language.formulation import Origin, Reader
 from nsplan.language.sentences import Sentence
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.pddl import And, Atom, Formula, Problem
 from nsplan.pddl.constraints import Constraint
 
@@ -34,7 +34,7 @@ class Ambiguity(Exception):
 class Draft:
     """`denied` holds what the scene says is false. `faults` are errors that a model could repair."""
 
-    task: Task
+    task: TaskText
     objects: dict[str, str]
     init: dict[Atom, Origin] = field(default_factory=dict)
     goal: dict[Formula, Origin] = field(default_factory=dict)
@@ -84,7 +84,7 @@ class Draft:
             self.warn("assumed", f"assumed {' '.join(doubtful[:_MAX_SHOWN])}, which the words do not say")
 
 
-def blank_draft(task: Task) -> Draft:
+def blank_draft(task: TaskText) -> Draft:
     init = dict.fromkeys(task.facts, Origin("caller"))
     return Draft(task, dict(task.known.objects), init, values=dict(task.values))
 

@@ -7,7 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from nsplan.language.asking import Rejected
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.pddl.constraints import SHAPES
 from nsplan.pddl.formulas import OBJECT
 
@@ -34,7 +34,7 @@ class Account(NamedTuple):
     unsaid: list[str]
 
 
-def schema(task: Task) -> dict[str, Any]:
+def schema(task: TaskText) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
     domain = task.folder.domain
     heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *SHAPES]

@@ -17,7 +17,7 @@ from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Repair
 from nsplan.language.guided.reader import read_by_questions
 from nsplan.language.review import review
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.models import Model
 from nsplan.models.abilities import abilities_of
 from nsplan.models.embedding import Embedder
@@ -33,7 +33,7 @@ _MAX_SHOWN = 20
 class Formulator:
     """`ask_user` answers a question about an ambiguous request."""
 
-    task: Task
+    task: TaskText
     model: Model
     budget: Budget
     strategy: Strategy | None = None
@@ -123,7 +123,7 @@ class Formulator:
         return Formulation(None, message, description=self.task.description)
 
 
-def _answered(task: Task, doubt: Ambiguity, answer: str) -> Task:
+def _answered(task: TaskText, doubt: Ambiguity, answer: str) -> TaskText:
     if not doubt.words:
         return replace(task, answers=(*task.answers, (str(doubt), answer)))
     sentence = re.sub(

@@ -10,7 +10,7 @@ from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.files import PathLike, read_bytes
 from nsplan.language.asking import prompt, reply_to
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.models import Message, Model, Request
 from nsplan.models.abilities import abilities_of
 from nsplan.pddl import Atom
@@ -37,7 +37,7 @@ def image_bytes(image: ImageLike) -> bytes:
     return content
 
 
-def described(task: Task, image: bytes, model: Model, budget: Budget) -> Task:
+def described(task: TaskText, image: bytes, model: Model, budget: Budget) -> TaskText:
     """The task with its picture, and the model's description of it."""
     vocabulary = task.vocabulary
     forms = [

@@ -21,7 +21,7 @@ MAX_OBJECTS = 20_000
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskText:
     """An empty request asks for the scene alone. `answers` are the user's, each after its question.
 
     `history` tells what was said and done before, if the task is part of a dialogue.
@@ -70,7 +70,7 @@ def make_task(
     folder: DomainFolder,
     objects: Mapping[str, str] | Iterable[str],
     facts: Iterable[Atom | str],
-) -> Task:
+) -> TaskText:
     """Check what the caller gave. Objects with no type take theirs from the given facts."""
     if not isinstance(request, str | None):
         raise InputError("the task is a string; read a file first")
@@ -85,7 +85,7 @@ def make_task(
     texts = [*seen.facts, *_listed(facts)]
     typed = _typed(folder.domain, {**seen.objects, **given}, texts)
     knows_objects = seen.is_data or bool(typed.keys() - folder.domain.constants.keys())
-    task = Task(request or "", seen.text, Vocabulary(folder), typed, knows_objects=knows_objects)
+    task = TaskText(request or "", seen.text, Vocabulary(folder), typed, knows_objects=knows_objects)
     atoms, values = [], {}
     for part in conjuncts(parse_condition(task.known, "\n".join(texts))) if texts else ():
         match part:

@@ -14,7 +14,7 @@ from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, said_
 from nsplan.language.entries import Account, read_account, schema
 from nsplan.language.formulation import Origin
 from nsplan.language.replies import last_problem
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
 from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
@@ -25,7 +25,7 @@ from nsplan.pddl.parser import parse_constraints
 _MAX_SHOWN = 10
 
 
-def request_for(task: Task) -> Request:
+def request_for(task: TaskText) -> Request:
     folder, vocabulary = task.folder, task.vocabulary
     meanings = [
         f"{vocabulary.declaration(name)}: {meaning}"
@@ -46,7 +46,7 @@ def request_for(task: Task) -> Request:
     return Request(dialogue(system, (), "\n\n".join(parts), task.images), temperature=0, schema=schema(task))
 
 
-def read_reply(task: Task, reply: str) -> Draft:
+def read_reply(task: TaskText, reply: str) -> Draft:
     """Raises `Rejected` for a reply to send back, and `Refusal` or `Ambiguity` if the model says so."""
     if text := last_problem(reply):
         draft = _from_problem(task, _parse(task, text))
@@ -61,7 +61,7 @@ def read_reply(task: Task, reply: str) -> Draft:
     return draft
 
 
-def _numbered(task: Task) -> str:
+def _numbered(task: TaskText) -> str:
     headings = {"image": "Seen in the picture:", "scene": "Scene:", "request": "Request:", "text": "Task:"}
     lines = []
     for number, sentence in enumerate(task.sentences, 1):
@@ -75,7 +75,7 @@ def _declared(objects: Mapping[str, str]) -> str:
     return " ".join(f"{name} - {kind}" for name, kind in objects.items())
 
 
-def _parse(task: Task, text: str) -> Problem:
+def _parse(task: TaskText, text: str) -> Problem:
     """The known objects need not be declared again."""
     domain = task.folder.domain
     section = re.search(r"\(\s*+:objects\b([^()]*+)", text, re.I)
@@ -93,12 +93,12 @@ def _parse(task: Task, text: str) -> Problem:
         raise Rejected("\n".join(finding.message for finding in error.findings)) from None
 
 
-def _parse_parts(task: Task, objects: Mapping[str, str], init: Iterable[str] = ()) -> Problem:
+def _parse_parts(task: TaskText, objects: Mapping[str, str], init: Iterable[str] = ()) -> Problem:
     body = f"(:objects {_declared(objects)}) (:init {' '.join(init)}) (:goal (and))"
     return _parse(task, f"(define (problem task) (:domain {task.folder.domain.name}) {body})")
 
 
-def _start(task: Task, problem: Problem) -> tuple[Draft, dict[str, str]]:
+def _start(task: TaskText, problem: Problem) -> tuple[Draft, dict[str, str]]:
     """A draft with the problem's objects, and the caller's spelling of each."""
     spelling = {name: task.known.spellings.get(name.lower(), name) for name in problem.objects}
     draft = blank_draft(task)
@@ -110,7 +110,7 @@ def _start(task: Task, problem: Problem) -> tuple[Draft, dict[str, str]]:
     return draft, spelling
 
 
-def _from_problem(task: Task, problem: Problem) -> Draft:
+def _from_problem(task: TaskText, problem: Problem) -> Draft:
     draft, spelling = _start(task, problem)
     init = frozenset(atom.bind(spelling) for atom in problem.init)
     rules = tuple(rule.bind(spelling) for rule in problem.constraints)
@@ -128,7 +128,7 @@ def _from_problem(task: Task, problem: Problem) -> Draft:
     return draft
 
 
-def _from_account(task: Task, account: Account) -> Draft:
+def _from_account(task: TaskText, account: Account) -> Draft:
     for entry in account.entries:
         if entry.kind == "inexpressible":
             text = task.sentences[entry.sentence - 1].text

@@ -119,13 +119,13 @@ def write_abilities(path: Path, abilities: Abilities) -> None:
 
 def _write_json(path: Path, entry: dict[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, **entry}, indent=2, ensure_ascii=False)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         # Half a surrogate pair, which a token can be, becomes its JSON escape.
-        draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-        draft.replace(path)
+        temporary.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites import diagnose, formulate_report, formulate_tasks
 from nsplan.evaluation.suites.counting import Counting
-from nsplan.evaluation.suites.formulate_tasks import Task, tasks
+from nsplan.evaluation.suites.formulate_tasks import FormulationTask, tasks
 from nsplan.evaluation.suites.outside import example_texts
 from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
@@ -51,7 +51,7 @@ def report(part: str, rows: list[Row]) -> str:
     return diagnose.report(part, rows) if part in diagnose.PARTS else formulate_report.report(part, rows)
 
 
-def _methods(part: str, settings: Settings) -> Iterator[tuple[str, str, Callable[[Task], Row]]]:
+def _methods(part: str, settings: Settings) -> Iterator[tuple[str, str, Callable[[FormulationTask], Row]]]:
     if part == "echo":
         yield "nsplan", "the true problem", partial(_run_echo, timeout=settings.timeout)
         return
@@ -65,7 +65,7 @@ def _methods(part: str, settings: Settings) -> Iterator[tuple[str, str, Callable
         yield "plain prompt, stock generate", model.name, partial(_run_plain, stock, settings)
 
 
-def _without_quoting(run: Callable[[Task], Row], task: Task) -> Row:
+def _without_quoting(run: Callable[[FormulationTask], Row], task: FormulationTask) -> Row:
     """Of a crash, keep only the kind: its message may quote the task, and rows hold no outside text."""
     try:
         return run(task)
@@ -75,12 +75,12 @@ def _without_quoting(run: Callable[[Task], Row], task: Task) -> Row:
         return {"success": False, "crash": type(error).__name__}
 
 
-def run_task(task: Task, model: Model, timeout: float | None = None, **options: Any) -> Row:
+def run_task(task: FormulationTask, model: Model, timeout: float | None = None, **options: Any) -> Row:
     """Formulate the task, and measure the reading."""
     return _row(task, *_timed(model, partial(task.formulate, timeout=timeout, **options), timeout))
 
 
-def _run_echo(task: Task, timeout: float | None) -> Row:
+def _run_echo(task: FormulationTask, timeout: float | None) -> Row:
     model = resolve(lambda _: str(task.truth))
     formulation, costs = _timed(model, partial(task.formulate, timeout=timeout, strategy="whole"), timeout)
     # A text that was read without the model may have names of its own; the model's reply must stay as it is.
@@ -88,7 +88,7 @@ def _run_echo(task: Task, timeout: float | None) -> Row:
     return {**row, "success": row["success"] and row["calls"] <= 1}
 
 
-def _run_plain(model: Model, settings: Settings, task: Task) -> Row:
+def _run_plain(model: Model, settings: Settings, task: FormulationTask) -> Row:
     """The usual baseline: one example, the whole problem, and no check but the parser's."""
     data_set, domain, _ = task.name.split("/")
     example, answer = example_texts(settings.folder(data_set) / domain)
@@ -127,7 +127,7 @@ def _timed(
     }
 
 
-def _row(task: Task, formulation: Formulation, costs: Row) -> Row:
+def _row(task: FormulationTask, formulation: Formulation, costs: Row) -> Row:
     outcome, problem = task.outcome(formulation), formulation.problem
     origins = (*formulation.origins.values(), *formulation.goal_origins.values())
     return {

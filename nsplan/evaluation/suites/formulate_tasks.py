@@ -37,7 +37,7 @@ _HELD_OUT_EVERY = 3
 
 
 @dataclass(frozen=True)
-class Task:
+class FormulationTask:
     """`truth` is None if no problem that nsplan can hold is right, so that the task must be refused."""
 
     name: str
@@ -66,7 +66,7 @@ class Task:
         return outcome == ("refused" if self.truth is None else "correct")
 
 
-def tasks(part: str, settings: Settings) -> Iterator[Task]:
+def tasks(part: str, settings: Settings) -> Iterator[FormulationTask]:
     """The part's tasks; with `settings.split`, only the development or the held-out ones."""
     if part not in _PARTS:
         raise InputError(Names("part", _PARTS).unknown(part))
@@ -79,10 +79,10 @@ def split_name(held_out: bool) -> str:
     return "held-out" if held_out else "development"
 
 
-def _numbered(data_set: str, settings: Settings, with_phrases: bool = True) -> Iterator[Task]:
+def _numbered(data_set: str, settings: Settings, with_phrases: bool = True) -> Iterator[FormulationTask]:
     for sample in samples(data_set, settings):
         number = int(re.sub(r"\D", "", sample.problem_file.stem))
-        yield Task(
+        yield FormulationTask(
             sample.name,
             number % _HELD_OUT_EVERY == 0,
             sample.text,
@@ -93,7 +93,7 @@ def _numbered(data_set: str, settings: Settings, with_phrases: bool = True) -> I
         )
 
 
-def _alfred(settings: Settings) -> Iterator[Task]:
+def _alfred(settings: Settings) -> Iterator[FormulationTask]:
     root = settings.folder("alfred")
     folder = open_domain(root / "domain.pddl")
     lines = [line for line in read_text(root / "requests.jsonl").split("\n") if line.strip()]
@@ -101,7 +101,7 @@ def _alfred(settings: Settings) -> Iterator[Task]:
         objects = " ".join(f"{name} - {kind}" for name, kind in row["objects"].items())
         facts, goal = " ".join(row["facts"]), " ".join(row["goal"])
         truth = f"(define (problem request) (:objects {objects}) (:init {facts}) (:goal (and {goal})))"
-        yield Task(
+        yield FormulationTask(
             f"alfred/{number:02}",
             number % _HELD_OUT_EVERY == 0,
             row["text"],
@@ -112,7 +112,7 @@ def _alfred(settings: Settings) -> Iterator[Task]:
         )
 
 
-def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[Task]:
+def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[FormulationTask]:
     """A `t` file is a plain task, `r` a request to refuse, and `c` a task with a constraint."""
     files = sorted(settings.folder("everyday").glob("*/[crt][0-9]*.txt"), key=Path.as_posix)
     held_out = set(files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY])
@@ -122,10 +122,12 @@ def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[Task]:
         for file in wanted[: settings.episodes]:
             truth = None if file.name.startswith("r") else load(folder.domain, file.with_suffix(".pddl"))
             judge = leads_to_a_valid_plan if file.name.startswith("c") else is_loosely_equivalent
-            yield Task(f"{root.name}/{file.stem}", file in held_out, read_text(file), folder, truth, judge)
+            yield FormulationTask(
+                f"{root.name}/{file.stem}", file in held_out, read_text(file), folder, truth, judge
+            )
 
 
-def _rules(settings: Settings) -> Iterator[Task]:
+def _rules(settings: Settings) -> Iterator[FormulationTask]:
     """Requests with a rule, about a known scene. A model wrote them without sight of the prompts."""
     for root in sorted(Path(__file__).with_name("rules").iterdir()):
         folder = open_domain(root / "domain.pddl")
@@ -134,7 +136,7 @@ def _rules(settings: Settings) -> Iterator[Task]:
         requests = tomllib.loads(read_text(root / "requests.toml"))["request"]
         for number, request in enumerate(requests[: settings.episodes], 1):
             goal = parse_condition(scene, request["goal"])
-            yield Task(
+            yield FormulationTask(
                 f"{root.name}/{number:02}-{request['kind']}",
                 True,
                 request["text"],
@@ -145,13 +147,13 @@ def _rules(settings: Settings) -> Iterator[Task]:
             )
 
 
-def _together(parts: tuple[str, ...], settings: Settings) -> Iterator[Task]:
+def _together(parts: tuple[str, ...], settings: Settings) -> Iterator[FormulationTask]:
     for part in parts:
         for task in _PARTS[part](settings):
             yield replace(task, name=f"{part}/{task.name.removeprefix(f'{part}/')}")
 
 
-_PARTS: dict[str, Callable[[Settings], Iterator[Task]]] = {
+_PARTS: dict[str, Callable[[Settings], Iterator[FormulationTask]]] = {
     "alfred": _alfred,
     "everyday": partial(_everyday, ("t",)),
     "everyday-rules": partial(_everyday, ("c", "r")),

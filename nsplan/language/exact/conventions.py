@@ -1,7 +1,7 @@
 """What a worked example teaches about texts that are written as it is.
 
 A clause that always goes with one fact becomes a phrase. The other wordings that no phrase reads are idioms,
-and the facts that no phrase gives are habits. A text that has all the idioms gets all the habits.
+and the facts that no phrase gives are patterns. A text that has all the idioms gets all the patterns.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from nsplan.analysis.completion import Occupancy, complete
 from nsplan.domains import Example
 from nsplan.language.exact.counts import Counts
 from nsplan.language.exact.grammar import Form, Grammar, Mood, Parts
-from nsplan.language.exact.habits import Habit, candidates, families_of
 from nsplan.language.exact.objects import Objects
 from nsplan.language.exact.passage import OPENERS, Passage, Segment, Template, template
+from nsplan.language.exact.patterns import FactPattern, candidates, families_of
 from nsplan.language.sentences import split
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.language.words import family, indexes, name_words, stem
@@ -25,7 +25,7 @@ from nsplan.pddl.formulas import conjuncts, literals
 
 
 class Conventions:
-    """`is_sound` says whether phrases and habits together give exactly the example's problem."""
+    """`is_sound` says whether phrases and patterns together give exactly the example's problem."""
 
     def __init__(self, vocabulary: Vocabulary, example: Example) -> None:
         self.vocabulary, self.example = vocabulary, example
@@ -44,23 +44,23 @@ class Conventions:
         passage = self._read()
         said = {fact for segment in passage.segments for fact in segment.facts()}
         self.counts = Counts(passage, problem.objects)
-        self.habits: list[tuple[Habit, bool]] = []
+        self.patterns: list[tuple[FactPattern, bool]] = []
         self.negative_goals = [part for part in self._goal if not isinstance(part, Atom)]
-        is_explained = said <= self._truth and self._learn_habits(said)
+        is_explained = said <= self._truth and self._learn_patterns(said)
         # Only a goal about no object, such as an empty hand, can be the same in every task.
         is_general = not any(atom.args for part in self.negative_goals for atom, _ in literals(part))
         self.is_sound = is_explained and is_general and not passage.unread and self.counts.hold(passage)
-        self.leaves_facts_unsaid = not is_explained or bool(self.habits or self.negative_goals)
+        self.leaves_facts_unsaid = not is_explained or bool(self.patterns or self.negative_goals)
 
     def fits(self, passage: Passage) -> bool:
-        """Whether the text has every idiom, and so means the habits too. With no habits, one will do."""
+        """Whether the text has every idiom, and so means the patterns too. With no patterns, one will do."""
         used = {template(segment.idiom) for segment in passage.segments}
         return self.idioms <= used if self.leaves_facts_unsaid else not self.idioms.isdisjoint(used)
 
     def add_objects(self, passage: Passage) -> None:
         """Those that the idioms count or list, and those of the example that have no number."""
         self.counts.add_objects(passage)
-        named = {arg for habit, _ in self.habits for arg in habit.pattern.args}
+        named = {arg for pattern, _ in self.patterns for arg in pattern.atom.args}
         named.update(word for segment in passage.segments for word in segment.idiom)
         for name, kind in self.example.problem.objects.items():
             is_fixture = name in named or not self._spoken.issuperset(name_words(name))
@@ -68,13 +68,13 @@ class Conventions:
                 passage.objects.add(name, frozenset([kind]))
 
     def facts(self, objects: dict[str, str]) -> Iterator[tuple[Atom, bool]]:
-        """The habits' facts over these objects, each with whether it is a goal."""
+        """The patterns' facts over these objects, each with whether it is a goal."""
         families, usual = families_of(objects), self.example.problem.objects
         for shape in (shape for shape in self._families if "#" in shape):
             kind = usual[self._families[shape][0]]
             if all(family(name) == shape for name in usual if usual[name] == kind):
                 families[shape] = [name for name in objects if objects[name] == kind]
-        return ((atom, is_goal) for habit, is_goal in self.habits for atom in habit.facts(families))
+        return ((atom, is_goal) for pattern, is_goal in self.patterns for atom in pattern.facts(families))
 
     def _read(self) -> Passage:
         objects = Objects(self.vocabulary, self.example.problem.objects)
@@ -117,8 +117,8 @@ class Conventions:
                 ((predicate, order, mood),) = found
                 yield Form(predicate, tuple(order[p] if isinstance(p, int) else p for p in parts), mood)
 
-    def _learn_habits(self, said: set[tuple[Atom, bool]]) -> bool:
-        """Find a habit for each kind of unsaid fact, and say whether there is one for all."""
+    def _learn_patterns(self, said: set[tuple[Atom, bool]]) -> bool:
+        """Find a pattern for each kind of unsaid fact, and say whether there is one for all."""
         regularities, problem = self.vocabulary.regularities, self.example.problem
         stated = replace(problem, init=frozenset(atom for atom, is_goal in said if not is_goal))
         implied = {(atom, False) for atom in complete(stated, regularities)}
@@ -127,19 +127,19 @@ class Conventions:
             kinds[atom.predicate, tuple(map(family, atom.args)), is_goal].append(atom)
         taken = {side: Occupancy(regularities, (a for a, s in said if s == side)) for side in (False, True)}
         for (_, _, is_goal), atoms in kinds.items():
-            for habit in candidates(atoms, self._families):
-                made = set(habit.facts(self._families))
+            for pattern in candidates(atoms, self._families):
+                made = set(pattern.facts(self._families))
                 is_true = all((a, is_goal) in self._truth or not taken[is_goal].admits(a) for a in made)
-                if is_true and made.issuperset(atoms) and (self.idioms or self._is_default(habit, is_goal)):
-                    self.habits.append((habit, is_goal))
+                if is_true and made.issuperset(atoms) and (self.idioms or self._is_default(pattern, is_goal)):
+                    self.patterns.append((pattern, is_goal))
                     break
             else:
                 return False
         return True
 
-    def _is_default(self, habit: Habit, is_goal: bool) -> bool:
-        """With no idiom to stand for it, a habit may only say how each object of one kind starts."""
-        free = [term for term in habit.pattern.args if term not in self.vocabulary.domain.constants]
+    def _is_default(self, pattern: FactPattern, is_goal: bool) -> bool:
+        """With no idiom to stand for it, a pattern may only say how each object of one kind starts."""
+        free = [term for term in pattern.atom.args if term not in self.vocabulary.domain.constants]
         return not is_goal and len(free) <= 1 and all("#" in term for term in free)
 
 

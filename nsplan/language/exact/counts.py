@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from nsplan.errors import InputError
-from nsplan.language.exact.habits import families_of
 from nsplan.language.exact.passage import Passage, Template, template
+from nsplan.language.exact.patterns import families_of
 from nsplan.language.task import MAX_OBJECTS
 from nsplan.language.words import family, indexes
 

@@ -14,11 +14,11 @@ from nsplan.language.exact.objects import Objects
 from nsplan.language.exact.passage import Passage
 from nsplan.language.formulation import Origin
 from nsplan.language.sentences import Sentence
-from nsplan.language.task import MAX_OBJECTS, Task
+from nsplan.language.task import MAX_OBJECTS, TaskText
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import And, Not, required_atoms
 
-_HABITUAL = Origin("inference", "in the worked example")
+_BY_CONVENTION = Origin("inference", "in the worked example")
 _MISSPELT = 0.75
 
 
@@ -30,7 +30,7 @@ class ExactReading(NamedTuple):
     is_whole: bool
 
 
-def read_exactly(task: Task) -> ExactReading:
+def read_exactly(task: TaskText) -> ExactReading:
     examples = [Conventions(task.vocabulary, example) for example in task.folder.examples]
     grammar = Grammar(task.vocabulary, [form for c in examples if c.is_sound for form in c.forms])
     for conventions in (c for c in examples if c.is_sound and not task.facts):
@@ -51,11 +51,11 @@ def read_exactly(task: Task) -> ExactReading:
     return reading._replace(is_whole=False) if lacks_defaults else reading
 
 
-def _known_objects(task: Task) -> Objects:
+def _known_objects(task: TaskText) -> Objects:
     return Objects(task.vocabulary, task.known.objects)
 
 
-def _reading(task: Task, passage: Passage, conventions: Conventions | None = None) -> ExactReading:
+def _reading(task: TaskText, passage: Passage, conventions: Conventions | None = None) -> ExactReading:
     if len(passage.objects.types) > MAX_OBJECTS:
         raise InputError(f"the task has more than the limit of {MAX_OBJECTS} objects")
     draft = blank_draft(task)
@@ -75,21 +75,21 @@ def _reading(task: Task, passage: Passage, conventions: Conventions | None = Non
             else:
                 draft.init.setdefault(atom, said_in(segment.sentence, "phrase"))
     if conventions:
-        _add_habits(draft, conventions)
+        _add_patterns(draft, conventions)
     is_whole = not unread and bool(draft.goal or draft.rules) == bool(task.request)
     return ExactReading(draft, list(dict.fromkeys(unread)), is_whole)
 
 
-def _add_habits(draft: Draft, conventions: Conventions) -> None:
+def _add_patterns(draft: Draft, conventions: Conventions) -> None:
     regularities = draft.task.vocabulary.regularities
     in_scene = Occupancy(regularities, draft.init)
     in_goal = Occupancy(regularities, required_atoms(And(tuple(draft.goal))))
     for atom, is_goal in conventions.facts(draft.objects):
         if is_goal and in_goal.admits(atom):
-            draft.goal.setdefault(atom, _HABITUAL)
+            draft.goal.setdefault(atom, _BY_CONVENTION)
         elif not is_goal and in_scene.admits(atom):
-            draft.init.setdefault(atom, _HABITUAL)
-    draft.goal |= dict.fromkeys(conventions.negative_goals, _HABITUAL)
+            draft.init.setdefault(atom, _BY_CONVENTION)
+    draft.goal |= dict.fromkeys(conventions.negative_goals, _BY_CONVENTION)
 
 
 def _refuse_misspelt_names(passage: Passage) -> None:

@@ -8,7 +8,7 @@ from itertools import islice, product
 from nsplan.language.drafts import Refusal, blank_draft
 from nsplan.language.guided.interview import Blank, Filled, Interview
 from nsplan.language.guided.wording import spoken
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
 from nsplan.pddl import Atom, Formula, Not
 
@@ -25,7 +25,7 @@ def written(fact: Formula) -> str:
     return f"{fact.predicate}({', '.join(map(spoken, fact.args))})" if isinstance(fact, Atom) else str(fact)
 
 
-def _form(task: Task, predicate: str) -> str:
+def _form(task: TaskText, predicate: str) -> str:
     kinds = ", ".join(parameter.types[0] for parameter in task.folder.domain.predicates[predicate])
     return f"{predicate}({kinds}): {task.vocabulary.meaning(predicate)}".rstrip(": ")
 
@@ -34,7 +34,7 @@ class Transcript:
     """One dialogue for the whole text, so that a pronoun has its past and the prefix can be reused."""
 
     def __init__(
-        self, task: Task, objects: Mapping[str, str], interview: Interview, with_example: bool
+        self, task: TaskText, objects: Mapping[str, str], interview: Interview, with_example: bool
     ) -> None:
         self.vocabulary, self.objects, self.interview = task.vocabulary, objects, interview
         self._forms = "\n".join(_form(task, name) for name in task.vocabulary.phrases)
@@ -80,10 +80,10 @@ class Transcript:
         return {by_text[option]: probability for option, probability in answers[label]}
 
 
-def _worked_example(task: Task) -> Iterator[tuple[str, Filled]]:
+def _worked_example(task: TaskText) -> Iterator[tuple[str, Filled]]:
     """The first example's sentences, each with the facts that are traced to it."""
     for example in task.folder.examples[:1]:
-        draft = blank_draft(Task(example.text, "", task.vocabulary))
+        draft = blank_draft(TaskText(example.text, "", task.vocabulary))
         draft.objects = dict(example.problem.objects)
         trace(draft, example.problem)
         for sentence in draft.task.sentences:

@@ -9,7 +9,7 @@ from nsplan.language.guided.interview import Blank, Interview
 from nsplan.language.guided.wording import spoken
 from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.language.words import FUNCTION_WORDS, name_words, number, stem
 from nsplan.pddl.formulas import OBJECT
 
@@ -18,7 +18,7 @@ _MOST_OF_A_KIND = 12
 
 
 def find_objects(
-    task: Task, sentences: Sequence[Sentence], cues: Cues, interview: Interview
+    task: TaskText, sentences: Sequence[Sentence], cues: Cues, interview: Interview
 ) -> dict[str, str]:
     """The model lists them by type; then it is asked about each noun phrase that it has passed over."""
     domain, examples = task.folder.domain, task.folder.examples[:1]

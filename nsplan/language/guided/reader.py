@@ -16,7 +16,7 @@ from nsplan.language.guided.objects import find_objects
 from nsplan.language.guided.request import RequestReader
 from nsplan.language.guided.scene import SceneReader
 from nsplan.language.sentences import Sentence
-from nsplan.language.task import Task
+from nsplan.language.task import TaskText
 from nsplan.models import Model
 from nsplan.models.embedding import Embedder
 from nsplan.pddl.formulas import objects_in
@@ -27,7 +27,7 @@ _REMEMBERED_OBJECTS = 8
 
 
 def read_by_questions(
-    task: Task, exact: ExactReading, model: Model, budget: Budget, embedder: Embedder | None
+    task: TaskText, exact: ExactReading, model: Model, budget: Budget, embedder: Embedder | None
 ) -> Draft:
     _refuse_what_is_too_hard(exact)
     interview, cues = Interview(model, budget), Cues(task.vocabulary)
@@ -85,7 +85,7 @@ def _refuse_what_is_too_hard(exact: ExactReading) -> None:
         raise Refusal(f"{demand}; say it more simply, or use a larger model")
 
 
-def _moods(task: Task, exact: ExactReading, interview: Interview) -> dict[Sentence, Mood]:
+def _moods(task: TaskText, exact: ExactReading, interview: Interview) -> dict[Sentence, Mood]:
     """By a sentence's form; else as the heading above it; else as the model says."""
     if len(task.sentences) == 1 and task.request:
         return {task.sentences[0]: "request"}

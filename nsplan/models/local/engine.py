@@ -18,8 +18,8 @@ import psutil
 from nsplan.errors import ModelError, ModelTimeoutError, NsplanError, PromptTooLongError, ReplyCutOffError
 from nsplan.extras import needing
 from nsplan.models.local import conversion, hub
+from nsplan.models.local.completion import Completion
 from nsplan.models.local.description import Description
-from nsplan.models.local.draft import Draft
 from nsplan.models.local.prompt import Prompter
 from nsplan.models.local.vocabulary import Vocabulary
 from nsplan.models.protocol import Reply, Request
@@ -84,11 +84,11 @@ class Engine:
             )
         try:
             with self._explaining("could not answer"):
-                jobs = [self._drafts(request, max_tokens, start) for request in requests]
-                self.writer.write([draft for drafts in jobs for draft in drafts])
+                jobs = [self._completions(request, max_tokens, start) for request in requests]
+                self.writer.write([completion for completions in jobs for completion in completions])
         finally:
             self.lock.release()
-        return [self._reply(drafts) for drafts in jobs]
+        return [self._reply(completions) for completions in jobs]
 
     @contextmanager
     def _explaining(self, failure: str) -> Iterator[None]:
@@ -104,7 +104,7 @@ class Engine:
                 ) from error
             raise ModelError(f"{self.name} {failure}: {error}") from error
 
-    def _drafts(self, request: Request, max_tokens: int, start: float) -> list[Draft]:
+    def _completions(self, request: Request, max_tokens: int, start: float) -> list[Completion]:
         prompt = self.prompter.encode(request.messages, request.raw)
         room = self.context - len(prompt.tokens)
         if room < 1:
@@ -114,22 +114,22 @@ class Engine:
             )
         matcher, limit = self.vocabulary.matcher(request), min(room, request.max_tokens or max_tokens)
         return [
-            Draft(request, prompt, self.vocabulary, matcher, index=index, limit=limit, start=start)
+            Completion(request, prompt, self.vocabulary, matcher, index=index, limit=limit, start=start)
             for index in range(request.samples if request.temperature else 1)  # greedy samples are all alike
         ]
 
-    def _reply(self, drafts: Sequence[Draft]) -> Reply:
-        request, prompt, limit = drafts[0].request, drafts[0].prompt, drafts[0].limit
-        if not request.allow_cut_off and any(draft.cut_off for draft in drafts):
+    def _reply(self, completions: Sequence[Completion]) -> Reply:
+        request, prompt, limit = completions[0].request, completions[0].prompt, completions[0].limit
+        if not request.allow_cut_off and any(completion.cut_off for completion in completions):
             remedy = (
                 "Shorten the prompt" if len(prompt.tokens) + limit == self.context else "Raise max_tokens"
             )
             raise ReplyCutOffError(
                 f"The reply of {self.name} was cut off at {limit} tokens. {remedy}, or set allow_cut_off."
             )
-        drafts = list(drafts) * (request.samples // len(drafts))
-        samples = tuple(draft.sample() for draft in drafts)
-        return Reply(samples, len(prompt.tokens), sum(len(draft.tokens) for draft in drafts))
+        completions = list(completions) * (request.samples // len(completions))
+        samples = tuple(completion.sample() for completion in completions)
+        return Reply(samples, len(prompt.tokens), sum(len(completion.tokens) for completion in completions))
 
 
 def _check_memory(converted: Path) -> None:

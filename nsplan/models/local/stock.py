@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nsplan.models.local.draft import Draft
+from nsplan.models.local.completion import Completion
 from nsplan.models.local.loading import quiet
 
 
@@ -24,39 +24,39 @@ class Stock:
         lists = [module for module in network.modules() if isinstance(module, torch.nn.ModuleList)]
         self.layers = [layer for layers in lists for layer in layers]
 
-    def write(self, drafts: Sequence[Draft]) -> None:
-        for _, samples in groupby(drafts, key=lambda draft: id(draft.prompt)):
+    def write(self, completions: Sequence[Completion]) -> None:
+        for _, samples in groupby(completions, key=lambda completion: id(completion.prompt)):
             self._generate(list(samples))
 
-    def _generate(self, drafts: list[Draft]) -> None:
+    def _generate(self, completions: list[Completion]) -> None:
         def choose(_: Tensor, scores: Tensor) -> Tensor:
             chosen = torch.full_like(scores, -math.inf)
-            for row, draft in enumerate(drafts):
-                if not draft.done:
-                    draft.advance(scores[row : row + 1].float().cpu().numpy())
-                chosen[row, draft.tokens[-1] if draft.tokens else 0] = 0
+            for row, completion in enumerate(completions):
+                if not completion.done:
+                    completion.advance(scores[row : row + 1].float().cpu().numpy())
+                chosen[row, completion.tokens[-1] if completion.tokens else 0] = 0
             return chosen
 
         def finished(tokens: Tensor, *_: Any, **__: Any) -> Tensor:
-            return torch.tensor([draft.done for draft in drafts], device=tokens.device)
+            return torch.tensor([completion.done for completion in completions], device=tokens.device)
 
         def check_time(*_: Any) -> None:
-            for draft in drafts:
-                draft.check_time()
+            for completion in completions:
+                completion.check_time()
 
-        prompt, network = drafts[0].prompt, self.network
+        prompt, network = completions[0].prompt, self.network
         tokens = torch.tensor([prompt.tokens])
         inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), **prompt.extras}
         for key, value in inputs.items():
             dtype = network.dtype if value.is_floating_point() else value.dtype
-            inputs[key] = torch.cat([value.to(network.device, dtype)] * len(drafts))
+            inputs[key] = torch.cat([value.to(network.device, dtype)] * len(completions))
         hooks = [layer.register_forward_pre_hook(check_time) for layer in self.layers]
         try:
             with quiet(), torch.inference_mode():
                 network.generate(
                     **inputs,
                     do_sample=False,
-                    max_new_tokens=drafts[0].limit,
+                    max_new_tokens=completions[0].limit,
                     logits_processor=[choose],
                     stopping_criteria=[finished],
                 )

@@ -17,7 +17,7 @@ from nsplan.models.local.vocabulary import Vocabulary
 from nsplan.models.protocol import Request, Sample, Token
 
 
-class Draft:
+class Completion:
     """The `index`th sample of a request. It has its own random stream, so a batch does not disturb it."""
 
     def __init__(

@@ -11,7 +11,7 @@ from nsplan.pddl import And, Atom, Problem
 
 
 @dataclass(frozen=True)
-class Draft:
+class Instance:
     """`objects` are by type, and `nouns` renames a type in the text. Each list in `scene` is one line."""
 
     objects: Mapping[str, Sequence[str]]
