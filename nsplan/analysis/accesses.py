@@ -68,7 +68,7 @@ def _trigger(effect: Effect) -> Formula:
     return Exists(effect.variables, body) if effect.variables else body
 
 
-class Reader:
+class ReadSets:
     """Finds the facts and numbers, of those that the plan sets, on which a step's conditions could depend."""
 
     def __init__(self, problem: Problem, written: set[Atom]) -> None:

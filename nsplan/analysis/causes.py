@@ -48,7 +48,7 @@ class Cause(NamedTuple):
 _UNTRACED = Cause(3, (), ())
 
 
-class Tracer:
+class CauseTracer:
     def __init__(self, problem: Problem, reachable: Facts, plausible: Plausibility, budget: Budget) -> None:
         self._problem, self._reachable, self._plausible, self._budget = problem, reachable, plausible, budget
         self._usual = {atom.predicate for atom in problem.init}

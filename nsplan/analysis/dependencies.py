@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from nsplan.analysis.accesses import Reader, binding_of, instants, is_static, number
+from nsplan.analysis.accesses import ReadSets, binding_of, instants, is_static, number
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Problem, Step
 from nsplan.pddl.features import Feature
@@ -19,7 +19,7 @@ _READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclus
 
 
 @dataclass
-class _Spell:
+class _CausalLink:
     """A stretch of the plan in which a fact keeps its truth."""
 
     truth: bool
@@ -29,7 +29,7 @@ class _Spell:
 
 
 @dataclass
-class _Group:
+class _AccessGroup:
     """Consecutive steps that touch a fact or a number in the same way."""
 
     mode: str
@@ -45,23 +45,23 @@ def orderings(problem: Problem, plan: Sequence[Step]) -> Iterator[tuple[int, int
     """
     if problem.features <= {Feature.CONSTRAINTS}:
         writes = _writes(problem, plan)
-        reader = Reader(problem, {atom for written in writes for atom in written})
+        reader = ReadSets(problem, {atom for written in writes for atom in written})
         yield from _causal(reader, plan, writes)
         yield from _constrained(reader, writes)
     else:
         modes = _possible_writes(problem, plan)
-        reader = Reader(problem, {atom for written in modes for atom in written})
+        reader = ReadSets(problem, {atom for written in modes for atom in written})
         yield from _interfering(reader, plan, modes)
         yield from _constrained(reader, modes)
 
 
 def _causal(
-    reader: Reader, plan: Sequence[Step], writes: list[dict[Atom, bool]]
+    reader: ReadSets, plan: Sequence[Step], writes: list[dict[Atom, bool]]
 ) -> Iterator[tuple[int, int]]:
-    spells: dict[Atom, _Spell] = {}
+    spells: dict[Atom, _CausalLink] = {}
 
-    def spell_of(atom: Atom) -> _Spell:
-        return spells.get(atom) or spells.setdefault(atom, _Spell(atom in reader.problem.init))
+    def spell_of(atom: Atom) -> _CausalLink:
+        return spells.get(atom) or spells.setdefault(atom, _CausalLink(atom in reader.problem.init))
 
     for index, step in enumerate(plan):
         for spell in map(spell_of, reader.reads(step)):
@@ -70,16 +70,16 @@ def _causal(
                 yield spell.opener, index
         for atom, truth in writes[index].items():
             if (spell := spell_of(atom)).truth != truth:
-                spell = spells[atom] = _Spell(truth, index, [], spell.users)
+                spell = spells[atom] = _CausalLink(truth, index, [], spell.users)
             spell.users.append(index)
             yield from ((earlier, index) for earlier in spell.earlier_users if earlier != index)
 
 
 def _interfering(
-    reader: Reader, plan: Sequence[Step], writes: list[dict[Atom, str]]
+    reader: ReadSets, plan: Sequence[Step], writes: list[dict[Atom, str]]
 ) -> Iterator[tuple[int, int]]:
     """PDDL 2.1's rule: what one step changes, another may at the same time neither read nor undo."""
-    groups: dict[Atom, _Group] = {}
+    groups: dict[Atom, _AccessGroup] = {}
     for index, step in enumerate(plan):
         checkpoint()
         modes = writes[index] | {
@@ -89,13 +89,13 @@ def _interfering(
         for atom, mode in modes.items():
             group = groups.get(atom)
             if group is None or group.mode != mode or mode == _EXCLUSIVE:
-                group = groups[atom] = _Group(mode, [], group.steps if group else ())
+                group = groups[atom] = _AccessGroup(mode, [], group.steps if group else ())
             group.steps.append(index)
             earlier.update(group.earlier_steps)
         yield from ((other, index) for other in sorted(earlier))
 
 
-def _constrained(reader: Reader, writes: Sequence[Iterable[Atom]]) -> Iterator[tuple[int, int]]:
+def _constrained(reader: ReadSets, writes: Sequence[Iterable[Atom]]) -> Iterator[tuple[int, int]]:
     if not reader.problem.constraints:
         return
     writers: defaultdict[Atom, list[int]] = defaultdict(list)

@@ -61,7 +61,7 @@ def check(
         for symptom in _symptoms(problem, Regularities(problem.domain, examples), budget):
             symptoms[symptom] = None
     is_cut_short = not budget.remaining
-    found = list(map(_Places(problem).finding, symptoms))
+    found = list(map(_SymptomLocator(problem).finding, symptoms))
     if is_cut_short:
         found.append(_cut_short(timeout))
     return Findings(sorted([*found, *problem.warnings], key=lambda finding: finding.severity))
@@ -244,7 +244,7 @@ def _idle_objects(problem: Problem, regularities: Regularities) -> Iterator[Symp
             yield Symptom("warning", "idle-object", f"object '{name}' appears in no fact", ":objects", name)
 
 
-class _Places:
+class _SymptomLocator:
     """Finds where in its file a problem says something."""
 
     def __init__(self, problem: Problem) -> None:

@@ -53,7 +53,7 @@ class Invariant:
         return found
 
 
-class _Change(NamedTuple):
+class _Transition(NamedTuple):
     """What an action, together with one of its effects, requires and does."""
 
     action: Action
@@ -106,16 +106,16 @@ def _canonical(parts: Parts) -> tuple[tuple[str, tuple[int, ...]], ...]:
     return tuple((name, tuple(parts[name][i] for i in order)) for name in sorted(parts))
 
 
-def _changes(action: Action) -> Iterator[_Change]:
+def _changes(action: Action) -> Iterator[_Transition]:
     required = frozenset(required_atoms(action.precondition))
     plain = [effect for effect in action.effects if effect.is_plain]
     checkpoint()
     adds = tuple(atom for effect in plain for atom in effect.adds)
     deletes = tuple(atom for effect in plain for atom in effect.deletes)
-    yield _Change(action, required, adds, deletes, frozenset())
+    yield _Transition(action, required, adds, deletes, frozenset())
     for effect in action.effects:
         if not effect.is_plain:
-            yield _Change(
+            yield _Transition(
                 action,
                 required.union(required_atoms(effect.condition)),
                 effect.adds,
@@ -128,7 +128,7 @@ def _key(parts: Parts, atom: Atom) -> Row:
     return tuple([atom.args[position] for position in parts[atom.predicate]])
 
 
-def _consumed(parts: Parts, change: _Change, added: Atom) -> Atom | None:
+def _consumed(parts: Parts, change: _Transition, added: Atom) -> Atom | None:
     """The fact of the same group that is surely true before, and that the added one replaces."""
     if added in change.required:
         return added
@@ -139,11 +139,11 @@ def _consumed(parts: Parts, change: _Change, added: Atom) -> Atom | None:
     return next((atom for atom in candidates if _key(parts, atom) == key), None)
 
 
-def _unbalanced(parts: Parts, change: _Change) -> Atom | None:
+def _unbalanced(parts: Parts, change: _Transition) -> Atom | None:
     return next((a for a in change.adds if a.predicate in parts and not _consumed(parts, change, a)), None)
 
 
-def _refinements(parts: Parts, added: Atom, change: _Change) -> Iterator[Parts]:
+def _refinements(parts: Parts, added: Atom, change: _Transition) -> Iterator[Parts]:
     key = _key(parts, added)
     for atom in change.deletes:
         if atom.predicate not in parts and atom in change.required and set(key) <= set(atom.args):
@@ -194,7 +194,7 @@ def _can_coincide(domain: Domain, action: Action, same: Mapping[str, str]) -> bo
     )
 
 
-def _keeps_one(parts: Parts, change: _Change) -> bool:
+def _keeps_one(parts: Parts, change: _Transition) -> bool:
     plain = [atom for effect in change.action.effects if effect.is_plain for atom in effect.adds]
     keys = {_key(parts, atom) for atom in (*plain, *change.adds) if atom.predicate in parts}
     return all(_key(parts, atom) in keys for atom in change.deletes if atom.predicate in parts)

@@ -17,7 +17,7 @@ _MAX_MERGED = 4
 Graph = dict[Formula, list[Formula]]
 
 
-class Item(NamedTuple):
+class AgendaItem(NamedTuple):
     """Goals to reach together. A milestone only clears the way for later ones, and need not last."""
 
     goals: tuple[Formula, ...]
@@ -25,7 +25,7 @@ class Item(NamedTuple):
     is_free: bool = False
 
 
-class Exclusions:
+class MutexIndex:
     """Finds the atoms, among some, that cannot be true together with a given pattern."""
 
     def __init__(self, invariants: Sequence[Invariant], atoms: Iterable[Atom]) -> None:
@@ -53,10 +53,10 @@ class Exclusions:
 
 def order(
     problem: Problem, facts: Facts, goals: Sequence[Formula], invariants: Sequence[Invariant]
-) -> list[Item]:
+) -> list[AgendaItem]:
     """The goals and the milestones on the way. Where nothing speaks against it, the given order stays."""
     wanted = set(goals)
-    exclusions = Exclusions(invariants, (goal for goal in goals if isinstance(goal, Atom)))
+    exclusions = MutexIndex(invariants, (goal for goal in goals if isinstance(goal, Atom)))
     earlier: Graph = {goal: [] for goal in goals}
     milestones = set()
     constrained: set[Formula] = set()
@@ -88,9 +88,9 @@ def order(
         if together := [node for node in group if node in wanted]:
             batches = [together] if len(together) <= _MAX_MERGED else [[goal] for goal in together]
             is_free = not milestones and constrained.isdisjoint(together)
-            items += [Item(tuple(batch), is_free=is_free and len(group) == 1) for batch in batches]
+            items += [AgendaItem(tuple(batch), is_free=is_free and len(group) == 1) for batch in batches]
         else:
-            items += [Item((node,), is_milestone=True) for node in group if node in milestones]
+            items += [AgendaItem((node,), is_milestone=True) for node in group if node in milestones]
     return items
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from nsplan.analysis.simplification import Case, Simplifier, any_of, equal, negation
+from nsplan.analysis.simplification import ExistentialCase, Simplifier, any_of, equal, negation
 from nsplan.budget import checkpoint
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
@@ -48,7 +48,7 @@ def with_dependents(domain: Domain, changed: set[str]) -> set[str]:
     return found
 
 
-class Regression(Simplifier):
+class ActionRegression(Simplifier):
     """Regression through one action.
 
     A derived predicate is replaced by its definition. Where definitions are recursive, each gets a copy
@@ -93,7 +93,7 @@ class Regression(Simplifier):
                 variables, renaming = self.fresh(variables)
                 return type(formula)(variables, self.after(bind(body, renaming)))
 
-    def achieving(self, formula: Formula) -> list[Case]:
+    def achieving(self, formula: Formula) -> list[ExistentialCase]:
         """One of these holds if the action turns the formula true, and none if it is false afterwards.
 
         They look only at what the action changes, which keeps them short and about its own objects.
@@ -103,7 +103,7 @@ class Regression(Simplifier):
             return []
         match formula := normal_form(formula):
             case Atom(predicate) | Not(Atom(predicate)) if self._is_recursive(predicate):
-                return [Case((), self.after(formula))]
+                return [ExistentialCase((), self.after(formula))]
             case Atom(predicate) if predicate in self.problem.domain.derived:
                 return self.achieving(self._definition(formula))
             case Not(Atom(predicate) as atom) if predicate in self.problem.domain.derived:
@@ -169,20 +169,20 @@ class Regression(Simplifier):
             if rule.predicate == atom.predicate:
                 variables, renaming = self.fresh(rule.parameters)
                 same = equal([name for name, _ in variables], atom.args)
-                cases.append(Case(variables, And((same, self.apart(rule.body, renaming)))))
+                cases.append(ExistentialCase(variables, And((same, self.apart(rule.body, renaming)))))
         return any_of(cases)
 
-    def _causes(self, atom: Atom, truth: bool) -> Iterator[Case]:
+    def _causes(self, atom: Atom, truth: bool) -> Iterator[ExistentialCase]:
         for effect in self.action.effects:
             for changed in effect.adds if truth else effect.deletes:
                 if changed.predicate == atom.predicate:
                     yield self._hits(effect, changed, atom)[0]
 
-    def _hits(self, effect: Effect, changed: Atom, atom: Atom) -> tuple[Case, dict[str, str]]:
+    def _hits(self, effect: Effect, changed: Atom, atom: Atom) -> tuple[ExistentialCase, dict[str, str]]:
         """When the effect takes place and what it changes is this atom; and the names of its variables."""
         variables, renaming = self.fresh(effect.variables)
         same = equal(changed.bind(renaming).args, atom.args)
-        return Case(variables, And((same, self.apart(effect.condition, renaming)))), renaming
+        return ExistentialCase(variables, And((same, self.apart(effect.condition, renaming)))), renaming
 
     def _updates(self, formula: Formula) -> Iterator[_Update]:
         for term in dict.fromkeys(terms_in(formula)):

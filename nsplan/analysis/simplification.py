@@ -31,21 +31,21 @@ FALSE = Or()
 _NO_HEAD = Atom("")
 
 
-class Case(NamedTuple):
+class ExistentialCase(NamedTuple):
     """Holds if some values of the variables make the condition true."""
 
     variables: tuple[Parameter, ...]
     condition: Formula
 
-    def also(self, *conditions: Formula, variables: tuple[Parameter, ...] = ()) -> Case:
-        return Case((*variables, *self.variables), And((self.condition, *conditions)))
+    def also(self, *conditions: Formula, variables: tuple[Parameter, ...] = ()) -> ExistentialCase:
+        return ExistentialCase((*variables, *self.variables), And((self.condition, *conditions)))
 
 
 def negation(formula: Formula) -> Formula:
     return normal_form(formula, positive=False)
 
 
-def any_of(cases: Iterable[Case]) -> Formula:
+def any_of(cases: Iterable[ExistentialCase]) -> Formula:
     return Or(tuple(Exists(*case) if case.variables else case.condition for case in cases))
 
 
@@ -106,7 +106,7 @@ class Simplifier:
                 return negation(self.simplified(Exists(variables, Not(body))))
             case Exists(variables, body):
                 branches = disjuncts(self.simplified(body))
-                cases = (self.solved(Case(variables, branch))[0] for branch in branches)
+                cases = (self.solved(ExistentialCase(variables, branch))[0] for branch in branches)
                 found = dict.fromkeys(disjuncts(any_of(cases)))
                 if TRUE in found:
                     return TRUE
@@ -119,21 +119,23 @@ class Simplifier:
             return TRUE
         return FALSE if Not(formula) in self._known else formula
 
-    def solved(self, case: Case, head: Atom = _NO_HEAD) -> tuple[Case, Atom]:
+    def solved(self, case: ExistentialCase, head: Atom = _NO_HEAD) -> tuple[ExistentialCase, Atom]:
         """Without the variables that an equality fixes or that nothing uses. `head` may use them too."""
         variables, condition = dict(case.variables), self.simplified(case.condition)
         if condition == FALSE or not all(map(self.problem.objects_of, variables.values())):
-            return Case((), FALSE), head
+            return ExistentialCase((), FALSE), head
         for part in conjuncts(condition):
             if isinstance(part, Atom) and part.predicate == "=":
                 for name, value in (part.args, part.args[::-1]):
                     if name in variables and self._values(value) <= self._values(name):
                         rest = tuple(variable for variable in case.variables if variable.name != name)
                         return self.solved(
-                            Case(rest, bind(condition, {name: value})), head.bind({name: value})
+                            ExistentialCase(rest, bind(condition, {name: value})), head.bind({name: value})
                         )
         used = arguments(And((condition, head)))
-        return Case(tuple(variable for variable in case.variables if variable.name in used), condition), head
+        return ExistentialCase(
+            tuple(variable for variable in case.variables if variable.name in used), condition
+        ), head
 
     def _values(self, term: str) -> AbstractSet[str]:
         return self.problem.objects_of(self._types[term]).keys() if term in self._types else {term}

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 
-from nsplan.analysis.causes import Cause, Tracer
+from nsplan.analysis.causes import Cause, CauseTracer
 from nsplan.analysis.landmarks import ANY
 from nsplan.analysis.plausibility import Plausibility
 from nsplan.analysis.reachability import TooLarge, reach
@@ -35,7 +35,7 @@ def explain(problem: Problem, regularities: Regularities, budget: Budget) -> Ite
         yield from unvalued_costs(problem, steps, _MAX_ACTIONS, budget)
         return
     plausible = Plausibility(problem, regularities)
-    tracer = Tracer(problem, reachable, plausible, budget)
+    tracer = CauseTracer(problem, reachable, plausible, budget)
     explained: set[tuple[Atom, ...]] = set()
     for goal in lost[:_MAX_EXPLAINED]:
         text = f"the goal {goal} cannot be reached"

@@ -11,7 +11,7 @@ from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.durations import duration_of
 from nsplan.pddl.flows import rates
 from nsplan.pddl.formulas import DURATION, Atom
-from nsplan.pddl.happenings import Point
+from nsplan.pddl.happenings import TimePoint
 from nsplan.pddl.model import Problem, Step
 from nsplan.pddl.monitor import Monitor, instances
 from nsplan.pddl.numeric import TOLERANCE, assigned
@@ -121,7 +121,7 @@ class Trajectory:
             return False
         if simulator.problem.domain.functions:
             simulator.assign(DURATION, duration)
-        end, start = self.now + duration, Point(self.now, "", action.start, step, None, binding, duration)
+        end, start = self.now + duration, TimePoint(self.now, "", action.start, step, None, binding, duration)
         if not self._happen(start):
             return False
         while self.now < end:
@@ -135,12 +135,12 @@ class Trajectory:
                 self.set_clock(until)
             else:
                 self.now = end
-        if not self._happen(Point(end, "", action.end, step, None, binding)):
+        if not self._happen(TimePoint(end, "", action.end, step, None, binding)):
             return False
         self.set_clock(end)
         return True
 
-    def _happen(self, point: Point) -> bool:
+    def _happen(self, point: TimePoint) -> bool:
         simulator = self.simulator
         if not simulator.holds(point.action.precondition, point.binding):
             return False
@@ -155,7 +155,7 @@ class Trajectory:
             simulator.set(atom, True)
         return True
 
-    def _flow(self, start: Point, action: DurativeAction, elapsed: float) -> bool:
+    def _flow(self, start: TimePoint, action: DurativeAction, elapsed: float) -> bool:
         """Apply continuous effects, and say whether the `over all` condition still holds."""
         if (speeds := rates(self.simulator, [start])) is None:
             return False

@@ -12,7 +12,7 @@ from nsplan.pddl import Problem, Step
 from nsplan.planners import Planner
 from nsplan.planners.feasible import Check, Feasibility, require_check
 from nsplan.planners.feasible_rounds import solve_feasibly
-from nsplan.planners.refusals import Refusal
+from nsplan.planners.refusals import RefusedStep
 from nsplan.result import Result
 from nsplan.solving import solve_within
 
@@ -50,7 +50,7 @@ class Vetting:
             raise Ended(Ending.GAVE_UP, f"no plan was found that is feasible one step at a time: {refusal}")
         return refusal is None
 
-    def _first_refusal(self, course: Course) -> Refusal | None:
+    def _first_refusal(self, course: Course) -> RefusedStep | None:
         problem = self._belief.problem(course.goal)
         rehearsal = Rehearsal(problem)
         trajectory = rehearsal.trajectory

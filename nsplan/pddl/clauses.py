@@ -28,7 +28,7 @@ _MAX_ALTERNATIVES = 32
 _Alternative = tuple[tuple[Parameter, ...], tuple[Formula, ...]]
 
 
-class Clause(NamedTuple):
+class AxiomClause(NamedTuple):
     """One alternative of a rule. `triggers` are its recursive atoms; None if some are not required."""
 
     head: Atom
@@ -37,7 +37,7 @@ class Clause(NamedTuple):
     triggers: tuple[Atom, ...] | None
 
 
-class Dependencies(NamedTuple):
+class StratumDependencies(NamedTuple):
     """The strata to evaluate, in order, before a predicate is read; those that it or a function outdates."""
 
     needs: dict[str, list[int]]
@@ -45,8 +45,8 @@ class Dependencies(NamedTuple):
 
 
 @per_domain
-def dependencies(domain: Domain) -> Dependencies:
-    found = Dependencies({}, {})
+def dependencies(domain: Domain) -> StratumDependencies:
+    found = StratumDependencies({}, {})
     inputs: dict[str, set[str]] = {}
     for number, stratum in enumerate(domain.strata):
         used = {atom.predicate for rule in stratum for atom, _ in literals(rule.body)}
@@ -62,11 +62,11 @@ def dependencies(domain: Domain) -> Dependencies:
 
 
 @per_domain
-def clauses_by_stratum(domain: Domain) -> list[list[Clause]]:
+def clauses_by_stratum(domain: Domain) -> list[list[AxiomClause]]:
     return [list(_clauses(stratum)) for stratum in domain.strata]
 
 
-def _clauses(stratum: tuple[Rule, ...]) -> Iterator[Clause]:
+def _clauses(stratum: tuple[Rule, ...]) -> Iterator[AxiomClause]:
     own = {rule.predicate for rule in stratum}
     for rule in stratum:
         head = Atom(rule.predicate, tuple(name for name, _ in rule.parameters))
@@ -74,7 +74,9 @@ def _clauses(stratum: tuple[Rule, ...]) -> Iterator[Clause]:
             body = And(parts)
             triggers = tuple(atom for atom in required_atoms(body) if atom.predicate in own)
             uses = sum(atom.predicate in own for atom, _ in literals(body))
-            yield Clause(head, rule.parameters + variables, body, triggers if uses == len(triggers) else None)
+            yield AxiomClause(
+                head, rule.parameters + variables, body, triggers if uses == len(triggers) else None
+            )
 
 
 def _alternatives(formula: Formula, numbers: Iterator[int]) -> list[_Alternative]:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from nsplan.pddl.actions import Action, Assignment, Effect
 from nsplan.pddl.formulas import DURATION, TRUE, Atom, Comparison, Expression, Formula, Operation, conjunction
 from nsplan.pddl.model import Domain
-from nsplan.pddl.regression import FALSE, Regression, Types, negated, substitute, updated
+from nsplan.pddl.regression import FALSE, EffectRegression, TermTypes, negated, substitute, updated
 from nsplan.pddl.temporal import DurativeAction
 
 _PREFERRED_BOUNDS = ("=", ">=", ">", "<=", "<")
@@ -42,7 +42,7 @@ def _operands(expression: Expression) -> int:
 
 def compress(action: DurativeAction, domain: Domain, constants: Mapping[str, str]) -> Action:
     """The step takes the least time that the action allows."""
-    types = Types(domain, constants, dict(action.parameters))
+    types = TermTypes(domain, constants, dict(action.parameters))
     chosen = min(action.duration, key=lambda bound: _PREFERRED_BOUNDS.index(bound.operator), default=None)
     duration = chosen.right if chosen and "<" not in chosen.operator else 0
     known = {DURATION: duration}
@@ -53,8 +53,8 @@ def compress(action: DurativeAction, domain: Domain, constants: Mapping[str, str
     ]
 
     # The duration is fixed at the start, so it goes in after all else has been regressed.
-    started = Regression(action.start.effects, types)
-    running = Regression(_in_sequence(started, map(_accumulated, action.continuous)), types)
+    started = EffectRegression(action.start.effects, types)
+    running = EffectRegression(_in_sequence(started, map(_accumulated, action.continuous)), types)
     conditions = [
         action.start.precondition,
         *bounds,
@@ -62,8 +62,8 @@ def compress(action: DurativeAction, domain: Domain, constants: Mapping[str, str
         running.sufficient(action.invariant),
         running.sufficient(action.end.precondition),
     ]
-    precondition = Regression((), types, known).exact(conjunction(conditions))
-    effects = _in_sequence(Regression((), types, known), _in_sequence(running, action.end.effects))
+    precondition = EffectRegression((), types, known).exact(conjunction(conditions))
+    effects = _in_sequence(EffectRegression((), types, known), _in_sequence(running, action.end.effects))
     return Action(action.name, action.parameters, conjunction([precondition]), effects)
 
 
@@ -74,10 +74,10 @@ def _accumulated(effect: Effect) -> Effect:
     return replace(effect, assignments=tuple(totals))
 
 
-def _in_sequence(first: Regression, then: Iterable[Effect]) -> tuple[Effect, ...]:
+def _in_sequence(first: EffectRegression, then: Iterable[Effect]) -> tuple[Effect, ...]:
     """Simultaneous effects that do what the first ones and then the others do."""
     later = [_regressed(effect, first) for effect in then]
-    undoing = Regression(later, first.types)
+    undoing = EffectRegression(later, first.types)
     earlier = [part for effect in first.effects for part in _surviving(effect, undoing)]
     groups: dict[tuple[object, Formula], list[Effect]] = {}
     for effect in (*earlier, *later):
@@ -90,7 +90,7 @@ def _in_sequence(first: Regression, then: Iterable[Effect]) -> tuple[Effect, ...
     )
 
 
-def _regressed(effect: Effect, first: Regression) -> Effect:
+def _regressed(effect: Effect, first: EffectRegression) -> Effect:
     def regressed(change: Assignment) -> Assignment:
         amount = substitute(change.amount, first.values)
         if change.term in first.values and not (change.operator in _OPPOSITE and change.term in first.sums):
@@ -102,7 +102,7 @@ def _regressed(effect: Effect, first: Regression) -> Effect:
     return replace(effect, condition=condition, assignments=tuple(map(regressed, effect.assignments)))
 
 
-def _surviving(effect: Effect, later: Regression) -> Iterator[Effect]:
+def _surviving(effect: Effect, later: EffectRegression) -> Iterator[Effect]:
     """What later effects leave of this one. An add beats a simultaneous delete, so it needs a guard."""
     assignments = tuple(change for change in effect.assignments if change.term not in later.overwritten)
     deletes = tuple(atom for atom in effect.deletes if later.adds(atom, effect.variables) != TRUE)

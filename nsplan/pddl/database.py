@@ -88,7 +88,7 @@ class Facts:
         return self.index(pattern.predicate, positions).get(tuple([pattern.args[i] for i in positions]), ())
 
 
-class _Join(NamedTuple):
+class _JoinStep(NamedTuple):
     predicate: str
     known_positions: tuple[int, ...]
     known: Picker
@@ -110,7 +110,7 @@ class Query:
         self._constants = tuple(dict.fromkeys(arg for atom in waiting for arg in atom.args if arg[0] != "?"))
         self.slots = {term: slot for slot, term in enumerate((*self._constants, *given))}
         self.width = len(self._constants) + len(given)
-        self._joins: list[_Join] = []
+        self._joins: list[_JoinStep] = []
         self._checks: list[list[tuple[str, Picker]]] = []
         while True:
             # Atoms with nothing left to find share one stage, so the depth is bounded by the variables.
@@ -131,7 +131,7 @@ class Query:
         groups = len(statistics.index(atom.predicate, known)) if known else 1
         return len(statistics.tables[atom.predicate]) / max(groups, 1), unknown
 
-    def _join(self, atom: Atom) -> _Join:
+    def _join(self, atom: Atom) -> _JoinStep:
         known = tuple([i for i, arg in enumerate(atom.args) if arg in self.slots])
         key = picker([self.slots[atom.args[i]] for i in known])
         first: dict[str, int] = {}
@@ -142,7 +142,7 @@ class Query:
         for variable in first:
             self.slots[variable] = self.width
             self.width += 1
-        return _Join(atom.predicate, known, key, picker([*first.values()]), tuple(repeated))
+        return _JoinStep(atom.predicate, known, key, picker([*first.values()]), tuple(repeated))
 
     def rows(self, facts: Facts, given: Iterable[Row] = ((),), effort: int | None = None) -> Iterator[Row]:
         """Lazily extend each given row. `effort` caps the rows that each atom may pass on."""
@@ -169,7 +169,7 @@ def _check(rows: Iterator[Row], checks: list[tuple[str, Picker]], facts: Facts) 
     return passing() if checks else rows
 
 
-def _extend(rows: Iterator[Row], join: _Join, facts: Facts) -> Iterator[Row]:
+def _extend(rows: Iterator[Row], join: _JoinStep, facts: Facts) -> Iterator[Row]:
     predicate, positions, known, new, repeated = join
     lookup = facts.index(predicate, positions).get
     work = 0

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable
 
 from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl.formulas import DURATION, Atom, Comparison, Expression, Formula, Operation, terms_in
-from nsplan.pddl.happenings import Point
+from nsplan.pddl.happenings import TimePoint
 from nsplan.pddl.numeric import evaluate
 from nsplan.pddl.simulator import Simulator
 
 
-def rates(simulator: Simulator, running: Collection[Point]) -> dict[Atom, float] | None:
+def rates(simulator: Simulator, running: Collection[TimePoint]) -> dict[Atom, float] | None:
     """Each number's change in a unit of time while these steps run. None if one has no value."""
     actions, found = simulator.problem.domain.durative_actions, dict[Atom, float]()
     changes = [

@@ -10,11 +10,11 @@ from nsplan.pddl.formulas import And, Atom, Comparison, Forall, Formula
 from nsplan.pddl.model import Problem
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.verdicts import rounded
-from nsplan.pddl.watching import Pattern, Watchers, patterns
+from nsplan.pddl.watching import ReadPattern, Watchers, patterns
 
 
 @dataclass(eq=False)
-class Point:
+class TimePoint:
     """The start or the end of a step, a step that takes no time, or a timed literal, which has no number."""
 
     time: float
@@ -55,17 +55,17 @@ class Mutexes:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        self._patterns: dict[int, list[Pattern]] = {}
+        self._patterns: dict[int, list[ReadPattern]] = {}
 
-    def clash(self, points: Sequence[Point]) -> tuple[Point, Point, Atom] | None:
+    def clash(self, points: Sequence[TimePoint]) -> tuple[TimePoint, TimePoint, Atom] | None:
         """Two points that interfere, and over what. Those of one step do not, nor do timed literals."""
         if len(points) < 2:
             return None
-        readers: Watchers[Point] = Watchers(self._problem)
+        readers: Watchers[TimePoint] = Watchers(self._problem)
         for point in points:
             for pattern in self._reads(point) if point.step else ():
                 readers.add(point, pattern.bind(point.binding))
-        writers: dict[tuple[Atom, bool], dict[str, dict[int | None, Point]]] = {}
+        writers: dict[tuple[Atom, bool], dict[str, dict[int | None, TimePoint]]] = {}
         for point in points:
             for atom, is_number, way in point.changes():
                 ways = writers.setdefault((atom, is_number), {})
@@ -78,7 +78,7 @@ class Mutexes:
                         return other, point, atom
         return None
 
-    def _reads(self, point: Point) -> list[Pattern]:
+    def _reads(self, point: TimePoint) -> list[ReadPattern]:
         action = point.action
         if id(action) not in self._patterns:
             read: list[Formula] = [action.precondition, *point.bounds]

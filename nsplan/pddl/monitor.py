@@ -14,25 +14,25 @@ from nsplan.pddl.formulas import Atom, Forall, Formula, Not, Parameter, conjunct
 from nsplan.pddl.model import Problem
 from nsplan.pddl.numeric import TOLERANCE
 from nsplan.pddl.simulator import Change, Simulator
-from nsplan.pddl.watching import Pattern, Watchers, changed, patterns
+from nsplan.pddl.watching import ReadPattern, Watchers, changed, patterns
 
 
-class _Running(Constraint):
+class _AtMostOnceUnderWay(Constraint):
     """An at-most-once whose one stretch is under way."""
 
 
-class _Lapsed(Constraint):
+class _FalseBeforeWindow(Constraint):
     """A hold-during or hold-after that has yet to begin, and whose condition is false."""
 
 
-class _Moment(dict[Constraint, Constraint]):
+class _PendingConstraints(dict[Constraint, Constraint]):
     """What was pending, and when."""
 
     time: float = 0
 
 
 @dataclass(eq=False)
-class _Part:
+class _AlwaysConjunct:
     """A conjunct of an `always`, which holds for all values of the variables."""
 
     variables: tuple[Parameter, ...]
@@ -52,13 +52,13 @@ class Monitor:
         self.time: float = 0
         self._rules: list[Constraint] = []
         self._numbers: dict[Constraint, int] = {}
-        self._watchers: Watchers[tuple[int, _Part | None]] = Watchers(simulator.problem)
+        self._watchers: Watchers[tuple[int, _AlwaysConjunct | None]] = Watchers(simulator.problem)
         self._seen, self._last_change = 0, list[Change]()
         self.pending = {rule: rule for rule in instances(simulator.problem)}
 
     @property
     def pending(self) -> dict[Constraint, Constraint]:
-        moment = _Moment()
+        moment = _PendingConstraints()
         moment.time = self.time
         for number, constraints in self._open.items():
             moment.update({_shifted(c, -self.time): self._rules[number] for c in constraints})
@@ -66,7 +66,7 @@ class Monitor:
 
     @pending.setter
     def pending(self, pending: Mapping[Constraint, Constraint]) -> None:
-        if isinstance(pending, _Moment):
+        if isinstance(pending, _PendingConstraints):
             self.time = pending.time
         self._open: dict[int, list[Constraint]] = {}
         for constraint, rule in pending.items():
@@ -90,7 +90,7 @@ class Monitor:
             # Of one rule's deadlines, the earliest implies the others.
             deadlines = sorted((c for c in rest if c.kind == "within"), key=lambda c: c.times)
             self._open[number] = [*dict.fromkeys(c for c in rest if c.kind != "within"), *deadlines[:1]]
-            for constraint in (*deadlines[:1], *(c for c in rest if isinstance(c, _Lapsed))):
+            for constraint in (*deadlines[:1], *(c for c in rest if isinstance(c, _FalseBeforeWindow))):
                 heapq.heappush(self._alarms, (constraint.times[0], number))
             if not rest:
                 del self._open[number]
@@ -103,7 +103,7 @@ class Monitor:
             for number, constraints in self._open.items()
             for constraint in constraints
             if constraint.kind in ("sometime", "within")
-            or isinstance(constraint, _Lapsed)
+            or isinstance(constraint, _FalseBeforeWindow)
             or (constraint.kind == "at end" and not self.simulator.holds(constraint.conditions[0]))
         ]
 
@@ -125,8 +125,8 @@ class Monitor:
         elif kind == "always-within" and holds(first) and not holds(last):
             rest += [constraint, Constraint("within", (last,), (self.time + constraint.times[0],))]
         elif kind == "at-most-once" and holds(first):
-            rest.append(_Running(kind, (first,)))
-        elif isinstance(constraint, _Running):
+            rest.append(_AtMostOnceUnderWay(kind, (first,)))
+        elif isinstance(constraint, _AtMostOnceUnderWay):
             rest.append(Constraint("always", (Not(first),)))
         else:
             rest.append(constraint)
@@ -134,11 +134,11 @@ class Monitor:
 
     def _progress_window(self, constraint: Constraint, rest: list[Constraint]) -> bool:
         opens, closes, *_ = (*constraint.times, math.inf)
-        opened_false = isinstance(constraint, _Lapsed) and self.time > opens + TOLERANCE
+        opened_false = isinstance(constraint, _FalseBeforeWindow) and self.time > opens + TOLERANCE
         if self.time >= closes - TOLERANCE:
             return not opened_false
         holds, is_early = self.simulator.holds(constraint.conditions[0]), self.time < opens - TOLERANCE
-        form = _Lapsed if is_early and not holds else Constraint
+        form = _FalseBeforeWindow if is_early and not holds else Constraint
         rest.append(form(constraint.kind, constraint.conditions, constraint.times))
         return not opened_false and (holds or is_early)
 
@@ -156,7 +156,7 @@ class Monitor:
                     found.add(number)
         return found
 
-    def _fails(self, part: _Part, pattern: Pattern, atom: Atom) -> bool:
+    def _fails(self, part: _AlwaysConjunct, pattern: ReadPattern, atom: Atom) -> bool:
         """Whether one of the instances that read this atom is false."""
         pairs = zip(pattern.args, atom.args, strict=True)
         known = {arg.name: value for arg, value in pairs if isinstance(arg, Parameter) and arg.name}
@@ -181,13 +181,13 @@ class Monitor:
         return number
 
 
-def _parts(variables: tuple[Parameter, ...], formula: Formula) -> Iterator[_Part]:
+def _parts(variables: tuple[Parameter, ...], formula: Formula) -> Iterator[_AlwaysConjunct]:
     names = {variable.name for variable in variables}
     for part in conjuncts(formula):
         if isinstance(part, Forall) and names.isdisjoint(name for name, _ in part.variables):
             yield from _parts(variables + part.variables, part.body)
         else:
-            yield _Part(variables, part)
+            yield _AlwaysConjunct(variables, part)
 
 
 def _shifted(constraint: Constraint, delay: float) -> Constraint:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from nsplan.pddl.model import Step
-from nsplan.pddl.plan_prose import CONNECTIVE, Doubt, Vocabulary
+from nsplan.pddl.plan_prose import CONNECTIVE, PlanVocabulary, UnreadWords
 
 # Invisible marks go, and the wide punctuation of East Asian keyboards becomes plain.
 _PLAIN = str.maketrans("\uff08\uff09\uff0c\uff1a", "(),:", "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad")
@@ -40,7 +40,7 @@ _TITLE = re.compile(r"^#|:\W*+$|\b(?:plan|solution|goal|problem|task)\b", re.I)
 
 
 @dataclass
-class Line:
+class PlanLine:
     """A `guess` is a line without parentheses that is either a faulty step or a sentence.
 
     `durations` is by the step's place on the line; one that cannot be read is NaN.
@@ -49,7 +49,7 @@ class Line:
 
     steps: list[Step] = field(default_factory=list)
     times: list[float | None] = field(default_factory=list)
-    doubt: Doubt | None = None
+    doubt: UnreadWords | None = None
     guess: Step | None = None
     is_bracketed: bool = False
     is_cut_short: bool = False
@@ -64,19 +64,19 @@ def content(text: str) -> str:
     return "" if re.fullmatch(r"```\w*+", text) else _COMMENT.split(text, 1)[0].strip()
 
 
-def read_line(text: str, names: Vocabulary, under_way: bool) -> Line:
+def read_line(text: str, names: PlanVocabulary, under_way: bool) -> PlanLine:
     if (plain := _PLAIN_STEP.fullmatch(text)) and names.is_action(plain[1]):
-        return Line([Step(plain[1], tuple(plain[2].split()))], [None], is_bracketed=True)
+        return PlanLine([Step(plain[1], tuple(plain[2].split()))], [None], is_bracketed=True)
     line = _read(content(text), names, under_way)
     if (comment := _COMMENT.search(text)) and content(text):
         # People also put ';' between steps, where PDDL takes it to start a comment.
         after = _read(content(text[comment.end() :]), names, under_way=False)
         if after.steps != line.steps and any(names.is_action(step.name) for step in after.steps):
-            line.doubt = Doubt()
+            line.doubt = UnreadWords()
     return line
 
 
-def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
+def _read(text: str, names: PlanVocabulary, under_way: bool) -> PlanLine:
     marker = _MARKER.match(text)
     assert marker
     position, label = marker.end(), ""
@@ -87,14 +87,14 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
         is_addressed = is_addressed or bool(re.match(r"(?:step|action)\b", labelled[0], re.I))
         if is_addressed or names.looks_like_step(first["name"], first["args"].split()):
             position, label = labelled.end(), labelled[0]
-    line = Line(is_numbered=bool(_ORDINAL.search(marker["number"] or "")), number=marker["number"] or "")
+    line = PlanLine(is_numbered=bool(_ORDINAL.search(marker["number"] or "")), number=marker["number"] or "")
     rest = _take_bracketed(line, text, position, names)
     if rest.count("(") > rest.count(")") and (rest[0] == "(" or names.is_action(rest.split("(")[0])):
         line.is_cut_short = True
     elif line.steps:
         line.doubt = _beside(label, line, names) or _beside(rest, line, names)
         if rest.startswith("(") and not _REMARK.search(rest):
-            line.doubt = Doubt()
+            line.doubt = UnreadWords()
     elif bare := _bare_steps(rest, names):
         line.steps, line.times = bare, [_time(text[:position])] * len(bare)
         if trailer := _TRAILER.search(rest):
@@ -112,7 +112,7 @@ def _read(text: str, names: Vocabulary, under_way: bool) -> Line:
     return line
 
 
-def _take_bracketed(line: Line, text: str, position: int, names: Vocabulary) -> str:
+def _take_bracketed(line: PlanLine, text: str, position: int, names: PlanVocabulary) -> str:
     """Add the steps in parentheses that start at this position, and give what is left."""
     end, time = 0, None
     while match := _BRACKETED.match(text, position) or _CALL.match(text, position):
@@ -134,7 +134,7 @@ def _take_bracketed(line: Line, text: str, position: int, names: Vocabulary) -> 
     return text[end:] if line.steps and not rest.startswith("(") else rest
 
 
-def _take_duration(line: Line, text: str, position: int) -> None:
+def _take_duration(line: PlanLine, text: str, position: int) -> None:
     """Give the last step the duration that stands at this position."""
     if duration := _DURATION.match(text, position):
         line.durations[len(line.steps) - 1] = float(duration[1])
@@ -148,17 +148,17 @@ def _time(before: str) -> float | None:
     return float(stamp[1]) if stamp and not before[: stamp.start()].strip()[-1:].isalpha() else None
 
 
-def _beside(text: str, line: Line, names: Vocabulary) -> Doubt | None:
+def _beside(text: str, line: PlanLine, names: PlanVocabulary) -> UnreadWords | None:
     doubt = names.doubt(text, in_plan=False)
     follows = re.search(r"\bthen\b", text, re.I)
     return None if doubt and doubt.describes(line.steps) and not follows else doubt
 
 
-def _bare_words(text: str, names: Vocabulary) -> tuple[str, ...]:
+def _bare_words(text: str, names: PlanVocabulary) -> tuple[str, ...]:
     return _words(_TRAILER.split(text, 1)[0].rstrip(" .*`]|"), names)
 
 
-def _bare_steps(text: str, names: Vocabulary) -> list[Step]:
+def _bare_steps(text: str, names: PlanVocabulary) -> list[Step]:
     """The steps, if the text is nothing but actions with their objects."""
     rows: list[list[str]] = []
     for word in _bare_words(text, names):
@@ -171,7 +171,7 @@ def _bare_steps(text: str, names: Vocabulary) -> list[Step]:
     return [Step(name, tuple(args)) for name, *args in rows]
 
 
-def _guess(text: str, names: Vocabulary, in_plan: bool) -> Step | None:
+def _guess(text: str, names: PlanVocabulary, in_plan: bool) -> Step | None:
     if not (words := _bare_words(text, names)):
         return None
     step = Step(words[0], words[1:])
@@ -184,7 +184,7 @@ def _guess(text: str, names: Vocabulary, in_plan: bool) -> Step | None:
     return step if is_step else None
 
 
-def _words(text: str, names: Vocabulary) -> tuple[str, ...]:
+def _words(text: str, names: PlanVocabulary) -> tuple[str, ...]:
     """Commas and quotes are punctuation, unless they belong to an object's name."""
     words: list[str] = []
     for part in text.split():

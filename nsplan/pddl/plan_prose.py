@@ -27,7 +27,7 @@ _ARTICLE = re.compile(r"\ban? (?!(?:on|onto|off|from|to|in|into|at|and|with|up|d
 
 
 @dataclass(frozen=True)
-class Doubt:
+class UnreadWords:
     """Words that were not read and might be a step, with the actions and objects that they name."""
 
     actions: frozenset[str] = frozenset()
@@ -46,7 +46,7 @@ class Doubt:
         )
 
 
-class Vocabulary:
+class PlanVocabulary:
     """A problem's names, as a plan may write them."""
 
     def __init__(self, problem: Problem) -> None:
@@ -72,13 +72,13 @@ class Vocabulary:
             return False
         return self.are_objects(args) or self.resembles_action(name)
 
-    def doubt(self, text: str, in_plan: bool, is_item: bool = False) -> Doubt | None:
+    def doubt(self, text: str, in_plan: bool, is_item: bool = False) -> UnreadWords | None:
         """What in the text might be a step.
 
         `in_plan` says that it stands where a step could, and `is_item` that it continues a list of steps.
         """
         if _REPEATS.match(text) or any(self.looks_like_step(n, a.split()) for n, a in _GROUP.findall(text)):
-            return Doubt()
+            return UnreadWords()
         ordered = _ORDERED.match(text)
         words = _WORD.findall(_ARTICLE.sub("", text[ordered.end() if ordered else 0 :]).lower())
         if not words:
@@ -89,7 +89,7 @@ class Vocabulary:
         if (
             self.is_action(words[0]) and not _SENTENCE.search(text) and not _DESCRIBES.search(text)
         ) or self._spells_step(words, actions):
-            return Doubt()
+            return UnreadWords()
         if actions:
             alone = any(not self.actions[name][0].parameters for name in actions.values())
             is_doubtful = bool(objects) or is_command or alone or (in_plan and not _DESCRIBES.search(text))
@@ -100,7 +100,7 @@ class Vocabulary:
             return None
         is_remark = bool(_DESCRIBES.search(text)) or words[0] in ("this", "that", "these")
         named = frozenset(actions.values())
-        return Doubt(
+        return UnreadWords(
             named, objects, is_prose=True, is_command=is_command, is_remark=is_remark and not is_command
         )
 

@@ -11,8 +11,8 @@ from nsplan.files import MAX_FILE_BYTES
 from nsplan.pddl.conversion import as_step, package_of
 from nsplan.pddl.features import Feature
 from nsplan.pddl.model import Plan, Problem, Step
-from nsplan.pddl.plan_lines import Line, content, read_line
-from nsplan.pddl.plan_prose import Doubt, Vocabulary
+from nsplan.pddl.plan_lines import PlanLine, content, read_line
+from nsplan.pddl.plan_prose import PlanVocabulary, UnreadWords
 from nsplan.pddl.plan_times import TimingError, timed_plan
 from nsplan.pddl.temporal import TimedPlan, Timing
 
@@ -34,10 +34,10 @@ class WrittenStep(NamedTuple):
     end: int
 
 
-class _Row(NamedTuple):
+class _LocatedLine(NamedTuple):
     """A line with its span. Odd blocks are fenced."""
 
-    line: Line
+    line: PlanLine
     start: int
     end: int
     block: int
@@ -88,7 +88,7 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
     if re.search(r"^[\ufeff \t]*+\(\s*+define\s*+\(", text, re.I | re.M):
         raise InputError(f"{file} holds a PDDL definition, not a plan; are the files swapped?")
 
-    def refusal(row: _Row, cause: str) -> UnreadablePlanError:
+    def refusal(row: _LocatedLine, cause: str) -> UnreadablePlanError:
         number = len(text[: row.start + 1].splitlines())
         found = text[row.start : row.end].strip()[:60]
         return UnreadablePlanError(f"{file}:{number}: cannot read {found!r}: {cause}")
@@ -131,9 +131,9 @@ def find_steps(problem: Problem, text: str) -> list[WrittenStep]:
     return found
 
 
-def _rows(problem: Problem, text: str) -> list[_Row]:
+def _rows(problem: Problem, text: str) -> list[_LocatedLine]:
     """The lines that hold a step, or might."""
-    names, rows = Vocabulary(problem), []
+    names, rows = PlanVocabulary(problem), []
     block, under_way = 0, False
     for start, written in _lines(text):
         is_fence = written.count("```") == 1
@@ -142,7 +142,7 @@ def _rows(problem: Problem, text: str) -> list[_Row]:
             block, under_way = block + 1, False
         line = read_line(written.replace("```", "") if "(" in written else written, names, under_way)
         if line.steps or line.doubt or line.guess or line.is_cut_short:
-            rows.append(_Row(line, start, start + len(written), block))
+            rows.append(_LocatedLine(line, start, start + len(written), block))
         under_way = under_way or bool(line.steps or line.guess)
         if is_fence and not opens:
             block += 1
@@ -156,17 +156,17 @@ def _rows(problem: Problem, text: str) -> list[_Row]:
         if is_misspelt or not bracketed:
             line.steps, line.times, line.doubt = [line.guess], [None], None
         elif names.are_objects(args) and not line.doubt:
-            line.doubt = Doubt(objects=frozenset(map(str.lower, args)), is_prose=True)
+            line.doubt = UnreadWords(objects=frozenset(map(str.lower, args)), is_prose=True)
     return rows
 
 
-def _answer(rows: list[_Row]) -> list[_Row]:
+def _answer(rows: list[_LocatedLine]) -> list[_LocatedLine]:
     """The last fenced plan if there is one, and else everything."""
     fenced = [row.block for row in rows if row.block % 2 and (row.line.steps or row.line.is_cut_short)]
     return [row for row in rows if row.block == fenced[-1]] if fenced else rows
 
 
-def _stray(text: str, rows: list[_Row], answer: list[_Row]) -> _Row | None:
+def _stray(text: str, rows: list[_LocatedLine], answer: list[_LocatedLine]) -> _LocatedLine | None:
     """A line outside the answer that neither says the answer again nor is called a draft."""
     if len(answer) == len(rows):
         return None
@@ -185,12 +185,12 @@ def _stray(text: str, rows: list[_Row], answer: list[_Row]) -> _Row | None:
     return None
 
 
-def _is_doubtful(rows: list[_Row], index: int) -> bool:
+def _is_doubtful(rows: list[_LocatedLine], index: int) -> bool:
     """Words may announce the step after them, or explain the one before."""
     line = rows[index].line
     if not line.doubt or line.steps:
         return bool(line.doubt)
-    following = rows[index + 1].line if index + 1 < len(rows) else Line()
+    following = rows[index + 1].line if index + 1 < len(rows) else PlanLine()
     announces = line.doubt.describes(following.steps) and not (line.is_numbered and following.is_numbered)
     explains = index > 0 and line.doubt.is_remark and line.doubt.describes(rows[index - 1].line.steps)
     return not announces and not explains

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nsplan.pddl.durations import SEPARATION
 from nsplan.pddl.model import Plan, Problem, Step
-from nsplan.pddl.plan_lines import Line
+from nsplan.pddl.plan_lines import PlanLine
 from nsplan.pddl.temporal import TimedPlan, Timing
 
 _FORM = "write each step as 0.000: (action argument …) [2.500]"
@@ -26,17 +26,17 @@ class TimingError(ValueError):
         self.index = index
 
 
-class _Entry(NamedTuple):
+class _WrittenTiming(NamedTuple):
     step: Step
     start: float | None
     duration: float | None
     line: int
 
 
-def timed_plan(problem: Problem, lines: Sequence[Line]) -> Plan:
+def timed_plan(problem: Problem, lines: Sequence[PlanLine]) -> Plan:
     """A `TimedPlan`, or a plain plan if the lines have neither times nor durations."""
     entries = [
-        _Entry(step, _start(line, place), line.durations.get(place), index)
+        _WrittenTiming(step, _start(line, place), line.durations.get(place), index)
         for index, line in enumerate(lines)
         for place, step in enumerate(line.steps)
     ]
@@ -53,13 +53,13 @@ def timed_plan(problem: Problem, lines: Sequence[Line]) -> Plan:
     return TimedPlan((entry.step, Timing(entry.start or 0, entry.duration)) for entry in entries)
 
 
-def _start(line: Line, place: int) -> float | None:
+def _start(line: PlanLine, place: int) -> float | None:
     if line.times[place] is None and (bare := _BARE_TIME.fullmatch(line.number)):
         return float(bare[1])
     return line.times[place]
 
 
-def _only_count(problem: Problem, entries: list[_Entry], lines: Sequence[Line]) -> bool:
+def _only_count(problem: Problem, entries: list[_WrittenTiming], lines: Sequence[PlanLine]) -> bool:
     """Whether the numbers are 1, 2, 3 or 0, 1, 2 before durative steps that give no duration."""
     first = entries[0].start
     return (
@@ -73,7 +73,7 @@ def _only_count(problem: Problem, entries: list[_Entry], lines: Sequence[Line]) 
     )
 
 
-def _in_turn(problem: Problem, entries: list[_Entry]) -> TimedPlan:
+def _in_turn(problem: Problem, entries: list[_WrittenTiming]) -> TimedPlan:
     timed, start = [], 0.0
     for step, _, duration, line in entries:
         if duration is None and _is_durative(problem, step):

@@ -11,7 +11,7 @@ from nsplan.pddl.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
 from nsplan.pddl.model import TOTAL_COST, FrozenDict, Metric, Problem
 from nsplan.pddl.sections import number
-from nsplan.pddl.syntax import Group, Node, Run, parse_span, show
+from nsplan.pddl.syntax import FactRun, Group, Node, parse_span, show
 from nsplan.pddl.temporal import TimedLiteral
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
@@ -114,7 +114,7 @@ class ProblemReader(FormulaReader):
         """The nodes with each run opened: a faultless fact comes as an atom, and all else as a node."""
         spelling, type_of = self.objects.spellings.get, self.object_types.get
         for node in nodes:
-            if not isinstance(node, Run):
+            if not isinstance(node, FactRun):
                 yield node
                 continue
             start = node.offset

@@ -31,14 +31,14 @@ FALSE = Or()
 _Variables = tuple[Parameter, ...]
 
 
-class Types(NamedTuple):
+class TermTypes(NamedTuple):
     """What is known of the terms in an action."""
 
     domain: Domain
     constants: Mapping[str, str]
     variables: Mapping[str, tuple[str, ...]]
 
-    def extended(self, variables: _Variables) -> Types:
+    def extended(self, variables: _Variables) -> TermTypes:
         return self._replace(variables={**self.variables, **dict(variables)}) if variables else self
 
     def may_coincide(self, first: str, second: str) -> bool:
@@ -51,11 +51,11 @@ class Types(NamedTuple):
         return any(all(not above.isdisjoint(either) for either in kinds) for above in ancestors.values())
 
 
-class Regression:
+class EffectRegression:
     """`values` gives each number that the effects surely change, in terms of the state before them."""
 
     def __init__(
-        self, effects: Sequence[Effect], types: Types, values: Mapping[Atom, Expression] | None = None
+        self, effects: Sequence[Effect], types: TermTypes, values: Mapping[Atom, Expression] | None = None
     ) -> None:
         self.effects, self.types = effects, types
         self._adds: defaultdict[str, list[tuple[Atom, Effect]]] = defaultdict(list)
@@ -114,7 +114,7 @@ class Regression:
         return _any(_matches(atom, other, effect, types) for other, effect in changes)
 
 
-def _matches(atom: Atom, changed: Atom, effect: Effect, types: Types) -> Formula:
+def _matches(atom: Atom, changed: Atom, effect: Effect, types: TermTypes) -> Formula:
     """The condition under which the effect takes place with `changed` standing for `atom`."""
     renamed: dict[str, str] = {}
     for name, _ in effect.variables:

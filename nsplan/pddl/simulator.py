@@ -7,7 +7,7 @@ from itertools import product
 from typing import cast
 
 from nsplan.budget import checkpoint
-from nsplan.pddl.clauses import Clause, clauses_by_stratum, dependencies
+from nsplan.pddl.clauses import AxiomClause, clauses_by_stratum, dependencies
 from nsplan.pddl.database import Facts, Query, Row
 from nsplan.pddl.formulas import (
     And,
@@ -296,7 +296,7 @@ class Simulator:
             self._stale.add(number)  # A half-derived state must not pass for a whole one.
             raise
 
-    def _consequences(self, clause: Clause, fresh: list[Atom] | None = None) -> Iterator[Atom]:
+    def _consequences(self, clause: AxiomClause, fresh: list[Atom] | None = None) -> Iterator[Atom]:
         """What the clause derives; with `fresh`, only what those new facts may have made derivable."""
         if fresh is None or clause.triggers is None:
             bindings = self.solutions(clause.variables, clause.body, {})
@@ -309,7 +309,7 @@ class Simulator:
             )
         return map(clause.head.bind, bindings)
 
-    def _through(self, clause: Clause, trigger: Atom, atom: Atom) -> Iterator[Binding]:
+    def _through(self, clause: AxiomClause, trigger: Atom, atom: Atom) -> Iterator[Binding]:
         if trigger.predicate != atom.predicate:
             return
         values = dict(zip(trigger.args, atom.args, strict=True))

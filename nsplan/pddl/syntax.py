@@ -23,7 +23,7 @@ class Word(str):
     offset: int
 
 
-class Run(Word):
+class FactRun(Word):
     """The unparsed text of many groups in a row, each holding only names."""
 
     __slots__ = ()
@@ -74,7 +74,7 @@ def show(node: Node, width: int = 60) -> str:
 
 
 def parse_nodes(source: Source, runs: bool = False) -> Group:
-    """All the top-level words and groups of the text. With `runs`, `:init` and `and` may hold `Run`s."""
+    """All the top-level words and groups of the text. With `runs`, `:init` and `and` may hold `FactRun`s."""
     if len(source.text) > MAX_FILE_BYTES:
         raise PDDLError(
             [Finding("error", f"larger than the limit of {MAX_FILE_BYTES >> 20} MB", source.file)]
@@ -103,7 +103,7 @@ def parse_span(source: Source, start: int, end: int, runs: bool = False) -> Grou
         elif token[0] == "(" and current.head not in (":init", "and"):
             current += parse_span(source, *match.span())
         elif token[0] != ";":
-            word = Run(token) if token[0] == "(" else Word(token)
+            word = FactRun(token) if token[0] == "(" else Word(token)
             word.offset = match.start()
             current.append(word)
     if enclosing:

@@ -15,7 +15,7 @@ from nsplan.pddl.durations import SEPARATION, TOLERANCE, missed_bounds
 from nsplan.pddl.durations import duration_of as duration_of
 from nsplan.pddl.flows import affected, rates
 from nsplan.pddl.formulas import DURATION, TRUE, And, Formula, bind, conjuncts
-from nsplan.pddl.happenings import Mutexes, Point
+from nsplan.pddl.happenings import Mutexes, TimePoint
 from nsplan.pddl.model import Action, Effect, Plan, Problem, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.numeric import assigned
@@ -29,8 +29,8 @@ from nsplan.pddl.watching import Watchers, changed, patterns
 _SIMULTANEOUS = TOLERANCE / 10
 
 
-class _Invalid(Exception):
-    def __init__(self, point: Point, fault: str, unmet: Sequence[Formula] = ()) -> None:
+class _InvalidPlan(Exception):
+    def __init__(self, point: TimePoint, fault: str, unmet: Sequence[Formula] = ()) -> None:
         self.verdict = Verdict(False, f"invalid: {fault}", point.step, point.number, tuple(unmet))
 
 
@@ -48,13 +48,13 @@ class Timeline:
         self._cost: float = 0
         self._makespan, self._ended = 0.0, 0
         # The ends of running steps and the timed literals, by time.
-        self._agenda: list[tuple[float, int, Point]] = []
+        self._agenda: list[tuple[float, int, TimePoint]] = []
         self._order = count()
         # Each `over all` condition in force, with the running steps that need it, by their numbers.
-        self._protected: dict[Formula, dict[int | None, Point]] = {}
+        self._protected: dict[Formula, dict[int | None, TimePoint]] = {}
         self._watchers: Watchers[Formula] = Watchers(problem)
         # The starts of the running steps that have continuous effects, and how far those have been applied.
-        self._flowing: dict[int | None, Point] = {}
+        self._flowing: dict[int | None, TimePoint] = {}
         self._now = 0.0
         for literal in problem.timed_literals:
             self._schedule(_literal_point(literal))
@@ -69,11 +69,11 @@ class Timeline:
                 self._apply(points)
                 if broken := self._monitor.observe(time):
                     return self._breach(broken[0], points)
-        except _Invalid as invalid:
+        except _InvalidPlan as invalid:
             return invalid.verdict
         return conclusion(self._monitor, len(self.plan), self._cost, self._makespan)
 
-    def _schedule(self, point: Point) -> None:
+    def _schedule(self, point: TimePoint) -> None:
         heapq.heappush(self._agenda, (point.time, next(self._order), point))
 
     def _next_start(self) -> float:
@@ -86,7 +86,7 @@ class Timeline:
             return math.inf
         return self._makespan + SEPARATION if index else 0
 
-    def _next_happening(self) -> tuple[float, list[Point]]:
+    def _next_happening(self) -> tuple[float, list[TimePoint]]:
         time = min(self._next_start(), self._agenda[0][0] if self._agenda else math.inf)
         self._flow(time)
         points = []
@@ -104,7 +104,7 @@ class Timeline:
         simulator = self.simulator
         if (speeds := rates(simulator, self._flowing.values())) is None:
             point = next(iter(self._flowing.values()))
-            raise _Invalid(point, f"after {point}, a continuous effect reads a number that has no value")
+            raise _InvalidPlan(point, f"after {point}, a continuous effect reads a number that has no value")
         before = {term: simulator.values[term] for term in speeds}
         for term, speed in speeds.items():
             simulator.assign(term, before[term] + speed * max(0, elapsed - _SIMULTANEOUS))
@@ -112,11 +112,11 @@ class Timeline:
             if unmet := simulator.unmet(condition):
                 point = next(iter(self._protected[condition].values()))
                 needs = f"step {point.number}, {point.step}, needs {listed(unmet, simulator.values)}"
-                raise _Invalid(point, f"while it runs, {needs} by {rounded(time)}", unmet)
+                raise _InvalidPlan(point, f"while it runs, {needs} by {rounded(time)}", unmet)
         for term, speed in speeds.items():
             simulator.assign(term, before[term] + speed * elapsed)
 
-    def _begin(self, time: float) -> Point:
+    def _begin(self, time: float) -> TimePoint:
         """The next step's first point. Its end goes on the agenda."""
         problem, simulator, index = self.problem, self.simulator, len(self.timings)
         step, number = self.plan[index], index + 1
@@ -130,27 +130,27 @@ class Timeline:
             step = self.chosen[index] = start.step or step
             self._cost += cost_of(problem, step)
         except InputError as error:
-            raise _Invalid(
-                Point(time, "", _NOTHING, step, number), f"step {number}, {step}: {error}"
+            raise _InvalidPlan(
+                TimePoint(time, "", _NOTHING, step, number), f"step {number}, {step}: {error}"
             ) from None
         if durative := problem.domain.durative_actions.get(step.name):
             start.duration = duration = duration_of(simulator, step) if given is None else given
             if missed := missed_bounds(simulator, step, duration):
                 takes = "has no possible duration" if duration is None else f"takes {rounded(duration)}"
                 bounds = ", ".join(map(str, missed)) + where([b.right for b in missed], simulator.values)
-                raise _Invalid(start, f"step {number}, {step}, {takes}, but needs {bounds}", missed)
+                raise _InvalidPlan(start, f"step {number}, {step}, {takes}, but needs {bounds}", missed)
             name = f"the end of step {number}, {step},"
             self._schedule(
-                Point(time + (duration or 0), name, durative.end, step, number, start.binding, duration)
+                TimePoint(time + (duration or 0), name, durative.end, step, number, start.binding, duration)
             )
         self.timings.append(Timing(time, start.duration))
         return start
 
-    def _first_point(self, time: float, number: int, step: Step) -> Point:
+    def _first_point(self, time: float, number: int, step: Step) -> TimePoint:
         domain, name = self.problem.domain, f"step {number}, {step},"
         binding = binding_of(self.problem, step)
         if durative := domain.durative_actions.get(step.name):
-            return Point(
+            return TimePoint(
                 time,
                 f"the start of {name}",
                 durative.start,
@@ -161,26 +161,28 @@ class Timeline:
                 durative.duration,
                 is_start=True,
             )
-        return Point(time, name, domain.actions[step.name], step, number, binding)
+        return TimePoint(time, name, domain.actions[step.name], step, number, binding)
 
-    def _apply(self, points: list[Point]) -> None:
+    def _apply(self, points: list[TimePoint]) -> None:
         """Conditions are those of the state before. Points that do not interfere may go in any order."""
         simulator = self.simulator
         for point in points:
             self._set_duration(point)
             if not simulator.holds(point.action.precondition, point.binding):
                 unmet = simulator.unmet(bind(point.action.precondition, point.binding))
-                raise _Invalid(point, f"{point} needs {listed(unmet, simulator.values)}", unmet)
+                raise _InvalidPlan(point, f"{point} needs {listed(unmet, simulator.values)}", unmet)
             point.find_effects(simulator)
         if clash := self._mutexes.clash(points):
             first, second, atom = clash
             fault = f"{first} and {second} interfere over {atom}; put {SEPARATION} between them"
-            raise _Invalid(first if first.step else second, fault)
+            raise _InvalidPlan(first if first.step else second, fault)
         before, doubted = len(simulator.trail), {}
         for point in points:
             self._set_duration(point)
             if (numbers := assigned(point.assignments, simulator.values)) is None:
-                raise _Invalid(point, f"{point} {undefined_effect(simulator, point.action, point.binding)}")
+                raise _InvalidPlan(
+                    point, f"{point} {undefined_effect(simulator, point.action, point.binding)}"
+                )
             for term, value in numbers.items():
                 simulator.assign(term, value)
             for atom in point.deletes:
@@ -197,13 +199,13 @@ class Timeline:
                     self._culprit(condition, points),
                 )
                 needs = f"step {point.number}, {point.step}, needs {listed(unmet, simulator.values)}"
-                raise _Invalid(point, f"while it runs, {needs}, which is false after {culprit}", unmet)
+                raise _InvalidPlan(point, f"while it runs, {needs}, which is false after {culprit}", unmet)
 
-    def _set_duration(self, point: Point) -> None:
+    def _set_duration(self, point: TimePoint) -> None:
         if point.duration is not None and self.problem.domain.functions:
             self.simulator.assign(DURATION, point.duration)
 
-    def _track(self, point: Point) -> list[Formula]:
+    def _track(self, point: TimePoint) -> list[Formula]:
         """Note that a step starts or ends. Gives the `over all` conditions that come into force."""
         if not point.step:
             return []
@@ -233,7 +235,7 @@ class Timeline:
                     self._watchers.remove(condition, pattern)
         return fresh
 
-    def _culprit(self, condition: Formula, points: list[Point]) -> Point:
+    def _culprit(self, condition: Formula, points: list[TimePoint]) -> TimePoint:
         """The point that changed what the condition reads, or else the first."""
         readers: Watchers[None] = Watchers(self.problem)
         for pattern in patterns(self.problem.domain, condition):
@@ -243,7 +245,7 @@ class Timeline:
         )
         return next(writers, points[0])
 
-    def _breach(self, rule: Constraint, points: list[Point]) -> Verdict:
+    def _breach(self, rule: Constraint, points: list[TimePoint]) -> Verdict:
         unmet = self.simulator.unmet(rule.conditions[0]) if rule.kind == "always" else rule.conditions
         point = self._culprit(And(tuple(unmet)), points)
         is_overdue = rule.kind in ("within", "always-within")
@@ -254,7 +256,7 @@ class Timeline:
 _NOTHING = Action("", (), TRUE, ())
 
 
-def _literal_point(literal: TimedLiteral) -> Point:
+def _literal_point(literal: TimedLiteral) -> TimePoint:
     time, atom, value = literal
     if isinstance(value, bool):
         effect, text = (Effect(adds=(atom,)), atom) if value else (Effect(deletes=(atom,)), f"(not {atom})")
@@ -263,4 +265,4 @@ def _literal_point(literal: TimedLiteral) -> Point:
             Effect(assignments=(Assignment("assign", atom, value),)),
             f"(= {atom} {rounded(value)})",
         )
-    return Point(time, f"the timed literal {text}", Action("", (), TRUE, (effect,)))
+    return TimePoint(time, f"the timed literal {text}", Action("", (), TRUE, (effect,)))

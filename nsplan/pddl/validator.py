@@ -41,13 +41,13 @@ def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
     return _replay(problem, steps).verdict()
 
 
-def _replay(problem: Problem, steps: Plan) -> Timeline | _Replay:
+def _replay(problem: Problem, steps: Plan) -> Timeline | _SequentialReplay:
     if Feature.TIME in problem.features:
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.pddl.timeline import Timeline
 
         return Timeline(problem, steps)
-    return _Replay(problem, steps)
+    return _SequentialReplay(problem, steps)
 
 
 def resolved(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
@@ -64,7 +64,7 @@ def resolved(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
     )
 
 
-class _Replay:
+class _SequentialReplay:
     """Where a step fits several definitions of its action, each is tried until the plan works."""
 
     def __init__(self, problem: Problem, steps: Plan) -> None:

@@ -12,7 +12,7 @@ from nsplan.pddl.simulator import NUMBER, Change
 T = TypeVar("T")
 
 
-class Pattern(NamedTuple):
+class ReadPattern(NamedTuple):
     """A predicate or function with arguments, of which a `Parameter` stands for any object of its type.
 
     `needed` is the truth that favours the condition, and None for a function.
@@ -22,12 +22,12 @@ class Pattern(NamedTuple):
     args: tuple[str | Parameter, ...]
     needed: bool | None
 
-    def bind(self, binding: Mapping[str, str | Parameter]) -> Pattern:
+    def bind(self, binding: Mapping[str, str | Parameter]) -> ReadPattern:
         args = [binding.get(arg, arg) if isinstance(arg, str) else arg for arg in self.args]
-        return Pattern(self.name, tuple(args), self.needed)
+        return ReadPattern(self.name, tuple(args), self.needed)
 
 
-def patterns(domain: Domain, formula: Formula, variables: tuple[Parameter, ...] = ()) -> list[Pattern]:
+def patterns(domain: Domain, formula: Formula, variables: tuple[Parameter, ...] = ()) -> list[ReadPattern]:
     """What the formula reads, through derived predicates too. Only `variables` keep their names."""
     found = dict.fromkeys(_read(formula, {variable.name: variable for variable in variables}, True))
     waiting = list(found)
@@ -43,13 +43,13 @@ def patterns(domain: Domain, formula: Formula, variables: tuple[Parameter, ...] 
     return list(found)
 
 
-def _read(formula: Formula, binding: Mapping[str, str | Parameter], needed: bool) -> Iterator[Pattern]:
+def _read(formula: Formula, binding: Mapping[str, str | Parameter], needed: bool) -> Iterator[ReadPattern]:
     match formula:
         case Atom(predicate, args) if predicate != "=":
-            yield Pattern(predicate, args, needed).bind(binding)
+            yield ReadPattern(predicate, args, needed).bind(binding)
         case Comparison(_, left, right):
             for term in (*terms(left), *terms(right)):
-                yield Pattern(*term, None).bind(binding)
+                yield ReadPattern(*term, None).bind(binding)
         case Not(part):
             yield from _read(part, binding, not needed)
         case And(parts) | Or(parts):
@@ -71,29 +71,31 @@ class Watchers(Generic[T]):
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         # By name, then by the places that hold objects, then by those objects.
-        self._index: dict[str, dict[tuple[int, ...], dict[tuple[object, ...], dict[tuple[T, Pattern], None]]]]
+        self._index: dict[
+            str, dict[tuple[int, ...], dict[tuple[object, ...], dict[tuple[T, ReadPattern], None]]]
+        ]
         self._index = {}
 
-    def add(self, reader: T, pattern: Pattern) -> None:
+    def add(self, reader: T, pattern: ReadPattern) -> None:
         self._bucket(pattern)[reader, pattern] = None
 
-    def remove(self, reader: T, pattern: Pattern) -> None:
+    def remove(self, reader: T, pattern: ReadPattern) -> None:
         self._bucket(pattern).pop((reader, pattern), None)
 
-    def of(self, atom: Atom, is_number: bool) -> Iterator[tuple[T, Pattern]]:
+    def of(self, atom: Atom, is_number: bool) -> Iterator[tuple[T, ReadPattern]]:
         """Each reader of this fact or function term, with its pattern."""
         for places, buckets in self._index.get(atom.predicate, {}).items():
             for reader, pattern in buckets.get(tuple(atom.args[i : i + 1] for i in places), ()):
                 if (pattern.needed is None) == is_number and self._fits(pattern, atom):
                     yield reader, pattern
 
-    def _fits(self, pattern: Pattern, atom: Atom) -> bool:
+    def _fits(self, pattern: ReadPattern, atom: Atom) -> bool:
         return all(
             isinstance(wanted, str) or arg in self._problem.objects_of(wanted.types)
             for wanted, arg in zip(pattern.args, atom.args, strict=False)
         )
 
-    def _bucket(self, pattern: Pattern) -> dict[tuple[T, Pattern], None]:
+    def _bucket(self, pattern: ReadPattern) -> dict[tuple[T, ReadPattern], None]:
         places = tuple(i for i, arg in enumerate(pattern.args) if isinstance(arg, str))
         buckets = self._index.setdefault(pattern.name, {}).setdefault(places, {})
         return buckets.setdefault(tuple(pattern.args[i : i + 1] for i in places), {})

@@ -12,7 +12,7 @@ from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.lifted.routing import LiftedFirst
 from nsplan.planners.protocol import Planner, attempt
-from nsplan.planners.rivals import Rivals
+from nsplan.planners.rivals import Portfolio
 from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result
@@ -68,4 +68,4 @@ def _classical(race: bool) -> Planner:
     own = Route(
         Search(effort=0, max_actions=2 * _TINY), Decompose(fallback=not racing), limits=[_TINY], share=1
     )
-    return Rivals(own) if racing else own
+    return Portfolio(own) if racing else own

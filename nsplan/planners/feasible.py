@@ -9,10 +9,10 @@ from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.pddl import Atom, Feature, Plan, Problem, Step, parse_condition
 from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.happenings import Point
+from nsplan.pddl.happenings import TimePoint
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.timeline import Timeline
-from nsplan.planners.refusals import INTERNAL, Refusal, State, ruled_out
+from nsplan.planners.refusals import INTERNAL, RefusedStep, State, ruled_out
 
 Check = Callable[[Step, State], object]
 
@@ -41,7 +41,7 @@ class Feasibility:
     def __init__(self, check: Check, note: Callable[[str, str], None]) -> None:
         self._check, self.note = check, note
         self._accepted: set[tuple[Step, State]] = set()
-        self.refusals: dict[tuple[Step, State], Refusal] = {}
+        self.refusals: dict[tuple[Step, State], RefusedStep] = {}
         self.narrowed: set[Step] = set()
 
     def __str__(self) -> str:
@@ -62,14 +62,14 @@ class Feasibility:
     def applied(self, problem: Problem) -> Problem:
         return ruled_out(problem, self.refusals.values(), self.narrowed)
 
-    def first_refusal(self, problem: Problem, plan: Plan, budget: Budget) -> Refusal | None:
+    def first_refusal(self, problem: Problem, plan: Plan, budget: Budget) -> RefusedStep | None:
         """Ask about a valid plan's steps in order, up to the first that is refused."""
         for step, state in _states_before(problem, plan):
             if refusal := self.ask(problem, step, state, budget):
                 return refusal
         return None
 
-    def ask(self, problem: Problem, step: Step, state: State, budget: Budget) -> Refusal | None:
+    def ask(self, problem: Problem, step: Step, state: State, budget: Budget) -> RefusedStep | None:
         state = frozenset(atom for atom in state if not atom.predicate.startswith(INTERNAL))
         if (step, state) in self._accepted or (step, state) in self.refusals:
             return self.refusals.get((step, state))
@@ -78,7 +78,7 @@ class Feasibility:
             self._accepted.add((step, state))
             return None
         causes = None if answer.facts is None else _causes(problem, step, state, answer.facts)
-        refusal = self.refusals[step, state] = Refusal(step, state, answer.reason, causes)
+        refusal = self.refusals[step, state] = RefusedStep(step, state, answer.reason, causes)
         self.note("infeasible", str(refusal))
         return refusal
 
@@ -113,7 +113,7 @@ def _causes(problem: Problem, step: Step, state: State, facts: Iterable[Atom | s
 
 def _states_before(problem: Problem, plan: Plan) -> Iterator[tuple[Step, State]]:
     if Feature.TIME in problem.features:
-        timeline = _Starts(problem, plan)
+        timeline = _StartStateRecorder(problem, plan)
         timeline.verdict()
         yield from timeline.starts
         return
@@ -123,14 +123,14 @@ def _states_before(problem: Problem, plan: Plan) -> Iterator[tuple[Step, State]]
         simulator.apply(step)
 
 
-class _Starts(Timeline):
+class _StartStateRecorder(Timeline):
     """A replay that keeps the state in which each step starts."""
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
         super().__init__(problem, plan)
         self.starts: list[tuple[Step, State]] = []
 
-    def _begin(self, time: float) -> Point:
+    def _begin(self, time: float) -> TimePoint:
         start = super()._begin(time)
         self.starts.append((self.chosen[len(self.starts)], self.simulator.state()))
         return start

@@ -17,7 +17,7 @@ INTERNAL = "nsplan-"
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedStep:
     """`causes` are the facts to blame, or None if the check named none."""
 
     step: Step
@@ -30,9 +30,9 @@ class Refusal:
         return f"{self.step}{where}: {self.reason}" if self.reason else f"{self.step}{where}"
 
 
-def ruled_out(problem: Problem, refusals: Iterable[Refusal], narrowed: set[Step]) -> Problem:
+def ruled_out(problem: Problem, refusals: Iterable[RefusedStep], narrowed: set[Step]) -> Problem:
     """A step goes where its causes hold. With none known it goes everywhere, or if narrowed in its state."""
-    compiler = _Compiler(problem)
+    compiler = _RefusalCompiler(problem)
     for refusal in refusals:
         if refusal.causes is None and refusal.step in narrowed:
             compiler.forbid(refusal.step, compiler.exactly(refusal.state))
@@ -41,7 +41,7 @@ def ruled_out(problem: Problem, refusals: Iterable[Refusal], narrowed: set[Step]
     return compiler.compiled()
 
 
-class _Compiler:
+class _RefusalCompiler:
     """A static fact marks each refused step, and its action's precondition denies the mark with its cause."""
 
     def __init__(self, problem: Problem) -> None:

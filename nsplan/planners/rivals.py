@@ -20,13 +20,13 @@ _PATIENCE_SECONDS = 15
 
 
 @dataclass(frozen=True)
-class Rivals:
+class Portfolio:
     """Races `planner` against Fast Downward. Kairos joins once `planner` gives up or is slow."""
 
     planner: Planner
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        own = Race(self.planner, SpareKairos(), delay=min(_PATIENCE_SECONDS, budget.remaining / 2))
+        own = Race(self.planner, OptionalKairos(), delay=min(_PATIENCE_SECONDS, budget.remaining / 2))
         result = attempt(Race(own, FastDownward(memory_mb=_DOWNWARD_MB)), problem, budget)
         if result.status != Status.OUT_OF_MEMORY:
             return result
@@ -34,7 +34,7 @@ class Rivals:
         return attempt(FastDownward(memory_mb=_DOWNWARD_MB + _KAIROS_MB), problem, budget)
 
 
-class SpareKairos:
+class OptionalKairos:
     """Kairos where it is installed and finds a plan. Any other verdict is left to Fast Downward."""
 
     def solve(self, problem: Problem, budget: Budget) -> Result:

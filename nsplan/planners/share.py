@@ -40,7 +40,7 @@ class Share:
         self.jobs = None if jobs is None else list(jobs)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        team = _Team(problem, agents_of(problem, self.agents), budget)
+        team = _SharedSubproblems(problem, agents_of(problem, self.agents), budget)
         subgoals: list[Subgoal] = []
         origins: list[str] = []
         for job in self.jobs or _jobs(team):
@@ -58,7 +58,7 @@ class Share:
         return Result(Status.SOLVED, plan, origins=tuple(origins), subgoals=tuple(subgoals))
 
 
-def _jobs(team: _Team) -> list[Job]:
+def _jobs(team: _SharedSubproblems) -> list[Job]:
     """The goal in a workable order, with the parts about one object together."""
     problem, facts = team.problem, team.simulator.facts
     items = order(problem, facts, units(problem, problem.goal), holding_in(problem.domain, facts))
@@ -70,7 +70,7 @@ def _jobs(team: _Team) -> list[Job]:
     return [Job([And(tuple(groups[key]))]) for key in keys]
 
 
-class _Team(Subproblems):
+class _SharedSubproblems(Subproblems):
     def __init__(self, problem: Problem, agents: list[str], budget: Budget) -> None:
         super().__init__(problem, Search(), budget)
         self.load = Counter(dict.fromkeys(agents, 0))

@@ -140,7 +140,7 @@ def test_the_proof_survives_when_time_runs_out_for_the_reason(monkeypatch):
     def expire(*args):
         raise OutOfTime
 
-    monkeypatch.setattr(unreachable.Tracer, "cause", expire)
+    monkeypatch.setattr(unreachable.CauseTracer, "cause", expire)
     assert only(blocks(TOWER[:-11]), "unreachable").message == "the goal (on b c) cannot be reached"
 
 

@@ -12,7 +12,7 @@ from nsplan.planners import Decompose, Search
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.improve.programs import downward_plans
 from nsplan.planners.improve.quick import polished, without_constraints
-from nsplan.planners.improve.windows import Improver, Limits
+from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.planners.kairos.program import packaged_program
 from nsplan.result import solved_by
 
@@ -63,7 +63,7 @@ def test_trips_are_merged_and_the_subgoals_still_make_up_the_plan():
 def test_windows_shorten_a_plan_and_keep_it_valid(rules):
     first = nsplan.solve(delivery(1002), Decompose(), constraints=rules)
     improver = Improver(without_constraints(first.problem), first.plan, math.inf, Budget())
-    improver.sweep(16, 1, Limits(1000, 20_000))
+    improver.sweep(16, 1, SearchLimits(1000, 20_000))
     assert cost(first.problem, Plan(improver.steps)) < len(first.plan)
 
 

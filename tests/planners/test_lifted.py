@@ -6,7 +6,7 @@ import nsplan
 from nsplan.generators import generate
 from nsplan.pddl.simulator import Simulator
 from nsplan.planners import Decompose, Lifted
-from nsplan.planners.lifted.space import Space
+from nsplan.planners.lifted.space import LiftedStateSpace
 from tests.planners.helpers import task
 from tests.planners.test_every_planner import SOLVABLE
 
@@ -39,13 +39,13 @@ def test_inequalities_hold_among_parameters_that_no_effect_names():
 
 
 def test_steps_with_the_same_effect_are_matched_once():
-    space = Space(star(5, 3), lambda rows: None)
+    space = LiftedStateSpace(star(5, 3), lambda rows: None)
     assert [len(matcher.rows(lambda rows: None)) for _, matcher in space._schemas] == [1, 0]
 
 
 def test_reaches_the_states_that_the_simulator_reaches():
     problem = generate("blocksworld", 4).problem
-    space, simulator = Space(problem, lambda rows: None), Simulator(problem)
+    space, simulator = LiftedStateSpace(problem, lambda rows: None), Simulator(problem)
     state = space.initial
     for turn in range(30):
         successors = space.successors(state)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice, product
 
-from nsplan.analysis.ordering import Item, serves
+from nsplan.analysis.ordering import AgendaItem, serves
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Forall, Formula, Problem
 from nsplan.pddl.formulas import bind, conjuncts
@@ -55,7 +55,7 @@ class Agenda:
         """Equal for goals that ask the same of objects of the same kinds."""
         return (goal.predicate, *map(self.scopes.kinds.get, goal.args)) if isinstance(goal, Atom) else goal
 
-    def families(self, items: Sequence[Item]) -> Iterator[deque[Item]]:
+    def families(self, items: Sequence[AgendaItem]) -> Iterator[deque[AgendaItem]]:
         """Queues of interchangeable items. The caller takes at least one from each queue that it gets."""
         for key, run in groupby(items, lambda item: item.is_free and self.likeness(item.goals[0])):
             if key:
@@ -63,10 +63,10 @@ class Agenda:
             else:
                 yield from (deque([item]) for item in run)
 
-    def _tour(self, items: list[Item]) -> Iterator[deque[Item]]:
+    def _tour(self, items: list[AgendaItem]) -> Iterator[deque[AgendaItem]]:
         """Each family starts, if one can, at an object where the last one ended."""
-        families: defaultdict[object, deque[Item]] = defaultdict(deque)
-        starting_at: defaultdict[str, deque[deque[Item]]] = defaultdict(deque)
+        families: defaultdict[object, deque[AgendaItem]] = defaultdict(deque)
+        starting_at: defaultdict[str, deque[deque[AgendaItem]]] = defaultdict(deque)
         for item in items:
             checkpoint()
             key, context = self._context(item.goals[0])
@@ -76,7 +76,7 @@ class Agenda:
             families[key].append(item)
         for family in families.values():
             while family:
-                current: deque[Item] | None = family
+                current: deque[AgendaItem] | None = family
                 while current:
                     goal = current[0].goals[0]
                     yield current
@@ -96,7 +96,7 @@ class Agenda:
         return (goal.bind(blank), frozenset(facts)), [arg for fact in facts for arg in fact.args if arg]
 
 
-def _next_open(families: deque[deque[Item]]) -> deque[Item] | None:
+def _next_open(families: deque[deque[AgendaItem]]) -> deque[AgendaItem] | None:
     while families and not families[0]:
         families.popleft()
     families.rotate(-1)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from nsplan.pddl import Atom, Step
 from nsplan.pddl.operators import Operator, operators
 from nsplan.pddl.simulator import Simulator
-from nsplan.planners.decompose.roads import Roads
+from nsplan.planners.decompose.roads import RoadMap
 
 
-def with_gathering(simulator: Simulator, roads: Roads, steps: Sequence[Step]) -> list[Step]:
+def with_gathering(simulator: Simulator, roads: RoadMap, steps: Sequence[Step]) -> list[Step]:
     """The steps, with every last chance taken before each one-way move. The state is left as it is.
 
     A step that gathering has made needless is left out. Shortening later drops what was gathered in vain.
@@ -25,11 +25,11 @@ def with_gathering(simulator: Simulator, roads: Roads, steps: Sequence[Step]) ->
     return taken
 
 
-def has_one_way_move(simulator: Simulator, roads: Roads, steps: Sequence[Step]) -> bool:
+def has_one_way_move(simulator: Simulator, roads: RoadMap, steps: Sequence[Step]) -> bool:
     return bool(roads.predicates) and any(_left_behind(simulator, roads, step) for step in steps)
 
 
-def _left_behind(simulator: Simulator, roads: Roads, step: Step) -> list[Atom]:
+def _left_behind(simulator: Simulator, roads: RoadMap, step: Step) -> list[Atom]:
     """What the step deletes, if it follows a link that has no way back."""
     operator = operators(simulator.problem.domain)[step.name]
     row = step.args + operator.constants

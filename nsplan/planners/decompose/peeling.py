@@ -12,7 +12,7 @@ from itertools import islice
 
 from nsplan.analysis.invariants import Invariant
 from nsplan.analysis.landmarks import Achiever, achievers
-from nsplan.analysis.ordering import Exclusions
+from nsplan.analysis.ordering import MutexIndex
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.database import Facts, Query
@@ -60,7 +60,7 @@ def _layers(
     problem: Problem, facts: Facts, goals: Sequence[Atom], invariants: Sequence[Invariant]
 ) -> list[list[Atom]]:
     """The earliest layer first. Each way is visited once for each goal that bars it."""
-    ways = _Ways(problem, facts, Exclusions(invariants, goals))
+    ways = _BoundAchievers(problem, facts, MutexIndex(invariants, goals))
     barred_by: defaultdict[Atom, list[tuple[Atom, set[Atom]]]] = defaultdict(list)
     layer: dict[Atom, None] = {}
     for goal in goals:
@@ -85,10 +85,10 @@ def _layers(
     return layers[::-1] if len(done) == len(goals) else []
 
 
-class _Ways:
+class _BoundAchievers:
     """A goal's achievers, bound as far as the static facts bind them."""
 
-    def __init__(self, problem: Problem, facts: Facts, exclusions: Exclusions) -> None:
+    def __init__(self, problem: Problem, facts: Facts, exclusions: MutexIndex) -> None:
         self._problem, self._facts, self._exclusions = problem, facts, exclusions
         self._queries: dict[Achiever, Query] = {}
 

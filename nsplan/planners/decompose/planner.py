@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import compress, islice
 from typing import TYPE_CHECKING
 
-from nsplan.analysis.ordering import Exclusions
+from nsplan.analysis.ordering import MutexIndex
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
 from nsplan.pddl.features import Feature
@@ -134,7 +134,7 @@ def _cumulative(proposed: Sequence[Formula], progress: Progress) -> list[Formula
     subgoals: list[Formula] = []
     for subgoal in proposed:
         parts = conjuncts(subgoal)
-        exclusions = Exclusions(progress.invariants, (part for part in parts if isinstance(part, Atom)))
+        exclusions = MutexIndex(progress.invariants, (part for part in parts if isinstance(part, Atom)))
         kept = [part for part in kept if not isinstance(part, Atom) or not any(exclusions.of(part))]
         subgoals.append(whole := conjunction([*kept, *parts]))
         kept = [part for part in whole.parts if part in real]

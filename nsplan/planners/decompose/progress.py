@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from nsplan.analysis.invariants import holding_in
-from nsplan.analysis.ordering import Item, lasting, order
+from nsplan.analysis.ordering import AgendaItem, lasting, order
 from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
 from nsplan.planners.decompose.gathering import has_one_way_move, with_gathering
@@ -25,10 +25,10 @@ _MILESTONE_SCOPES = 3
 _REPORT_SECONDS = 2
 
 
-class Segment(NamedTuple):
+class PlanSegment(NamedTuple):
     """A part of the plan; `mark` is the length of the simulator's trail before it."""
 
-    item: Item
+    item: AgendaItem
     subplan: Subplan
     mark: int
     seconds: float
@@ -39,7 +39,7 @@ class Progress:
         self.subproblems, self.simulator = subproblems, subproblems.simulator
         self.problem, self.budget = subproblems.problem, subproblems.budget
         self.invariants = holding_in(self.problem.domain, self.simulator.facts)
-        self.segments: list[Segment] = []
+        self.segments: list[PlanSegment] = []
         # For each sort of goal, how many are best taken together, and whether more have been tried.
         self._batches: dict[object, tuple[int, bool]] = {}
         self._clock = self._reported = time.monotonic()
@@ -49,7 +49,7 @@ class Progress:
         mark, goals = len(self.simulator.trail), tuple(units(self.problem, goal))
         if self.simulator.holds(goal):
             return True
-        reached = self._record(Item(goals), self.subproblems.search_unscoped(goals), mark)
+        reached = self._record(AgendaItem(goals), self.subproblems.search_unscoped(goals), mark)
         self.subproblems.release()  # The next subgoal says for itself what is to be kept.
         return reached
 
@@ -88,7 +88,7 @@ class Progress:
             return False
         start, reached = len(self.segments), True
         for goal in ordered:
-            item, mark = Item((goal,)), len(self.simulator.trail)
+            item, mark = AgendaItem((goal,)), len(self.simulator.trail)
             way = approach(self.subproblems.scopes, goal, self.invariants)
             if way and self._record(item, self.subproblems.search_along(item.goals, way), mark):
                 continue
@@ -118,7 +118,7 @@ class Progress:
                 return item.goals[0]
         return None
 
-    def _take(self, item: Item, clear_the_way: bool = True) -> bool:
+    def _take(self, item: AgendaItem, clear_the_way: bool = True) -> bool:
         mark = len(self.simulator.trail)
         if all(map(self.simulator.holds, item.goals)):
             self.subproblems.protect(() if item.is_milestone else item.goals)
@@ -135,7 +135,7 @@ class Progress:
             return self._record(item, self.subproblems.search(item.goals, _MILESTONE_SCOPES), mark)
         return self._record(item, self.subproblems.search(item.goals), mark)
 
-    def _take_several(self, family: deque[Item], sort: object) -> bool:
+    def _take_several(self, family: deque[AgendaItem], sort: object) -> bool:
         """Take the first few of a family together, if that needs fewer steps for each."""
         if self.simulator.holds(family[0].goals[0]):
             return False
@@ -153,7 +153,7 @@ class Progress:
                 size, best = count, len(trial.steps) / count
             self._batches[sort] = size, is_settled
         batch = goals[:size]
-        if len(batch) == 1 or not self._record(Item(batch), self._find(batch), mark):
+        if len(batch) == 1 or not self._record(AgendaItem(batch), self._find(batch), mark):
             return False
         for _ in batch:
             family.popleft()
@@ -162,14 +162,14 @@ class Progress:
     def _find(self, goals: Sequence[Formula]) -> Subplan | None:
         return self.subproblems.reuse(goals) or self.subproblems.search_briefly(goals)
 
-    def _merge(self, item: Item, start: int) -> bool:
+    def _merge(self, item: AgendaItem, start: int) -> bool:
         """Undo the last few subplans, and look for their goals and this one together."""
         for count in _MERGED_SEGMENTS:
             if count > len(self.segments) - start:
                 break
             mark = self.segments[-count].mark
             self.undo(count)
-            item = Item((*self.subproblems.release_broken(), *item.goals))
+            item = AgendaItem((*self.subproblems.release_broken(), *item.goals))
             if self._record(item, self.subproblems.search(item.goals), mark):
                 self.budget.journal.note(
                     "backtrack", f"merged {len(item.goals)} goals to get past a dead end"
@@ -177,7 +177,7 @@ class Progress:
                 return True
         return False
 
-    def _gathering(self, item: Item, subplan: Subplan, mark: int) -> Subplan:
+    def _gathering(self, item: AgendaItem, subplan: Subplan, mark: int) -> Subplan:
         """The subplan that was just taken, taken again with what it would leave behind for good."""
         simulator, roads = self.simulator, self.subproblems.scopes.roads
         if self.problem.features or not has_one_way_move(simulator, roads, subplan.steps):
@@ -189,12 +189,12 @@ class Progress:
         self.subproblems.take(item.goals, subplan.steps)
         return subplan
 
-    def _record(self, item: Item, subplan: Subplan | None, mark: int) -> bool:
+    def _record(self, item: AgendaItem, subplan: Subplan | None, mark: int) -> bool:
         if subplan is None:
             return False
         subplan = self._gathering(item, subplan, mark)
         now = time.monotonic()
-        self.segments.append(Segment(item, subplan, mark, now - self._clock))
+        self.segments.append(PlanSegment(item, subplan, mark, now - self._clock))
         self._clock = now
         if not item.is_milestone:
             self.subproblems.protect(item.goals)

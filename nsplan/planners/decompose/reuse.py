@@ -65,7 +65,7 @@ class Macro:
                 yield [Step(name, pick(row)) for name, pick in self.steps]
 
 
-class Library:
+class MacroLibrary:
     """Subplans by the shape of their goal, shortest first."""
 
     def __init__(self, problem: Problem, facts: Facts) -> None:

@@ -8,7 +8,7 @@ from nsplan.pddl import Atom, Problem
 from nsplan.pddl.database import Facts
 
 
-class Roads:
+class RoadMap:
     def __init__(self, problem: Problem, facts: Facts) -> None:
         self._facts, domain = facts, problem.domain
         self.predicates = [

@@ -12,7 +12,7 @@ from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.database import Facts, Row
 from nsplan.pddl.model import TOTAL_COST
-from nsplan.planners.decompose.roads import Roads
+from nsplan.planners.decompose.roads import RoadMap
 
 # How far to follow facts; how many like facts of one object are all followed; how many of more than that.
 _WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))
@@ -32,8 +32,8 @@ class Scopes:
         self._spent = {name for name in domain.fluents - added if self._arities.get(name) == 1}
 
     @cached_property
-    def roads(self) -> Roads:
-        return Roads(self.problem, self.facts)
+    def roads(self) -> RoadMap:
+        return RoadMap(self.problem, self.facts)
 
     def widening(self, named: Iterable[str], goals: int = 1) -> Iterator[dict[str, None]]:
         """Ever larger sets of objects around the named ones, for so many goals; the last is all of them."""

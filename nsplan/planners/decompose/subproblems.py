@@ -14,7 +14,7 @@ from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.validator import resolve
 from nsplan.planners.costs import has_cost
-from nsplan.planners.decompose.reuse import Library
+from nsplan.planners.decompose.reuse import MacroLibrary
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Result, Status
@@ -48,7 +48,7 @@ class Subproblems:
         self.brief_planner = planner
         self.simulator, self._needed = simulator or Simulator(problem), needed
         self.scopes = Scopes(problem, self.simulator.facts)
-        self.library = Library(problem, self.simulator.facts)
+        self.library = MacroLibrary(problem, self.simulator.facts)
         costs = (cost for action in problem.domain.actions.values() for cost in action.costs)
         self._has_cost_terms = any(isinstance(cost, Atom) for cost in costs)
         self._kept_facts: set[tuple[str, tuple[str, ...]]] = set()

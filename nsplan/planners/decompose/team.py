@@ -23,7 +23,7 @@ _AGENTS_TRIED = 3
 _PATIENCE = 6
 
 
-class _Work(NamedTuple):
+class _AgentWork(NamedTuple):
     """`mark` is the length of the simulator's trail after it."""
 
     mark: int
@@ -45,7 +45,7 @@ class TeamSubproblems(NumericSubproblems):
         super().__init__(problem, planner, exact, budget)
         self._durations = durations
         self._busy = dict.fromkeys(likely_agents(problem), 0.0)
-        self._log: list[_Work] = []
+        self._log: list[_AgentWork] = []
         self._lasted: dict[Step, float] = {}
         self._alone: str | None = None
         self._patience = _PATIENCE
@@ -101,7 +101,7 @@ class TeamSubproblems(NumericSubproblems):
         for step in found.steps if found else ():
             for name in step.args:
                 if name in self._busy:
-                    self._log.append(_Work(len(self.simulator.trail), name, self._lasted.get(step, 0)))
+                    self._log.append(_AgentWork(len(self.simulator.trail), name, self._lasted.get(step, 0)))
                     self._busy[name] += self._log[-1].duration
         return found
 

@@ -15,7 +15,7 @@ from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.improve.programs import downward_plans, kairos_plans
 from nsplan.planners.improve.quick import without_constraints
 from nsplan.planners.improve.results import with_plan
-from nsplan.planners.improve.windows import Improver, Limits
+from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.result import Result
 
 Candidates = list[tuple[str, Plan]]
@@ -86,15 +86,17 @@ def _search_ever_wider(improver: Improver) -> None:
         before = list(improver.steps)
         if width < len(before):
             for widenings in range(_MOST_WIDENINGS + 1):
-                improver.sweep(width, widenings, Limits(_WINDOW_ACTIONS, edges))
+                improver.sweep(width, widenings, SearchLimits(_WINDOW_ACTIONS, edges))
         if width * _WHOLE_SHARE >= len(before):
             for detours in (False, True):
-                improver.solve_whole(Limits(_WHOLE_ACTIONS, min(edges * _WHOLE_SHARE, _MOST_EDGES), detours))
+                improver.solve_whole(
+                    SearchLimits(_WHOLE_ACTIONS, min(edges * _WHOLE_SHARE, _MOST_EDGES), detours)
+                )
         if improver.is_optimal:
             return
         if improver.steps != before:
             # A new plan has new small windows.
-            improver.sweep(_FIRST_WIDTH, 1, Limits(_WINDOW_ACTIONS, _FIRST_EDGES))
+            improver.sweep(_FIRST_WIDTH, 1, SearchLimits(_WINDOW_ACTIONS, _FIRST_EDGES))
         elif edges == _MOST_EDGES and width >= len(before):
             return
         width = min(math.ceil(width * _WIDTH_GROWTH), len(before))

@@ -7,11 +7,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from nsplan.pddl import Step
-from nsplan.planners.search.grounding import Task
+from nsplan.planners.search.grounding import GroundTask
 from nsplan.planners.search.space import bits_of
 
 
-def without_detours(task: Task, plan: Collection[Step]) -> Task:
+def without_detours(task: GroundTask, plan: Collection[Step]) -> GroundTask:
     """The task without operators that add a parking fact. It still has the plan, but maybe not the best one.
 
     A parking fact is one that the plan never makes true, that one action adds, that only other actions need
@@ -40,7 +40,7 @@ def without_detours(task: Task, plan: Collection[Step]) -> Task:
     return replace(task, operators=[operator for operator in task.operators if not operator.adds & parking])
 
 
-def _leading_to_goals(task: Task) -> int:
+def _leading_to_goals(task: GroundTask) -> int:
     """The needs of the operators whose purpose, the effect that fewest others have, is an open goal."""
     open_goals = task.goal[0] & ~task.init
     adders = Counter(fact for operator in task.operators for fact in bits_of(operator.adds))

@@ -9,7 +9,7 @@ from nsplan.pddl.formulas import conjuncts, literals, normal_form
 from nsplan.pddl.operators import operators
 
 
-class Needs:
+class RegressedGoal:
     """The goal, regressed through ever more of the plan's last steps.
 
     Regression cannot see through compound conditions, conditional effects or derived predicates. The

@@ -8,15 +8,15 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Plan, Problem
 from nsplan.planners.costs import objective
 from nsplan.planners.improve.results import with_plan
-from nsplan.planners.improve.windows import Improver, Limits
+from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.planners.route import estimate_size
 from nsplan.result import Result
 
 # In edges of search, of which a million take about half a second.
 _EFFORT = 160_000
-_NEAR_THE_PLAN = Limits(actions=1500, edges=100_000)
-_EVERYWHERE = Limits(actions=600, edges=30_000, detours=True)
-_WINDOW = Limits(actions=600, edges=8_000)
+_NEAR_THE_PLAN = SearchLimits(actions=1500, edges=100_000)
+_EVERYWHERE = SearchLimits(actions=600, edges=30_000, detours=True)
+_WINDOW = SearchLimits(actions=600, edges=8_000)
 _WINDOW_STEPS = 14
 # Search seldom reaches the end of a longer plan.
 _WHOLE_STEPS = 45

@@ -14,10 +14,10 @@ from nsplan.pddl.simulator import Simulator
 from nsplan.planners.costs import objective
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.improve.detours import without_detours
-from nsplan.planners.improve.needs import Needs
+from nsplan.planners.improve.needs import RegressedGoal
 from nsplan.planners.search.cheapest import cheapest
 from nsplan.planners.search.grounding import ground
-from nsplan.planners.search.space import Space
+from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Status
 
 # A smaller relative saving is floating-point noise.
@@ -27,7 +27,7 @@ _EDGES_PER_GROUNDING = 3000
 _EDGES_PER_OPERATOR = 40
 
 
-class Limits(NamedTuple):
+class SearchLimits(NamedTuple):
     """For one search: its ground actions, its edges, and whether it may set things down on the way."""
 
     actions: int
@@ -42,7 +42,7 @@ class Improver:
         self.problem, self.steps, self.effort, self.budget = problem, list(steps), effort, budget
         self.is_optimal = False
 
-    def solve_whole(self, limits: Limits) -> bool:
+    def solve_whole(self, limits: SearchLimits) -> bool:
         """Search the whole problem for a cheaper plan, and say whether the search came to an end."""
         found = self._cheaper(self.problem, self.steps, limits)
         if not isinstance(found, Status):
@@ -50,9 +50,9 @@ class Improver:
         self.is_optimal |= limits.detours and found != Status.GAVE_UP
         return found != Status.GAVE_UP
 
-    def sweep(self, width: int, widenings: int, limits: Limits) -> None:
+    def sweep(self, width: int, widenings: int, limits: SearchLimits) -> None:
         """Try windows of `width` steps that overlap by half, from the plan's end to its start."""
-        simulator, needs = Simulator(self.problem), Needs(self.problem)
+        simulator, needs = Simulator(self.problem), RegressedGoal(self.problem)
         scopes = Scopes(self.problem, simulator.facts)
         # The length of the simulator's trail before each step, and after the last.
         marks = [0]
@@ -104,7 +104,7 @@ class Improver:
         values = scopes.values_within(scope, problem.values)
         return Problem(problem.name, problem.domain, objects, init, goal, values, problem.minimize_cost)
 
-    def _cheaper(self, problem: Problem, known: Sequence[Step], limits: Limits) -> list[Step] | Status:
+    def _cheaper(self, problem: Problem, known: Sequence[Step], limits: SearchLimits) -> list[Step] | Status:
         task = None
         with suppress(TooLarge):
             task = ground(problem, limits.actions, self.budget)
@@ -118,6 +118,8 @@ class Improver:
         below = objective(problem, known) * (1 - _LEAST_SAVING)
         if not below:
             return Status.UNSOLVABLE
-        path, used = cheapest(Space(task), costs, min(limits.edges, self.effort), self.budget, below)
+        path, used = cheapest(
+            GroundStateSpace(task), costs, min(limits.edges, self.effort), self.budget, below
+        )
         self.effort -= used
         return path if isinstance(path, Status) else [task.operators[index].step for index in path]

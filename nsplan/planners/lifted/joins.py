@@ -13,7 +13,7 @@ EQUAL, DIFFERENT = "=", "!="
 Spend = Callable[[int], None]
 
 
-class _Stage(NamedTuple):
+class _JoinStage(NamedTuple):
     """Joins one table, then filters, then keeps one row for each value of `distinct`."""
 
     table: str
@@ -30,7 +30,7 @@ def _terms(relations: Iterable[Relation]) -> set[str]:
     return {term for relation in relations for term in relation.terms}
 
 
-class _Chain:
+class _JoinChain:
     """Joins relations, those with the fewest matches first. A test runs as soon as its terms are known.
 
     Each test is a comparison, or a table that must lack the row.
@@ -40,7 +40,7 @@ class _Chain:
         self, relations: Sequence[Relation], tests: Sequence[Relation], wanted: Collection[str], facts: Facts
     ) -> None:
         self.terms: list[str] = []
-        self._stages: list[_Stage] = []
+        self._stages: list[_JoinStage] = []
         waiting, untested, live = list(relations), list(tests), set[str]()
         while waiting:
             relation = min(waiting, key=lambda relation: self._expense(relation, facts))
@@ -56,7 +56,7 @@ class _Chain:
             comparisons = [test for test in ready if test.table in (EQUAL, DIFFERENT)]
             slot = self.terms.index
             self._stages.append(
-                _Stage(
+                _JoinStage(
                     relation.table,
                     positions,
                     known,
@@ -105,7 +105,7 @@ class _Chain:
         return rows
 
 
-class Matcher:
+class PreconditionMatcher:
     """Joins each connected part of a precondition alone, so that no product is made if one has no match."""
 
     def __init__(
@@ -122,10 +122,10 @@ class Matcher:
         parts = _connected(relations)
         spanning = [test for test in tests if not any(set(test.terms) <= _terms(part) for part in parts)]
         self._parts = [
-            _Chain(part, _within(tests, part), {*wanted, *_terms(spanning)}, facts) for part in parts
+            _JoinChain(part, _within(tests, part), {*wanted, *_terms(spanning)}, facts) for part in parts
         ]
         self._results = [Relation(f"part {i}", tuple(part.terms)) for i, part in enumerate(self._parts)]
-        self._whole = _Chain(self._results, spanning, wanted, Facts())
+        self._whole = _JoinChain(self._results, spanning, wanted, Facts())
         self._pick = self._whole.pick(columns)
 
     def rows(self, spend: Spend) -> list[Row]:

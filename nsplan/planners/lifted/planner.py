@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 
 from nsplan.budget import Budget
 from nsplan.pddl import Plan, Problem, Step
-from nsplan.planners.lifted.space import Space, members
+from nsplan.planners.lifted.space import LiftedStateSpace, members
 from nsplan.planners.protocol import lacking, refusal
 from nsplan.result import Result, Status, solved_by
 
@@ -37,7 +37,7 @@ class Lifted:
         if lacking(self, problem):
             raise refusal([self], problem)
         try:
-            plan = _search(Space(problem, _Meter(self.effort, budget).spend))
+            plan = _search(LiftedStateSpace(problem, _EffortMeter(self.effort, budget).spend))
         except _Exhausted as reason:
             return Result(Status.GAVE_UP, message=f"the lifted search {reason}")
         if plan is None:
@@ -49,7 +49,7 @@ class _Exhausted(Exception):
     pass
 
 
-class _Meter:
+class _EffortMeter:
     def __init__(self, effort: float, budget: Budget) -> None:
         self._effort, self._budget, self._spent, self._next_check = effort, budget, 0, 0
 
@@ -64,7 +64,7 @@ class _Meter:
             self._budget.check()
 
 
-class _Novelty:
+class _NoveltyTable:
     """The facts, and the pairs with a fact just added, that some states have had."""
 
     def __init__(self) -> None:
@@ -84,12 +84,12 @@ class _Novelty:
         return novelty
 
 
-def _search(space: Space) -> Plan | None:
+def _search(space: LiftedStateSpace) -> Plan | None:
     """Takes in turn the most novel state and the one with the fewest goals unmet. No state is pruned."""
     if not space.unmet(space.initial):
         return Plan()
     parents: _Parents = {space.initial: None}
-    novelties: defaultdict[int, _Novelty] = defaultdict(_Novelty)
+    novelties: defaultdict[int, _NoveltyTable] = defaultdict(_NoveltyTable)
     by_novelty, by_goals = [(0, 0, 0, space.initial)], [(0, 0, 0, space.initial)]
     expanded: set[int] = set()
     memory = 0

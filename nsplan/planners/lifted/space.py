@@ -11,8 +11,8 @@ from nsplan.pddl.formulas import conjuncts, normal_form
 from nsplan.pddl.operators import Operator, operators
 from nsplan.pddl.simulator import Simulator
 from nsplan.planners.costs import has_cost
-from nsplan.planners.lifted.joins import DIFFERENT, EQUAL, Matcher, Spend
-from nsplan.planners.lifted.views import Relation, Views
+from nsplan.planners.lifted.joins import DIFFERENT, EQUAL, PreconditionMatcher, Spend
+from nsplan.planners.lifted.views import Relation, TypedViews
 
 
 def members(bits: int) -> Iterator[int]:
@@ -22,13 +22,13 @@ def members(bits: int) -> Iterator[int]:
         bits ^= 1 << index
 
 
-class Space:
+class LiftedStateSpace:
     """Literals are joined. Quantifiers, derived facts and conditional effects are left to the simulator."""
 
     def __init__(self, problem: Problem, spend: Spend) -> None:
         self._problem, self._spend = problem, spend
         self._simulator = Simulator(problem)
-        self._views = Views(problem, self._simulator.facts)
+        self._views = TypedViews(problem, self._simulator.facts)
         self._indexes: dict[tuple[str, Row], int] = {}
         self._atoms: list[Atom] = []
         self._schemas = [(schema, self._matcher(schema)) for schema in operators(problem.domain).values()]
@@ -99,7 +99,7 @@ class Space:
         self._simulator.trail.clear()
         self._current = state
 
-    def _matcher(self, schema: Operator) -> Matcher:
+    def _matcher(self, schema: Operator) -> PreconditionMatcher:
         checkpoint()
         views, types, derived = self._views, schema.types, self._problem.domain.derived
         relations = [views.of_atom(a, types) for a in schema.required if a.predicate not in derived]
@@ -118,7 +118,9 @@ class Space:
                 )
         changed = {term for atom in (*schema.added, *schema.deleted) for term in atom.args}
         wanted = changed if _is_plain(schema) else schema.variables
-        return Matcher(relations or [views.of_objects()], tests, wanted, schema.variables, views.facts)
+        return PreconditionMatcher(
+            relations or [views.of_objects()], tests, wanted, schema.variables, views.facts
+        )
 
 
 def _is_plain(schema: Operator) -> bool:

@@ -20,7 +20,7 @@ class Relation(NamedTuple):
     terms: tuple[str, ...]
 
 
-class _View(NamedTuple):
+class _TypedView(NamedTuple):
     table: str
     allowed: list[Collection[str]]
     # For each position, the first one that holds the same term.
@@ -31,14 +31,14 @@ class _View(NamedTuple):
         return all(arg in allowed and arg == args[first] for arg, allowed, first in columns)
 
 
-class Views:
+class TypedViews:
     """A view holds the facts that fit an atom's types and objects, so no join needs to test those."""
 
     def __init__(self, problem: Problem, initial: Facts) -> None:
         self.facts = Facts()
         self._problem, self._initial = problem, initial
         self._names: dict[object, str] = {}
-        self._views: defaultdict[str, list[_View]] = defaultdict(list)
+        self._views: defaultdict[str, list[_TypedView]] = defaultdict(list)
         self._tables_of: dict[tuple[str, Row], list[str]] = {}
 
     def of_atom(self, atom: Atom, types: Types) -> Relation:
@@ -48,7 +48,7 @@ class Views:
         if shape not in self._names:
             checkpoint()
             allowed = [self._problem.objects_of(types[arg]) if arg in types else (arg,) for arg in atom.args]
-            view = _View(self._names.setdefault(shape, str(len(self._names))), [*allowed], firsts)
+            view = _TypedView(self._names.setdefault(shape, str(len(self._names))), [*allowed], firsts)
             self._views[atom.predicate].append(view)
             rows = filter(view.admits, self._initial.tables[atom.predicate])
             self.facts.tables[view.table] = dict.fromkeys(rows)

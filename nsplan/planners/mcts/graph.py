@@ -20,7 +20,7 @@ ROOT: State = frozenset()
 
 
 @dataclass
-class Edge:
+class SampleEdge:
     target: State
     weight: float = 0.0
 
@@ -31,7 +31,7 @@ class SampleGraph:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._simulator = Simulator(problem)
-        self.edges: dict[State, dict[Step, Edge]] = {ROOT: {}}
+        self.edges: dict[State, dict[Step, SampleEdge]] = {ROOT: {}}
         self.unmet = {ROOT: len(self._simulator.unmet(problem.goal))}
 
     def add(self, plan: Iterable[tuple[Step, float]]) -> None:
@@ -52,7 +52,7 @@ class SampleGraph:
             if target not in self.edges:
                 self.edges[target] = {}
                 self.unmet[target] = len(simulator.unmet(self.problem.goal))
-            self.edges[state].setdefault(step, Edge(target)).weight += weight
+            self.edges[state].setdefault(step, SampleEdge(target)).weight += weight
             state = target
 
     def facts(self, state: State) -> frozenset[Atom]:
@@ -83,10 +83,10 @@ class SampleGraph:
 
 
 @dataclass
-class _Node:
+class _TreeNode:
     state: State
     path: tuple[Step, ...]
-    children: list[_Node] | None = None
+    children: list[_TreeNode] | None = None
     visits: int = 0
     reward: float = 0.0
     is_exhausted: bool = False
@@ -94,7 +94,7 @@ class _Node:
 
 def tree_search(graph: SampleGraph, exploration: float, budget: Budget) -> tuple[Step, ...] | None:
     """UCB1 with rollouts along the heaviest edges. It runs until every state is in the tree."""
-    root, in_tree = _Node(ROOT, ()), {ROOT}
+    root, in_tree = _TreeNode(ROOT, ()), {ROOT}
     best: tuple[Step, ...] | None = None
     while not root.is_exhausted:
         budget.check()
@@ -107,7 +107,7 @@ def tree_search(graph: SampleGraph, exploration: float, budget: Budget) -> tuple
         for step, edge in graph.edges[leaf.state].items():
             if graph.unmet[leaf.state] and edge.target not in in_tree:
                 in_tree.add(edge.target)
-                leaf.children.append(_Node(edge.target, (*leaf.path, step)))
+                leaf.children.append(_TreeNode(edge.target, (*leaf.path, step)))
         rollout = list(_rollout(graph, leaf.state))
         reached = not graph.unmet[rollout[-1][1] if rollout else leaf.state]
         if reached and (best is None or len(leaf.path) + len(rollout) < len(best)):
@@ -119,7 +119,7 @@ def tree_search(graph: SampleGraph, exploration: float, budget: Budget) -> tuple
     return best
 
 
-def _ucb1(node: _Node, parent_visits: int, exploration: float) -> float:
+def _ucb1(node: _TreeNode, parent_visits: int, exploration: float) -> float:
     if not node.visits:
         return math.inf
     return node.reward / node.visits + exploration * math.sqrt(2 * math.log(parent_visits) / node.visits)

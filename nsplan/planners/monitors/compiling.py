@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nsplan.analysis.regression import Regression, symbols, with_dependents
+from nsplan.analysis.regression import ActionRegression, symbols, with_dependents
 from nsplan.analysis.simplification import FALSE
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
@@ -44,7 +44,7 @@ def compiled(problem: Problem) -> Problem:
     strata = list(domain.strata)
 
     def guarded(action: Action) -> Action:
-        regression = Regression(problem, action, f"{prefix}after-{len(strata)}-")
+        regression = ActionRegression(problem, action, f"{prefix}after-{len(strata)}-")
         action = guarded_action(regression, watched)
         strata.extend(regression.copies())
         return action

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.analysis.regression import Regression
-from nsplan.analysis.simplification import FALSE, Case, any_of, arguments
+from nsplan.analysis.regression import ActionRegression
+from nsplan.analysis.simplification import FALSE, ExistentialCase, any_of, arguments
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action, Effect
 from nsplan.pddl.constraints import Constraint
@@ -31,7 +31,7 @@ from nsplan.pddl.simulator import Simulator
 _MANY_ALIKE = 3
 
 
-class Watched(NamedTuple):
+class MonitoredRule(NamedTuple):
     """A rule for the values of its variables that satisfy `guard`, which the facts in `table` define."""
 
     rule: Constraint
@@ -53,7 +53,7 @@ def free_prefix(problem: Problem) -> str:
     return prefix
 
 
-def watched_rules(problem: Problem) -> Iterator[Watched]:
+def watched_rules(problem: Problem) -> Iterator[MonitoredRule]:
     alike: defaultdict[tuple[Constraint, tuple[Parameter, ...]], dict[Constraint, tuple[str, ...]]] = (
         defaultdict(dict)
     )
@@ -68,12 +68,12 @@ def watched_rules(problem: Problem) -> Iterator[Watched]:
     for number, ((shape, slots), rules) in enumerate(alike.items(), 1):
         if len(rules) < _MANY_ALIKE or shape.kind == "at end":
             for copy, rule in enumerate(rules, 1):
-                yield Watched(rule, _monitor(f"{prefix}{number}-{copy}", rule), TRUE, ())
+                yield MonitoredRule(rule, _monitor(f"{prefix}{number}-{copy}", rule), TRUE, ())
         else:
             rule = replace(shape, variables=(*slots, *shape.variables))
             guard = Atom(f"{prefix}{number}-applies", tuple(slot.name for slot in slots))
             table = tuple(Atom(guard.predicate, row) for row in rules.values())
-            yield Watched(rule, _monitor(f"{prefix}{number}", rule), guard, table)
+            yield MonitoredRule(rule, _monitor(f"{prefix}{number}", rule), guard, table)
 
 
 def _monitor(name: str, rule: Constraint) -> Atom:
@@ -89,7 +89,7 @@ def _has_monitor(rule: Constraint) -> bool:
 
 
 def signatures(
-    watched: Sequence[Watched], strata: Sequence[Sequence[Rule]]
+    watched: Sequence[MonitoredRule], strata: Sequence[Sequence[Rule]]
 ) -> dict[str, tuple[Parameter, ...]]:
     arities = {rule.predicate: len(rule.parameters) for stratum in strata for rule in stratum}
     found = {name: tuple(Parameter(f"?x{n}") for n in range(arity)) for name, arity in arities.items()}
@@ -103,19 +103,19 @@ def signatures(
     return found
 
 
-def _instances(each: Watched, start: Simulator, condition: Formula) -> list[Atom]:
+def _instances(each: MonitoredRule, start: Simulator, condition: Formula) -> list[Atom]:
     bindings = start.solutions(each.rule.variables, And((each.guard, condition)), {})
     return list(dict.fromkeys(map(each.monitor.bind, bindings)))
 
 
-def initial_facts(each: Watched, start: Simulator) -> list[Atom]:
+def initial_facts(each: MonitoredRule, start: Simulator) -> list[Atom]:
     first, last = each.rule.conditions[0], each.rule.conditions[-1]
     if each.rule.kind == "sometime-after":
         return _instances(each, start, Not(And((first, Not(last)))))
     return _instances(each, start, last) if _has_monitor(each.rule) else []
 
 
-def goals_of(each: Watched, start: Simulator) -> Sequence[Formula]:
+def goals_of(each: MonitoredRule, start: Simulator) -> Sequence[Formula]:
     rule, first = each.rule, each.rule.conditions[0]
     if rule.kind == "at end":
         return [Forall(rule.variables, first) if rule.variables else first]
@@ -124,9 +124,9 @@ def goals_of(each: Watched, start: Simulator) -> Sequence[Formula]:
     return _instances(each, start, TRUE) if rule.kind == "sometime-after" else []
 
 
-def guarded_action(regression: Regression, watched: Sequence[Watched]) -> Action:
+def guarded_action(regression: ActionRegression, watched: Sequence[MonitoredRule]) -> Action:
     action = regression.action
-    forbidden: list[Case] = []
+    forbidden: list[ExistentialCase] = []
     effects: list[Effect] = []
     for rule, monitor, guard, _ in watched:
         if rule.kind == "at end" or not regression.affects(And(rule.conditions)):

@@ -7,7 +7,7 @@ from itertools import count
 from typing import NamedTuple
 
 from nsplan.budget import Budget
-from nsplan.planners.search.space import Space, bits_of
+from nsplan.planners.search.space import GroundStateSpace, bits_of
 from nsplan.result import Status
 
 Parents = dict[int, tuple[int, int]]
@@ -22,7 +22,7 @@ _PREFERRED_BOOST = 1000
 _PREFERRED, _OTHERS = 0, 1
 
 
-class _Entry(NamedTuple):
+class _LazyOpenEntry(NamedTuple):
     """The operators still to be tried from a state. The first three fields order the queue."""
 
     is_familiar: bool
@@ -32,7 +32,7 @@ class _Entry(NamedTuple):
     untried: int
 
 
-def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
+def breadth_first(space: GroundStateSpace, budget: Budget) -> list[int] | Status:
     """A shortest plan, if one turns up within a few milliseconds."""
     if space.is_goal(space.start):
         return []
@@ -61,19 +61,19 @@ def breadth_first(space: Space, budget: Budget) -> list[int] | Status:
     return Status.UNSOLVABLE
 
 
-def _edge_cost(space: Space) -> float:
+def _edge_cost(space: GroundStateSpace) -> float:
     derivations = sum(map(len, space.task.strata))
     return 1 + len(space.task.operators) / _OPERATORS_PER_EDGE_COST + derivations / _DERIVATIONS_PER_EDGE_COST
 
 
-def greedy(space: Space, effort: float, budget: Budget) -> list[int] | Status:
+def greedy(space: GroundStateSpace, effort: float, budget: Budget) -> list[int] | Status:
     """Lazy greedy search that alternates between all operators and those of the relaxed plan.
 
     States that show no new fact for their heuristic value wait behind those that do, which crosses plateaus.
     """
     parents: Parents = {}
     arrivals = count()
-    queues: tuple[list[_Entry], ...] = [], []
+    queues: tuple[list[_LazyOpenEntry], ...] = [], []
     turns = [0, 0]
     seen_facts: dict[int, int] = {}
     best = None
@@ -95,7 +95,7 @@ def greedy(space: Space, effort: float, budget: Budget) -> list[int] | Status:
             options = space.applicable(state)
             for queue, some in zip(queues, (options & helpful, options & ~helpful), strict=True):
                 if some:
-                    heappush(queue, _Entry(is_familiar, distance, next(arrivals), state, some))
+                    heappush(queue, _LazyOpenEntry(is_familiar, distance, next(arrivals), state, some))
         while state in parents:
             if not any(queues):
                 return Status.UNSOLVABLE
@@ -107,19 +107,19 @@ def greedy(space: Space, effort: float, budget: Budget) -> list[int] | Status:
     return _path(parents, space.start, state)
 
 
-def _next_side(queues: tuple[list[_Entry], ...], turns: list[int]) -> int:
+def _next_side(queues: tuple[list[_LazyOpenEntry], ...], turns: list[int]) -> int:
     """Of the queues that are not empty, the one that has had the fewest turns."""
     if queues[_PREFERRED] and (turns[_PREFERRED] <= turns[_OTHERS] or not queues[_OTHERS]):
         return _PREFERRED
     return _OTHERS
 
 
-def _take(queue: list[_Entry]) -> tuple[int, int]:
+def _take(queue: list[_LazyOpenEntry]) -> tuple[int, int]:
     """The best state and its next operator. The entry keeps its place while it has others."""
     is_familiar, distance, arrival, state, untried = queue[0]
     index = next(bits_of(untried))
     if rest := untried ^ (1 << index):
-        queue[0] = _Entry(is_familiar, distance, arrival, state, rest)
+        queue[0] = _LazyOpenEntry(is_familiar, distance, arrival, state, rest)
     else:
         heappop(queue)
     return state, index

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from nsplan.budget import Budget
-from nsplan.planners.search.space import Space
+from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Status
 
 _STATES_BETWEEN_CHECKS = 64
@@ -18,15 +18,15 @@ _OPERATORS_PER_EDGE_COST = 1000
 _DERIVATIONS_PER_EDGE_COST = 5
 
 
-class Outcome(NamedTuple):
+class CheapestPath(NamedTuple):
     path: list[int] | Status
     edges: float
     """The effort that was used."""
 
 
 def cheapest(
-    space: Space, costs: Sequence[float], edges: float, budget: Budget, below: float = math.inf
-) -> Outcome:
+    space: GroundStateSpace, costs: Sequence[float], edges: float, budget: Budget, below: float = math.inf
+) -> CheapestPath:
     """The operators of a cheapest plan. `UNSOLVABLE` means that none costs less than `below`."""
     task, plain = space.task, space.is_plain
     effects = [(~op.deletes, op.adds, cost) for op, cost in zip(task.operators, costs, strict=True)]
@@ -42,14 +42,14 @@ def cheapest(
         if spent > best[state][0]:
             continue
         if state & goal == goal and space.is_goal(state):
-            return Outcome(_path(best, space.start, state), used)
+            return CheapestPath(_path(best, space.start, state), used)
         if not expanded % _STATES_BETWEEN_CHECKS:
             budget.check()
         expanded += 1
         options = space.applicable(state)
         used += (options.bit_count() + _EDGES_PER_STATE) * edge_cost
         if used > edges:
-            return Outcome(Status.GAVE_UP, used)
+            return CheapestPath(Status.GAVE_UP, used)
         while options:
             index = options.bit_length() - 1
             options ^= 1 << index
@@ -59,7 +59,7 @@ def cheapest(
             if total < below and (known is None or total < known[0]):
                 best[child] = total, state, index
                 heappush(queue, (total, depth + 1, child))
-    return Outcome(Status.UNSOLVABLE, used)
+    return CheapestPath(Status.UNSOLVABLE, used)
 
 
 def _path(best: dict[int, tuple[float, int, int]], start: int, state: int) -> list[int]:

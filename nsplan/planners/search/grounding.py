@@ -25,7 +25,7 @@ _CONDITIONS_BETWEEN_CHECKS = 512
 _CONDITIONS_PER_ACTION = 20
 
 
-class Change(NamedTuple):
+class GroundEffect(NamedTuple):
     """A conditional effect or a derivation."""
 
     needs: int
@@ -40,21 +40,21 @@ class GroundOperator(NamedTuple):
     forbids: int
     adds: int
     deletes: int
-    conditional: tuple[Change, ...]
+    conditional: tuple[GroundEffect, ...]
 
 
 @dataclass(frozen=True)
-class Task:
+class GroundTask:
     """`strata` derive bits in order: the domain's derived predicates, then one bit for each disjunction."""
 
     init: int
     goal: Condition
     operators: list[GroundOperator]
-    strata: list[list[Change]]
+    strata: list[list[GroundEffect]]
     width: int
 
 
-def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
+def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
     """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`."""
     _require_facts_only(problem)
     reachable, instances = reach(problem, limit, budget)
@@ -65,7 +65,7 @@ def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
             names, body = [name for name, _ in rule.parameters], normal_form(rule.body)
             for row in instances[rule]:
                 if condition := grounder.condition(body, dict(zip(names, row, strict=True))):
-                    grounder.derivations.append(Change(*condition, grounder.bits[rule.predicate][row]))
+                    grounder.derivations.append(GroundEffect(*condition, grounder.bits[rule.predicate][row]))
         strata.append(grounder.derivations)
         grounder.derivations = []
     goal = grounder.condition(normal_form(problem.goal), {})
@@ -79,7 +79,7 @@ def ground(problem: Problem, limit: int, budget: Budget) -> Task | None:
     init = sum(
         grounder.bits[predicate][args] for predicate, args in problem.init if predicate in grounder.bits
     )
-    return Task(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
+    return GroundTask(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
 
 
 def _require_facts_only(problem: Problem) -> None:
@@ -115,7 +115,7 @@ class _Grounder:
             for predicate in problem.domain.predicates
             if predicate in problem.domain.fluents
         }
-        self.derivations: list[Change] = []
+        self.derivations: list[GroundEffect] = []
         self._disjunctions: dict[tuple[Condition, ...], int] = {}
 
     def _new_bit(self) -> int:
@@ -141,14 +141,14 @@ class _Grounder:
                     ]
             columns.append(column)
         static = [(self.reachable.tables[p], pick) for p, pick in schema.forbids if p not in self.bits]
-        conditional: dict[Row, list[Change]] = {}
+        conditional: dict[Row, list[GroundEffect]] = {}
         for index, effect in enumerate(schema.action.effects):
             names = [*schema.variables, *(variable for variable, _ in effect.variables)]
             normal = normal_form(effect.condition)
             for row in instances.get((name, index), ()):
                 binding = dict(zip(names, row, strict=True))
                 if condition := self.condition(normal, binding):
-                    change = Change(
+                    change = GroundEffect(
                         *condition, self._mask(effect.adds, binding), self._mask(effect.deletes, binding)
                     )
                     conditional.setdefault(row[:arity], []).append(change)
@@ -213,12 +213,12 @@ class _Grounder:
             return cases[0] if cases else None
         if cases not in self._disjunctions:
             bit = self._disjunctions[cases] = self._new_bit()
-            self.derivations += [Change(*case, bit) for case in cases]
+            self.derivations += [GroundEffect(*case, bit) for case in cases]
         return self._disjunctions[cases], 0
 
 
 def _relevant(
-    steps: list[GroundOperator], goal: Condition, strata: list[list[Change]]
+    steps: list[GroundOperator], goal: Condition, strata: list[list[GroundEffect]]
 ) -> list[GroundOperator]:
     """The operators that can help toward the goal. With conditional effects or derivations, all may."""
     if strata or any(step.conditional for step in steps):

@@ -12,7 +12,7 @@ from nsplan.planners.costs import objective
 from nsplan.planners.search.algorithms import breadth_first, greedy
 from nsplan.planners.search.cheapest import cheapest
 from nsplan.planners.search.grounding import checked, ground
-from nsplan.planners.search.space import Space
+from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Result, Status, solved_by
 
 # A few milliseconds' worth.
@@ -42,7 +42,7 @@ class Search:
             return Result(
                 Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted"
             )
-        space = Space(task)
+        space = GroundStateSpace(task)
         path = _optimal(problem, space, budget)
         if path == Status.GAVE_UP:
             path = greedy(space, self.effort, budget)
@@ -53,7 +53,7 @@ class Search:
         return solved_by("search", Plan(task.operators[index].step for index in path))
 
 
-def _optimal(problem: Problem, space: Space, budget: Budget) -> list[int] | Status:
+def _optimal(problem: Problem, space: GroundStateSpace, budget: Budget) -> list[int] | Status:
     if problem.minimize_cost:
         costs = [objective(problem, [operator.step]) for operator in checked(space.task.operators)]
         if len(set(costs)) > 1:

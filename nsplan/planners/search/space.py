@@ -7,7 +7,7 @@ from functools import reduce
 from operator import getitem, or_
 
 from nsplan.budget import checkpoint
-from nsplan.planners.search.grounding import Change, Task, checked
+from nsplan.planners.search.grounding import GroundEffect, GroundTask, checked
 
 # A rough fit of the time for one heuristic value: a fixed part, and a microsecond a fact,
 # which grows by as much again with each so many operators.
@@ -58,8 +58,8 @@ def _transposed(masks: list[int], width: int) -> list[int]:
     return [int.from_bytes(row, "little") for row in checked(rows)]
 
 
-class Space:
-    def __init__(self, task: Task) -> None:
+class GroundStateSpace:
+    def __init__(self, task: GroundTask) -> None:
         self.task = task
         operators = task.operators
         self.is_plain = not task.strata and not any(operator.conditional for operator in operators)
@@ -145,5 +145,5 @@ class Space:
         return chosen.bit_count() + (state & forbidden).bit_count(), chosen
 
 
-def _fires(change: Change, state: int) -> bool:
+def _fires(change: GroundEffect, state: int) -> bool:
     return state & change.needs == change.needs and not state & change.forbids
