@@ -11,8 +11,8 @@ from nsplan.pddl.features import Feature
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.lifted.routing import LiftedFirst
+from nsplan.planners.portfolio import Portfolio
 from nsplan.planners.protocol import Planner, attempt
-from nsplan.planners.rivals import Portfolio
 from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result

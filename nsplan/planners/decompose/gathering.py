@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from nsplan.pddl import Atom, Step
 from nsplan.pddl.operators import Operator, operators
 from nsplan.pddl.simulator import Simulator
-from nsplan.planners.decompose.roads import RoadMap
+from nsplan.planners.decompose.road_map import RoadMap
 
 
 def with_gathering(simulator: Simulator, roads: RoadMap, steps: Sequence[Step]) -> list[Step]:

@@ -12,7 +12,7 @@ from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.database import Facts, Row
 from nsplan.pddl.model import TOTAL_COST
-from nsplan.planners.decompose.roads import RoadMap
+from nsplan.planners.decompose.road_map import RoadMap
 
 # How far to follow facts; how many like facts of one object are all followed; how many of more than that.
 _WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))

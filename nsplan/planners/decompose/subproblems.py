@@ -14,7 +14,7 @@ from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.simulator import Simulator
 from nsplan.pddl.validator import resolve
 from nsplan.planners.costs import has_cost
-from nsplan.planners.decompose.reuse import MacroLibrary
+from nsplan.planners.decompose.macros import MacroLibrary
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Result, Status

@@ -14,7 +14,7 @@ from nsplan.pddl.simulator import Simulator
 from nsplan.planners.costs import objective
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.improve.detours import without_detours
-from nsplan.planners.improve.needs import RegressedGoal
+from nsplan.planners.improve.regressed_goal import RegressedGoal
 from nsplan.planners.search.cheapest import cheapest
 from nsplan.planners.search.grounding import ground
 from nsplan.planners.search.space import GroundStateSpace

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nsplan.analysis.regression import ActionRegression, symbols, with_dependents
+from nsplan.analysis.action_regression import ActionRegression, symbols, with_dependents
 from nsplan.analysis.simplification import FALSE
 from nsplan.errors import InputError
 from nsplan.pddl import Problem

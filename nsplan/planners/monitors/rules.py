@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.analysis.regression import ActionRegression
+from nsplan.analysis.action_regression import ActionRegression
 from nsplan.analysis.simplification import FALSE, ExistentialCase, any_of, arguments
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action, Effect
