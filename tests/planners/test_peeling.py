@@ -1,7 +1,7 @@
 import pytest
 
 import nsplan
-from nsplan.planners import Decompose, FastDownward, rivals
+from nsplan.planners import Decompose, FastDownward, portfolio
 from nsplan.planners.kairos.program import packaged_program
 
 DOMAIN = """(define (domain mopping) (:requirements :typing) (:types cleaner spot)
@@ -38,4 +38,4 @@ class GivesUp:
 @pytest.mark.skipif(packaged_program() is None, reason="Kairos is not installed")
 def test_kairos_takes_the_core_of_a_planner_that_gives_up(monkeypatch):
     monkeypatch.setattr(FastDownward, "solve", GivesUp.solve)
-    assert set(nsplan.solve(corridor(4, "s0"), rivals.Rivals(GivesUp())).origins) == {"kairos"}
+    assert set(nsplan.solve(corridor(4, "s0"), portfolio.Portfolio(GivesUp())).origins) == {"kairos"}
