@@ -4,9 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, Literal
 
 from nsplan.atom import Atom
+
+
+class FindingKind(StrEnum):
+    """The kinds of `Finding` that decide how a request ends. Any other kind is only a label."""
+
+    UNREACHABLE = "unreachable"
+    """No sequence of steps makes a part of the goal true."""
+    CONTRADICTION = "contradiction"
+    """Parts of the goal cannot hold together."""
+    MISREAD_GOAL = "misread-goal"
+    """The goal may not be the one that the words ask for."""
+
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True)

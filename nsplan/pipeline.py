@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainLike, ExampleLike, open_domain
-from nsplan.errors import InputError
+from nsplan.errors import FindingKind, InputError
 from nsplan.language.formulation import Formulation
 from nsplan.language.formulator import Formulator, Strategy
 from nsplan.language.pictures import ImageLike, described, image_bytes
@@ -22,12 +22,20 @@ from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Searc
 from nsplan.planners.default import default_planner
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.result import Result, Status
-from nsplan.solving import best_within, constrained, explained, is_unsolvable_as_written, require_seconds
+from nsplan.solving import (
+    constrained,
+    explained,
+    is_unsolvable_as_written,
+    listed_rules,
+    require_seconds,
+    solve_and_improve,
+)
 
 if TYPE_CHECKING:
     from nsplan.planners.feasible import Check
 
-_PROOFS = {"unreachable", "contradiction"}
+_DEFAULT_REPAIRS = 4
+_TOO_LATE = "the task was not understood in time"
 
 
 class Options(TypedDict, total=False):
@@ -54,7 +62,7 @@ class Options(TypedDict, total=False):
     history: Iterable[str]
     """What was said and done before, a line each, for words such as "it" to refer to."""
     repairs: int
-    """At most this many; 4 by default."""
+    """How often a faulty reading may be repaired; 4 by default."""
 
 
 def plan(
@@ -70,44 +78,60 @@ def plan(
     feasible: Check | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Understand a request, solve it and validate the plan, all within `timeout` seconds.
+    """Plan from words: formulate a PDDL problem, solve it, and validate the plan.
 
-    `improve` is how many of those seconds may go into a better plan than the first.
-    `feasible` is asked about the plan's steps, as in `solve`.
+    Args:
+        request: What should be done. It may also describe the scene, and state rules.
+        scene: The initial state, if the request does not describe it.
+        domain: A bundled domain's name, a domain folder, a `.pddl` file or a `Domain`.
+        model: Reads what the domain's phrases cannot. By default `NSPLAN_MODEL`, or else the embedded model.
+        planner: By default the symbolic planners, and the model's subgoals and plans if those give up.
+        timeout: Seconds for the whole call.
+        race: If False, the default planner uses one core, and gives the same plan every time.
+        improve: How many seconds, within `timeout`, may go into a better plan than the first.
+        feasible: Is asked about the plan's steps, as in `solve`.
+        **options: The fields of `Options`, such as `image`, `facts` and `constraints`.
+
+    Returns:
+        The plan, or a status that says why there is none. Its `formulation` says what was understood.
+
+    Raises:
+        InputError: If an argument or the domain is at fault.
+        InfrastructureError: If the model or a planner cannot be used.
     """
     require_seconds(improve)
     budget, model = Budget(timeout), resolve(model)
-    formulation, rules = Formulation(None), _rules(options)
+    rules = listed_rules(options.get("constraints", ()))
+
+    def solve(formulation: Formulation) -> Result:
+        if formulation.problem is None or not formulation.understood:
+            return _refusal(formulation)
+        chosen = planner or _planner(model, race)
+        return solve_and_improve(
+            formulation.problem, chosen, budget, improve=improve, race=race, feasible=feasible
+        )
+
+    formulation = Formulation(None)
     try:
-        formulator = start(request or "", scene, domain, model, budget, options)
+        # Words to a checked problem.
+        formulator = make_formulator(request or "", scene, domain, model, budget, options)
         formulation = _with_rules(formulator.formulate(), rules)
-        while formulation.problem and formulation.understood:
-            chosen = planner or _planner(model, race)
-            result = best_within(formulation.problem, chosen, budget, improve, race, feasible)
-            if not is_unsolvable_as_written(result):
+
+        # The problem to a validated plan.
+        result = solve(formulation)
+
+        # A problem with no plan may have been misread, so the reason goes back for a repair.
+        while formulation.understood and is_unsolvable_as_written(result):
+            repaired = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
+            if repaired is None:
                 break
-            again = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
-            if again is None:
-                break
-            formulation = _with_rules(again, rules)
-        else:
-            kinds = {finding.kind for finding in formulation.warnings}
-            is_proved = formulation.problem and kinds & _PROOFS and "misread-goal" not in kinds
-            result = Result(
-                Status.UNSOLVABLE if is_proved else Status.NOT_UNDERSTOOD, message=formulation.message
-            )
+            formulation = _with_rules(repaired, rules)
+            result = solve(formulation)
     except OutOfTime:
-        result = Result(Status.TIMEOUT, message="the task was not understood in time")
-    result = replace(
-        result,
-        problem=formulation.problem,
-        warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
-        events=tuple(budget.journal.events),
-        formulation=formulation,
-    )
-    if result.status != Status.UNSOLVABLE:
-        return result
-    return explained(result, budget, formulator.task.folder)
+        return _with_formulation(Result(Status.TIMEOUT, message=_TOO_LATE), formulation, budget)
+
+    # If there is still no plan, say why not.
+    return explained(_with_formulation(result, formulation, budget), budget, formulator.task.folder)
 
 
 def formulate(
@@ -119,16 +143,22 @@ def formulate(
     timeout: float | None = None,
     **options: Unpack[Options],
 ) -> Formulation:
-    """Understand a request as `plan` does, and stop at the problem."""
+    """Turn words into a checked PDDL problem, without solving it. The arguments are those of `plan`.
+
+    Returns:
+        The problem and where each of its facts came from, or the reason why there is none.
+    """
     budget = Budget(timeout)
+    rules = listed_rules(options.get("constraints", ()))
     try:
-        formulation = start(request or "", scene, domain, resolve(model), budget, options).formulate()
+        formulator = make_formulator(request or "", scene, domain, resolve(model), budget, options)
+        formulation = formulator.formulate()
     except OutOfTime:
-        formulation = Formulation(None, "the task was not understood in time")
-    return replace(_with_rules(formulation, _rules(options)), events=tuple(budget.journal.events))
+        formulation = Formulation(None, _TOO_LATE)
+    return replace(_with_rules(formulation, rules), events=tuple(budget.journal.events))
 
 
-def start(
+def make_formulator(
     request: str | None,
     scene: SceneLike | None,
     domain: DomainLike,
@@ -136,10 +166,10 @@ def start(
     budget: Budget,
     options: Options,
 ) -> Formulator:
-    """What formulates the task; or, with no request, the scene alone."""
+    """Check the options, and gather all that is known of the task. With no request, it is a scene alone."""
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
-    strategy, repairs = options.get("strategy"), options.get("repairs", 4)
+    strategy, repairs = options.get("strategy"), options.get("repairs", _DEFAULT_REPAIRS)
     if strategy not in (None, "whole", "sentences"):
         raise InputError(f"the strategy is 'whole' or 'sentences', not {strategy!r}")
     if not isinstance(repairs, int) or repairs < 0:
@@ -153,13 +183,27 @@ def start(
     return Formulator(task, model, budget, strategy, repairs, options.get("ask"), options.get("embedder"))
 
 
-def _rules(options: Options) -> list[str | Constraint]:
-    given = options.get("constraints", ())
-    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+def _refusal(formulation: Formulation) -> Result:
+    """The result for a formulation that failed its check, and so goes to no planner."""
+    kinds = {finding.kind for finding in formulation.warnings}
+    is_read_rightly = formulation.problem is not None and FindingKind.MISREAD_GOAL not in kinds
+    is_impossible = FindingKind.UNREACHABLE in kinds or FindingKind.CONTRADICTION in kinds
+    status = Status.UNSOLVABLE if is_read_rightly and is_impossible else Status.NOT_UNDERSTOOD
+    return Result(status, message=formulation.message)
+
+
+def _with_formulation(result: Result, formulation: Formulation, budget: Budget) -> Result:
+    return replace(
+        result,
+        problem=formulation.problem,
+        warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
+        events=tuple(budget.journal.events),
+        formulation=formulation,
+    )
 
 
 def _with_rules(formulation: Formulation, rules: list[str | Constraint]) -> Formulation:
-    """They are read last, as they may name objects that only the words bring."""
+    """The caller's rules are read last, as they may name objects that only the words bring."""
     if not rules or formulation.problem is None:
         return formulation
     return replace(formulation, problem=constrained(formulation.problem, rules))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nsplan.display import as_html
 from nsplan.errors import Finding, InputError
 from nsplan.events import Event
-from nsplan.pddl import Formula, Plan, Problem
+from nsplan.pddl import Formula, Plan, Problem, Step
 from nsplan.pddl.temporal import TimedPlan
 
 if TYPE_CHECKING:
@@ -24,12 +24,18 @@ _FORMAT = 1
 
 
 class Status(StrEnum):
+    """How planning ended. Finding no plan is a status, never an exception."""
+
     SOLVED = "solved"
+    """A plan was found."""
     UNSOLVABLE = "unsolvable"
-    """Proved, for the whole problem."""
+    """It was proved that the whole problem has no plan."""
     GAVE_UP = "gave-up"
+    """The planner stopped with neither a plan nor a proof that there is none."""
     TIMEOUT = "timeout"
+    """The time ran out."""
     OUT_OF_MEMORY = "out-of-memory"
+    """The planner ran out of memory."""
     NOT_UNDERSTOOD = "not-understood"
     """The words gave no problem that could be trusted."""
 
@@ -46,9 +52,20 @@ class Subgoal:
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`plan` is None unless `solved`. `origins` names, for each step, the part that produced it.
+    """The answer of `plan`, `solve` or a planner: a status and, if solved, a plan.
 
-    `conflict` holds the goals and rules that make a task unsolvable.
+    Attributes:
+        status: How planning ended.
+        plan: The steps. None unless `solved`.
+        message: Why there is no plan, in English.
+        origins: For each step, the name of the planner or method that produced it.
+        subgoals: The parts in which the plan was found.
+        problem: The problem that was solved, with every constraint.
+        warnings: What looked wrong in the words or the PDDL.
+        events: The stages of the work, with their time and tokens.
+        formulation: What was understood, if the task came in words.
+        conflict: The goals and rules that make an unsolvable task so.
+        infeasible_steps: The steps that the `feasible` check refused on the way.
     """
 
     status: Status
@@ -61,9 +78,11 @@ class Result:
     events: tuple[Event, ...] = ()
     formulation: Formulation | None = None
     conflict: Conflict | None = None
+    infeasible_steps: tuple[Step, ...] = ()
 
     @property
     def solved(self) -> bool:
+        """Whether a plan was found."""
         return self.status == Status.SOLVED
 
     @cached_property
@@ -76,7 +95,11 @@ class Result:
         return timed_schedule(self.problem, self.plan)
 
     def why(self, index: int) -> Purpose:
-        """What `plan[index]` is for: its causal links to a goal or a rule. Steps count from 0."""
+        """Explain what `plan[index]` is for, by its causal links to a goal or a rule.
+
+        Raises:
+            InputError: If there is no plan, or no such step. Steps count from 0.
+        """
         if self.problem is None or self.plan is None:
             raise InputError(f"there is no plan to explain in {self!r}")
         from nsplan.explaining.purposes import purpose
@@ -85,6 +108,7 @@ class Result:
         return purpose(self.problem, self.plan, index, wording_of(self.problem, self.formulation))
 
     def __getstate__(self) -> dict[str, Any]:
+        # The cached schedule is left out of copies and pickles.
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,22 +134,27 @@ class Result:
         }
 
     def to_json(self) -> str:
+        """`to_dict` as JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
 
-    def __repr__(self) -> str:
-        summary = self.message if self.plan is None else f"{len(self.plan)} steps"
+    def _summary(self) -> str:
+        detail = self.message if self.plan is None else f"{len(self.plan)} steps"
         if isinstance(self.plan, TimedPlan):
-            summary += f", makespan {self.plan.makespan:g}"
-        return f"<Result {self.status}{': ' * bool(summary)}{summary}>"
+            detail += f", makespan {self.plan.makespan:g}"
+        return f"{self.status}: {detail}" if detail else str(self.status)
+
+    def __repr__(self) -> str:
+        return f"<Result {self._summary()}>"
 
     def __str__(self) -> str:
         shown = self.formulation.warnings if self.formulation else ()
         warnings = [warning for warning in self.warnings if warning not in shown]
-        parts = [self.formulation, *warnings, repr(self)[len("<Result ") : -1], self.plan]
+        parts = [self.formulation, *warnings, self._summary(), self.plan]
         return "\n".join(str(part) for part in parts if part)
 
     _repr_html_ = as_html
 
 
 def solved_by(origin: str, plan: Plan) -> Result:
+    """A solved result, all of whose steps come from `origin`."""
     return Result(Status.SOLVED, plan, origins=(origin,) * len(plan))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -37,18 +38,111 @@ def solve(
     improve: float = 0,
     feasible: Check | None = None,
 ) -> Result:
-    """Find a plan, and replay it against the whole problem before returning it.
+    """Solve a PDDL problem. The plan is replayed against the whole problem before it is returned.
 
-    With `race=False` the default planner uses one core, and gives the same plan every time.
-    `constraints` are PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`.
-    `improve` is how many more seconds, within `timeout`, may go into a better plan than the first.
-    `feasible(step, state)` returns True, or else False, a reason or an `Infeasible`, which is planned around.
+    Args:
+        problem: The problem, as `load` or `parse` gives it.
+        planner: By default, one that is chosen by the problem's size and features.
+        timeout: Seconds for the whole call.
+        race: If False, the default planner uses one core, and gives the same plan every time.
+        constraints: PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`.
+        improve: How many more seconds, within `timeout`, may go into a better plan than the first.
+        feasible: Called as `feasible(step, state)` for each step of a plan. It returns True, or else
+            False, a reason or an `Infeasible`, and the step is then planned around.
+
+    Returns:
+        The plan, or a status that says why there is none.
+
+    Raises:
+        InputError: If an argument or a constraint is malformed.
+        PlannerError: If the planner breaks, or returns an invalid plan.
     """
     problem = constrained(as_problem(problem), constraints)
     require_seconds(improve)
-    budget = Budget(timeout)
-    result = best_within(problem, planner or default_planner(race), budget, improve, race, feasible)
+    budget, planner = Budget(timeout), planner or default_planner(race)
+    result = solve_and_improve(problem, planner, budget, improve=improve, race=race, feasible=feasible)
     return explained(result, budget)
+
+
+def solve_and_improve(
+    problem: Problem, planner: Planner, budget: Budget, *, improve: float, race: bool, feasible: Check | None
+) -> Result:
+    """Find a valid plan and then a better one, with only the steps that `feasible` accepts."""
+
+    def find(task: Problem, share: Budget) -> Result:
+        return solve_within(task, planner, share)
+
+    def better(known: Result, seconds: float) -> Result:
+        return improve_within(known, seconds, budget, race)
+
+    if feasible is None:
+        return better(find(problem, budget), improve)
+
+    from nsplan.planners.feasible import Feasibility, require_check
+    from nsplan.planners.feasible_rounds import improve_feasibly, solve_feasibly
+
+    require_check(feasible)
+    feasibility = Feasibility(feasible, budget.journal.note)
+    result = solve_feasibly(problem, find, budget, feasibility)
+    result = improve_feasibly(result, better, improve, budget, feasibility)
+    refused = dict.fromkeys(refusal.step for refusal in feasibility.refusals.values())
+    return replace(result, infeasible_steps=tuple(refused))
+
+
+def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
+    """Run the planner once, and validate its plan."""
+    require_planners(planner)
+    result, seconds = _search(problem, planner, budget)
+    result = _validated(result, problem, planner, budget)
+    result = _with_one_subgoal(result, problem, seconds)
+    warnings = tuple(dict.fromkeys([*problem.warnings, *result.warnings]))
+    return replace(result, problem=problem, warnings=warnings, events=tuple(budget.journal.events))
+
+
+def _search(problem: Problem, planner: Planner, budget: Budget) -> tuple[Result, float]:
+    """The planner's result, and the seconds that it took."""
+    started = time.monotonic()
+    with budget.journal.stage("solve") as details:
+        try:
+            result = attempt(planner, problem, budget)
+        except MemoryError:
+            result = Result(Status.OUT_OF_MEMORY, message="the planner ran out of memory")
+        details.append(result.status)
+    return result, time.monotonic() - started
+
+
+def _validated(result: Result, problem: Problem, planner: Planner, budget: Budget) -> Result:
+    if result.plan is None:
+        return result
+    try:
+        with budget.journal.stage("validate"), Budget(budget.remaining + _REPLAY_GRACE_SECONDS).enforced():
+            verdict = validate(problem, result.plan)
+    except OutOfTime:
+        return Result(Status.TIMEOUT, message="a plan was found, but could not be validated in time")
+    if not verdict:
+        raise PlannerError(f"{type(planner).__name__} returned a plan that is {verdict}")
+    return result
+
+
+def _with_one_subgoal(result: Result, problem: Problem, seconds: float) -> Result:
+    """A plan that was found in one piece gets the problem's spelling, and the whole goal as its subgoal."""
+    if result.plan is None or result.subgoals:
+        return result
+    plan = Plan(resolve(problem, step) for step in result.plan)
+    if isinstance(result.plan, TimedPlan):
+        plan = TimedPlan(zip(plan, result.plan.timings, strict=True))
+    planners = "+".join(dict.fromkeys(result.origins))
+    return replace(result, plan=plan, subgoals=(Subgoal(problem.goal, plan, planners, seconds),))
+
+
+def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -> Result:
+    """The result of `solve_within`, with the best valid plan that these seconds give."""
+    if not (seconds and result.plan and result.problem and budget.remaining):
+        return result
+    from nsplan.planners.improve.anytime import improved
+
+    better = improved(result.problem, result, seconds, budget, race)
+    return replace(better, events=tuple(budget.journal.events))
 
 
 def explained(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:
@@ -61,53 +155,13 @@ def explained(result: Result, budget: Budget, folder: DomainFolder | None = None
 
 
 def is_unsolvable_as_written(result: Result) -> bool:
-    """A task in which a step was refused as infeasible did have a plan."""
-    return result.status == Status.UNSOLVABLE and all(event.stage != "infeasible" for event in result.events)
-
-
-def best_within(
-    problem: Problem, planner: Planner, budget: Budget, improve: float, race: bool, feasible: Check | None
-) -> Result:
-    """Solve, and then improve, with the steps that `feasible` accepts."""
-    if feasible is None:
-        return improve_within(solve_within(problem, planner, budget), improve, budget, race)
-    from nsplan.planners.feasible import Feasibility, require_check
-    from nsplan.planners.feasible_rounds import improve_feasibly, solve_feasibly
-
-    require_check(feasible)
-    feasibility = Feasibility(feasible, budget.note)
-    result = solve_feasibly(
-        problem, lambda task, part: solve_within(task, planner, part), budget, feasibility
-    )
-    return improve_feasibly(
-        result,
-        lambda known, seconds: improve_within(known, seconds, budget, race),
-        improve,
-        budget,
-        feasibility,
-    )
-
-
-def require_seconds(improve: float) -> None:
-    if isinstance(improve, bool) or not (isinstance(improve, int | float) and 0 <= improve < math.inf):
-        raise InputError(f"improve must be a number of seconds from 0 up, such as 5, not {improve!r}")
-
-
-def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -> Result:
-    """The result of `solve_within`, with the best valid plan that these seconds give."""
-    if not (seconds and result.plan and result.problem and budget.remaining):
-        return result
-    from nsplan.planners.improve.anytime import improved
-
-    return replace(
-        improved(result.problem, result, seconds, budget, race), events=tuple(budget.journal.events)
-    )
+    """Whether the problem itself has no plan. One in which a step was refused as infeasible did have one."""
+    return result.status == Status.UNSOLVABLE and not result.infeasible_steps
 
 
 def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:
     """The problem with these rules after its own."""
-    is_one = isinstance(constraints, str) or not isinstance(constraints, Iterable)
-    given = [constraints] if is_one else list(constraints)
+    given = listed_rules(constraints)
     if not given:
         return problem
     if strays := [rule for rule in given if not isinstance(rule, str | Constraint)]:
@@ -116,31 +170,13 @@ def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Pr
     return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
 
 
-def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
-    require_planners(planner)
-    with budget.journal.stage("solve") as details:
-        try:
-            result = attempt(planner, problem, budget)
-        except MemoryError:
-            result = Result(Status.OUT_OF_MEMORY, message="the planner ran out of memory")
-        details.append(result.status)
-    if result.plan is not None:
-        try:
-            with (
-                budget.journal.stage("validate"),
-                Budget(budget.remaining + _REPLAY_GRACE_SECONDS).enforced(),
-            ):
-                if not (verdict := validate(problem, result.plan)):
-                    raise PlannerError(f"{type(planner).__name__} returned a plan that is {verdict}")
-        except OutOfTime:
-            result = Result(Status.TIMEOUT, message="a plan was found, but could not be validated in time")
-    if result.plan is not None and not result.subgoals:
-        plan = Plan(resolve(problem, step) for step in result.plan)
-        if isinstance(result.plan, TimedPlan):
-            plan = TimedPlan(zip(plan, result.plan.timings, strict=True))
-        whole = Subgoal(
-            problem.goal, plan, "+".join(dict.fromkeys(result.origins)), budget.journal.events[-2].seconds
-        )
-        result = replace(result, plan=plan, subgoals=(whole,))
-    warnings = tuple(dict.fromkeys([*problem.warnings, *result.warnings]))
-    return replace(result, problem=problem, warnings=warnings, events=tuple(budget.journal.events))
+def listed_rules(constraints: Iterable[str | Constraint]) -> list[str | Constraint]:
+    """The `constraints` argument as a list, even if it is a single rule."""
+    if isinstance(constraints, str) or not isinstance(constraints, Iterable):
+        return [constraints]
+    return list(constraints)
+
+
+def require_seconds(improve: float) -> None:
+    if isinstance(improve, bool) or not (isinstance(improve, int | float) and 0 <= improve < math.inf):
+        raise InputError(f"improve must be a number of seconds from 0 up, such as 5, not {improve!r}")

@@ -18,7 +18,7 @@ from nsplan.analysis.unvalued_functions import unvalued_in_goal
 from nsplan.budget import Budget, OutOfTime, checkpoint
 from nsplan.display import as_html
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
-from nsplan.errors import Finding, InputError
+from nsplan.errors import Finding, FindingKind, InputError
 from nsplan.pddl import Atom, Domain, Not, Problem
 from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.formulas import OBJECT, conjuncts, objects_in, required_atoms
@@ -189,11 +189,11 @@ def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     for atom in (part.part for part in parts if isinstance(part, Not)):
         if isinstance(atom, Atom) and atom.predicate not in changing and atom in problem.init:
             message = f"the goal (not {atom}) cannot be reached: no action changes '{atom.predicate}'"
-            yield Symptom("error", "unreachable", message, ":goal", atom, (atom,))
+            yield Symptom("error", FindingKind.UNREACHABLE, message, ":goal", atom, (atom,))
     for clash in clashes:
         message = f"the goal contradicts itself: {listed(clash)} can never be true together"
         atoms = tuple(part for part in clash if isinstance(part, Atom))
-        yield Symptom("error", "contradiction", message, ":goal", atoms[0], atoms)
+        yield Symptom("error", FindingKind.CONTRADICTION, message, ":goal", atoms[0], atoms)
     yield from unvalued_in_goal(problem)
 
 

@@ -16,6 +16,7 @@ from nsplan.analysis.symptoms import Symptom, listed
 from nsplan.analysis.unvalued_costs import unvalued_costs
 from nsplan.analysis.unvalued_functions import unvalued_in_steps
 from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import FindingKind
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.formulas import required_atoms
 
@@ -44,7 +45,7 @@ def explain(problem: Problem, regularities: Regularities, budget: Budget) -> Ite
         except OutOfTime:
             # That the goal is out of reach is proved already, and must not be lost with the reasons.
             if not explained:
-                yield Symptom("error", "unreachable", text, ":goal", goal, (goal,))
+                yield Symptom("error", FindingKind.UNREACHABLE, text, ":goal", goal, (goal,))
             return
         lacks_relation = any(atom.predicate in tracer.absent for atom in cause.missing)
         absent = tuple(tracer.absent.values()) if lacks_relation else ()
@@ -67,7 +68,9 @@ def explain(problem: Problem, regularities: Regularities, budget: Budget) -> Ite
             if possible:
                 text += f". The initial state may lack {listed(possible[:_MAX_SHOWN])}"
                 atoms += possible[:_MAX_SHOWN]
-        yield Symptom("error", "unreachable", text, ":goal", goal, tuple(dict.fromkeys([*atoms, *fix])), fix)
+        yield Symptom(
+            "error", FindingKind.UNREACHABLE, text, ":goal", goal, tuple(dict.fromkeys([*atoms, *fix])), fix
+        )
 
 
 def _chain(problem: Problem, goal: Atom, cause: Cause) -> tuple[str, list[Atom]]:

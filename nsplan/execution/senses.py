@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
-from nsplan.errors import PDDLError
+from nsplan.errors import FindingKind, PDDLError
 from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.episode import Ended, Ending, Record
 from nsplan.execution.outcomes import acting_within, stoppable
@@ -17,7 +17,7 @@ from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Atom, Formula, parse_condition
 from nsplan.pddl.formulas import value_text
-from nsplan.pipeline import Options, start
+from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import constrained
 
 _DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
@@ -108,13 +108,13 @@ class Senses:
         numbers = [value_text(term, value) for term, value in now.values.items()]
         facts = [*now.sorted_init, *self.options.get("facts", ()), *numbers]
         known = self._options({"facts": facts})
-        reader = start(request, scene, self.folder, resolve(self.model), self.budget, known)
+        reader = make_formulator(request, scene, self.folder, resolve(self.model), self.budget, known)
         formulation = stoppable(reader.formulate, self.budget)
         self.record.formulation = formulation
         self.budget.check()
         self._warn(formulation)
         kinds = {finding.kind for finding in formulation.warnings}
-        if formulation.problem is None or kinds & {"contradiction", "misread-goal"}:
+        if formulation.problem is None or kinds & {FindingKind.CONTRADICTION, FindingKind.MISREAD_GOAL}:
             raise Ended(Ending.NOT_UNDERSTOOD, formulation.message)
         problem = formulation.problem
         self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})
@@ -137,7 +137,8 @@ class Senses:
         options = self._options({"image": seen.image, "facts": ()})
         model = resolve(self.model)
         formulation = stoppable(
-            lambda: start(None, seen.text, self.folder, model, self.budget, options).formulate(), self.budget
+            lambda: make_formulator(None, seen.text, self.folder, model, self.budget, options).formulate(),
+            self.budget,
         )
         self.budget.check()  # A reading that ran out of time is not an empty scene.
         self._warn(formulation)

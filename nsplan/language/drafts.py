@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from nsplan.analysis.completion import complete
-from nsplan.errors import Finding
+from nsplan.errors import Finding, FindingKind
 from nsplan.language.formulation import Origin, Reader
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
@@ -50,10 +50,10 @@ class Draft:
 
     def refuse(self, message: str) -> None:
         """The goal is not the one that was asked for, so no plan should be made for it."""
-        self.findings.append(Finding("error", message, kind="misread-goal"))
+        self.findings.append(Finding("error", message, kind=FindingKind.MISREAD_GOAL))
 
     def fault(self, message: str) -> None:
-        self.faults.append(Finding("error", message, kind="misread-goal"))
+        self.faults.append(Finding("error", message, kind=FindingKind.MISREAD_GOAL))
 
     def problem(self) -> Problem:
         domain, goal = self.task.folder.domain, And(tuple(self.goal))
