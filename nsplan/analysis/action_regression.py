@@ -1,4 +1,7 @@
-"""Says, in terms of the state before an action, what holds after it. Nothing is grounded."""
+"""Regression through an action schema, with which constraints are compiled into its precondition.
+
+It sees through derived predicates, and simplifies by the problem's objects. Nothing is grounded.
+"""
 
 from __future__ import annotations
 
@@ -19,17 +22,17 @@ from nsplan.pddl.formulas import (
     Forall,
     Formula,
     Not,
-    Operation,
     Or,
     bind,
     bind_expression,
     literals,
     normal_form,
     required_atoms,
+    substitute,
     terms_in,
 )
 from nsplan.pddl.model import Domain, Rule
-from nsplan.pddl.numeric import ASSIGNMENTS
+from nsplan.pddl.regression import updated
 
 _Update = tuple[Atom, Effect, Assignment]
 
@@ -197,7 +200,7 @@ class ActionRegression(Simplifier):
         """The comparison of the new values, with a case for each assignment that may or may not apply."""
         checkpoint()
         if not updates:
-            return Comparison(formula.operator, _replaced(formula.left, new), _replaced(formula.right, new))
+            return Comparison(formula.operator, substitute(formula.left, new), substitute(formula.right, new))
         (term, effect, change), *rest = updates
         if any(name not in change.term.args for name, _ in effect.variables):
             raise InputError(
@@ -205,14 +208,7 @@ class ActionRegression(Simplifier):
                 "once for each of many objects; state the limit in that action's precondition"
             )
         case, renaming = self._hits(effect, change.term, term)
-        value = bind_expression(change.amount, renaming)
-        if symbol := ASSIGNMENTS[change.operator]:
-            value = Operation(symbol, (new.get(term, term), value))
+        amount = bind_expression(change.amount, renaming)
+        value = updated(change._replace(amount=amount), new.get(term, term))
         applied = any_of([case.also(self._compared(formula, rest, {**new, term: value}))])
         return Or((applied, And((Not(any_of([case])), self._compared(formula, rest, new)))))
-
-
-def _replaced(expression: Expression, new: Mapping[Atom, Expression]) -> Expression:
-    if isinstance(expression, Operation):
-        return Operation(expression.operator, tuple(_replaced(part, new) for part in expression.parts))
-    return new.get(expression, expression) if isinstance(expression, Atom) else expression

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action
 from nsplan.pddl.formulas import (
+    FALSE,
     TRUE,
     And,
     Atom,
@@ -27,7 +28,6 @@ from nsplan.pddl.formulas import (
     terms_in,
 )
 
-FALSE = Or()
 _NO_HEAD = Atom("")
 
 

@@ -11,9 +11,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from nsplan.pddl.actions import Action, Assignment, Effect
-from nsplan.pddl.formulas import DURATION, TRUE, Atom, Comparison, Expression, Formula, Operation, conjunction
+from nsplan.pddl.formulas import (
+    DURATION,
+    FALSE,
+    TRUE,
+    Atom,
+    Comparison,
+    Expression,
+    Formula,
+    Operation,
+    conjunction,
+    substitute,
+)
 from nsplan.pddl.model import Domain
-from nsplan.pddl.regression import FALSE, EffectRegression, TermTypes, negated, substitute, updated
+from nsplan.pddl.regression import EffectRegression, TermTypes, negated, updated
 from nsplan.pddl.temporal import DurativeAction
 
 _PREFERRED_BOUNDS = ("=", ">=", ">", "<=", "<")

@@ -89,8 +89,11 @@ class Comparison:
 
 Formula = Atom | Not | And | Or | Exists | Forall | Comparison
 # In an expression, an atom is a function applied to its arguments.
-Expression = float | Atom | Operation
+Expression = float | Atom | Operation  # Variables, and the objects that they stand for.
+Binding = Mapping[str, str]
+
 TRUE = And()
+FALSE = Or()
 DURATION = Atom("?duration")
 TOTAL_TIME = Atom("total-time")
 
@@ -123,6 +126,13 @@ def bind_expression(expression: Expression, binding: Mapping[str, str]) -> Expre
     if isinstance(expression, Operation):
         return Operation(expression.operator, tuple(bind_expression(p, binding) for p in expression.parts))
     return expression.bind(binding) if isinstance(expression, Atom) else expression
+
+
+def substitute(expression: Expression, values: Mapping[Atom, Expression]) -> Expression:
+    """The expression with each of these function terms replaced."""
+    if isinstance(expression, Operation):
+        return Operation(expression.operator, tuple(substitute(part, values) for part in expression.parts))
+    return values.get(expression, expression) if isinstance(expression, Atom) else expression
 
 
 def type_text(types: tuple[str, ...]) -> str:

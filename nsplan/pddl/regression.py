@@ -1,4 +1,7 @@
-"""Regression: what must hold before some effects, for a condition to hold after them."""
+"""Regression through a list of effects, with which a durative action is compressed into one step.
+
+It needs only the domain, and leaves derived predicates as they are.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from typing import NamedTuple
 
 from nsplan.pddl.actions import Assignment, Effect
 from nsplan.pddl.formulas import (
+    FALSE,
     TRUE,
     And,
     Atom,
@@ -23,11 +27,11 @@ from nsplan.pddl.formulas import (
     bind,
     conjunction,
     disjuncts,
+    substitute,
 )
 from nsplan.pddl.model import Domain
 from nsplan.pddl.numeric import ASSIGNMENTS
 
-FALSE = Or()
 _Variables = tuple[Parameter, ...]
 
 
@@ -52,7 +56,10 @@ class TermTypes(NamedTuple):
 
 
 class EffectRegression:
-    """`values` gives each number that the effects surely change, in terms of the state before them."""
+    """What must hold before some effects, for a condition to hold after them.
+
+    `values` gives each number that the effects surely change, in terms of the state before them.
+    """
 
     def __init__(
         self, effects: Sequence[Effect], types: TermTypes, values: Mapping[Atom, Expression] | None = None
@@ -151,12 +158,6 @@ def negated(formula: Formula) -> Formula:
     if isinstance(formula, Not):
         return formula.part
     return FALSE if formula == TRUE else Not(formula)
-
-
-def substitute(expression: Expression, values: Mapping[Atom, Expression]) -> Expression:
-    if isinstance(expression, Operation):
-        return Operation(expression.operator, tuple(substitute(part, values) for part in expression.parts))
-    return values.get(expression, expression) if isinstance(expression, Atom) else expression
 
 
 def updated(change: Assignment, before: Expression) -> Expression:

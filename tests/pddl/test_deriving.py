@@ -1,5 +1,6 @@
 import nsplan
 from nsplan.pddl import Atom, Step
+from nsplan.pddl.derivation import DerivedFacts
 from nsplan.pddl.simulator import Simulator
 
 DOMAIN = """(define (domain d) (:predicates (on ?x) (wire ?x ?y) (live ?x) (dark ?x) (joined ?x) (seen ?x))
@@ -13,13 +14,13 @@ PROBLEM = "(define (problem p) (:objects a b) (:init (wire a b)) (:goal (seen b)
 
 def test_only_what_is_read_is_derived_and_only_after_its_inputs_change(monkeypatch):
     task = nsplan.parse(DOMAIN, PROBLEM)
-    evaluated, evaluate = [], Simulator._evaluate
+    evaluated, evaluate = [], DerivedFacts._evaluate
 
-    def record(self, number):
+    def record(self, number, state):
         evaluated.append(task.domain.strata[number][0].predicate)
-        evaluate(self, number)
+        evaluate(self, number, state)
 
-    monkeypatch.setattr(Simulator, "_evaluate", record)
+    monkeypatch.setattr(DerivedFacts, "_evaluate", record)
     simulator, dark = Simulator(task), Atom("dark", ("b",))
     assert simulator.apply(Step("look")) and evaluated == ["joined"]
     assert simulator.holds(dark) and simulator.apply(Step("look")) and simulator.holds(dark)

@@ -8,7 +8,7 @@ from itertools import islice
 
 from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.database import Facts, Query, Row, picker
-from nsplan.pddl.simulator import operators
+from nsplan.pddl.operators import operators
 
 _JOIN_EFFORT = 200
 _TRIES = 3

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Not, Problem, Step
 from nsplan.pddl.formulas import conjuncts, literals, normal_form
-from nsplan.pddl.simulator import operators
+from nsplan.pddl.operators import operators
 
 _EFFORT = 60_000
 _MIN_WINDOW = 6

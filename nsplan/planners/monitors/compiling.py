@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nsplan.analysis.action_regression import ActionRegression, symbols, with_dependents
-from nsplan.analysis.simplification import FALSE
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action
 from nsplan.pddl.compression import compress
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import (
+    FALSE,
     And,
     Atom,
     Exists,

@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nsplan.analysis.action_regression import ActionRegression
-from nsplan.analysis.simplification import FALSE, ExistentialCase, any_of, arguments
+from nsplan.analysis.simplification import ExistentialCase, any_of, arguments
 from nsplan.pddl import Problem
 from nsplan.pddl.actions import Action, Effect
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import (
+    FALSE,
     TRUE,
     And,
     Atom,
