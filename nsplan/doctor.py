@@ -28,7 +28,7 @@ _EXTRAS = {
 _SERVER_SECONDS = 60
 
 
-class Check(NamedTuple):
+class Diagnostic(NamedTuple):
     """`is_needed` marks what the user asked for by name."""
 
     name: str
@@ -40,45 +40,47 @@ class Check(NamedTuple):
         return f"{'ok' if self.ok else 'no':<4}{self.name:<16}{self.detail}"
 
 
-def examine(model: str | None = None) -> Iterator[Check]:
+def examine(model: str | None = None) -> Iterator[Diagnostic]:
     """No server is contacted unless `model` or NSPLAN_MODEL names one, and nothing is downloaded."""
-    yield Check("nsplan", True, f"{nsplan.__version__} on Python {platform.python_version()}")
-    yield Check("domains", bool(bundled()), ", ".join(bundled()), True)
+    yield Diagnostic("nsplan", True, f"{nsplan.__version__} on Python {platform.python_version()}")
+    yield Diagnostic("domains", bool(bundled()), ", ".join(bundled()), True)
     for name, planner, without in (
         ("Fast Downward", FastDownward(), "the in-process search takes its place"),
         ("Kairos", Kairos(), "tasks whose steps must overlap need it"),
     ):
         try:
             result = nsplan.solve(open_domain("blocksworld").examples[0].problem, planner, timeout=30)
-            yield Check(name, result.solved, result.message or "solved a small task")
+            yield Diagnostic(name, result.solved, result.message or "solved a small task")
         except NsplanError as error:
-            yield Check(name, False, f"{without}: {error}")
+            yield Diagnostic(name, False, f"{without}: {error}")
     for extra, (purpose, modules) in _EXTRAS.items():
         is_there = all(map(find_spec, modules.split()))
-        yield Check(
+        yield Diagnostic(
             f"extra {extra}", is_there, purpose if is_there else str(MissingExtraError(extra, purpose))
         )
     yield _model(model)._replace(is_needed=bool(model or os.environ.get("NSPLAN_MODEL", "").strip()))
 
 
-def _model(name: str | None) -> Check:
+def _model(name: str | None) -> Diagnostic:
     model = resolve(name)
     if isinstance(model, Local):
         if not all(map(find_spec, _EXTRAS["local"][1].split())):
-            return Check("model", False, str(MissingExtraError("local", model.name)))
+            return Diagnostic("model", False, str(MissingExtraError("local", model.name)))
         from huggingface_hub import try_to_load_from_cache
 
         is_folder = Path(model.source).expanduser().is_dir()
         try:
             is_here = is_folder or isinstance(try_to_load_from_cache(model.source, "config.json"), str)
         except ValueError:
-            return Check("model", False, f"{model.name} is neither a folder nor a name on the hub")
-        return Check("model", True, f"{model.name} {'is on disk' if is_here else 'downloads on first use'}")
+            return Diagnostic("model", False, f"{model.name} is neither a folder nor a name on the hub")
+        return Diagnostic(
+            "model", True, f"{model.name} {'is on disk' if is_here else 'downloads on first use'}"
+        )
     question = (Message("user", "Say yes."),)
     try:
         model.complete(Request(question, max_tokens=16, timeout=_SERVER_SECONDS))
     except ReplyCutOffError:
         pass  # It works, and is wordy or still thinking.
     except NsplanError as error:
-        return Check("model", False, str(error))
-    return Check("model", True, f"{model.name} answered")
+        return Diagnostic("model", False, str(error))
+    return Diagnostic("model", True, f"{model.name} answered")

@@ -1,10 +1,10 @@
 """Plan to action: monitoring, replanning, skills and dialogues."""
 
 from nsplan.analysis.scheduling import Schedule, schedule
-from nsplan.execution.coding import CodedSkills
+from nsplan.execution.coded_skills import CodedSkills
 from nsplan.execution.conversation import Conversation
-from nsplan.execution.dialogue import monologue
 from nsplan.execution.episode import Ending, Episode
+from nsplan.execution.inner_monologue import monologue
 from nsplan.execution.running import execute, run
 from nsplan.execution.skills import Skills
 from nsplan.execution.world import Observation, Outcome, World

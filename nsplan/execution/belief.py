@@ -12,7 +12,7 @@ from nsplan.analysis.completion import Occupancy, complete
 from nsplan.analysis.regularities import Regularities
 from nsplan.errors import InputError
 from nsplan.execution.drift import Drift
-from nsplan.execution.meters import Meters, is_reading
+from nsplan.execution.numeric_state import NumericState, is_reading
 from nsplan.execution.prediction import Changes as Changes
 from nsplan.execution.prediction import Prediction, changes_since
 from nsplan.execution.trajectory import Pending, Trajectory
@@ -30,7 +30,7 @@ class Belief:
         self.simulator, self.domain = Simulator(problem), problem.domain
         self.hidden: set[str] = set()
         self.trajectory = Trajectory(self.simulator)
-        self.meters, self.drift = Meters(self.trajectory), Drift(self.domain)
+        self.numbers, self.drift = NumericState(self.trajectory), Drift(self.domain)
         self._facts_hash = 0
         # A fact that no action changes is kept, unless the world is known to report its predicate.
         self._reported = set(self.domain.fluents)
@@ -71,7 +71,7 @@ class Belief:
         if seen.changes is None:
             self._set(expected.facts)
         if self.domain.functions or self.simulator.problem.features:
-            self.meters.advance(expected, seen.time)
+            self.numbers.advance(expected, seen.time)
         if seen.changes is not None:
             self._take_changes(seen.changes)
         elif seen.facts is not None:
@@ -126,7 +126,7 @@ class Belief:
             changes = {fact: truth for fact, truth in changes.items() if not is_reading(fact)}
         self._set(dict(zip(self._atoms(changes), map(bool, changes.values()), strict=True)))
         if readings:
-            self.meters.read(readings)
+            self.numbers.read(readings)
 
     def _merge(self, seen: Observation, is_prose: bool) -> None:
         facts = [seen.facts] if isinstance(seen.facts, str | Atom) else seen.facts or ()
@@ -136,7 +136,7 @@ class Belief:
             readings = [str(fact) for fact in facts if is_reading(fact)]
             facts = [fact for fact in facts if not is_reading(fact)]
         observed = {atom for atom in self._atoms(facts) if atom.predicate not in self.domain.derived}
-        self.meters.read(readings)
+        self.numbers.read(readings)
         self._reported.update(atom.predicate for atom in observed if not is_prose)
         sensed = self._reported if seen.sensed is None else {self.predicate(name) for name in seen.sensed}
         believed = self.simulator.state()

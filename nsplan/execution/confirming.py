@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from nsplan.domains import DomainFolder
-from nsplan.execution.episode import Ended, Ending, Episode
+from nsplan.execution.episode import Ending, Episode, EpisodeEnded
 from nsplan.execution.outcomes import settled
 from nsplan.explaining.wording import Wording
 from nsplan.language.formulation import Formulation
@@ -44,7 +44,7 @@ def require_consent(confirm: Confirm, text: str) -> None:
     """Only a plain yes lets the robot move."""
     answer = settled(confirm(text))
     if answer is not True and _plain(answer) not in _YES:
-        raise Ended(Ending.DECLINED, f"the plan was not confirmed: {answer!r}")
+        raise EpisodeEnded(Ending.DECLINED, f"the plan was not confirmed: {answer!r}")
 
 
 def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confirm: Confirm) -> Episode:

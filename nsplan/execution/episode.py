@@ -17,9 +17,9 @@ from nsplan.display import as_html
 from nsplan.errors import InputError, Stop
 from nsplan.events import Event
 from nsplan.execution import logs
-from nsplan.execution.film import Frame, save_gif
-from nsplan.execution.memory import Memory
+from nsplan.execution.frames import Frame, save_gif
 from nsplan.execution.outcomes import acting_within, settled
+from nsplan.execution.resuming import ResumeState
 from nsplan.execution.world import Outcome
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
@@ -56,14 +56,14 @@ class Ending(StrEnum):
     """The plans that were found need steps to overlap, and a world takes one at a time."""
 
 
-class Ended(Exception):
+class EpisodeEnded(Exception):
     """Ends the episode."""
 
     def __init__(self, status: Ending, reason: str) -> None:
         self.status, self.reason = status, reason
 
 
-class Sighting(NamedTuple):
+class ObservedFacts(NamedTuple):
     """The facts after so many steps were `tried`. `kind` is "state" for all the true facts, "changes" for
     what was seen to change, or "assumed" for changes that rest partly on what the domain predicts.
     """
@@ -92,8 +92,8 @@ class Episode:
     readings: tuple[tuple[int, str, float], ...] = ()
     elapsed: float = 0
     conflict: Conflict | None = field(default=None, compare=False)
-    _memory: Memory | None = field(default=None, compare=False)
-    sightings: tuple[Sighting, ...] = field(default=(), compare=False)
+    _resume_state: ResumeState | None = field(default=None, compare=False)
+    observed_facts: tuple[ObservedFacts, ...] = field(default=(), compare=False)
 
     @property
     def values(self) -> dict[str, float]:
@@ -151,7 +151,7 @@ class Episode:
     _repr_html_ = as_html
 
 
-class Record:
+class Recorder:
     """An episode under way. Each row reaches the log before anything else happens."""
 
     def __init__(self, write: Callable[[logs.Row], None] | None = None) -> None:
@@ -163,9 +163,9 @@ class Record:
         self.conflict: Conflict | None = None
         self.violations: list[str] = []
         self.readings: list[tuple[int, str, float]] = []
-        self.sightings: list[Sighting] = []
+        self.observed_facts: list[ObservedFacts] = []
         self.elapsed: float = 0
-        self.memory: Memory | None = None
+        self.memory: ResumeState | None = None
         self.listener: Callable[[Event], None] | None = None
         self._end = Ending.INTERRUPTED, "the log ends here"
         self._write, self._clock = write, time.perf_counter()
@@ -190,14 +190,14 @@ class Record:
         readings: dict[int, dict[str, float]] = {}
         for tried, term, value in earlier.readings:
             readings.setdefault(tried, {})[term] = value
-        sightings: dict[int, list[Sighting]] = {}
-        for sighting in earlier.sightings:
-            sightings.setdefault(sighting.tried, []).append(sighting)
+        observed_facts: dict[int, list[ObservedFacts]] = {}
+        for sighting in earlier.observed_facts:
+            observed_facts.setdefault(sighting.tried, []).append(sighting)
         for tried in range(len(earlier.steps) + 1):
             if tried:
                 self.begin(earlier.steps[tried - 1])
                 self.finish(earlier.outcomes[tried - 1])
-            for _, kind, true, false in sightings.get(tried, ()):
+            for _, kind, true, false in observed_facts.get(tried, ()):
                 self.see(kind, true, false)
             if tried in readings:
                 self._add({"values": readings[tried], "elapsed": earlier.elapsed})
@@ -245,8 +245,8 @@ class Record:
             self.elapsed = float(row["elapsed"])
         elif "facts" in row:
             kind, true, false = row["facts"]
-            self.sightings.append(
-                Sighting(len(self.steps), kind, tuple(map(str, true)), tuple(map(str, false)))
+            self.observed_facts.append(
+                ObservedFacts(len(self.steps), kind, tuple(map(str, true)), tuple(map(str, false)))
             )
         elif "violation" in row:
             self.violations.append(str(row["violation"]))
@@ -267,8 +267,8 @@ class Record:
             tuple(self.readings),
             self.elapsed,
             conflict=self.conflict,
-            _memory=self.memory,
-            sightings=tuple(self.sightings),
+            _resume_state=self.memory,
+            observed_facts=tuple(self.observed_facts),
         )
 
     def _add(self, row: dict[str, Any]) -> None:
@@ -286,13 +286,13 @@ def logged_episodes(path: PathLike) -> Iterator[Episode]:
 
 
 def _replayed(path: PathLike, rows: list[tuple[int, logs.Row]]) -> Episode:
-    record = Record()
+    recorder = Recorder()
     for number, row in rows:
         try:
-            record.replay(row)
+            recorder.replay(row)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(f"{path}: row {number} is not part of an episode") from None
-    return record.episode()
+    return recorder.episode()
 
 
 def _tell(on_event: Callable[[Event], object], budget: Budget, event: Event) -> None:
@@ -307,30 +307,30 @@ def _tell(on_event: Callable[[Event], object], budget: Budget, event: Event) -> 
 @contextmanager
 def recording(
     log: PathLike | None, budget: Budget | None = None, on_event: Callable[[Event], object] | None = None
-) -> Iterator[Record]:
-    """Turns `Ended` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
+) -> Iterator[Recorder]:
+    """Turns `EpisodeEnded` into the episode's end. Any other exception goes on, with the episode as `.episode`."""
     budget = budget or Budget()
     if on_event is not None and not callable(on_event):
         raise InputError(f"on_event is a function of an event, such as print, not {on_event!r}")
     with logs.appending(log) as write:
-        record = Record(write)
-        record.listener = on_event and partial(_tell, on_event, budget)
+        recorder = Recorder(write)
+        recorder.listener = on_event and partial(_tell, on_event, budget)
         try:
             try:
-                yield record
-            except Ended as stop:
-                record.end(stop.status, stop.reason)
+                yield recorder
+            except EpisodeEnded as stop:
+                recorder.end(stop.status, stop.reason)
             except Stop as stop:
-                record.end(Ending.STOPPED, str(stop) or "Stop was raised")
+                recorder.end(Ending.STOPPED, str(stop) or "Stop was raised")
             except OutOfTime:
                 status = Ending.STOPPED if budget.stop_reason else Ending.TIMEOUT
-                record.end(status, budget.stop_reason or "the time ran out")
+                recorder.end(status, budget.stop_reason or "the time ran out")
             except BaseException as error:
                 with suppress(Exception):  # The first cause matters more.
-                    record.end(Ending.INTERRUPTED, repr(error))
+                    recorder.end(Ending.INTERRUPTED, repr(error))
                 raise
         except BaseException as error:
-            vars(error)["episode"] = record.episode()
-            if record.steps:
+            vars(error)["episode"] = recorder.episode()
+            if recorder.steps:
                 error.add_note("The episode so far is this exception's `episode` attribute.")
             raise

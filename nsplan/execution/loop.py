@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NoReturn
 from nsplan.analysis.diagnosis import check
 from nsplan.execution.belief import Belief, Changes
 from nsplan.execution.confirming import proposal, require_consent
-from nsplan.execution.course import Course
-from nsplan.execution.episode import Ended, Ending
-from nsplan.execution.memory import Memory
+from nsplan.execution.episode import Ending, EpisodeEnded
+from nsplan.execution.monitor import PlanMonitor
+from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import settled, stoppable
 from nsplan.execution.prediction import Prediction, predict
-from nsplan.execution.rehearsal import RehearsedCourse, in_turn
+from nsplan.execution.projection import ProjectingMonitor, serialized
 from nsplan.execution.replanning import Replanner
-from nsplan.execution.senses import Senses
+from nsplan.execution.resuming import ResumeState
 from nsplan.execution.suspicions import Suspicions
 from nsplan.execution.world import take_within, wait
 from nsplan.pddl import And, Forall, Formula, Not, Step
@@ -30,7 +30,7 @@ from nsplan.result import Result, Status
 from nsplan.solving import explained
 
 if TYPE_CHECKING:
-    from nsplan.execution.vetting import Vetting
+    from nsplan.execution.feasibility import FeasibilityGuard
     from nsplan.planners.feasible import Check
 
 _REPAIRER = Search(max_actions=3000, effort=50_000)
@@ -40,7 +40,7 @@ _SECOND_LOOKS = 2
 
 
 @dataclass(frozen=True)
-class Policy:
+class ExecutiveSettings:
     planner: Planner
     retries: int
     max_steps: int | None
@@ -52,25 +52,25 @@ class Policy:
     confirm: Callable[[str], object] | None = None
 
 
-class Loop:
-    def __init__(self, senses: Senses, memory: Memory, policy: Policy) -> None:
-        self.senses, self.memory, self.policy = senses, memory, policy
+class Executive:
+    def __init__(self, observer: Observer, memory: ResumeState, policy: ExecutiveSettings) -> None:
+        self.observer, self.memory, self.policy = observer, memory, policy
         self.goal: Formula = And()
-        self.belief, self.record, self.budget = senses.belief, senses.record, senses.budget
+        self.belief, self.recorder, self.budget = observer.belief, observer.recorder, observer.budget
         self.simulator, self.bans = self.belief.simulator, memory.bans
-        self._course: Course | None = None
+        self._course: PlanMonitor | None = None
         self._confirm = policy.confirm
         self._repairs: Subproblems | None = None
         self._max_steps = policy.max_steps
         self._visits: Counter[int] = Counter()
         # The course that a ban has just stopped, if it is still valid once the ban is lifted.
-        self._suspended: Course | None = None
+        self._suspended: PlanMonitor | None = None
         self._suspicions = Suspicions(self.belief.domain)
-        self._vetting = _vetting(policy.feasible, senses)
+        self._vetting = _vetting(policy.feasible, observer)
         self._replanner = Replanner(
             self.belief,
             self.bans,
-            self.record,
+            self.recorder,
             self.budget,
             policy.planner,
             policy.plan_timeout,
@@ -79,9 +79,9 @@ class Loop:
 
     def catch_up(self) -> None:
         """Take the first look, which also shows what became of a move that was cut short."""
-        self.senses.has_seen = self.memory.has_seen
+        self.observer.has_seen = self.memory.has_seen
         if self.memory.unobserved is None:
-            self.senses.look()
+            self.observer.observe()
             return
         expected, is_ok = self.memory.unobserved
         changes = self._look_after(expected, is_ok)
@@ -90,12 +90,12 @@ class Loop:
 
     def _look_after(self, expected: Prediction, is_ok: bool) -> Changes:
         self.memory.unobserved = expected, is_ok
-        changes = self.senses.look(expected if is_ok else expected.failed())
-        self.memory.unobserved, self.memory.has_seen = None, self.senses.has_seen
+        changes = self.observer.observe(expected if is_ok else expected.failed())
+        self.memory.unobserved, self.memory.has_seen = None, self.observer.has_seen
         return changes
 
     def run(self, goal: Formula, plan: Sequence[Step] | None) -> NoReturn:
-        """Act until the episode ends, which raises `Ended`."""
+        """Act until the episode ends, which raises `EpisodeEnded`."""
         self.goal = self.memory.goal = goal
         self._keep_rules()
         self._follow_user()
@@ -105,17 +105,17 @@ class Loop:
             self.budget.check()
             if self._course is None or (step := self._course.next_step) is None:
                 self._plan()
-            elif self._max_steps is not None and len(self.record.steps) >= self._max_steps:
-                raise Ended(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
+            elif self._max_steps is not None and len(self.recorder.steps) >= self._max_steps:
+                raise EpisodeEnded(Ending.STEP_LIMIT, f"the goal was not reached in {self._max_steps} steps")
             elif self._confirm:
                 self._ask_consent(self._confirm, self._course)
             elif (time := self._course.idle_until) is not None:
                 self._wait(self._course, time)
             elif not (expected := predict(self.belief.trajectory, step)).is_allowed:
-                self.record.note("avoid", f"{step} cannot run now, or would break a rule")
+                self.recorder.note("avoid", f"{step} cannot run now, or would break a rule")
                 self._course = None
-            elif isinstance(self._course, RehearsedCourse) and self._course.is_risky(step):
-                raise Ended(
+            elif isinstance(self._course, ProjectingMonitor) and self._course.is_risky(step):
+                raise EpisodeEnded(
                     Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
                 )
             elif (self._vetting and not self._vetting.accepts(self._course, step)) or self._is_vetoed(step):
@@ -123,9 +123,9 @@ class Loop:
             else:
                 self._act(self._course, step, expected)
 
-    def _ask_consent(self, confirm: Callable[[str], object], course: Course) -> None:
-        rules, formulation = self.simulator.problem.constraints, self.record.formulation
-        require_consent(confirm, proposal(self.senses.folder, self.goal, rules, course.plan, formulation))
+    def _ask_consent(self, confirm: Callable[[str], object], course: PlanMonitor) -> None:
+        rules, formulation = self.simulator.problem.constraints, self.recorder.formulation
+        require_consent(confirm, proposal(self.observer.folder, self.goal, rules, course.plan, formulation))
         self._confirm = None
         # The world may have changed while the person was reading.
         if self._look_again():
@@ -134,7 +134,7 @@ class Loop:
     def _start_from(self, plan: Sequence[Step]) -> None:
         if isinstance(plan, TimedPlan):
             with self.budget.enforced():
-                plan = in_turn(self.belief.problem(self.goal), plan) or plan
+                plan = serialized(self.belief.problem(self.goal), plan) or plan
         self._adopt(plan, self.goal, "given")
         if self._course and not self._course.works():
             self._course = None
@@ -142,31 +142,31 @@ class Loop:
     def _is_vetoed(self, step: Step) -> bool:
         if not self.policy.veto or not (reason := settled(self.policy.veto(step))):
             return False
-        self.record.note("veto", f"{step}: {reason}" if isinstance(reason, str) else str(step))
+        self.recorder.note("veto", f"{step}: {reason}" if isinstance(reason, str) else str(step))
         self.bans.forbid(step)
         return True
 
     def _announce(self, step: Step) -> None:
         self.budget.check()  # The veto may have been slow.
-        if self.record.listener:
-            self.record.announce(step)
+        if self.recorder.listener:
+            self.recorder.announce(step)
             self.budget.check()
 
-    def _act(self, course: Course, step: Step, expected: Prediction) -> None:
+    def _act(self, course: PlanMonitor, step: Step, expected: Prediction) -> None:
         effects, objects = expected.facts, self.belief.objects
         self._announce(step)
-        self.record.begin(step)
+        self.recorder.begin(step)
         self.memory.unobserved = expected, False
-        is_observed = self.senses.can_see(effects)
-        outcome = take_within(self.senses.world, step, self.budget, is_observed, self.policy.step_timeout)
-        self.record.finish(outcome)
-        self.record.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
+        is_observed = self.observer.can_see(effects)
+        outcome = take_within(self.observer.world, step, self.budget, is_observed, self.policy.step_timeout)
+        self.recorder.finish(outcome)
+        self.recorder.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
         changes = self._look_after(expected, outcome.ok)
         happened = effects.items() & changes.items()
         is_done = len(happened) == len(effects) and (outcome.ok or bool(effects))
         may_have_run = is_done or (outcome.ok and bool(changes))
         for suspicion in self._suspicions.after(step, may_have_run, effects, changes):
-            self.record.note("suspect", suspicion)
+            self.recorder.note("suspect", suspicion)
         self._keep_rules(expected if may_have_run else None, changes == effects)
         if is_done:
             self.bans.succeeded(step)
@@ -174,11 +174,11 @@ class Loop:
             course.advance(effects)
             changes = {atom: truth for atom, truth in changes.items() if atom not in effects}
         elif outcome.ok and not happened:
-            self.record.finish(replace(outcome, ok=False, message="its effects were not observed"))
+            self.recorder.finish(replace(outcome, ok=False, message="its effects were not observed"))
         self._count_visit(is_done or (outcome.ok and bool(happened)))
         self._forget_answers(changes, objects)
         if not is_done and not (outcome.ok and happened) and self.bans.failed(step, outcome.retry):
-            self.record.note("ban", self.bans.against(step))
+            self.recorder.note("ban", self.bans.against(step))
             if not changes and objects is self.belief.objects and course.goal == self.goal:
                 self._suspended = course
             self._course = None
@@ -188,16 +188,16 @@ class Loop:
             self._retry(course, step)
         self._follow_user()
 
-    def _wait(self, course: Course, time: float) -> None:
+    def _wait(self, course: PlanMonitor, time: float) -> None:
         trajectory, objects = self.belief.trajectory, self.belief.objects
         began, expected = trajectory.now, predict(trajectory, time)
-        self.record.note("wait", f"until {time:g}")
+        self.recorder.note("wait", f"until {time:g}")
         self.budget.check()
-        can_wait = wait(self.senses.world, time - began, self.budget)
-        changes = self.senses.look(expected)
+        can_wait = wait(self.observer.world, time - began, self.budget)
+        changes = self.observer.observe(expected)
         if trajectory.now <= began or (trajectory.now < time and not can_wait):
             reason = f"the plan waits until {time:g}; give the world a wait(duration) that lets time pass"
-            raise Ended(Ending.GAVE_UP, reason)
+            raise EpisodeEnded(Ending.GAVE_UP, reason)
         self._keep_rules(expected, is_as_expected=not changes)
         self._forget_answers(changes, objects)
         if self._is_surprised(changes, objects):
@@ -209,12 +209,14 @@ class Loop:
         self.belief.follow_rules(taken, is_as_expected)
         if broken := self.belief.trajectory.broken:
             for rule in broken:
-                self.record.violate(str(rule))
-            when = f"after step {len(self.record.steps)}" if self.record.steps else "before the first step"
-            raise Ended(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
+                self.recorder.violate(str(rule))
+            when = (
+                f"after step {len(self.recorder.steps)}" if self.recorder.steps else "before the first step"
+            )
+            raise EpisodeEnded(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
 
     def _is_surprised(self, changes: Changes, objects: Mapping[str, str]) -> bool:
-        meters = self.belief.meters
+        meters = self.belief.numbers
         is_off_schedule = meters.is_off_schedule and Feature.TIME in self.simulator.problem.features
         return bool(changes or meters.corrections or is_off_schedule or objects is not self.belief.objects)
 
@@ -223,43 +225,43 @@ class Loop:
             self._vetting.forget()
 
     def _notice(self, changes: Changes) -> None:
-        self.record.note("notice", _described(changes, self.belief))
+        self.recorder.note("notice", _described(changes, self.belief))
 
-    def _respond(self, course: Course, changes: Changes, objects: Mapping[str, str]) -> None:
+    def _respond(self, course: PlanMonitor, changes: Changes, objects: Mapping[str, str]) -> None:
         self._notice(changes)
         if objects is not self.belief.objects or (changes and course.goal != self.goal):
             self._course = None
         else:
             self._mend(course, changes)
 
-    def _retry(self, course: Course, step: Step) -> None:
+    def _retry(self, course: PlanMonitor, step: Step) -> None:
         # The failure has cost time, which the plan may not have to spare.
-        if isinstance(course, RehearsedCourse) and not course.works():
+        if isinstance(course, ProjectingMonitor) and not course.works():
             self._course = None
         else:
             self._course = course
-            self.record.note("retry", str(step))
+            self.recorder.note("retry", str(step))
 
     def _count_visit(self, has_moved: bool) -> None:
         self._visits[self.belief.fingerprint] += has_moved
         if self._visits[self.belief.fingerprint] > _MAX_VISITS:
-            raise Ended(
+            raise EpisodeEnded(
                 Ending.LOOP, f"the same state was reached {_MAX_VISITS} times: the work is being undone"
             )
 
-    def _mend(self, course: Course, changes: Changes) -> None:
+    def _mend(self, course: PlanMonitor, changes: Changes) -> None:
         course.disturbed.update(changes)
         if course.has_reached_goal(changes):
             self._course = None
         elif (skipped := course.rejoin(list(course.detour))) is not None:
             detail = " ".join(map(str, skipped)) or "the rest of the plan still works"
-            self.record.note("skip" if skipped else "ignore", detail)
+            self.recorder.note("skip" if skipped else "ignore", detail)
         elif (detour := self._way_back(course)) and course.rejoin(detour) is not None:
-            self.record.note("repair", " ".join(map(str, course.detour)))
+            self.recorder.note("repair", " ".join(map(str, course.detour)))
         else:
             self._course = None
 
-    def _way_back(self, course: Course) -> list[Step]:
+    def _way_back(self, course: PlanMonitor) -> list[Step]:
         """A few steps, among the objects nearby, that restore what the plan needs and break nothing else."""
         if self.belief.domain.features or not (unmet := course.unmet()):
             return []
@@ -275,14 +277,14 @@ class Loop:
         return list(found.steps) if found and not any(step in self.bans for step in found.steps) else []
 
     def _follow_user(self) -> None:
-        request = self.senses.latest.goal
+        request = self.observer.latest.goal
         if request is not None and request != self.memory.request:
-            self.goal = self.memory.goal = self.senses.goal(request)
+            self.goal = self.memory.goal = self.observer.goal(request)
             self.memory.request, self._course = request, None
             self._max_steps = self.policy.max_steps
             self._suspended = None
             self._visits.clear()
-            self.record.note("goal", str(self.goal))
+            self.recorder.note("goal", str(self.goal))
 
     def _plan(self) -> None:
         """Set a new course, or end the episode."""
@@ -291,7 +293,7 @@ class Loop:
             # "All the cups" may include some that have not been seen.
             is_universal = any(isinstance(part, Forall) for part in conjuncts(self.goal))
             if not (is_universal and self._explore()):
-                raise Ended(Ending.SUCCESS, self._evidence())
+                raise EpisodeEnded(Ending.SUCCESS, self._evidence())
             return
         result, looks = self._replanner.solve(self.goal), 0
         while result.plan is None:
@@ -303,7 +305,7 @@ class Loop:
                     self._retry(suspended, step)
                     return
             elif needs_overlap:
-                raise Ended(Ending.NEEDS_OVERLAP, result.message)
+                raise EpisodeEnded(Ending.NEEDS_OVERLAP, result.message)
             else:
                 # A misreading can pass.
                 while (looks := looks + 1) <= _SECOND_LOOKS and not self._look_again():
@@ -311,15 +313,15 @@ class Loop:
                 if looks > _SECOND_LOOKS:
                     self._give_up(result)
             result = self._replanner.solve(self.goal)
-        self._adopt(result.plan, self.goal, "replan" if self.record.steps else "plan")
+        self._adopt(result.plan, self.goal, "replan" if self.recorder.steps else "plan")
 
     def _look_again(self) -> bool:
         """Whether anything is other than was believed."""
         objects = self.belief.objects
-        changes = self.senses.look()
+        changes = self.observer.observe()
         self._keep_rules()
         self._forget_answers(changes, objects)
-        return bool(changes or self.belief.meters.corrections)
+        return bool(changes or self.belief.numbers.corrections)
 
     def _explore(self) -> bool:
         """Set a course that may bring something into sight, if there is one."""
@@ -333,59 +335,61 @@ class Loop:
         hidden = self.belief.hidden
         if hidden:
             yield And(tuple(part for part in conjuncts(self.goal) if hidden.isdisjoint(objects_in(part))))
-        yield from map(self.senses.condition, self.senses.latest.unexplored)
+        yield from map(self.observer.condition, self.observer.latest.unexplored)
 
     def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> None:
         if self.simulator.problem.features or any(comparisons(goal)):
-            self._course = RehearsedCourse(self.belief, plan, goal, self.budget, goal == self.goal)
+            self._course = ProjectingMonitor(self.belief, plan, goal, self.budget, goal == self.goal)
         else:
-            self._course = Course(self.simulator, plan, goal, self.budget)
+            self._course = PlanMonitor(self.simulator, plan, goal, self.budget)
         self._repairs = None
         if self._max_steps is None and goal == self.goal:
-            self._max_steps = len(self.record.steps) + 200 + 10 * len(plan)
-        self.record.note(stage, f"{len(plan)} steps" + f" to {goal}" * (goal != self.goal))
+            self._max_steps = len(self.recorder.steps) + 200 + 10 * len(plan)
+        self.recorder.note(stage, f"{len(plan)} steps" + f" to {goal}" * (goal != self.goal))
 
     def _evidence(self) -> str:
-        if not self.senses.has_seen:
+        if not self.observer.has_seen:
             return "every step was reported to work; the world shows no state to check the goal against"
         unseen = ", ".join(name for name in objects_in(self.goal) if name in self.belief.hidden)
         return "the goal is observed to hold" + f", but for {unseen}, now out of sight" * bool(unseen)
 
     def _give_up(self, result: Result) -> NoReturn:
         if result.status != Status.UNSOLVABLE:
-            raise Ended(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
+            raise EpisodeEnded(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
         problem = self.belief.problem(self.goal)
         findings = stoppable(lambda: check(problem, timeout=self.budget.remaining), self.budget)
         errors = [finding.reason for finding in findings if finding.severity == "error"]
         reasons = errors[:1] or [result.message]
         if not errors and (banned := str(self.bans)):
             reasons = [f"there is no plan without {banned}"]
-            said = [outcome.message for outcome in self.record.outcomes if not outcome.ok and outcome.message]
+            said = [
+                outcome.message for outcome in self.recorder.outcomes if not outcome.ok and outcome.message
+            ]
             reasons += [f"the last failure was: {message}" for message in said[-1:]]
         refused = str(self._vetting.feasibility) if self._vetting else ""
         if refused and reasons[0] != result.message:
             reasons.append(f"refused as infeasible: {refused}")
         if not str(self.bans) and not refused:
-            unsolvable = Result(Status.UNSOLVABLE, problem=problem, formulation=self.record.formulation)
+            unsolvable = Result(Status.UNSOLVABLE, problem=problem, formulation=self.recorder.formulation)
             conflict = stoppable(lambda: explained(unsolvable, self.budget), self.budget).conflict
-            self.record.conflict = conflict
+            self.recorder.conflict = conflict
             reasons += [str(conflict)] if conflict and not errors else []
         if self.belief.hidden:
             reasons.append(f"out of sight: {', '.join(sorted(self.belief.hidden))}")
-        raise Ended(Ending.UNREACHABLE, "; ".join(reasons))
+        raise EpisodeEnded(Ending.UNREACHABLE, "; ".join(reasons))
 
 
-def _vetting(check: Check | None, senses: Senses) -> Vetting | None:
+def _vetting(check: Check | None, observer: Observer) -> FeasibilityGuard | None:
     if check is None:
         return None
-    from nsplan.execution.vetting import Vetting
+    from nsplan.execution.feasibility import FeasibilityGuard
 
-    return Vetting(check, senses)
+    return FeasibilityGuard(check, observer)
 
 
 def _described(changes: Changes, belief: Belief) -> str:
     parts = [str(atom if truth else Not(atom)) for atom, truth in changes.items()]
-    parts += [value_text(term, value) for term, value in belief.meters.corrections.items()]
-    if belief.meters.is_off_schedule:
+    parts += [value_text(term, value) for term, value in belief.numbers.corrections.items()]
+    if belief.numbers.is_off_schedule:
         parts.append(f"the time is {belief.trajectory.now:g}")
     return " ".join(parts) or "new objects"

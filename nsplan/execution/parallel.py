@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from nsplan.analysis.scheduling import schedule
 from nsplan.errors import Stop
-from nsplan.execution.course import Course
-from nsplan.execution.loop import Loop
+from nsplan.execution.loop import Executive
+from nsplan.execution.monitor import PlanMonitor
 from nsplan.execution.outcomes import Outcome
 from nsplan.execution.prediction import Changes, Prediction, predict
 from nsplan.execution.waiting import in_thread
@@ -23,22 +23,22 @@ from nsplan.pddl.steps import precondition
 from nsplan.pddl.validator import validate
 
 
-class _Running(NamedTuple):
+class _Dispatched(NamedTuple):
     number: int
     step: Step
     effects: Changes
 
 
-class ParallelLoop(Loop):
+class ParallelExecutive(Executive):
     """After a failure or a surprise nothing more starts; the running steps end, and a new plan is made."""
 
     _has_warned = False
 
-    def _act(self, course: Course, step: Step, expected: Prediction) -> None:
+    def _act(self, course: PlanMonitor, step: Step, expected: Prediction) -> None:
         if self.simulator.problem.features:
             if not self._has_warned:
                 self._has_warned = True
-                self.record.note("warning", "with rules, numbers or time, steps run one at a time")
+                self.recorder.note("warning", "with rules, numbers or time, steps run one at a time")
             super()._act(course, step, expected)
             return
         problem, steps = self.belief.problem(course.goal), _rest(course)
@@ -47,7 +47,7 @@ class ParallelLoop(Loop):
         if graph is None:
             super()._act(course, step, expected)
             return
-        self._running: dict[Future[Outcome], _Running] = {}
+        self._running: dict[Future[Outcome], _Dispatched] = {}
         try:
             self._dispatch(steps, TopologicalSorter(graph.pred))
         except BaseException:
@@ -72,7 +72,7 @@ class ParallelLoop(Loop):
             order.done(running.number)
 
     def _launch(self, number: int, step: Step) -> bool:
-        started = len(self.record.steps) + len(self._running)
+        started = len(self.recorder.steps) + len(self._running)
         if self._max_steps is not None and started >= self._max_steps:
             return False
         # The loop has already shown the first step to the veto.
@@ -82,25 +82,25 @@ class ParallelLoop(Loop):
             return False
         effects = predict(self.belief.trajectory, step).facts
         self._announce(step)
-        self.record.note("dispatch", str(step))
+        self.recorder.note("dispatch", str(step))
         self.budget.check()
-        world, is_observed = self.senses.world, self.senses.can_see(effects)
+        world, is_observed = self.observer.world, self.observer.can_see(effects)
         work = partial(take_within, world, step, self.budget, is_observed, self.policy.step_timeout)
         future = in_thread(work)
         future.add_done_callback(self._pass_on_stop)
-        self._running[future] = _Running(number, step, effects)
+        self._running[future] = _Dispatched(number, step, effects)
         return True
 
     def _pass_on_stop(self, future: Future[Outcome]) -> None:
         if isinstance(error := future.exception(), Stop):
             self.budget.stop(str(error) or "Stop was raised")
 
-    def _land(self, ended: _Running, outcome: Outcome) -> bool:
+    def _land(self, ended: _Dispatched, outcome: Outcome) -> bool:
         """Take in a step that has ended, and say whether all is still as planned."""
         step, effects, objects = ended.step, ended.effects, self.belief.objects
-        self.record.begin(step)
-        self.record.finish(outcome)
-        self.record.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
+        self.recorder.begin(step)
+        self.recorder.finish(outcome)
+        self.recorder.note("step", f"{step}{'' if outcome.ok else ' failed'} {outcome.message}".strip())
         changes = self._look_after(Prediction(effects), outcome.ok)
         # An earlier look may have shown the effects already, so the belief is asked, not the changes.
         has_effects = all(self.simulator.holds(atom) == truth for atom, truth in effects.items())
@@ -109,9 +109,9 @@ class ParallelLoop(Loop):
             self._has_moved = True
         else:
             if outcome.ok:
-                self.record.finish(replace(outcome, ok=False, message="its effects were not observed"))
+                self.recorder.finish(replace(outcome, ok=False, message="its effects were not observed"))
             if self.bans.failed(step, outcome.retry):
-                self.record.note("ban", self.bans.against(step))
+                self.recorder.note("ban", self.bans.against(step))
         foreseen: set[Atom] = set(effects).union(*(other.effects for other in self._running.values()))
         if surprises := {atom: truth for atom, truth in changes.items() if atom not in foreseen}:
             self._notice(surprises)
@@ -125,14 +125,14 @@ class ParallelLoop(Loop):
         effects = dict(earlier.facts) if is_ok else {}
         for future, running in self._running.items():
             outcome = Outcome(False, "interrupted") if future.exception() else future.result()
-            self.record.begin(running.step)
-            self.record.finish(outcome)
+            self.recorder.begin(running.step)
+            self.recorder.finish(outcome)
             if outcome.ok:
                 effects |= running.effects
         self.memory.unobserved = Prediction(effects), True
 
 
-def _rest(course: Course) -> list[Step]:
+def _rest(course: PlanMonitor) -> list[Step]:
     ahead, steps = copy(course), []
     ahead.detour, ahead.disturbed = deque(course.detour), set()
     while (step := ahead.next_step) is not None:

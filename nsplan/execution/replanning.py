@@ -1,4 +1,4 @@
-"""A plan from the believed state: round the bans, with a margin for drift, and one step at a time."""
+"""A plan from the believed state: round the banned steps, with a margin for drift, and one step at a time."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nsplan.budget import Budget
-from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Belief
-from nsplan.execution.episode import Record
-from nsplan.execution.rehearsal import in_turn, without_overlap
+from nsplan.execution.episode import Recorder
+from nsplan.execution.projection import serialized, without_overlap
+from nsplan.execution.tabu import TabuList
 from nsplan.pddl import Formula, Problem
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
 from nsplan.solving import solve_within
 
 if TYPE_CHECKING:
-    from nsplan.execution.vetting import Vetting
+    from nsplan.execution.feasibility import FeasibilityGuard
 
 # To show that there is no way round a step can take all the time there is, while trying it again is cheap.
 # So under bans that may be bad luck, the planner gets a second, or twice what its slowest plan took.
@@ -33,46 +33,46 @@ class Replanner:
     def __init__(
         self,
         belief: Belief,
-        bans: Bans,
-        record: Record,
+        tabu: TabuList,
+        recorder: Recorder,
         budget: Budget,
         planner: Planner,
         limit: float | None,
-        vetting: Vetting | None = None,
+        guard: FeasibilityGuard | None = None,
     ) -> None:
-        self._solve = vetting.solve if vetting else solve_within
-        self._belief, self._bans, self._record = belief, bans, record
+        self._solve = guard.solve if guard else solve_within
+        self._belief, self._tabu, self._recorder = belief, tabu, recorder
         self._budget, self._planner, self._limit = budget, planner, limit
         self._slowest_plan = 0.0
         self.needs_overlap = False
 
     def solve(self, goal: Formula, is_final: bool = True) -> Result:
-        problem, drift = self._bans.applied(self._belief.problem(goal, is_final)), self._belief.drift
+        problem, drift = self._tabu.applied(self._belief.problem(goal, is_final)), self._belief.drift
         self.needs_overlap = False
         if not problem.features:
             return self._call(problem)
         margins = drift.margins()[:-1]
         for margin in margins:
-            result = self._in_turn(drift.applied(problem, margin), _STRICTER_SECONDS)
-            if result.plan is not None and (plan := in_turn(problem, result.plan)) is not None:
+            result = self._solve_serially(drift.applied(problem, margin), _STRICTER_SECONDS)
+            if result.plan is not None and (plan := serialized(problem, result.plan)) is not None:
                 factors = [f"{factor:g} times the use of {name}" for name, factor in margin.items()]
-                self._record.note("margin", ", ".join(factors))
+                self._recorder.note("margin", ", ".join(factors))
                 return replace(result, plan=plan)
-        result = self._in_turn(problem)
+        result = self._solve_serially(problem)
         if margins and result.plan is not None:
-            self._record.note("warning", "no plan was found that allows for the drift seen so far")
+            self._recorder.note("warning", "no plan was found that allows for the drift seen so far")
         return result
 
-    def _in_turn(self, problem: Problem, brief: float | None = None) -> Result:
+    def _solve_serially(self, problem: Problem, brief: float | None = None) -> Result:
         self.needs_overlap = False
         result = self._call(problem, brief)
         if result.plan is None:
             return result
         with self._budget.enforced():
-            plan = in_turn(problem, result.plan)
+            plan = serialized(problem, result.plan)
         if plan is None and (other := self._call(without_overlap(problem), _STRICTER_SECONDS).plan):
             with self._budget.enforced():
-                plan = in_turn(problem, other)
+                plan = serialized(problem, other)
         if plan is not None:
             return replace(result, plan=plan)
         self.needs_overlap = True
@@ -84,7 +84,7 @@ class Replanner:
 
     def _call(self, problem: Problem, brief: float | None = None) -> Result:
         seconds, started = self._limit, time.monotonic()
-        if self._bans.are_tentative:
+        if self._tabu.are_tentative:
             brief = brief or _BRIEF_SECONDS
         if brief:
             brief = max(brief, _BRIEF_FACTOR * self._slowest_plan)

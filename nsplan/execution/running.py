@@ -10,14 +10,14 @@ from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError
 from nsplan.events import Event
-from nsplan.execution.bans import Bans
 from nsplan.execution.belief import Belief
 from nsplan.execution.confirming import Confirm, with_corrections
 from nsplan.execution.episode import Episode, recording
-from nsplan.execution.loop import Loop, Policy
-from nsplan.execution.memory import Memory
+from nsplan.execution.loop import Executive, ExecutiveSettings
+from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import acting_within, stoppable
-from nsplan.execution.senses import Senses
+from nsplan.execution.resuming import ResumeState
+from nsplan.execution.tabu import TabuList
 from nsplan.execution.world import World, prepare
 from nsplan.files import PathLike
 from nsplan.language.scenes import SceneLike
@@ -143,46 +143,48 @@ def _close_the_loop(
     rules, earlier = (rules,) if isinstance(rules, str) else tuple(rules), controls.get("resume")
     task = problem, words and words[0], rules
     memory = (
-        Memory(task, Belief(problem), Bans(policy.retries)) if earlier is None else _recall(earlier, task)
+        ResumeState(task, Belief(problem), TabuList(policy.retries))
+        if earlier is None
+        else _recall(earlier, task)
     )
-    with recording(controls.get("log"), budget, controls.get("on_event")) as record, acting_within(budget):
-        record.memory = memory.handed_on(budget.threads.left_running)
-        senses = Senses(world, memory.belief, folder, controls.get("model"), budget, record, reading)
-        loop = _loop_for(policy)(senses, record.memory, policy)
+    with recording(controls.get("log"), budget, controls.get("on_event")) as recorder, acting_within(budget):
+        recorder.memory = memory.handed_on(budget.threads.left_running)
+        observer = Observer(world, memory.belief, folder, controls.get("model"), budget, recorder, reading)
+        loop = _loop_for(policy)(observer, recorder.memory, policy)
         if earlier is not None:
-            record.go_on_from(earlier)
-            record.note("resume", f"after {len(earlier.steps)} steps")
+            recorder.go_on_from(earlier)
+            recorder.note("resume", f"after {len(earlier.steps)} steps")
         loop.catch_up()
         if memory.goal is not None:
             loop.run(memory.goal, plan)
-        goal = problem.goal if words is None else stoppable(lambda: senses.goal(*words), budget)
+        goal = problem.goal if words is None else stoppable(lambda: observer.goal(*words), budget)
         if words is not None:
-            record.note("goal", str(goal))
+            recorder.note("goal", str(goal))
             # The rules may name objects that only the world or the words bring.
-            simulator = senses.belief.simulator
+            simulator = observer.belief.simulator
             simulator.problem = constrained(simulator.problem, rules)
         loop.run(goal, plan)
-    return record.episode()
+    return recorder.episode()
 
 
-def _loop_for(policy: Policy) -> type[Loop]:
+def _loop_for(policy: ExecutiveSettings) -> type[Executive]:
     if not policy.agents:
-        return Loop
-    from nsplan.execution.parallel import ParallelLoop
+        return Executive
+    from nsplan.execution.parallel import ParallelExecutive
 
-    return ParallelLoop
+    return ParallelExecutive
 
 
-def _recall(earlier: Episode, task: object) -> Memory:
-    if not isinstance(earlier, Episode) or earlier._memory is None:
+def _recall(earlier: Episode, task: object) -> ResumeState:
+    if not isinstance(earlier, Episode) or earlier._resume_state is None:
         raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
     if earlier.violations:
         raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
-    earlier._memory.check_resumable(task)
-    return earlier._memory
+    earlier._resume_state.check_resumable(task)
+    return earlier._resume_state
 
 
-def _policy(controls: Controls, world: World) -> Policy:
+def _policy(controls: Controls, world: World) -> ExecutiveSettings:
     for name in controls.keys() - Controls.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
     retries, max_steps = controls.get("retries", 2), controls.get("max_steps")
@@ -196,7 +198,7 @@ def _policy(controls: Controls, world: World) -> Policy:
     planner = controls.get("planner") or default_planner()
     own = getattr(world, "feasible", None)
     feasible = controls.get("feasible", own if callable(own) else None)
-    return Policy(
+    return ExecutiveSettings(
         planner,
         retries,
         max_steps,

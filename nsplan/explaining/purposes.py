@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from nsplan.errors import InputError
-from nsplan.explaining.links import CausalLink, causal_links
+from nsplan.explaining.causal_links import CausalLink, causal_links
 from nsplan.explaining.wording import Wording
 from nsplan.pddl import Constraint, Formula, Plan, Problem, Step
 

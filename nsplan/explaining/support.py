@@ -14,7 +14,7 @@ from nsplan.pddl.simulator import Simulator
 Support = tuple[int, Formula]
 
 
-class History:
+class SupportTracker:
     """A state, and who last changed each fact and who changed each number."""
 
     def __init__(self, problem: Problem) -> None:

@@ -47,13 +47,13 @@ def transitions(domain: Domain, trace: TraceLike, number: int) -> Iterator[Trans
 
 
 def _of_episode(words: Vocabulary, episode: Episode, name: str) -> Iterator[Transition]:
-    if episode.steps and not episode.sightings:
+    if episode.steps and not episode.observed_facts:
         raise InputError(
             f"{name} holds no states, as logs of format 1 do not; record it again, with a domain"
         )
     state: set[Atom] = set()
     previous = None
-    for tried, kind, true, false in episode.sightings:
+    for tried, kind, true, false in episode.observed_facts:
         place = f"{name}, step {tried}"
         changes = {words.fact(_split(fact), place): False for fact in false}
         changes |= {words.fact(_split(fact), place): True for fact in true}

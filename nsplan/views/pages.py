@@ -10,7 +10,7 @@ from nsplan.analysis.diagnosis import Findings
 from nsplan.analysis.scheduling import Schedule
 from nsplan.evaluation.report import Report
 from nsplan.execution.episode import Episode
-from nsplan.execution.film import gif
+from nsplan.execution.frames import gif
 from nsplan.language.formulation import Formulation
 from nsplan.learning.result import DomainResult
 from nsplan.pddl import Problem, Verdict

@@ -9,7 +9,7 @@ from functools import cached_property
 from nsplan.budget import Budget
 from nsplan.zero_shot.lists import Demonstration, plain
 
-Check = Callable[[Sequence[str]], object]
+CanRun = Callable[[Sequence[str]], object]
 
 _LOOK_BACK = 3
 _DEPTH = 3
@@ -23,7 +23,9 @@ _IDLE_WORDS = frozenset(
 class Enabler:
     """Guesses from words and demonstrations alone; `check` decides."""
 
-    def __init__(self, actions: Sequence[str], demonstrations: Sequence[Demonstration], check: Check) -> None:
+    def __init__(
+        self, actions: Sequence[str], demonstrations: Sequence[Demonstration], check: CanRun
+    ) -> None:
         self._actions, self._demonstrations, self._check = actions, demonstrations, check
         self._spellings = {plain(action): action for action in actions}
 
@@ -35,7 +37,7 @@ class Enabler:
         return found
 
     @cached_property
-    def _habits(self) -> tuple[dict[str, Counter[str]], Counter[tuple[str, str]]]:
+    def _precedence(self) -> tuple[dict[str, Counter[str]], Counter[tuple[str, str]]]:
         """What people do shortly before each action; and, on one object, which verb before which."""
         before, verbs = defaultdict[str, Counter[str]](Counter), Counter[tuple[str, str]]()
         for demonstration in self._demonstrations:
@@ -61,7 +63,7 @@ class Enabler:
         return None
 
     def _candidates(self, action: str) -> list[str]:
-        before, verbs = self._habits
+        before, verbs = self._precedence
         words, verb = _object_words(action), action.partition(" ")[0]
         spans = [words[start:end] for end in range(1, len(words) + 1) for start in range(end)]
         related = [other for span in (*spans, ()) for other in self._by_object.get(span, ())]

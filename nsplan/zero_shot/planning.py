@@ -19,10 +19,10 @@ from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder, SentenceEmbedder
 from nsplan.pddl.names import Names
-from nsplan.zero_shot.enabling import Check, Enabler
+from nsplan.zero_shot.enabling import CanRun, Enabler
 from nsplan.zero_shot.lists import Actions, Demonstration, Examples, plain, read_actions, read_examples
+from nsplan.zero_shot.result import Choice, StopReason, ZeroShotPlan
 from nsplan.zero_shot.sampling import Proposal, next_step, parts, proposal
-from nsplan.zero_shot.trace import Choice, Ending, ZeroShotPlan
 from nsplan.zero_shot.vectors import embed, embed_list
 
 _PUBLISHED: dict[str, Any] = {"split": False, "persist": False, "relevance": -1, "threshold": 0.8, "shots": 1}
@@ -77,7 +77,7 @@ def zero_shot_plan(
     model: ModelLike | None = None,
     embedder: Embedder | str | None = None,
     world: Any = None,
-    check: Check | None = None,
+    check: CanRun | None = None,
     published: bool = False,
     cache: PathLike | None = None,
     timeout: float | None = None,
@@ -114,7 +114,7 @@ class _Planner:
         demonstrations: list[Demonstration],
         model: Model,
         embedder: Embedder,
-        check: Check | None,
+        check: CanRun | None,
         method: Method,
         cache: PathLike | None,
     ) -> None:
@@ -161,7 +161,7 @@ class _Planner:
         relevance = max([(self._vectors @ vectors[0]).max(), *nearness.values()])
         return ranked[: self.method.shots][::-1], float(relevance)
 
-    def _plan(self, shown: list[Demonstration]) -> Ending:
+    def _plan(self, shown: list[Demonstration]) -> StopReason:
         method, setbacks = self.method, 0
         shortest = max(1, min((len(example.steps) for example in shown), default=0) // 2)
         while len(self.choices) < method.max_steps:

@@ -8,7 +8,7 @@ import nsplan
 from nsplan import Observation
 from nsplan.evaluation import Report, sweep
 from nsplan.execution.belief import Belief
-from nsplan.execution.course import Course
+from nsplan.execution.monitor import PlanMonitor
 from nsplan.generators import generate
 from nsplan.planners import Search
 from nsplan.worlds import SymbolicWorld
@@ -123,8 +123,8 @@ def test_a_quantified_goal_is_replayed_only_for_changes_that_it_could_notice(mon
              (:action light :parameters (?x) :effect (lit ?x)))""",
         """(define (problem p) (:domain lamps) (:objects a b c) (:init) (:goal (forall (?x) (lit ?x))))""",
     )
-    calls, replay = [], Course._skips_by_replay
-    monkeypatch.setattr(Course, "_skips_by_replay", lambda course: calls.append(1) or replay(course))
+    calls, replay = [], PlanMonitor._skips_by_replay
+    monkeypatch.setattr(PlanMonitor, "_skips_by_replay", lambda monitor: calls.append(1) or replay(monitor))
     seen = iter([{}, {"(lit c)": True, surprise: True}, {"(lit b)": True}, {"(lit a)": True}])
     world = nsplan.Skills({"light": lambda x: True}, lambda: Observation(changes=next(seen)))
     assert nsplan.execute(problem, world, "(light c) (light b) (light a)").success

@@ -11,7 +11,7 @@ from nsplan.events import Event
 
 _FORMAT = 1
 
-Ending = Literal["done", "no-match", "no-fit", "step-limit", "timeout"]
+StopReason = Literal["done", "no-match", "no-fit", "step-limit", "timeout"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ZeroShotPlan:
     """`status` says why the plan ends. Only "done" means that the model took it to be complete."""
 
     task: str
-    status: Ending
+    status: StopReason
     choices: tuple[Choice, ...] = ()
     examples: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

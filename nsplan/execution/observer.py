@@ -8,7 +8,7 @@ from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
 from nsplan.execution.belief import Belief, Changes
-from nsplan.execution.episode import Ended, Ending, Record
+from nsplan.execution.episode import Ending, EpisodeEnded, Recorder
 from nsplan.execution.outcomes import acting_within, stoppable
 from nsplan.execution.prediction import Prediction
 from nsplan.execution.world import Observation, World, as_observation
@@ -23,7 +23,7 @@ from nsplan.solving import constrained
 _DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
 
 
-class Senses:
+class Observer:
     """Keeps a belief up with a world."""
 
     def __init__(
@@ -33,11 +33,11 @@ class Senses:
         folder: DomainFolder,
         model: ModelLike | None,
         budget: Budget,
-        record: Record,
+        recorder: Recorder,
         options: Options,
     ) -> None:
         self.world, self.belief, self.folder = world, belief, folder
-        self.model, self.budget, self.record, self.options = model, budget, record, options
+        self.model, self.budget, self.recorder, self.options = model, budget, recorder, options
         self.latest = Observation()
         # Whether the world has ever shown its state, rather than only said how steps went.
         self.has_seen = False
@@ -45,13 +45,13 @@ class Senses:
         self._recorded: dict[Atom, float] = {}
         self._is_state_recorded = False
 
-    def look(self, expected: Prediction | None = None) -> Changes:
+    def observe(self, expected: Prediction | None = None) -> Changes:
         """Observe, and give the facts that have changed."""
         with acting_within(self.budget):
             seen = as_observation(self.world.observe())
         sensed = None if seen.sensed is None else tuple(seen.sensed)
         seen = self.latest = replace(seen, unexplored=tuple(seen.unexplored), sensed=sensed)
-        self.record.show(seen.frames)
+        self.recorder.show(seen.frames)
         is_prose = seen.facts is None and seen.changes is None and bool(seen.text or seen.image is not None)
         self.has_seen |= is_prose or seen.facts is not None or seen.changes is not None
         if is_prose:
@@ -69,19 +69,19 @@ class Senses:
         """The state once, and then its changes, for domains to be learned from."""
         if not self._is_state_recorded:
             self._is_state_recorded = True
-            self.record.see("state", self.belief.simulator.state())
+            self.recorder.see("state", self.belief.simulator.state())
             return
         is_whole = seen.changes is not None or (
             seen.facts is not None and seen.sensed is None and not (is_prose or self.belief.hidden)
         )
         true = {atom for atom, truth in changes.items() if truth}
-        self.record.see("changes" if is_whole else "assumed", true, changes.keys() - true)
+        self.recorder.see("changes" if is_whole else "assumed", true, changes.keys() - true)
 
     def _record_numbers(self) -> None:
         fluents, values = self.belief.domain.numeric_fluents, self.belief.simulator.values
         fresh = {t: v for t, v in values.items() if t.predicate in fluents and self._recorded.get(t) != v}
         self._recorded |= fresh
-        self.record.measure(fresh, self.belief.trajectory.now)
+        self.recorder.measure(fresh, self.belief.trajectory.now)
 
     def can_see(self, effects: Changes) -> bool:
         """Whether an observation like the latest would show any of these effects."""
@@ -98,24 +98,24 @@ class Senses:
         return parse_condition(self.belief.simulator.problem, str(condition))
 
     def goal(self, request: Formula | str, scene: SceneLike | None = None) -> Formula:
-        """The goal that PDDL or words ask for. Raises `Ended` if they give none."""
+        """The goal that PDDL or words ask for. Raises `EpisodeEnded` if they give none."""
         if not isinstance(request, str) or request.lstrip().startswith("("):
             try:
                 return self.condition(request)
             except PDDLError as error:
-                raise Ended(Ending.NOT_UNDERSTOOD, str(error)) from None
+                raise EpisodeEnded(Ending.NOT_UNDERSTOOD, str(error)) from None
         now = self.belief.problem(And())
         numbers = [value_text(term, value) for term, value in now.values.items()]
         facts = [*now.sorted_init, *self.options.get("facts", ()), *numbers]
         known = self._options({"facts": facts})
         reader = make_formulator(request, scene, self.folder, resolve(self.model), self.budget, known)
         formulation = stoppable(reader.formulate, self.budget)
-        self.record.formulation = formulation
+        self.recorder.formulation = formulation
         self.budget.check()
         self._warn(formulation)
         kinds = {finding.kind for finding in formulation.warnings}
         if formulation.problem is None or kinds & {FindingKind.CONTRADICTION, FindingKind.MISREAD_GOAL}:
-            raise Ended(Ending.NOT_UNDERSTOOD, formulation.message)
+            raise EpisodeEnded(Ending.NOT_UNDERSTOOD, formulation.message)
         problem = formulation.problem
         self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})
         # The words may describe what the world does not report, such as which rooms are connected.
@@ -125,7 +125,7 @@ class Senses:
                 origin in ("sentence", "caller") and atom.predicate not in problem.domain.fluents
             ):
                 self.belief.simulator.set(atom, True)
-        self.record.see("state", self.belief.simulator.state())
+        self.recorder.see("state", self.belief.simulator.state())
         for term, value in problem.values.items():
             if term not in self.belief.simulator.values:
                 self.belief.simulator.assign(term, value)
@@ -155,4 +155,4 @@ class Senses:
     def _warn(self, formulation: Formulation) -> None:
         for finding in formulation.warnings:
             if finding.kind in _DOUBTS:
-                self.record.note("warning", finding.message)
+                self.recorder.note("warning", finding.message)

@@ -18,7 +18,7 @@ def is_reading(fact: object) -> bool:
     return isinstance(fact, str) and "=" in fact
 
 
-class Meters:
+class NumericState:
     """`corrections` holds the numbers that the last observation showed to be other than believed."""
 
     def __init__(self, trajectory: Trajectory) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from nsplan.budget import Budget, checkpoint
 from nsplan.execution.belief import Belief
-from nsplan.execution.course import Course
+from nsplan.execution.monitor import PlanMonitor
 from nsplan.execution.trajectory import Trajectory
 from nsplan.pddl import Action, And, Atom, Formula, Problem, Step
 from nsplan.pddl.actions import Effect
@@ -19,7 +19,7 @@ from nsplan.pddl.temporal import TimedPlan, Timing
 _IDLE = Atom("nsplan-idle")
 
 
-class Rehearsal:
+class Projection:
     def __init__(self, problem: Problem) -> None:
         self.trajectory = Trajectory(Simulator(problem))
         self.trajectory.set_clock(0)
@@ -47,22 +47,24 @@ class Rehearsal:
         )
 
 
-def in_turn(problem: Problem, plan: Sequence[Step]) -> TimedPlan | None:
+def serialized(problem: Problem, plan: Sequence[Step]) -> TimedPlan | None:
     """The plan with no two steps at once, if it works so: in order of start or of end, as far as they can."""
     timed = plan.timed() if isinstance(plan, TimedPlan) else [(step, Timing(0)) for step in plan]
     by_end = sorted(timed, key=lambda entry: entry[1].end)
     for order in [timed] if by_end == timed else [timed, by_end]:
-        rehearsal, waiting, taken = Rehearsal(problem), deque(order), []
-        while waiting and (first := _first_possible(rehearsal, waiting)):
+        projection, waiting, taken = Projection(problem), deque(order), []
+        while waiting and (first := _first_possible(projection, waiting)):
             taken.append(first)
-        if not waiting and rehearsal.has_succeeded():
+        if not waiting and projection.has_succeeded():
             return TimedPlan(taken)
     return None
 
 
-def _first_possible(rehearsal: Rehearsal, waiting: deque[tuple[Step, Timing]]) -> tuple[Step, Timing] | None:
+def _first_possible(
+    projection: Projection, waiting: deque[tuple[Step, Timing]]
+) -> tuple[Step, Timing] | None:
     for index, (step, planned) in enumerate(waiting):
-        if timing := rehearsal.take(step, planned.start):
+        if timing := projection.take(step, planned.start):
             del waiting[index]
             return step, timing
     return None
@@ -95,7 +97,7 @@ def without_overlap(problem: Problem) -> Problem:
     return replace(problem, domain=domain, init=problem.init | {_IDLE})
 
 
-class RehearsedCourse(Course):
+class ProjectingMonitor(PlanMonitor):
     """After a surprise, all the rest is replayed: with its rules, its clock, and the worst drift seen."""
 
     def __init__(
@@ -119,7 +121,9 @@ class RehearsedCourse(Course):
         drift = self._belief.drift
         if not (worst := drift.margins()[0]) or not self.simulator.problem.constraints:
             return False
-        return not Rehearsal(drift.applied(self._belief.problem(self.goal, self._is_final), worst)).take(step)
+        return not Projection(drift.applied(self._belief.problem(self.goal, self._is_final), worst)).take(
+            step
+        )
 
     def works(self) -> bool:
         return self.rejoin(list(self.detour)) is not None
@@ -128,25 +132,25 @@ class RehearsedCourse(Course):
         problem, drift = self._belief.problem(self.goal, self._is_final), self._belief.drift
         worst = drift.margins()[0]
         for length in range(len(detour) + 1):
-            skipped = self._rehearse(problem, detour[:length])
+            skipped = self._project(problem, detour[:length])
             if skipped is None:
                 continue
-            if not worst or self._rehearse(drift.applied(problem, worst), detour[:length]) == skipped:
+            if not worst or self._project(drift.applied(problem, worst), detour[:length]) == skipped:
                 self.detour = deque(detour[:length])
                 self._skipped |= skipped
                 self.disturbed.update(*(self._sets[position] for position in skipped))
                 return [self.plan[position] for position in sorted(skipped)]
         return None
 
-    def _rehearse(self, problem: Problem, detour: Sequence[Step]) -> set[int] | None:
+    def _project(self, problem: Problem, detour: Sequence[Step]) -> set[int] | None:
         """The steps that must be left out, if the goal is reached without them."""
-        rehearsal, now, skipped = Rehearsal(problem), self._belief.trajectory.now, set()
-        if not all(rehearsal.take(step) for step in detour):
+        projection, now, skipped = Projection(problem), self._belief.trajectory.now, set()
+        if not all(projection.take(step) for step in detour):
             return None
         for position in range(self._cursor, len(self.plan)):
             self._budget.check()
             if position in self._skipped:
                 continue
-            if not rehearsal.take(self.plan[position], self._starts[position] - now):
+            if not projection.take(self.plan[position], self._starts[position] - now):
                 skipped.add(position)
-        return skipped if rehearsal.has_succeeded() else None
+        return skipped if projection.has_succeeded() else None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from nsplan.budget import Budget
-from nsplan.execution.course import Course
-from nsplan.execution.episode import Ended, Ending
+from nsplan.execution.episode import Ending, EpisodeEnded
+from nsplan.execution.monitor import PlanMonitor
+from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import settled
-from nsplan.execution.rehearsal import Rehearsal
-from nsplan.execution.senses import Senses
+from nsplan.execution.projection import Projection
 from nsplan.pddl import Problem, Step
 from nsplan.planners import Planner
 from nsplan.planners.feasible import Check, Feasibility, require_check
@@ -20,12 +20,14 @@ from nsplan.solving import solve_within
 _MAX_REFUSALS_IN_A_ROW = 10
 
 
-class Vetting:
-    def __init__(self, check: Check, senses: Senses) -> None:
+class FeasibilityGuard:
+    def __init__(self, check: Check, observer: Observer) -> None:
         require_check(check)
-        self._belief, self._budget = senses.belief, senses.budget
-        self.feasibility = Feasibility(lambda step, state: settled(check(step, state)), senses.record.note)
-        self._vetted: Course | None = None
+        self._belief, self._budget = observer.belief, observer.budget
+        self.feasibility = Feasibility(
+            lambda step, state: settled(check(step, state)), observer.recorder.note
+        )
+        self._vetted: PlanMonitor | None = None
         self._refusals_in_a_row = 0
 
     def forget(self) -> None:
@@ -38,7 +40,7 @@ class Vetting:
             problem, lambda task, part: solve_within(task, planner, part), budget, self.feasibility
         )
 
-    def accepts(self, course: Course, step: Step) -> bool:
+    def accepts(self, course: PlanMonitor, step: Step) -> bool:
         """Whether its next step may run. A course that is new or disturbed is asked about to its end."""
         simulator = self._belief.simulator
         refusal = self.feasibility.ask(simulator.problem, step, simulator.state(), self._budget)
@@ -47,19 +49,21 @@ class Vetting:
         self._budget.check()  # The check may have been slow.
         self._refusals_in_a_row = self._refusals_in_a_row + 1 if refusal else 0
         if self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
-            raise Ended(Ending.GAVE_UP, f"no plan was found that is feasible one step at a time: {refusal}")
+            raise EpisodeEnded(
+                Ending.GAVE_UP, f"no plan was found that is feasible one step at a time: {refusal}"
+            )
         return refusal is None
 
-    def _first_refusal(self, course: Course) -> RefusedStep | None:
+    def _first_refusal(self, course: PlanMonitor) -> RefusedStep | None:
         problem = self._belief.problem(course.goal)
-        rehearsal = Rehearsal(problem)
-        trajectory = rehearsal.trajectory
+        projection = Projection(problem)
+        trajectory = projection.trajectory
         for step, not_before in course.ahead():
             if trajectory.must_wait_for(not_before):
                 trajectory.wait_until(not_before)
                 trajectory.observe()
             state = trajectory.simulator.state()
-            if not rehearsal.take(step):
+            if not projection.take(step):
                 break
             if refusal := self.feasibility.ask(problem, step, state, self._budget):
                 return refusal

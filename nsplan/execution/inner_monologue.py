@@ -13,11 +13,11 @@ from nsplan.domains import DomainFolder, DomainLike, open_domain
 from nsplan.errors import InputError
 from nsplan.events import Event
 from nsplan.execution.belief import Belief
-from nsplan.execution.episode import Ended, Ending, Episode, Record, recording
+from nsplan.execution.episode import Ending, Episode, EpisodeEnded, Recorder, recording
+from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled, stoppable
 from nsplan.execution.prediction import Prediction, predict
 from nsplan.execution.running import blank_problem
-from nsplan.execution.senses import Senses
 from nsplan.execution.world import Observation, World, as_observation, prepare, take
 from nsplan.files import PathLike
 from nsplan.language.asking import Rejected, reply_to
@@ -69,12 +69,12 @@ def monologue(
         raise InputError("give the skills to choose from: a domain, or a list of actions")
     prepare(world, folder.domain if folder else None)
     budget = Budget(timeout, stop)
-    with recording(log, budget, on_event) as record, acting_within(budget):
+    with recording(log, budget, on_event) as recorder, acting_within(budget):
         chooser = Chooser(resolve(model), budget, context)
-        dialogue = _Dialogue(world, chooser, record, feedback, listed, ask, vision)
+        dialogue = _Dialogue(world, chooser, recorder, feedback, listed, ask, vision)
         dialogue.open(request, folder, goal)
         dialogue.run(max_steps)
-    return record.episode()
+    return recorder.episode()
 
 
 class _Dialogue:
@@ -82,15 +82,15 @@ class _Dialogue:
         self,
         world: World,
         chooser: Chooser,
-        record: Record,
+        recorder: Recorder,
         feedback: Collection[Feedback],
         listed: list[str],
         ask: Callable[[str], str] | None,
         vision: ModelLike | None,
     ) -> None:
-        self.world, self.chooser, self.record, self.feedback = world, chooser, record, feedback
+        self.world, self.chooser, self.recorder, self.feedback = world, chooser, recorder, feedback
         self.listed, self.ask, self.vision = listed, ask, resolve(vision) if vision else None
-        self.senses: Senses | None = None
+        self.observer: Observer | None = None
         self.goal: Formula | None = None
         self._seen, self._scene = Observation(), ""
 
@@ -100,12 +100,12 @@ class _Dialogue:
             own = getattr(self.world, "problem", None)
             belief = Belief(own if isinstance(own, Problem) else blank_problem(folder))
             model, budget = self.chooser.model, self.chooser.budget
-            self.senses = Senses(self.world, belief, folder, model, budget, self.record, {})
+            self.observer = Observer(self.world, belief, folder, model, budget, self.recorder, {})
         self._look()
-        if self.senses:
+        if self.observer:
             try:
-                self.goal = self.senses.goal(goal or request)
-            except Ended:
+                self.goal = self.observer.goal(goal or request)
+            except EpisodeEnded:
                 if goal:
                     raise
         if self.goal is not None and "progress" in self.feedback:
@@ -138,47 +138,49 @@ class _Dialogue:
 
     def _end(self, status: Ending, reason: str) -> NoReturn:
         if self._is_reached():
-            raise Ended(Ending.SUCCESS, "the goal is observed to hold")
-        raise Ended(status, reason + ", but the goal does not hold" * (self.goal is not None))
+            raise EpisodeEnded(Ending.SUCCESS, "the goal is observed to hold")
+        raise EpisodeEnded(status, reason + ", but the goal does not hold" * (self.goal is not None))
 
     def _is_reached(self) -> bool:
-        return bool(self.senses and self.goal is not None and self.senses.belief.simulator.holds(self.goal))
+        return bool(
+            self.observer and self.goal is not None and self.observer.belief.simulator.holds(self.goal)
+        )
 
     def _options(self) -> dict[str, Step]:
         """The skills in English: those that can run now, if there is a domain to tell."""
-        if not self.senses:
+        if not self.observer:
             return {action: Step(action) for action in self.listed}
-        steps = islice(self.senses.belief.simulator.applicable(), _MAX_OPTIONS)
-        return {say_step(self.senses.folder, step): step for step in steps}
+        steps = islice(self.observer.belief.simulator.applicable(), _MAX_OPTIONS)
+        return {say_step(self.observer.folder, step): step for step in steps}
 
     def _act(self, step: Step) -> None:
-        expected = predict(self.senses.belief.trajectory, step) if self.senses else Prediction({})
-        self.record.announce(step)
+        expected = predict(self.observer.belief.trajectory, step) if self.observer else Prediction({})
+        self.recorder.announce(step)
         self.chooser.budget.check()
-        self.record.begin(step)
-        is_observed = self.senses is not None and self.senses.can_see(expected.facts)
-        self.record.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))
+        self.recorder.begin(step)
+        is_observed = self.observer is not None and self.observer.can_see(expected.facts)
+        self.recorder.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))
         changes = self._look(expected if outcome.ok else expected.failed())
         if isinstance(outcome, Unconfirmed) and not expected.facts.items() <= changes.items():
             outcome = Outcome(False, f"{outcome.message}, and its effects were not observed")
-            self.record.finish(outcome)
+            self.recorder.finish(outcome)
         if "success" in self.feedback:
             self._say("success", "yes" if outcome.ok else f"no. {outcome.message}".strip())
         self._describe()
-        if self.senses and self.goal is not None and "progress" in self.feedback:
-            unmet = self.senses.belief.simulator.unmet(self.goal)
+        if self.observer and self.goal is not None and "progress" in self.feedback:
+            unmet = self.observer.belief.simulator.unmet(self.goal)
             self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else REACHED)
 
     def _look(self, expected: Prediction | None = None) -> dict[Atom, bool]:
-        changes = self.senses.look(expected) if self.senses else {}
-        self._seen = self.senses.latest if self.senses else as_observation(self.world.observe())
+        changes = self.observer.observe(expected) if self.observer else {}
+        self._seen = self.observer.latest if self.observer else as_observation(self.world.observe())
         return changes
 
     def _describe(self) -> None:
         """Say what is in sight, whenever that changes."""
         scene = self._seen.text or ""
-        if not scene and self.senses:
-            belief = self.senses.belief
+        if not scene and self.observer:
+            belief = self.observer.belief
             scene = f"I see {', '.join(name for name in belief.objects if name not in belief.hidden)}."
             scene += f" Hidden: {', '.join(sorted(belief.hidden))}." * bool(belief.hidden)
         scene = scene or " ".join(map(str, self._seen.facts or ()))
@@ -196,11 +198,11 @@ class _Dialogue:
         return str(settled(self.ask(question))) if self.ask else "There is no picture to look at."
 
     def _worded(self, parts: Iterable[Formula]) -> str:
-        assert self.senses
-        folder = self.senses.folder
+        assert self.observer
+        folder = self.observer.folder
         return "; ".join(say_fact(folder, part) if isinstance(part, Atom) else str(part) for part in parts)
 
     def _say(self, speaker: str, text: str) -> None:
         text = " ".join(text.split())
-        self.record.note(speaker, text)
+        self.recorder.note(speaker, text)
         self.chooser.hear(speaker, text)

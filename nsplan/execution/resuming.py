@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 from nsplan.errors import InputError
 
 if TYPE_CHECKING:
-    from nsplan.execution.bans import Bans
     from nsplan.execution.belief import Belief
     from nsplan.execution.prediction import Prediction
+    from nsplan.execution.tabu import TabuList
     from nsplan.pddl import Formula
 
 
 @dataclass
-class Memory:
+class ResumeState:
     """The loop keeps this up as it goes. The belief holds the clock, and what the constraints still ask."""
 
     task: object
     belief: Belief
-    bans: Bans
+    bans: TabuList
     goal: Formula | None = None
     request: object = None
     """The last goal that the world passed on from the user."""
@@ -40,7 +40,7 @@ class Memory:
         if any(is_running() for is_running in self.left_running):
             raise InputError("a step of this episode may still be running; resume it once that has ended")
 
-    def handed_on(self, left_running: list[Callable[[], bool]]) -> Memory:
+    def handed_on(self, left_running: list[Callable[[], bool]]) -> ResumeState:
         """The next episode's memory. It changes the same belief, so this one cannot be used again."""
         successor, self.is_spent = replace(self, left_running=left_running), True
         return successor

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nsplan.explaining.support import History
+from nsplan.explaining.support import SupportTracker
 from nsplan.pddl import Action, Constraint, Formula, Plan, Problem, TimedLiteral, TimedPlan
 from nsplan.pddl.formulas import bind, conjuncts
 from nsplan.pddl.monitor import instances
@@ -32,25 +32,25 @@ class _Happening(NamedTuple):
 
 def causal_links(problem: Problem, plan: Plan) -> list[CausalLink]:
     """For a valid plan, in the problem's spelling."""
-    history, links = History(problem), list[CausalLink]()
-    rules = _Rules(problem, history)
+    tracker, links = SupportTracker(problem), list[CausalLink]()
+    rules = _Rules(problem, tracker)
     links += rules.observe()
     for _, index, change, duration, invariant in _happenings(problem, plan):
         if isinstance(change, Action):
             binding = binding_of(problem, plan[index])
-            found = history.take(index, change, binding, duration)
-            found += history.support(bind(invariant, binding)) if invariant else []
+            found = tracker.take(index, change, binding, duration)
+            found += tracker.support(bind(invariant, binding)) if invariant else []
             links += [CausalLink(*support, index) for support in found]
         elif isinstance(change.value, bool):
-            history.change(change.atom, change.value)
+            tracker.change(change.atom, change.value)
         else:
-            history.simulator.assign(change.atom, change.value)
+            tracker.simulator.assign(change.atom, change.value)
         links += rules.observe()
     for goal in conjuncts(problem.goal):
-        links += [CausalLink(*support, goal) for support in history.support(goal)]
+        links += [CausalLink(*support, goal) for support in tracker.support(goal)]
     for rule in instances(problem):
         if rule.kind == "at end":
-            links += [CausalLink(*support, rule) for support in history.support(rule.conditions[0])]
+            links += [CausalLink(*support, rule) for support in tracker.support(rule.conditions[0])]
     return [link for link in dict.fromkeys(links) if link.producer != link.consumer]
 
 
@@ -70,13 +70,13 @@ def _happenings(problem: Problem, plan: Plan) -> list[_Happening]:
 class _Rules:
     """Links each rule to the steps that give what it asks for, in the states where it asks."""
 
-    def __init__(self, problem: Problem, history: History) -> None:
-        self._history, self._rules = history, list(instances(problem))
+    def __init__(self, problem: Problem, tracker: SupportTracker) -> None:
+        self._tracker, self._rules = tracker, list(instances(problem))
         self._waiting = {rule for rule in self._rules if rule.kind in ("sometime", "within")}
         self._earlier: dict[Constraint, list[CausalLink]] = {}
 
     def observe(self) -> Iterator[CausalLink]:
-        holds = self._history.simulator.holds
+        holds = self._tracker.simulator.holds
         for rule in self._rules:
             first, last = rule.conditions[0], rule.conditions[-1]
             if rule.kind in ("sometime-after", "always-within") and holds(first):
@@ -91,4 +91,4 @@ class _Rules:
                 yield from self._links(rule)
 
     def _links(self, rule: Constraint) -> list[CausalLink]:
-        return [CausalLink(*support, rule) for support in self._history.support(rule.conditions[-1])]
+        return [CausalLink(*support, rule) for support in self._tracker.support(rule.conditions[-1])]

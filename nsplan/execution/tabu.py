@@ -12,7 +12,7 @@ from nsplan.pddl.model import FrozenDict
 _ROUNDS = 3
 
 
-class Bans:
+class TabuList:
     """A ban is a step in which an empty argument stands for any object."""
 
     def __init__(self, retries: int) -> None:
