@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nsplan.errors import InputError
-from nsplan.files import PathLike, read_text
+from nsplan.files import PathLike, read_text, shown_path
 from nsplan.pddl import (
     Domain,
     Formula,
@@ -103,7 +103,7 @@ def locate(domain: PathLike) -> Path:
     try:
         exists = path.exists()
     except OSError as error:
-        raise InputError(f"cannot read {str(path)[:200]}: {error.strerror}") from None
+        raise InputError(f"cannot read {shown_path(path)}: {error.strerror}") from None
     name = names.find(str(domain))
     if name and not path.is_file() and not (path / "domain.pddl").exists():
         return _bundled_root() / name
@@ -157,9 +157,8 @@ def _phrases(
     names, phrases = Names(kind, signatures), {}
     for key, value in table.items():
         if (name := names.find(key)) is None:
-            raise InputError(
-                f"{file}: {names.unknown(key)}" + " (these phrases are for predicates)" * (file == "phrases")
-            )
+            hint = " (these phrases are for predicates)" if file == "phrases" else ""
+            raise InputError(f"{file}: {names.unknown(key)}{hint}")
         texts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(text, str) for text in texts):
             raise InputError(f"{file}: the phrase for '{key}' must be a string or a list of strings")

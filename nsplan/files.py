@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING
 from nsplan.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
+_MAX_SHOWN_PATH = 200
 
 if TYPE_CHECKING:
     PathLike = str | os.PathLike[str]
@@ -22,6 +23,11 @@ class WriteError(InputError, OSError):
     """A file could not be written, as on a full disk."""
 
 
+def shown_path(path: PathLike) -> str:
+    """The path for a message, cut short in case a whole text was passed in its place."""
+    return str(path)[:_MAX_SHOWN_PATH]
+
+
 def read_bytes(path: PathLike) -> bytes:
     """The file's content, unless it is missing or past the size limit."""
     if not isinstance(path, str | os.PathLike):
@@ -31,7 +37,7 @@ def read_bytes(path: PathLike) -> bytes:
             content = file.read(MAX_FILE_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {str(path)[:200]}: {reason}") from None
+        raise InputError(f"cannot read {shown_path(path)}: {reason}") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
     return content
@@ -76,7 +82,7 @@ def read_lines(path: PathLike) -> Iterator[str]:
                 line = file.readline(MAX_FILE_BYTES + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {str(path)[:200]}: {reason}") from None
+        raise InputError(f"cannot read {shown_path(path)}: {reason}") from None
 
 
 def is_torn(line: str) -> bool:

@@ -14,8 +14,8 @@ from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.parser import parse_constraints
+from nsplan.pddl.steps import resolve
 from nsplan.pddl.temporal import TimedPlan
-from nsplan.pddl.validator import resolve
 from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.result import Result, Status, Subgoal

@@ -21,6 +21,7 @@ from nsplan.pddl.formulas import (
 )
 from nsplan.pddl.model import Action, Domain
 from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.steps import binding_of
 
 # A constraint with more instances than this is watched as a whole.
 _MAX_INSTANCES = 50_000
@@ -29,11 +30,6 @@ _MAX_INSTANCES = 50_000
 def number(term: Atom) -> Atom:
     """A function term under a name that no predicate can have."""
     return Atom(f"(value) {term.predicate}", term.args)
-
-
-def binding_of(problem: Problem, step: Step) -> dict[str, str]:
-    parameters = problem.domain.actions[step.name].parameters
-    return {name: arg for (name, _), arg in zip(parameters, step.args, strict=True)}
 
 
 def instants(domain: Domain, name: str) -> tuple[Action, ...]:
@@ -138,7 +134,8 @@ class ReadSets:
             case And(parts) | Or(parts):
                 # A part that never changes may settle the whole.
                 settled = (self._statics.holds(p, binding) for p in parts if not wild and self._is_static(p))
-                if isinstance(formula, Or) not in settled:
+                deciding_truth = isinstance(formula, Or)
+                if deciding_truth not in settled:
                     yield from (atom for part in parts for atom in self._within(part, binding, wild))
             case Exists(variables, body) | Forall(variables, body):
                 witness = normal_form(body, isinstance(formula, Exists))

@@ -16,6 +16,7 @@ from nsplan.pddl.operators import rule_operators
 # A chain may change predicate this often; along one predicate, as over a map, it may run much further.
 _MAX_TURNS = 6
 _MAX_LENGTH = 150
+# How many bindings of an action's variables are kept, and how many of those are traced further back.
 _BEAM = 30
 _MAX_FOLLOWED = 4
 
@@ -45,7 +46,7 @@ class Cause(NamedTuple):
 
 
 # A need too far back to follow, which a cause found nearer the goal may well account for.
-_UNTRACED = Cause(3, (), ())
+_UNTRACED = Cause(cost=3, missing=(), links=())
 
 
 class CauseTracer:

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from nsplan.analysis.accesses import ReadSets, binding_of, instants, is_static, number
+from nsplan.analysis.accesses import ReadSets, instants, is_static, number
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Problem, Step
 from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import conjuncts
 from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.steps import binding_of
 
 # How a step touches a fact or a number. Steps that do so in the same way may run together, if it is shared.
 _READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclusive"

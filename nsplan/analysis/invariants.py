@@ -19,6 +19,7 @@ from nsplan.pddl.caching import per_domain
 from nsplan.pddl.database import Facts, Row, picker
 from nsplan.pddl.formulas import conjuncts, required_atoms
 
+# The candidates can be exponentially many, so their checks, and the predicates in each, are bounded.
 _MAX_CHECKS = 20_000
 _MAX_PARTS = 6
 # How many arguments may differ among the facts of one predicate in a group.

@@ -15,7 +15,9 @@ from nsplan.pddl.caching import per_domain
 from nsplan.pddl.database import Facts, Query
 from nsplan.pddl.operators import Operator, operators
 
+# In a pattern, stands for any object.
 ANY = "?"
+# How many actions back a requirement is followed, to show that it cannot come first.
 _LOOKAHEAD = 3
 
 

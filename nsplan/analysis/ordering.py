@@ -12,6 +12,7 @@ from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Domain, Formula, Problem
 from nsplan.pddl.database import Facts, Row
 
+# Goals that each must precede the other are reached together, unless there are more than this.
 _MAX_MERGED = 4
 
 Graph = dict[Formula, list[Formula]]
@@ -67,7 +68,8 @@ def order(
         for goal in (*undone, *(pattern for pattern in deleted if pattern in wanted)):
             if goal != atom:
                 earlier[goal].append(atom)
-                constrained.update((atom, goal) if atom in wanted else ())
+                if atom in wanted:
+                    constrained.update((atom, goal))
         if atom in facts:
             continue
         for pattern in required:

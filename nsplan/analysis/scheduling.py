@@ -17,8 +17,8 @@ from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Plan, Problem, Step, validate
 from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.plan_reader import as_plan
+from nsplan.pddl.steps import resolve
 from nsplan.pddl.temporal import TimedPlan
-from nsplan.pddl.validator import resolve
 
 if TYPE_CHECKING:
     import networkx as nx

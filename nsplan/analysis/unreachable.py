@@ -20,9 +20,12 @@ from nsplan.errors import FindingKind
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.formulas import required_atoms
 
+# A task with more ground actions is not analysed.
 _MAX_ACTIONS = 100_000
 _MAX_EXPLAINED = 3
-_MAX_TRIALS = 12
+# Each trial of a fix repeats the whole analysis: so many with one fact, and so many with several.
+_MAX_TRIALS, _MAX_COMBINATIONS = 12, 3
+# How many facts, and links of a chain, one message names.
 _MAX_SHOWN = 4
 _MAX_LINKS = 6
 
@@ -109,7 +112,9 @@ def _addition(
     instances = [plausible.instances(pattern) for pattern in cause.missing]
     singles = [(atom,) for options in instances for atom in options]
     with contextlib.suppress(TooLarge, OutOfTime):
-        for addition in dict.fromkeys([*singles[:_MAX_TRIALS], *islice(product(*instances), 3)]):
+        for addition in dict.fromkeys(
+            [*singles[:_MAX_TRIALS], *islice(product(*instances), _MAX_COMBINATIONS)]
+        ):
             is_possible = plausible.admits(*addition) and not plausible.closes_a_cycle(*addition)
             if is_possible and set(addition).isdisjoint(goals):
                 mended = replace(problem, init=problem.init | set(addition))

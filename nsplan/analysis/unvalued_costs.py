@@ -45,7 +45,8 @@ def unvalued_costs(
     # Drop ever smaller runs of the terms while the goal stays in reach: what is left is needed.
     needed, size = list(users), len(users)
     with contextlib.suppress(OutOfTime):
-        while size := size // 2:
+        while size > 1:
+            size //= 2
             for start in reversed(range(0, len(needed), size)):
                 if not lost_with(fewer := needed[:start] + needed[start + size :]):
                     needed = fewer

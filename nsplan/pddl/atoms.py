@@ -7,7 +7,7 @@ from nsplan.pddl.formulas import Atom, Parameter, type_text
 from nsplan.pddl.model import Domain
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import UNSUPPORTED
-from nsplan.pddl.syntax import Group, Node, Source, Word, show
+from nsplan.pddl.syntax import Group, Node, Source, Word, counted, show
 
 # An object or variable, and its types.
 _Term = tuple[str, tuple[str, ...]]
@@ -50,7 +50,7 @@ class AtomReader(DeclarationReader):
     ) -> None:
         if len(terms) != len(signature):
             form = " ".join([atom.predicate, *map(str, signature)])
-            count = f"{len(signature)} argument{'s' * (len(signature) != 1)}"
+            count = counted(len(signature), "argument")
             self.report(
                 node, f"'{atom.predicate}' takes {count}, as in ({form}); found {len(terms)}", "arity"
             )

@@ -9,7 +9,7 @@ from nsplan.pddl.formulas import OBJECT, Parameter
 from nsplan.pddl.model import Domain, FrozenDict
 from nsplan.pddl.names import Names
 from nsplan.pddl.sections import SectionReader
-from nsplan.pddl.syntax import Group, Node, Source, Word, show
+from nsplan.pddl.syntax import FULL_WIDTH, Group, Node, Source, Word, show
 
 # Variables in scope, by their lower-case names.
 Scope = Mapping[str, Parameter]
@@ -59,7 +59,7 @@ class DeclarationReader(SectionReader):
 
     def type_names(self, nodes: Sequence[Node]) -> tuple[str, ...]:
         """The declared types; one that is an error is left out, and then fits everywhere."""
-        found = [self.types.find(show(node, 1000)) or self._undeclared_type(node) for node in nodes]
+        found = [self.types.find(show(node, FULL_WIDTH)) or self._undeclared_type(node) for node in nodes]
         return tuple(name for name in found if name) if nodes else (OBJECT,)
 
     def _undeclared_type(self, node: Node) -> str | None:
@@ -96,7 +96,7 @@ class DeclarationReader(SectionReader):
         parameters: list[Parameter] = []
         places: dict[str, int] = {}
         for node, types in self.typed_list(nodes):
-            name = show(node, 1000)
+            name = show(node, FULL_WIDTH)
             fault = f"expected a variable such as ?x, found {show(node)!r}"
             if name[0] == "?":
                 self.check_spelling(node, name[1:], fault)

@@ -153,10 +153,8 @@ class DurativeReader:
         predicates = FrozenDict({**reader.domain.predicates, name: signature})
         reader.domain = replace(reader.domain, predicates=predicates)
         outcome = Atom(name, tuple(variable.name for variable in signature))
-        adds, _, _ = self.effects[_START].changes[variables, when[_START]]
-        _, deletes, _ = self.effects[_END].changes[variables, TRUE]
-        adds.append(outcome)
-        deletes.append(outcome)
+        self.effects[_START].changes[variables, when[_START]].adds.append(outcome)
+        self.effects[_END].changes[variables, TRUE].deletes.append(outcome)
         others = {time: condition for time, condition in when.items() if time != _START}
         return _joined([{_END: outcome}, others])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 from nsplan.pddl.actions import Assignment
 from nsplan.pddl.costs import counter_name, is_assignment
@@ -22,15 +23,23 @@ def as_term(reader: FormulaReader, node: Node) -> Group:
     return parenthesized(node)
 
 
+class _EffectParts(NamedTuple):
+    """What has been read so far under one set of variables and one condition."""
+
+    adds: list[Atom]
+    deletes: list[Atom]
+    assignments: list[Assignment]
+
+
 class EffectReader:
     """Flattens one action's nested `forall` and `when` into a list of effects."""
 
     def __init__(self, reader: FormulaReader, derived: set[str], cost_name: str | None = None) -> None:
         self.reader, self.derived, self.cost_name = reader, derived, cost_name
         self.costs: list[float | Atom] = []
-        self.changes: defaultdict[
-            tuple[tuple[Parameter, ...], Formula], tuple[list[Atom], list[Atom], list[Assignment]]
-        ] = defaultdict(lambda: ([], [], []))
+        self.changes: defaultdict[tuple[tuple[Parameter, ...], Formula], _EffectParts] = defaultdict(
+            lambda: _EffectParts([], [], [])
+        )
 
     def collected(self) -> tuple[Effect, ...]:
         return tuple(
@@ -42,8 +51,8 @@ class EffectReader:
         self, node: Group, amount: Node, scope: Scope, variables: tuple[Parameter, ...], condition: Formula
     ) -> None:
         term = self.reader.atom(parenthesized(node[1]), scope, function=True)
-        _, _, assignments = self.changes[variables, condition]
-        assignments.append(Assignment(node.head, term, self.reader.expression(amount, scope)))
+        assignment = Assignment(node.head, term, self.reader.expression(amount, scope))
+        self.changes[variables, condition].assignments.append(assignment)
 
     def read(self, node: Node, scope: Scope, variables: tuple[Parameter, ...], condition: Formula) -> None:
         reader = self.reader

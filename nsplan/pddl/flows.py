@@ -50,7 +50,7 @@ def affected(conditions: Iterable[Formula], terms: Iterable[Atom]) -> list[Formu
 def _degree(expression: Expression, flowing: Collection[str]) -> int:
     """0 if it is constant in time, 1 if it is linear, and more if it may be neither."""
     if not isinstance(expression, Operation):
-        return int(isinstance(expression, Atom) and expression.predicate in flowing)
+        return 1 if isinstance(expression, Atom) and expression.predicate in flowing else 0
     degrees = [_degree(part, flowing) for part in expression.parts]
     if expression.operator == "/" and any(degrees[1:]):
         return 2

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import NamedTuple
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.constraints import Constraint
@@ -37,6 +38,13 @@ class _AlwaysConjunct:
 
     variables: tuple[Parameter, ...]
     body: Formula
+
+
+class _Alarm(NamedTuple):
+    """A time after which a rule must be looked at, even if no fact has changed."""
+
+    time: float
+    rule_number: int
 
 
 class Monitor:
@@ -72,7 +80,7 @@ class Monitor:
         for constraint, rule in pending.items():
             self._open.setdefault(self._number(rule), []).append(_shifted(constraint, self.time))
         self._due = set(self._open)
-        self._alarms: list[tuple[float, int]] = []
+        self._alarms: list[_Alarm] = []
 
     def observe(self, time: float | None = None) -> list[Constraint]:
         """The rules that the present state breaks. It began at `time`; by default no time has passed."""
@@ -80,8 +88,8 @@ class Monitor:
         if not self._open:
             return []
         due, self._due = self._due | self._concerned(), set()
-        while self._alarms and self._alarms[0][0] < self.time - TOLERANCE:
-            due.add(heapq.heappop(self._alarms)[1])
+        while self._alarms and self._alarms[0].time < self.time - TOLERANCE:
+            due.add(heapq.heappop(self._alarms).rule_number)
         for number in sorted(number for number in due if number in self._open):
             rest: list[Constraint] = []
             for constraint in self._open[number]:
@@ -91,7 +99,7 @@ class Monitor:
             deadlines = sorted((c for c in rest if c.kind == "within"), key=lambda c: c.times)
             self._open[number] = [*dict.fromkeys(c for c in rest if c.kind != "within"), *deadlines[:1]]
             for constraint in (*deadlines[:1], *(c for c in rest if isinstance(c, _FalseBeforeWindow))):
-                heapq.heappush(self._alarms, (constraint.times[0], number))
+                heapq.heappush(self._alarms, _Alarm(constraint.times[0], number))
             if not rest:
                 del self._open[number]
         return [self._rules[number] for number in sorted(self._due)]

@@ -8,6 +8,12 @@ from collections.abc import Iterable
 # A text full of unknown names must still be read in linear time, so suggestions have a budget.
 _MAX_COMPARISONS = 20_000
 _NEIGHBOURS = 50
+# A longer name is cut, as comparing two names takes quadratic time.
+MAX_NAME_LENGTH = 80
+# A wrong suggestion does little harm, so this is below the default of difflib.
+_MIN_SIMILARITY = 0.5
+# With no name to suggest, a message lists them all if there are no more than this.
+_MAX_LISTED = 20
 
 
 class Names:
@@ -29,7 +35,7 @@ class Names:
 
     def unknown(self, name: str) -> str:
         """A message for a name that `find` did not find."""
-        name = name[:80]
+        name = name[:MAX_NAME_LENGTH]
         if name not in self._hints:
             self._hints[name] = self._hint(name.lower())
         return f"unknown {self.kind} '{name}'{self._hints[name]}"
@@ -41,9 +47,9 @@ class Names:
             return ""
         candidates = self._candidates(name)
         self._comparisons += len(candidates)
-        if close := get_close_matches(name, candidates, n=1, cutoff=0.5):
+        if close := get_close_matches(name, candidates, n=1, cutoff=_MIN_SIMILARITY):
             return f"; did you mean '{self.spellings[close[0]]}'?"
-        if 0 < len(self.spellings) <= 20:
+        if 0 < len(self.spellings) <= _MAX_LISTED:
             return f"; the {self.kind}s are {', '.join(self.spellings.values())}"
         return ""
 

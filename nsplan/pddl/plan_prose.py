@@ -9,6 +9,7 @@ from itertools import islice
 
 from nsplan.pddl.caching import per_domain
 from nsplan.pddl.model import Domain, Problem, Step
+from nsplan.pddl.names import MAX_NAME_LENGTH
 
 CONNECTIVE = r"(?:and|then|next|finally|first(?:ly)?|second|third|last(?:ly)?|now|also|after(?:wards?| that))"
 
@@ -24,6 +25,10 @@ _REPEATS = re.compile(
 )
 # An object may be called "a", but so is the article.
 _ARTICLE = re.compile(r"\ban? (?!(?:on|onto|off|from|to|in|into|at|and|with|up|down|back)\b)(?=\w{3})")
+# Every doubtful word is compared with the actions' names, so their number needs a bound.
+_MAX_COMPARED = 200
+# A misspelling is this like its action; an ordinary word seldom is.
+_MIN_SIMILARITY = 0.7
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ class PlanVocabulary:
     def resembles_action(self, word: str) -> bool:
         from difflib import get_close_matches
 
-        return bool(get_close_matches(word[:80].lower(), islice(self.actions, 200), n=1, cutoff=0.7))
+        actions = islice(self.actions, _MAX_COMPARED)
+        return bool(get_close_matches(word[:MAX_NAME_LENGTH].lower(), actions, n=1, cutoff=_MIN_SIMILARITY))
 
     def looks_like_step(self, name: str, args: Sequence[str]) -> bool:
         """Whether `(name args…)` is a step, perhaps misspelt, and neither a fact nor a remark."""

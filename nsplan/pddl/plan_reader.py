@@ -20,6 +20,8 @@ _WRAPPED = re.compile(r"\([\w\-\s]++\)")
 # A chat template may open the reasoning itself, so that only its end is in the reply.
 _REASONING = re.compile(r"\A(?:(?!</?think>).)*+</think>|<think>.*?(?:</think>|\Z)", re.S)
 _SUPERSEDES = re.compile(r"\b(?:better|instead|corrected|revised|fixed|final (?:plan|answer))\b", re.I)
+# How much of a line an error quotes.
+_QUOTED_WIDTH = 60
 
 
 class UnreadablePlanError(InputError):
@@ -90,7 +92,7 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
 
     def refusal(row: _LocatedLine, cause: str) -> UnreadablePlanError:
         number = len(text[: row.start + 1].splitlines())
-        found = text[row.start : row.end].strip()[:60]
+        found = text[row.start : row.end].strip()[:_QUOTED_WIDTH]
         return UnreadablePlanError(f"{file}:{number}: cannot read {found!r}: {cause}")
 
     rows = _rows(problem, text)

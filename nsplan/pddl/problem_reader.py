@@ -11,7 +11,7 @@ from nsplan.pddl.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.formulas import TOTAL_TIME, TRUE, Atom, Formula
 from nsplan.pddl.model import TOTAL_COST, FrozenDict, Metric, Problem
 from nsplan.pddl.sections import number
-from nsplan.pddl.syntax import FactRun, Group, Node, parse_span, show
+from nsplan.pddl.syntax import FULL_WIDTH, FactRun, Group, Node, parse_span, show
 from nsplan.pddl.temporal import TimedLiteral
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
@@ -26,7 +26,7 @@ class ProblemReader(FormulaReader):
         name, define = self.definition("problem")
         sections = self.sections(define, _SECTIONS)
         for section in sections[":domain"]:
-            if len(section) == 2 and show(section[1], 1000).lower() != self.domain.name.lower():
+            if len(section) == 2 and show(section[1], FULL_WIDTH).lower() != self.domain.name.lower():
                 message = f"the problem is for domain '{show(section[1])}', not '{self.domain.name}'"
                 self.report(section, message, "domain-name", "warning")
         self._objects(sections[":objects"])
@@ -80,7 +80,7 @@ class ProblemReader(FormulaReader):
             return None
         section = sections[0]
         for other in sections[1:]:
-            if show(other, 1000).lower() != show(section, 1000).lower():
+            if show(other, FULL_WIDTH).lower() != show(section, FULL_WIDTH).lower():
                 self.report(other, "a problem has one :metric")
         if self._minimizes_cost(section):
             as_term(self, section[2])

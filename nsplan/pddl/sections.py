@@ -8,7 +8,7 @@ from typing import Literal
 
 from nsplan.errors import Finding, PDDLError, UnsupportedError
 from nsplan.pddl.names import Names
-from nsplan.pddl.syntax import Group, Node, Source, Word, parse_nodes, show
+from nsplan.pddl.syntax import Group, Node, Source, Word, counted, parse_nodes, show
 
 _NAME = re.compile(r"\w[\w\-.+@/*'#$%&~^!]*")
 # Beyond ASCII only letters pass: a word processor's dash or quote would change the meaning unseen.
@@ -122,5 +122,5 @@ class SectionReader:
 
     def has_parts(self, node: Group, count: int) -> bool:
         if len(node) != count + 1:
-            self.report(node, f"'{node.head}' takes {count} part{'s' * (count > 1)}, found {len(node) - 1}")
+            self.report(node, f"'{node.head}' takes {counted(count, 'part')}, found {len(node) - 1}")
         return len(node) == count + 1

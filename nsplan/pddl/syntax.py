@@ -11,7 +11,12 @@ from typing import Literal
 from nsplan.errors import Finding, PDDLError
 from nsplan.files import MAX_FILE_BYTES
 
+# The readers are recursive, and must stay well within Python's limit on recursion.
 MAX_NESTING = 100
+# How much of a node a message quotes, in characters and in parts of a group.
+_SHOWN_WIDTH, _SHOWN_PARTS = 60, 12
+# A width for `show` that cuts no sensible name short.
+FULL_WIDTH = 1000
 
 _TOKEN = re.compile(r"[()]|\??[^\s();?\ufeff]+|;[^\r\n]*|\?")
 # Large problems are mostly long rows of facts, which are far cheaper to take as one token.
@@ -53,7 +58,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        first = int(self.text.startswith("\ufeff"))
+        first = 1 if self.text.startswith("\ufeff") else 0  # A byte-order mark takes no column.
         return [first, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
 
     def finding(
@@ -67,9 +72,16 @@ class Source:
         return PDDLError([self.finding(offset, message, kind="syntax")])
 
 
-def show(node: Node, width: int = 60) -> str:
+def counted(count: int, noun: str) -> str:
+    """As in "1 step" and "2 steps"."""
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def show(node: Node, width: int = _SHOWN_WIDTH) -> str:
     """The node as it was written, shortened for a message."""
-    text = node if isinstance(node, Word) else f"({' '.join(show(part, width) for part in node[:12])})"
+    text = (
+        node if isinstance(node, Word) else f"({' '.join(show(part, width) for part in node[:_SHOWN_PARTS])})"
+    )
     return text if len(text) <= width else f"{text[:width]}…"
 
 

@@ -6,6 +6,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
 from nsplan.budget import checkpoint
 from nsplan.errors import InputError
@@ -29,6 +30,14 @@ from nsplan.pddl.watching import Watchers, changed, patterns
 _SIMULTANEOUS = TOLERANCE / 10
 
 
+class _AgendaEntry(NamedTuple):
+    """Points of one time leave the agenda in the order of their arrival."""
+
+    time: float
+    arrival: int
+    point: TimePoint
+
+
 class _InvalidPlan(Exception):
     def __init__(self, point: TimePoint, fault: str, unmet: Sequence[Formula] = ()) -> None:
         self.verdict = Verdict(False, f"invalid: {fault}", point.step, point.number, tuple(unmet))
@@ -48,7 +57,7 @@ class Timeline:
         self._cost: float = 0
         self._makespan, self._ended = 0.0, 0
         # The ends of running steps and the timed literals, by time.
-        self._agenda: list[tuple[float, int, TimePoint]] = []
+        self._agenda: list[_AgendaEntry] = []
         self._order = count()
         # Each `over all` condition in force, with the running steps that need it, by their numbers.
         self._protected: dict[Formula, dict[int | None, TimePoint]] = {}
@@ -74,7 +83,7 @@ class Timeline:
         return conclusion(self._monitor, len(self.plan), self._cost, self._makespan)
 
     def _schedule(self, point: TimePoint) -> None:
-        heapq.heappush(self._agenda, (point.time, next(self._order), point))
+        heapq.heappush(self._agenda, _AgendaEntry(point.time, next(self._order), point))
 
     def _next_start(self) -> float:
         index = len(self.timings)
@@ -87,13 +96,13 @@ class Timeline:
         return self._makespan + SEPARATION if index else 0
 
     def _next_happening(self) -> tuple[float, list[TimePoint]]:
-        time = min(self._next_start(), self._agenda[0][0] if self._agenda else math.inf)
+        time = min(self._next_start(), self._agenda[0].time if self._agenda else math.inf)
         self._flow(time)
         points = []
         while (start := self._next_start()) <= time + _SIMULTANEOUS:
             points.append(self._begin(start))
-        while self._agenda and self._agenda[0][0] <= time + _SIMULTANEOUS:
-            points.append(heapq.heappop(self._agenda)[2])
+        while self._agenda and self._agenda[0].time <= time + _SIMULTANEOUS:
+            points.append(heapq.heappop(self._agenda).point)
         return time, points
 
     def _flow(self, time: float) -> None:
@@ -194,10 +203,8 @@ class Timeline:
             doubted.update({condition: None for condition, _ in self._watchers.of(atom, truth is None)})
         for condition in doubted:
             if condition in self._protected and (unmet := simulator.unmet(condition)):
-                point, culprit = (
-                    next(iter(self._protected[condition].values())),
-                    self._culprit(condition, points),
-                )
+                point = next(iter(self._protected[condition].values()))
+                culprit = self._culprit(condition, points)
                 needs = f"step {point.number}, {point.step}, needs {listed(unmet, simulator.values)}"
                 raise _InvalidPlan(point, f"while it runs, {needs}, which is false after {culprit}", unmet)
 
@@ -217,9 +224,8 @@ class Timeline:
             self._ended += 1
             self._makespan = max(self._makespan, point.time)
         fresh = []
-        for condition in (
-            dict.fromkeys(conjuncts(bind(durative.invariant, point.binding))) if durative else ()
-        ):
+        invariants = conjuncts(bind(durative.invariant, point.binding)) if durative else ()
+        for condition in dict.fromkeys(invariants):
             holders = self._protected.setdefault(condition, {})
             if point.is_start:
                 holders[point.number] = point

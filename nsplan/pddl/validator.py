@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.pddl.constraints import Constraint
@@ -15,9 +15,7 @@ from nsplan.pddl.model import Plan, Problem, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.plan_reader import UnreadablePlanError, as_plan
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.steps import binding_of, cost_of, readings
-from nsplan.pddl.steps import precondition as precondition
-from nsplan.pddl.steps import resolve as resolve
+from nsplan.pddl.steps import binding_of, cost_of, precondition, readings
 from nsplan.pddl.temporal import TimedPlan
 from nsplan.pddl.verdicts import Verdict as Verdict
 from nsplan.pddl.verdicts import breach, conclusion, listed, undefined_effect
@@ -27,8 +25,15 @@ if TYPE_CHECKING:
 
 MAX_READINGS = 10_000
 
-# A step's index; the cost, the trail's length and the pending constraints before it; and one reading of it.
-_Choice = tuple[int, float, int, dict[Constraint, Constraint], Step]
+
+class _ChoicePoint(NamedTuple):
+    """An untried reading of the step at `position`, with what is needed to go back to just before it."""
+
+    position: int
+    cost: float
+    trail_length: int
+    pending: dict[Constraint, Constraint]
+    step: Step
 
 
 def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
@@ -69,7 +74,7 @@ class _SequentialReplay:
 
     def __init__(self, problem: Problem, steps: Plan) -> None:
         self.problem, self.steps, self.simulator = problem, steps, Simulator(problem)
-        self.untried: list[_Choice] = []
+        self.untried: list[_ChoicePoint] = []
         # By index, the reading last taken of each step that is not as it was written.
         self.chosen: dict[int, Step] = {}
         self.monitor = Monitor(self.simulator)
@@ -86,9 +91,10 @@ class _SequentialReplay:
                     f"the plan has more readings than the limit of {MAX_READINGS}; "
                     "give each action a name of its own"
                 )
-            index, cost, trail, self.monitor.pending, step = self.untried.pop()
-            self.simulator.roll_back(trail)
-            other = self._run(index, cost, step)
+            choice = self.untried.pop()
+            self.monitor.pending = choice.pending
+            self.simulator.roll_back(choice.trail_length)
+            other = self._run(choice.position, choice.cost, choice.step)
             if other.valid or self._progress(other) > self._progress(verdict):
                 verdict = other
         return verdict
@@ -134,7 +140,10 @@ class _SequentialReplay:
             place = (index, simulator.state(), self._numbers(), frozenset(pending))
             if place not in self.seen:
                 self.seen.add(place)
-                self.untried += [(index, cost, len(simulator.trail), pending, s) for s in reversed(others)]
+                self.untried += [
+                    _ChoicePoint(index, cost, len(simulator.trail), pending, step)
+                    for step in reversed(others)
+                ]
         return first
 
     def _numbers(self) -> frozenset[tuple[Atom, float]]:

@@ -23,6 +23,7 @@ from nsplan.pddl.model import Action, Step
 from nsplan.pddl.monitor import Monitor
 from nsplan.pddl.numeric import assigned, evaluate
 from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.syntax import counted
 
 _MAX_LISTED = 10
 _DECIMALS = 9
@@ -119,11 +120,12 @@ def breach(
 def conclusion(monitor: Monitor, length: int, cost: float, makespan: float | None = None) -> Verdict:
     """The verdict once every step has run. `cost` is the sum of the steps' costs."""
     simulator = monitor.simulator
-    problem, count = simulator.problem, f"{length} step{'s' * (length != 1)}"
+    problem, count = simulator.problem, counted(length, "step")
     if unmet := tuple(simulator.unmet(problem.goal)):
         message = f"invalid: after {count} the goal still needs {listed(unmet, simulator.values)}"
         return Verdict(False, message, unmet=unmet)
-    for rule in monitor.unfinished():
+    if unfinished := monitor.unfinished():
+        rule = unfinished[0]
         unmet = tuple(simulator.unmet(rule.conditions[-1]))
         message = (
             f"invalid: after {count} the constraint {rule} still needs {listed(unmet, simulator.values)}"

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from nsplan.pddl import Atom, Problem, Step
+from nsplan.pddl.steps import binding_of
 
 
 def has_cost(problem: Problem, step: Step) -> bool:
@@ -22,7 +23,7 @@ def plan_cost(problem: Problem, plan: Iterable[Step]) -> float:
 
 def _terms(problem: Problem, step: Step) -> list[float | Atom]:
     action = problem.domain.actions[step.name]
-    binding = {name: arg for (name, _), arg in zip(action.parameters, step.args, strict=True)}
+    binding = binding_of(problem, step)
     return [cost.bind(binding) if isinstance(cost, Atom) else cost for cost in action.costs]
 
 

@@ -23,6 +23,8 @@ _TINY = 300
 _LONGEST_POLISHED = 200
 # An action with this many parameters is hard to ground even among the few objects of a subproblem.
 _MANY_PARAMETERS = 8
+# About five seconds of lifted search, after which such a task is grounded after all.
+_LIFTED_EFFORT = 5e6
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Default:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         if problem.features <= {Feature.CONSTRAINTS}:
-            planner = LiftedFirst(_classical(self.race), _TINY, _MANY_PARAMETERS, max_effort=5e6)
+            planner = LiftedFirst(_classical(self.race), _TINY, _MANY_PARAMETERS, max_effort=_LIFTED_EFFORT)
             return _polished(problem, attempt(planner, problem, budget), budget)
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.default_beyond_classical import solve_beyond_classical

@@ -6,7 +6,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from nsplan.analysis.accesses import binding_of
 from nsplan.analysis.dependencies import orderings
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Problem, Step, validate
@@ -14,8 +13,8 @@ from nsplan.pddl.durations import SEPARATION, duration_of
 from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import required_atoms
 from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.steps import binding_of, resolve
 from nsplan.pddl.temporal import TimedPlan, Timing
-from nsplan.pddl.validator import resolve
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.one_step import one_step, without_clock
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners

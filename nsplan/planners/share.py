@@ -12,12 +12,13 @@ from nsplan.analysis.ordering import order
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
 from nsplan.planners.decompose.agenda import units
-from nsplan.planners.decompose.subproblems import Subplan, Subproblems
+from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan, Subproblems
 from nsplan.planners.default import default_planner
 from nsplan.planners.protocol import attempt
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
 
+# An agent that cannot do a job with the objects near it leaves the job to the next.
 _SCOPES_ALONE = 3
 
 
@@ -90,10 +91,12 @@ class _SharedSubproblems(Subproblems):
     def _attempt(self, job: Job, agent: str) -> Subplan | None:
         self._alone, done = agent, Subplan([], [])
         for goal in job.goals:
-            # A goal that is always true brings the agent into the scope, and into the key for reuse.
-            goals = [*units(self.problem, goal), *[Atom("=", (agent, agent))] * bool(agent)]
+            goals = units(self.problem, goal)
+            if agent:
+                # A goal that is always true brings the agent into the scope, and into the key for reuse.
+                goals.append(Atom("=", (agent, agent)))
             if not self.simulator.holds(goal):
-                tries = _SCOPES_ALONE if agent and not job.agent else 99
+                tries = _SCOPES_ALONE if agent and not job.agent else ALL_SCOPES
                 if not (found := self.reuse(goals) or self.search(goals, tries)):
                     return None
                 done = Subplan([*done.steps, *found.steps], [*done.origins, *found.origins])

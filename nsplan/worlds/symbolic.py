@@ -24,7 +24,7 @@ from nsplan.pddl.names import Names
 from nsplan.pddl.parser import parse_value
 from nsplan.pddl.plan_reader import as_plan
 from nsplan.pddl.simulator import NUMBER, Simulator
-from nsplan.pddl.validator import precondition, resolve
+from nsplan.pddl.steps import precondition, resolve
 
 _OUTSIDE_STEPS = 2
 _MAX_CHOICES = 1000

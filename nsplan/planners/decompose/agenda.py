@@ -12,7 +12,9 @@ from nsplan.pddl import And, Atom, Forall, Formula, Problem
 from nsplan.pddl.formulas import bind, conjuncts
 from nsplan.planners.decompose.scope import Scopes
 
+# A `forall` with this many instances stays one goal.
 _MAX_INSTANCES = 100_000
+# How many facts, of one predicate and position, are compared to tell whether two goals are alike.
 _MAX_CONTEXT = 12
 
 

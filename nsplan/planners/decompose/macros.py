@@ -10,8 +10,11 @@ from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.database import Facts, Query, Row, picker
 from nsplan.pddl.operators import operators
 
+# The rows that each atom of a query may pass on: a macro is no use if matching it costs a search.
 _JOIN_EFFORT = 200
+# How many renamings of one macro are tried.
 _TRIES = 3
+# For each shape of goal; past this, the least used macro goes.
 _MAX_KEPT = 40
 
 Shape = tuple[tuple[str, tuple[int, ...]], ...]

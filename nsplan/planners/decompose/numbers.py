@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from nsplan.analysis.accesses import binding_of
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.features import Feature
 from nsplan.pddl.formulas import comparisons, conjuncts, terms_in
 from nsplan.pddl.simulator import NUMBER
+from nsplan.pddl.steps import binding_of
 from nsplan.planners.decompose.relaxation import relaxed, relaxed_domain, with_refill_facts
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan, Subproblems
 from nsplan.planners.protocol import Planner, attempt

@@ -105,9 +105,8 @@ class _BoundAchievers:
             query = self._queries[way]
             for row in islice(query.rows(self._facts, [tuple(binding[name] for name in given)]), _MAX_WAYS):
                 binding.update({name: row[slot] for name, slot in query.slots.items()})
-                yield {other for atom in required for other in self._exclusions.of(atom.bind(binding))} - {
-                    goal
-                }
+                barring = {other for atom in required for other in self._exclusions.of(atom.bind(binding))}
+                yield barring - {goal}
 
 
 def _place(goal: Atom, invariants: Sequence[Invariant]) -> str:

@@ -27,8 +27,12 @@ if TYPE_CHECKING:
     from nsplan.domains import Example
     from nsplan.models import ModelLike
 
+# A subproblem that takes an outside planner longer was badly chosen.
 _SUBPROBLEM_SECONDS = 5
+# About a tenth of a second, for a subplan that would only be a saving.
 _BRIEF_EFFORT = 1e5
+# Without Fast Downward nothing else can take the whole problem, so the search may ground far more.
+_LAST_RESORT_ACTIONS = 300_000
 
 
 class Decompose:
@@ -63,7 +67,7 @@ class Decompose:
             self._last_resort = FastDownward()
         else:
             self.planner = LiftedFirst(Search(), Search.capacity)
-            self._last_resort = Search(max_actions=300_000, effort=float("inf"))
+            self._last_resort = Search(max_actions=_LAST_RESORT_ACTIONS, effort=float("inf"))
         self._is_default = planner is None
         self.split, self.fallback = split, fallback
         self._proposer = None

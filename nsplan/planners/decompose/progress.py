@@ -18,9 +18,13 @@ from nsplan.planners.decompose.subproblems import Subplan, Subproblems
 
 logger = logging.getLogger("nsplan")
 
+# How many orders of the goals are tried before a dead end is final.
 _PASSES = 3
+# How many of the last subplans are undone at a dead end, at the first try and at the second.
 _MERGED_SEGMENTS = (1, 4)
+# The most goals of one family that are planned together.
 _MAX_BATCH = 6
+# A milestone is only a help, and not worth a wide scope.
 _MILESTONE_SCOPES = 3
 _REPORT_SECONDS = 2
 
@@ -129,7 +133,9 @@ class Progress:
             # Earlier subplans may have put new things in the way since the agenda was made.
             way = order(self.problem, self.simulator.facts, item.goals, ())
             if milestones := [other for other in way if other.is_milestone]:
-                all(self._take(milestone, clear_the_way=False) for milestone in milestones)
+                for milestone in milestones:
+                    if not self._take(milestone, clear_the_way=False):
+                        break
                 return self._take(item, clear_the_way=False)
         if item.is_milestone:
             return self._record(item, self.subproblems.search(item.goals, _MILESTONE_SCOPES), mark)

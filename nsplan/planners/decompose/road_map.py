@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.database import Facts
 
+# A direction is the position, in a link, of the place that is left.
+_FORWARD, _BACKWARD = 0, 1
+
 
 class RoadMap:
     def __init__(self, problem: Problem, facts: Facts) -> None:
@@ -21,27 +24,32 @@ class RoadMap:
         """The places on shortest ways that join these objects, in either direction."""
         names, found = list(names), list[str]()
         for predicate in self.predicates:
-            places = [n for n in names if self._next(predicate, n, 0) or self._next(predicate, n, 1)]
-            for direction in (0, 1) if len(places) > 1 else ():
+            places = [
+                n for n in names if self._next(predicate, n, _FORWARD) or self._next(predicate, n, _BACKWARD)
+            ]
+            if len(places) < 2:
+                continue
+            for direction in (_FORWARD, _BACKWARD):
                 came_from = self._search([predicate], places[0], set(places), direction)
                 for place in places:
                     while came_from.get(place, place) != place:
-                        found.append(place := came_from[place])
+                        place = came_from[place]
+                        found.append(place)
         return found
 
     def next_in_line(self, name: str) -> list[str]:
         """Its neighbours where it is one of a chain, as a level is."""
-        sides = [[self._next(p, name, 0), self._next(p, name, 1)] for p in self.predicates]
+        sides = [[self._next(p, name, _FORWARD), self._next(p, name, _BACKWARD)] for p in self.predicates]
         return [other for both in sides if max(map(len, both)) == 1 for side in both for other in side]
 
     def is_one_way(self, link: Atom) -> bool:
         """Whether no way, by links of any kind, leads back from the end of this link to its start."""
         start, end = link.args
-        return start not in self._search(self.predicates, end, {start}, 0)
+        return start not in self._search(self.predicates, end, {start}, _FORWARD)
 
     def _is_chained(self, predicate: str) -> bool:
         """Whether one link starts where another ends."""
-        return any(self._next(predicate, end, 0) for _, end in self._facts.tables[predicate])
+        return any(self._next(predicate, end, _FORWARD) for _, end in self._facts.tables[predicate])
 
     def _next(self, predicate: str, place: str, direction: int) -> list[str]:
         rows = self._facts.index(predicate, (direction,)).get((place,), ())

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice, product
+from typing import NamedTuple
 
 from nsplan.analysis.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
@@ -14,9 +15,28 @@ from nsplan.pddl.database import Facts, Row
 from nsplan.pddl.model import TOTAL_COST
 from nsplan.planners.decompose.road_map import RoadMap
 
-# How far to follow facts; how many like facts of one object are all followed; how many of more than that.
-_WIDTHS = ((1, 3, 0), (2, 3, 1), (4, 4, 1), (5, 16, 2), (12, 32, 8))
+
+class _Width(NamedTuple):
+    """Facts are followed `depth` links out. Of like facts, all are if they are `few`, and else `samples`."""
+
+    depth: int
+    few: int
+    samples: int
+
+
+_WIDTHS = (
+    _Width(depth=1, few=3, samples=0),
+    _Width(depth=2, few=3, samples=1),
+    _Width(depth=4, few=4, samples=1),
+    _Width(depth=5, few=16, samples=2),
+    _Width(depth=12, few=32, samples=8),
+)
+# A kind with no more objects than this is in every scope: they cost little, and are often the agents.
 _SCARCE = 4
+# A spare object, added only so that its kind is present, brings no more than its near neighbours.
+_SPARE_DEPTH = 2
+# A sample of a crowd, this many times `few`, shows its kinds at a cost that does not grow with the problem.
+_CROWD_FACTOR = 20
 
 
 class Scopes:
@@ -54,9 +74,10 @@ class Scopes:
                     scope.update(dict.fromkeys(name for row in taken for name in row))
             for members in self.members.values():
                 wanted = goals if self._is_used_up(members) else 1
-                if (lacking := wanted - len(list(islice(filter(scope.__contains__, members), wanted)))) > 0:
+                present = list(islice(filter(scope.__contains__, members), wanted))
+                if lacking := wanted - len(present):
                     spare = self._in_play(members, scope, max(lacking, samples))
-                    scope.update(self._around(spare, min(depth, 2), few, 0))
+                    scope.update(self._around(spare, min(depth, _SPARE_DEPTH), few, 0))
             if size < 0 and len(scope) < len(self.kinds):
                 size = len(scope)
                 yield scope
@@ -102,8 +123,7 @@ class Scopes:
         kind_of = self.kinds.__getitem__
         for _, rows in self.facts_of(name, min_arity=2):
             alike: defaultdict[tuple[Kind, ...], list[Row]] = defaultdict(list)
-            # A sample of a crowd shows its kinds, at a cost that does not grow with the problem.
-            for row in islice(rows, 20 * few):
+            for row in islice(rows, _CROWD_FACTOR * few):
                 alike[tuple(map(kind_of, row))].append(row)
             for group in alike.values():
                 for row in group if len(group) <= few else group[:samples]:

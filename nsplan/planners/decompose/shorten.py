@@ -10,6 +10,7 @@ from nsplan.pddl import Atom, Not, Problem, Step
 from nsplan.pddl.formulas import conjuncts, literals, normal_form
 from nsplan.pddl.operators import operators
 
+# The steps looked at in all trials together, though each may look at `_MIN_WINDOW`.
 _EFFORT = 60_000
 _MIN_WINDOW = 6
 

@@ -12,13 +12,14 @@ from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import And, Atom, Formula, Plan, Problem, Step
 from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.validator import resolve
+from nsplan.pddl.steps import resolve
 from nsplan.planners.costs import has_cost
 from nsplan.planners.decompose.macros import MacroLibrary
 from nsplan.planners.decompose.scope import Scopes
-from nsplan.planners.protocol import Planner, attempt
-from nsplan.result import Result, Status
+from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.result import Result
 
+# More tries than there are scopes.
 ALL_SCOPES = 99
 _BRIEF_SCOPES = 4
 # A wider scope cures "unsolvable", but seldom "too hard".
@@ -148,7 +149,8 @@ class Subproblems:
                 return Subplan(result.plan, result.origins)
             if result.plan is not None and self._is_hopeless(goals, result.plan):
                 break
-            hard_failures += result.status not in (Status.SOLVED, Status.UNSOLVABLE)
+            if not is_final(result):
+                hard_failures += 1
             if hard_failures == _MAX_HARD_FAILURES:
                 break
         return None

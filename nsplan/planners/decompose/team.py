@@ -8,12 +8,12 @@ from functools import partial
 from heapq import nsmallest
 from typing import NamedTuple
 
-from nsplan.analysis.accesses import binding_of
 from nsplan.analysis.agents import likely_agents
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Problem, Step
 from nsplan.pddl.formulas import Expression, objects_in
 from nsplan.pddl.numeric import evaluate
+from nsplan.pddl.steps import binding_of
 from nsplan.planners.decompose.numbers import Goals, NumericSubproblems
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan
 from nsplan.planners.protocol import Planner
@@ -73,7 +73,8 @@ class TeamSubproblems(NumericSubproblems):
         self._failures[agent] += 1
 
     def starting_points(self) -> Iterator[str]:
-        for agent in self._candidates(())[:1]:
+        if candidates := self._candidates(()):
+            agent = candidates[0]
             for predicate, rows in self.scopes.facts_of(agent, min_arity=2):
                 if predicate in self.problem.domain.fluents:
                     yield from (name for row in rows for name in row if name != agent)

@@ -22,14 +22,19 @@ from nsplan.planners.downward.whole_costs import WholeCosts, has_compound_costs,
 from nsplan.planners.process import LOG, run
 from nsplan.result import Result, Status, solved_by
 
+# The driver's exit codes.
+_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE, _SEARCH_INCOMPLETE = 10, 11, 12
+_SEARCH_OUT_OF_TIME = 23
+_DRIVER_INPUT_ERROR = 36
+_BAD_INPUT = (31, 33, _DRIVER_INPUT_ERROR)
 _UNSUPPORTED = (34, 37)
 _STATUSES: dict[int | None, tuple[Status, str]] = {
     code: (status, meaning)
     for codes, status, meaning in (
-        ((10, 11), Status.UNSOLVABLE, "proved that no plan exists"),
-        ((12, 13), Status.GAVE_UP, "ended its search without a plan"),
+        ((_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE), Status.UNSOLVABLE, "proved that no plan exists"),
+        ((_SEARCH_INCOMPLETE, 13), Status.GAVE_UP, "ended its search without a plan"),
         ((20, 22, 24), Status.OUT_OF_MEMORY, "ran out of memory"),
-        ((21, 23, None), Status.TIMEOUT, "ran out of time"),
+        ((21, _SEARCH_OUT_OF_TIME, None), Status.TIMEOUT, "ran out of time"),
     )
     for code in codes
 }
@@ -39,6 +44,8 @@ _FIRST_PLAN = "lama-first"
 _WORTH_RESCALING = 10
 # A smaller relative difference between two costs is floating-point noise.
 _COST_TOLERANCE = 1e-12
+# How much of the log's end an error quotes.
+_LOG_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -115,21 +122,23 @@ class FastDownward:
         if plans := [text for file in files if "; cost" in (text := file.read_text())]:
             return solved_by("fast-downward", Plan(import_plan(problem, plans[-1])))
         log = (folder / LOG).read_text(errors="replace")
+        hit_cpu_limit = code == 256 - signal.SIGXCPU  # The negated signal, as an unsigned byte.
         # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
-        if code == 256 - signal.SIGXCPU or "Unhandled exit codes: set()" in log:
-            code = 23
-        if code == 12 and "Completely explored state space" in log and (self.optimal or alias == _FIRST_PLAN):
-            code = 11
+        if hit_cpu_limit or "Unhandled exit codes: set()" in log:
+            code = _SEARCH_OUT_OF_TIME
+        is_complete = self.optimal or alias == _FIRST_PLAN
+        if code == _SEARCH_INCOMPLETE and is_complete and "Completely explored state space" in log:
+            code = _SEARCH_UNSOLVABLE
         if code in _STATUSES:
             status, meaning = _STATUSES[code]
             return Result(status, message=f"Fast Downward {meaning}")
         lines = [line for line in log.splitlines() if line.strip() and not line.startswith(("INFO", "[t="))]
-        output = "\n".join(lines[-8:])
+        output = "\n".join(lines[-_LOG_LINES:])
         if code in _UNSUPPORTED:
             raise _unsupported(f"this setting of Fast Downward does not support the problem:\n{output}")
-        if code == 36 and "unknown alias" in log:
+        if code == _DRIVER_INPUT_ERROR and "unknown alias" in log:
             raise InputError(f"Fast Downward has no alias {self.alias!r}; try lama-first or seq-opt-lmcut")
-        if code in (31, 33, 36):
+        if code in _BAD_INPUT:
             raise InputError(f"Fast Downward refused its input (exit code {code}):\n{output}")
         if "MemoryError" in log or "bad_alloc" in log:
             return Result(Status.OUT_OF_MEMORY, message="Fast Downward ran out of memory")

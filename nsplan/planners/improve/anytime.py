@@ -10,7 +10,7 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.features import Feature
-from nsplan.pddl.validator import resolve
+from nsplan.pddl.steps import resolve
 from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.improve.programs import downward_plans, kairos_plans
 from nsplan.planners.improve.quick import without_constraints
@@ -20,14 +20,17 @@ from nsplan.result import Result
 
 Candidates = list[tuple[str, Plan]]
 
+# Each round has wider windows, in steps, and larger searches, in edges.
 _FIRST_WIDTH, _WIDTH_GROWTH = 8, 1.5
 _FIRST_EDGES, _EDGES_GROWTH = 10_000, 2
 # A search keeps up to a state for each edge, so this bounds its memory.
 _MOST_EDGES = 3_000_000
+# The most ground actions in a window, and in the whole problem.
 _WINDOW_ACTIONS, _WHOLE_ACTIONS = 3000, 10_000
 # The whole problem is one search where a sweep is many, so it gets this many times the edges.
 _WHOLE_SHARE = 4
 _MOST_WIDENINGS = 2
+# Candidates are still validated this long after the deadline, or the time would have been wasted.
 _REPLAY_SECONDS = 2
 
 

@@ -20,7 +20,7 @@ def without_detours(task: GroundTask, plan: Collection[Step]) -> GroundTask:
     """
     added: defaultdict[str, int] = defaultdict(int)
     needed: defaultdict[str, int] = defaultdict(int)
-    useful = task.init | task.goal[0] | _leading_to_goals(task)
+    useful = task.init | task.goal.needs | _leading_to_goals(task)
     for step, needs, _, adds, deletes, conditional in task.operators:
         added[step.name] |= adds
         needed[step.name] |= needs
@@ -42,7 +42,7 @@ def without_detours(task: GroundTask, plan: Collection[Step]) -> GroundTask:
 
 def _leading_to_goals(task: GroundTask) -> int:
     """The needs of the operators whose purpose, the effect that fewest others have, is an open goal."""
-    open_goals = task.goal[0] & ~task.init
+    open_goals = task.goal.needs & ~task.init
     adders = Counter(fact for operator in task.operators for fact in bits_of(operator.adds))
     found = 0
     for operator in task.operators:

@@ -47,8 +47,10 @@ class Improver:
         found = self._cheaper(self.problem, self.steps, limits)
         if not isinstance(found, Status):
             self.steps = found
-        self.is_optimal |= limits.detours and found != Status.GAVE_UP
-        return found != Status.GAVE_UP
+        has_ended = found != Status.GAVE_UP
+        if has_ended and limits.detours:
+            self.is_optimal = True
+        return has_ended
 
     def sweep(self, width: int, widenings: int, limits: SearchLimits) -> None:
         """Try windows of `width` steps that overlap by half, from the plan's end to its start."""

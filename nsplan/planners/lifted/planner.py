@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import KW_ONLY, dataclass
 from heapq import heappop, heappush
+from typing import NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.pddl import Plan, Problem, Step
@@ -18,6 +19,8 @@ _MAX_ROWS_IN_A_JOIN = 2_000_000
 _MAX_BYTES = 10**9
 # What a state takes beside its bits: its step, and its places in the queues.
 _BYTES_PER_STATE = 500
+# A state's novelty is the size of its smallest new set of facts.
+_NEW_FACT, _NEW_PAIR, _NOTHING_NEW = 1, 2, 3
 
 _Parents = dict[int, tuple[int, Step] | None]
 
@@ -45,8 +48,26 @@ class Lifted:
         return solved_by("lifted", plan)
 
 
+class _NoveltyFirst(NamedTuple):
+    """An entry of the open list that explores."""
+
+    novelty: int
+    unmet_goals: int
+    arrival: int
+    state: int
+
+
+class _GoalsFirst(NamedTuple):
+    """An entry of the open list that heads for the goal."""
+
+    unmet_goals: int
+    novelty: int
+    arrival: int
+    state: int
+
+
 class _Exhausted(Exception):
-    pass
+    """The search met a limit on its effort or its memory."""
 
 
 class _EffortMeter:
@@ -72,15 +93,15 @@ class _NoveltyTable:
         self._partners: defaultdict[int, int] = defaultdict(int)
 
     def record(self, state: int, added: int) -> int:
-        """1 if the state has a new fact, 2 if it has a new pair, and otherwise 3."""
-        novelty = 3
+        """Take the state in, and give its novelty."""
+        novelty = _NOTHING_NEW
         for index in members(added):
             if state & ~self._partners[index]:
                 self._partners[index] |= state
-                novelty = 2
+                novelty = _NEW_PAIR
         if state & ~self._facts:
             self._facts |= state
-            novelty = 1
+            novelty = _NEW_FACT
         return novelty
 
 
@@ -90,24 +111,26 @@ def _search(space: LiftedStateSpace) -> Plan | None:
         return Plan()
     parents: _Parents = {space.initial: None}
     novelties: defaultdict[int, _NoveltyTable] = defaultdict(_NoveltyTable)
-    by_novelty, by_goals = [(0, 0, 0, space.initial)], [(0, 0, 0, space.initial)]
+    by_novelty = [_NoveltyFirst(novelty=0, unmet_goals=0, arrival=0, state=space.initial)]
+    by_goals = [_GoalsFirst(unmet_goals=0, novelty=0, arrival=0, state=space.initial)]
     expanded: set[int] = set()
     memory = 0
     while len(expanded) < len(parents):
-        state = heappop(by_goals if len(expanded) % 2 else by_novelty)[-1]
+        state = heappop(by_goals).state if len(expanded) % 2 else heappop(by_novelty).state
         if state in expanded:
             continue
         expanded.add(state)
         for successor, step in space.successors(state).items():
             if successor not in parents:
                 parents[successor] = state, step
-                if (memory := memory + _BYTES_PER_STATE + successor.bit_length() // 8) > _MAX_BYTES:
+                memory += _BYTES_PER_STATE + successor.bit_length() // 8
+                if memory > _MAX_BYTES:
                     raise _Exhausted("met more states than fit in a gigabyte")
                 if not (unmet := space.unmet(successor)):
                     return _plan_to(successor, parents)
                 novelty = novelties[unmet].record(successor, successor & ~state)
-                heappush(by_novelty, (novelty, unmet, len(parents), successor))
-                heappush(by_goals, (unmet, novelty, len(parents), successor))
+                heappush(by_novelty, _NoveltyFirst(novelty, unmet, len(parents), successor))
+                heappush(by_goals, _GoalsFirst(unmet, novelty, len(parents), successor))
     return None
 
 

@@ -11,7 +11,7 @@ from nsplan.errors import InputError
 from nsplan.events import SampledStep
 from nsplan.pddl import Atom, Problem, Step
 from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.validator import resolve
+from nsplan.pddl.steps import resolve
 from nsplan.planners.costs import has_cost
 
 # A state, as the facts in which it differs from the initial one.
@@ -112,9 +112,10 @@ def tree_search(graph: SampleGraph, exploration: float, budget: Budget) -> tuple
         reached = not graph.unmet[rollout[-1][1] if rollout else leaf.state]
         if reached and (best is None or len(leaf.path) + len(rollout) < len(best)):
             best = (*leaf.path, *(step for step, _ in rollout))
+        reward = 1 / (1 + len(rollout)) if reached else 0
         for node in reversed(branch):
             node.visits += 1
-            node.reward += reached / (1 + len(rollout))
+            node.reward += reward
             node.is_exhausted = all(child.is_exhausted for child in node.children or ())
     return best
 

@@ -17,6 +17,7 @@ from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, solved_by
 
+# How many of the best sampled states the bridge planner starts from.
 _BRIDGEHEADS = 3
 
 

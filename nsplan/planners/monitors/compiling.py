@@ -128,4 +128,6 @@ def _broken_at_start(problem: Problem) -> list[Constraint]:
 
 
 def _forbidden_at_start(rule: Constraint) -> Formula:
-    return {"always": Not(rule.conditions[0]), "sometime-before": rule.conditions[0]}.get(rule.kind, FALSE)
+    if rule.kind == "always":
+        return Not(rule.conditions[0])
+    return rule.conditions[0] if rule.kind == "sometime-before" else FALSE

@@ -63,9 +63,8 @@ def watched_rules(problem: Problem) -> Iterator[MonitoredRule]:
         names = objects_in(And(rule.conditions))
         # No file can spell these variables, so no quantifier captures them.
         slots = tuple(Parameter(f"? {n}", (problem.objects[name],)) for n, name in enumerate(names))
-        alike[rule.bind({name: slot.name for name, slot in zip(names, slots, strict=True)}), slots][rule] = (
-            tuple(names)
-        )
+        shape = rule.bind({name: slot.name for name, slot in zip(names, slots, strict=True)})
+        alike[shape, slots][rule] = tuple(names)
     for number, ((shape, slots), rules) in enumerate(alike.items(), 1):
         if len(rules) < _MANY_ALIKE or shape.kind == "at end":
             for copy, rule in enumerate(rules, 1):

@@ -37,7 +37,7 @@ def breadth_first(space: GroundStateSpace, budget: Budget) -> list[int] | Status
     if space.is_goal(space.start):
         return []
     effects = [(~operator.deletes, operator.adds) for operator in space.task.operators]
-    plain, (goal, _) = space.is_plain, space.task.goal
+    plain, goal = space.is_plain, space.task.goal.needs
     edges = _BREADTH_FIRST_EDGES / _edge_cost(space)
     parents: Parents = {}
     queue = [space.start]

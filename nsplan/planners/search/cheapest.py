@@ -18,7 +18,17 @@ _OPERATORS_PER_EDGE_COST = 1000
 _DERIVATIONS_PER_EDGE_COST = 5
 
 
+class _OpenEntry(NamedTuple):
+    """Among equal costs, fewer steps go first, so that free steps are not taken for nothing."""
+
+    cost: float
+    depth: int
+    state: int
+
+
 class CheapestPath(NamedTuple):
+    """The indexes of a plan's operators, or the status that says why there is none."""
+
     path: list[int] | Status
     edges: float
     """The effort that was used."""
@@ -32,11 +42,10 @@ def cheapest(
     effects = [(~op.deletes, op.adds, cost) for op, cost in zip(task.operators, costs, strict=True)]
     derivations = sum(map(len, task.strata))
     edge_cost = 1 + len(effects) / _OPERATORS_PER_EDGE_COST + derivations / _DERIVATIONS_PER_EDGE_COST
-    goal, used, expanded = task.goal[0], 0.0, 0
+    goal, used, expanded = task.goal.needs, 0.0, 0
     # For each state: the least known cost, and the state and operator before it.
     best: dict[int, tuple[float, int, int]] = {space.start: (0, space.start, 0)}
-    # Among equal costs, fewer steps go first, so that free steps are not taken for nothing.
-    queue: list[tuple[float, int, int]] = [(0, 0, space.start)]
+    queue = [_OpenEntry(0, 0, space.start)]
     while queue:
         spent, depth, state = heappop(queue)
         if spent > best[state][0]:
@@ -58,7 +67,7 @@ def cheapest(
             total, known = spent + cost, best.get(child)
             if total < below and (known is None or total < known[0]):
                 best[child] = total, state, index
-                heappush(queue, (total, depth + 1, child))
+                heappush(queue, _OpenEntry(total, depth + 1, child))
     return CheapestPath(Status.UNSOLVABLE, used)
 
 

@@ -34,7 +34,16 @@ class GroundEffect(NamedTuple):
     deletes: int = 0
 
 
+class GroundGoal(NamedTuple):
+    """The bits that must be set in a goal state, and those that must be clear."""
+
+    needs: int
+    forbids: int
+
+
 class GroundOperator(NamedTuple):
+    """A step, with its conditions and effects as sets of bits."""
+
     step: Step
     needs: int
     forbids: int
@@ -48,7 +57,7 @@ class GroundTask:
     """`strata` derive bits in order: the domain's derived predicates, then one bit for each disjunction."""
 
     init: int
-    goal: Condition
+    goal: GroundGoal
     operators: list[GroundOperator]
     strata: list[list[GroundEffect]]
     width: int
@@ -79,7 +88,7 @@ def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
     init = sum(
         grounder.bits[predicate][args] for predicate, args in problem.init if predicate in grounder.bits
     )
-    return GroundTask(init, goal, _relevant(steps, goal, strata), strata, grounder.width)
+    return GroundTask(init, GroundGoal(*goal), _relevant(steps, goal, strata), strata, grounder.width)
 
 
 def _require_facts_only(problem: Problem) -> None:
