@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from string import Template
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from nsplan.budget import Budget
 from nsplan.errors import ModelTimeoutError
@@ -17,6 +18,7 @@ from nsplan.models.protocol import complete_all
 
 T = TypeVar("T")
 
+_PROMPTS = Path(__file__).parent / "prompts"
 _MAX_COMPLAINT_LINES = 20
 
 
@@ -26,12 +28,23 @@ class Rejected(Exception):
 
 @cache
 def _template(name: str) -> Template:
-    return Template((Path(__file__).parent / "prompts" / f"{name}.txt").read_text(encoding="utf-8"))
+    return Template((_PROMPTS / f"{name}.txt").read_text(encoding="utf-8"))
+
+
+@cache
+def prompt_table(name: str) -> dict[str, Any]:
+    """A TOML file of prompts."""
+    return tomllib.loads((_PROMPTS / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def prompt(name: str, /, **values: object) -> str:
     """A prompt file, filled in; a missing value is an error."""
     return _template(name).substitute(values).strip()
+
+
+def fragment(name: str, /, **values: object) -> str:
+    """An entry of `fragments.toml`, filled in."""
+    return Template(prompt_table("fragments")[name]).substitute(values)
 
 
 def dialogue(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from nsplan.budget import Budget
 from nsplan.errors import PromptTooLongError
-from nsplan.language.asking import Rejected, ask, prompt
+from nsplan.language.asking import Rejected, ask, fragment, prompt
 from nsplan.language.grammars import one_of
 from nsplan.language.guided.interview import Interview, can_be_option
 from nsplan.models import Message, Model, Request
@@ -17,6 +17,7 @@ DONE = "done"
 REACHED = "the goal is reached"
 
 _REPAIRS = 2
+_QUESTION = r"ask: [A-Za-z][A-Za-z0-9 ,'-]{3,80}\?"
 _FEEDBACK = ("goal", "scene", "progress")
 _OPENING = ("human", "goal")
 
@@ -47,7 +48,9 @@ class Chooser:
                     return f"ask: {question[1].strip()}"
             raise Rejected(f"'{reply.strip()[:100]}' is not one of the skills that can run now")
 
-        grammar = one_of([*options, DONE]) + r"|ask: [A-Za-z][A-Za-z0-9 ,'-]{3,80}\?" * may_ask
+        grammar = one_of([*options, DONE])
+        if may_ask:
+            grammar += f"|{_QUESTION}"
         while True:
             request = Request(self._messages(options, may_ask), temperature=0, grammar=grammar)
             try:
@@ -77,7 +80,7 @@ class Chooser:
             fresh.append(DONE)
         lines = [f"{name.capitalize()}: {latest[name]}" for name in _FEEDBACK if name in latest]
         if taken:
-            lines.append(f"Done so far: {'; '.join(skill for _, skill in taken)}")
+            lines.append(fragment("done_so_far", skills="; ".join(skill for _, skill in taken)))
         answer = Interview(self.model, self.budget).choose(
             "skill", fresh, request=latest["human"], latest="\n".join(lines), options="; ".join(fresh)
         )
@@ -94,18 +97,22 @@ class Chooser:
         turns = [
             (name.lower(), text) for name, text in (line.split(": ", 1) for line in example.splitlines())
         ]
-        messages = [Message("system", system + (" " + prompt("may_ask")) * may_ask)]
+        messages = [Message("system", f"{system} {prompt('may_ask')}" if may_ask else system)]
         heard: list[str] = []
         for speaker, text in (*turns, *self._opening, *self._turns):
             if speaker == "robot":
-                messages += [Message("user", "\n".join(heard) or "Next?"), Message("assistant", text)]
+                messages += [_user_turn(heard), Message("assistant", text)]
                 heard = []
             else:
                 heard.append(f"{speaker.capitalize()}: {text}")
         # A grammar holds a local model to the skills; any other has to read them.
         if not abilities_of(self.model).grammars:
-            heard.append(f"Skills: {'; '.join([*options, DONE])}")
-        return *messages, Message("user", "\n".join(heard) or "Next?")
+            heard.append(fragment("skills", skills="; ".join([*options, DONE])))
+        return *messages, _user_turn(heard)
+
+
+def _user_turn(heard: list[str]) -> Message:
+    return Message("user", "\n".join(heard) or fragment("next_skill"))
 
 
 def _plain(text: str) -> str:

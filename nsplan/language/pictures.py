@@ -9,7 +9,7 @@ from typing import Any
 from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.files import PathLike, read_bytes
-from nsplan.language.asking import prompt, reply_to
+from nsplan.language.asking import fragment, prompt, reply_to
 from nsplan.language.task import TaskText
 from nsplan.models import Message, Model, Request
 from nsplan.models.abilities import abilities_of
@@ -45,7 +45,8 @@ def described(task: TaskText, image: bytes, model: Model, budget: Budget) -> Tas
         for name in vocabulary.phrases
         if name not in task.folder.domain.derived
     ]
-    text = prompt("describe", request=task.request.strip() or "move these objects", forms="; ".join(forms))
+    purpose = task.request.strip() or fragment("any_request")
+    text = prompt("describe", request=purpose, forms="; ".join(forms))
     small = abilities_of(model).is_small
     request = Request(
         (Message("user", text, (image,)),),

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from nsplan.budget import Budget
 from nsplan.domains import Example, folder_of
-from nsplan.language.asking import Rejected, ask, call_all, dialogue, prompt
+from nsplan.language.asking import Rejected, ask, call_all, dialogue, fragment, prompt
 from nsplan.language.grammars import calls
 from nsplan.models import ModelLike, Request, Sample, resolve
 from nsplan.pddl import Plan, Problem, Step, validate
@@ -75,7 +75,7 @@ class PlanWriter:
 
 
 def _worked(example: Example) -> str:
-    reasoning = [f"Next, reach {subgoal}." for subgoal in example.subgoals]
+    reasoning = [fragment("next_subgoal", subgoal=subgoal) for subgoal in example.subgoals]
     return "\n".join([*reasoning, "```", str(example.plan), "```"])
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from nsplan.analysis.completion import Occupancy
 from nsplan.errors import PDDLError
-from nsplan.language.asking import Rejected, dialogue, prompt
+from nsplan.language.asking import Rejected, dialogue, fragment, prompt
 from nsplan.language.compact import expand, expand_facts
 from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, said_in
 from nsplan.language.entries import Account, read_account, schema
@@ -62,13 +62,13 @@ def read_reply(task: TaskText, reply: str) -> Draft:
 
 
 def _numbered(task: TaskText) -> str:
-    headings = {"image": "Seen in the picture:", "scene": "Scene:", "request": "Request:", "text": "Task:"}
-    lines = []
+    lines, headed = [], set()
     for number, sentence in enumerate(task.sentences, 1):
-        if heading := headings.pop(sentence.source, ""):
-            lines.append(heading)
+        if sentence.source not in headed:
+            lines.append(fragment(f"heading_{sentence.source}"))
+            headed.add(sentence.source)
         lines.append(f"[{number}] " + "\n".join(sentence.lines))
-    return "\n".join(lines if task.request else [*lines, "There is no request, and so no goal."])
+    return "\n".join(lines if task.request else [*lines, fragment("no_request")])
 
 
 def _declared(objects: Mapping[str, str]) -> str:

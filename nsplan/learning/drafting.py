@@ -14,7 +14,7 @@ from nsplan.domains import DomainFolder, Example, with_phrases
 from nsplan.errors import Finding, InputError, ModelError, ModelTimeoutError
 from nsplan.execution import World, run
 from nsplan.execution.world import as_observation
-from nsplan.language.asking import Rejected, ask, dialogue, prompt
+from nsplan.language.asking import Rejected, ask, dialogue, fragment, prompt
 from nsplan.language.replies import last_definition
 from nsplan.language.task import MAX_CHARACTERS
 from nsplan.learning.commands import Command, commands_of, mismatches
@@ -24,7 +24,6 @@ from nsplan.pddl import Domain, Problem, parse, parse_domain
 from nsplan.pipeline import plan
 from nsplan.solving import solve
 
-_NONE = "(none given)"
 _PLAN_SECONDS = 10
 
 
@@ -52,13 +51,14 @@ def draft_domain(
     tasks = [tasks] if isinstance(tasks, str) else list(tasks)
     budget, kept = Budget(timeout), parse_domain(header) if header else None
     judge = _Judge(resolve(model), commands_of(actions), kept, tasks, make_world, budget)
+    missing = fragment("none_given")
     question = prompt(
         "domain_request",
         description=description.strip(),
-        commands="\n".join(map(str, judge.commands)) or _NONE,
-        header=prompt("kept_header", header=header) if header else _NONE,
-        observation=_observed(make_world() if make_world else actions) or _NONE,
-        example=next((task for task in tasks if not _is_pddl(task) and not make_world), _NONE),
+        commands="\n".join(map(str, judge.commands)) or missing,
+        header=prompt("kept_header", header=header) if header else missing,
+        observation=_observed(make_world() if make_world else actions) or missing,
+        example=next((task for task in tasks if not _is_pddl(task) and not make_world), missing),
     )
     request = Request(dialogue(prompt("draft_domain"), (), question), temperature=0)
     try:

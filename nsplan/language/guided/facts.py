@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, product
 
+from nsplan.language.asking import fragment
 from nsplan.language.drafts import Refusal, blank_draft
 from nsplan.language.guided.interview import Blank, Filled, Interview
 from nsplan.language.guided.wording import spoken
@@ -69,7 +70,7 @@ class Transcript:
             return {}
         by_text = {written(fact): fact for fact in options}
         if self._example and not self._turns:
-            text = f"New task.\n{text}"
+            text = fragment("new_task", text=text)
         form = {label: Blank(list(by_text), _MOST_FACTS, may_be_empty)}
         answers = self.interview.fill(
             "facts", form, [*self._example, *self._turns], forms=self._forms, text=text

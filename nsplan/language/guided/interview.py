@@ -5,16 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
 from nsplan.budget import Budget
-from nsplan.files import read_text
-from nsplan.language.asking import call_all, dialogue
+from nsplan.language.asking import call_all, dialogue, prompt_table
 from nsplan.language.grammars import one_of
 from nsplan.models import Model, Request, Sample
 from nsplan.models.abilities import abilities_of
@@ -41,11 +37,6 @@ class Answer(NamedTuple):
     probability: float
 
 
-@cache
-def _questions() -> dict[str, Any]:
-    return tomllib.loads(read_text(Path(__file__).parents[1] / "prompts" / "guided.toml"))
-
-
 class Interview:
     """Options are enforced by a grammar where the back end has them, and otherwise by a schema."""
 
@@ -65,10 +56,9 @@ class Interview:
         self, name: str, form: Mapping[str, Blank], shots: Sequence[tuple[str, Filled]] = (), /, **values: str
     ) -> dict[str, list[Answer]]:
         """For each label of the form, the options that the model chooses."""
-        system, text = (
-            Template(_questions()[name][part]).substitute(values) for part in ("system", "question")
-        )
-        shots = [*((asked, {"": [answer]}) for asked, answer in _questions()[name]["cases"]), *shots]
+        entry = prompt_table("guided")[name]
+        system, text = (Template(entry[part]).substitute(values) for part in ("system", "question"))
+        shots = [*((asked, {"": [answer]}) for asked, answer in entry["cases"]), *shots]
         by_grammar = abilities_of(self.model).grammars
         write = _as_lines if by_grammar else _as_json
         request = Request(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from nsplan.language.asking import fragment
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.interview import Blank, Interview
 from nsplan.language.guided.wording import spoken
@@ -28,12 +29,13 @@ def find_objects(
         dict.fromkeys([*(kind for kind in domain.types if kind not in parents), *usual.values()])
     ) or [OBJECT]
     spans = list(dict.fromkeys(" ".join(span) for s in sentences for span in _spans(s.words, cues)))
-    request = f"\n\nList every {', '.join(kinds)} that this text names."
-    shots = [
-        (" ".join(e.text.split()) + request, {k: [spoken(n) for n in usual if usual[n] == k] for k in kinds})
-        for e in examples
-    ]
-    text = " ".join(sentence.text for sentence in sentences) + request
+
+    def question(text: str) -> str:
+        return fragment("list_objects", text=text, kinds=", ".join(kinds))
+
+    names = {kind: [spoken(name) for name in usual if usual[name] == kind] for kind in kinds}
+    shots = [(question(" ".join(example.text.split())), names) for example in examples]
+    text = question(" ".join(sentence.text for sentence in sentences))
     listed = interview.fill("objects", dict.fromkeys(kinds, Blank(spans, _MOST_OF_A_KIND)), shots, text=text)
     claims: dict[str, list[str]] = {}
     for kind, answers in listed.items():

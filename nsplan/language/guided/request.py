@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from operator import mul
 
 from nsplan.analysis.completion import Occupancy
+from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.guided.cues import Cues, alike
@@ -64,10 +65,8 @@ class RequestReader:
         if idle := self._idle(outline, facts):
             rest = [a for a in options if set(idle) & set(a.args) and a not in self.draft.init]
             rest = [a for a in rest if self._consistent([*facts, a], False) != facts]
-            topics = ", ".join(map(spoken, idle))
-            facts += self._consistent(
-                list(self.transcript.ask(f"What does that ask of: {topics}?", "Goal", rest)), False
-            )
+            question = fragment("asks_more", topics=", ".join(map(spoken, idle)))
+            facts += self._consistent(list(self.transcript.ask(question, "Goal", rest)), False)
         facts = for_whole_groups(facts, outline)
         self.draft.goal |= dict.fromkeys(facts, said_in(outline.sentence, "model"))
         if not facts:
@@ -182,9 +181,9 @@ class RequestReader:
             if origin.reader != "model" and origin.source != "inference"
         ]
         if outline.is_about_all and 0 < len(unheard) <= _MAX_FACTS_SHOWN:
-            return f"Now: {'; '.join(map(written, unheard))}\n{outline.sentence.text}"
+            return fragment("with_state", facts="; ".join(map(written, unheard)), text=outline.sentence.text)
         if is_open and unheard:
-            return f"Things: {', '.join(map(spoken, pool))}\n{outline.sentence.text}"
+            return fragment("with_objects", objects=", ".join(map(spoken, pool)), text=outline.sentence.text)
         return outline.sentence.text
 
     def _consistent(self, facts: list[Formula], is_sequence: bool) -> list[Formula]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 from nsplan.analysis.completion import Occupancy
+from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
 from nsplan.language.guided.clauses import Outline
@@ -39,10 +40,8 @@ class SceneReader:
         if not found and idle:
             self.draft.warn("unused-words", f'"{text}" gave no fact about {", ".join(idle)}')
         if found and rest:
-            topics = ", ".join([*map(spoken, idle), *sorted(unsaid)])
-            self._keep(
-                outline, self.transcript.ask(f"What more does that say of: {topics}?", "Now", rest), set()
-            )
+            question = fragment("says_more", topics=", ".join([*map(spoken, idle), *sorted(unsaid)]))
+            self._keep(outline, self.transcript.ask(question, "Now", rest), set())
 
     def _is_free(self, atom: Atom) -> bool:
         return atom not in self.draft.init and atom not in self.draft.denied and self._occupancy.admits(atom)
