@@ -128,3 +128,9 @@ class ModelTimeoutError(ModelError):
 
 class ReplyCutOffError(ModelError):
     """The reply reached the token limit before it was complete."""
+
+
+def require_text(words: object, name: str) -> None:
+    """Refuse a request or a task that is no text, or is blank."""
+    if not isinstance(words, str) or not words.strip():
+        raise InputError(f"the {name} is a text that says what should be done")

@@ -3,7 +3,8 @@
 from nsplan.analysis.scheduling import Schedule, schedule
 from nsplan.execution.coded_skills import CodedSkills
 from nsplan.execution.conversation import Conversation
-from nsplan.execution.episode import Ending, Episode
+from nsplan.execution.ending import Ending
+from nsplan.execution.episode import Episode
 from nsplan.execution.inner_monologue import monologue
 from nsplan.execution.running import execute, run
 from nsplan.execution.skills import Skills

@@ -11,7 +11,8 @@ from typing import Unpack
 from nsplan.domains import DomainLike
 from nsplan.errors import InputError
 from nsplan.execution.episode import Episode
-from nsplan.execution.running import Controls, RunOptions, execute, run
+from nsplan.execution.running import RunOptions, execute, run
+from nsplan.execution.settings import Controls
 from nsplan.execution.waiting import callers_loop, in_thread
 from nsplan.execution.world import World
 from nsplan.language.scenes import SceneLike

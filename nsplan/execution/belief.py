@@ -10,14 +10,14 @@ from typing import Any
 
 from nsplan.analysis.completion import Occupancy, complete
 from nsplan.analysis.regularities import Regularities
+from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.execution.drift import Drift
 from nsplan.execution.numeric_state import NumericState, is_reading
-from nsplan.execution.prediction import Changes as Changes
-from nsplan.execution.prediction import Prediction, changes_since
+from nsplan.execution.prediction import Changes, Prediction, changes_since
 from nsplan.execution.trajectory import Pending, Trajectory
 from nsplan.execution.world import Observation
-from nsplan.pddl import Atom, Formula, Problem
+from nsplan.pddl import And, Atom, Formula, Problem
 from nsplan.pddl.names import Names
 from nsplan.pddl.simulator import Simulator
 
@@ -25,7 +25,15 @@ _OWED_AT_THE_END = ("sometime", "sometime-after", "at end")
 _FACT = re.compile(r"\s*+\(?([^()]++)\)?\s*+")
 
 
+def blank_problem(folder: DomainFolder) -> Problem:
+    """What is known before the first observation: the domain's constants and constraints, and no more."""
+    domain = folder.domain
+    return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
+
+
 class Belief:
+    """The believed state, which `simulator` holds. `hidden` names the objects that are out of sight."""
+
     def __init__(self, problem: Problem) -> None:
         self.simulator, self.domain = Simulator(problem), problem.domain
         self.hidden: set[str] = set()

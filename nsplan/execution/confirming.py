@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from nsplan.domains import DomainFolder
-from nsplan.execution.episode import Ending, Episode, EpisodeEnded
+from nsplan.execution.ending import Ending, EpisodeEnded
+from nsplan.execution.episode import Episode
 from nsplan.execution.outcomes import settled
 from nsplan.explaining.wording import Wording
 from nsplan.language.formulation import Formulation

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from nsplan.execution.episode import Ending, Episode
+from nsplan.execution.ending import Ending
+from nsplan.execution.episode import Episode
 from nsplan.execution.running import run
 from nsplan.execution.world import World
 from nsplan.pddl.constraints import Constraint

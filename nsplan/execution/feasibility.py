@@ -1,9 +1,9 @@
-"""Puts a course to the feasibility check before anything moves."""
+"""Puts a plan to the feasibility check before anything moves."""
 
 from __future__ import annotations
 
 from nsplan.budget import Budget
-from nsplan.execution.episode import Ending, EpisodeEnded
+from nsplan.execution.ending import Ending, EpisodeEnded
 from nsplan.execution.monitor import PlanMonitor
 from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import settled
@@ -21,31 +21,33 @@ _MAX_REFUSALS_IN_A_ROW = 10
 
 
 class FeasibilityGuard:
+    """Asks the user's check about each plan and each step, and has the planner avoid what it refuses."""
+
     def __init__(self, check: Check, observer: Observer) -> None:
         require_check(check)
         self._belief, self._budget = observer.belief, observer.budget
         self.feasibility = Feasibility(
             lambda step, state: settled(check(step, state)), observer.recorder.note
         )
-        self._vetted: PlanMonitor | None = None
+        self._checked: PlanMonitor | None = None
         self._refusals_in_a_row = 0
 
     def forget(self) -> None:
         """The world has changed unexpectedly, so any answer may have too."""
         self.feasibility.forget()
-        self._vetted = None
+        self._checked = None
 
     def solve(self, problem: Problem, planner: Planner, budget: Budget) -> Result:
         return solve_feasibly(
             problem, lambda task, part: solve_within(task, planner, part), budget, self.feasibility
         )
 
-    def accepts(self, course: PlanMonitor, step: Step) -> bool:
-        """Whether its next step may run. A course that is new or disturbed is asked about to its end."""
+    def accepts(self, monitor: PlanMonitor, step: Step) -> bool:
+        """Whether its next step may run. A plan that is new or disturbed is asked about to its end."""
         simulator = self._belief.simulator
         refusal = self.feasibility.ask(simulator.problem, step, simulator.state(), self._budget)
-        if refusal is None and course is not self._vetted:
-            refusal, self._vetted = self._first_refusal(course), course
+        if refusal is None and monitor is not self._checked:
+            refusal, self._checked = self._first_refusal(monitor), monitor
         self._budget.check()  # The check may have been slow.
         self._refusals_in_a_row = self._refusals_in_a_row + 1 if refusal else 0
         if self._refusals_in_a_row > _MAX_REFUSALS_IN_A_ROW:
@@ -54,11 +56,11 @@ class FeasibilityGuard:
             )
         return refusal is None
 
-    def _first_refusal(self, course: PlanMonitor) -> RefusedStep | None:
-        problem = self._belief.problem(course.goal)
+    def _first_refusal(self, monitor: PlanMonitor) -> RefusedStep | None:
+        problem = self._belief.problem(monitor.goal)
         projection = Projection(problem)
         trajectory = projection.trajectory
-        for step, not_before in course.ahead():
+        for step, not_before in monitor.ahead():
             if trajectory.must_wait_for(not_before):
                 trajectory.wait_until(not_before)
                 trajectory.observe()

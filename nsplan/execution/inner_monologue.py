@@ -10,15 +10,17 @@ from typing import Literal, NoReturn, get_args
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, open_domain
-from nsplan.errors import InputError
+from nsplan.errors import InputError, require_text
 from nsplan.events import Event
-from nsplan.execution.belief import Belief
-from nsplan.execution.episode import Ending, Episode, EpisodeEnded, Recorder, recording
+from nsplan.execution.actor import Actor
+from nsplan.execution.belief import Belief, blank_problem
+from nsplan.execution.ending import Ending, EpisodeEnded
+from nsplan.execution.episode import Episode
 from nsplan.execution.observer import Observer
-from nsplan.execution.outcomes import Outcome, Unconfirmed, acting_within, settled, stoppable
+from nsplan.execution.outcomes import Outcome, Unconfirmed, settled, stoppable
 from nsplan.execution.prediction import Prediction, predict
-from nsplan.execution.running import blank_problem
-from nsplan.execution.world import Observation, World, as_observation, prepare, take
+from nsplan.execution.recorder import recording
+from nsplan.execution.world import Observation, World, as_observation, prepare
 from nsplan.files import PathLike
 from nsplan.language.asking import Rejected, reply_to
 from nsplan.language.choosing import DONE, REACHED, Chooser
@@ -32,6 +34,7 @@ Feedback = Literal["success", "objects", "progress"]
 
 _MAX_OPTIONS = 500
 _MAX_REPEATS = 6
+_MAX_ANSWER_TOKENS = 60
 
 
 def monologue(
@@ -52,43 +55,63 @@ def monologue(
     stop: threading.Event | None = None,
     on_event: Callable[[Event], object] | None = None,
 ) -> Episode:
-    """Let the model act on a request, among a domain's actions or a list of them; by default the world's.
+    """Let a model carry out a request by choosing one skill at a time, as in Inner Monologue.
 
-    `feedback` says what it is told after each step. It may put questions to `ask`, a person, or to `vision`,
-    a model that sees the world's picture. The oldest turns are left out beyond `context` characters.
-    Success is judged by `goal`, or else by the goal that the request is understood to ask for.
+    Args:
+        request: What should be done.
+        world: What to act in.
+        model: Chooses the skills.
+        domain: Its applicable actions are the skills. By default, the world's own.
+        actions: The skills' names, where there is no domain. By default, the world's own.
+        goal: What success is judged by. By default, the goal that the request is understood to ask for.
+        feedback: What the model is told after each step.
+        ask: Answers the model's questions; `input` will do.
+        vision: A model that answers questions from the world's picture.
+        max_steps: The most turns that the model gets.
+        context: Beyond this many characters, the oldest turns are left out.
+        timeout: Seconds for the whole episode.
+        log: A JSON Lines file, to which the episode is appended as it happens.
+        stop: Once it is set, no further step starts.
+        on_event: Gets each event as it happens.
+
+    Returns:
+        What happened. Its `transcript` is the dialogue.
     """
-    if not isinstance(request, str) or not request.strip():
-        raise InputError("the request is a text that says what should be done")
-    for name in set(feedback) - set(get_args(Feedback)):
-        raise InputError(f"feedback is a list from {', '.join(get_args(Feedback))}; found {name!r}")
-    domain = domain or (None if actions else getattr(world, "domain", None))
+    require_text(request, "request")
+    if unknown := sorted(map(repr, set(feedback) - set(get_args(Feedback)))):
+        raise InputError(
+            f"feedback is a list from {', '.join(get_args(Feedback))}; found {', '.join(unknown)}"
+        )
+    if not domain and not actions:
+        domain = getattr(world, "domain", None)
     folder = open_domain(domain) if domain else None
     listed = [] if folder else list(actions or getattr(world, "actions", ()))
     if not folder and (not listed or isinstance(actions, str)):
         raise InputError("give the skills to choose from: a domain, or a list of actions")
     prepare(world, folder.domain if folder else None)
     budget = Budget(timeout, stop)
-    with recording(log, budget, on_event) as recorder, acting_within(budget):
+    with recording(log, budget, on_event) as recorder:
         chooser = Chooser(resolve(model), budget, context)
-        dialogue = _Dialogue(world, chooser, recorder, feedback, listed, ask, vision)
+        dialogue = _Dialogue(Actor(world, recorder, budget), chooser, feedback, listed, ask, vision)
         dialogue.open(request, folder, goal)
         dialogue.run(max_steps)
     return recorder.episode()
 
 
 class _Dialogue:
+    """Without a domain there is no observer, and so no belief, prediction or goal."""
+
     def __init__(
         self,
-        world: World,
+        actor: Actor,
         chooser: Chooser,
-        recorder: Recorder,
         feedback: Collection[Feedback],
         listed: list[str],
         ask: Callable[[str], str] | None,
         vision: ModelLike | None,
     ) -> None:
-        self.world, self.chooser, self.recorder, self.feedback = world, chooser, recorder, feedback
+        self.actor, self.chooser, self.feedback = actor, chooser, feedback
+        self.world, self.recorder, self.budget = actor.world, actor.recorder, actor.budget
         self.listed, self.ask, self.vision = listed, ask, resolve(vision) if vision else None
         self.observer: Observer | None = None
         self.goal: Formula | None = None
@@ -99,13 +122,15 @@ class _Dialogue:
         if folder:
             own = getattr(self.world, "problem", None)
             belief = Belief(own if isinstance(own, Problem) else blank_problem(folder))
-            model, budget = self.chooser.model, self.chooser.budget
-            self.observer = Observer(self.world, belief, folder, model, budget, self.recorder, {})
-        self._look()
+            self.observer = Observer(
+                self.world, belief, folder, self.chooser.model, self.budget, self.recorder, {}
+            )
+        self._observe()
         if self.observer:
             try:
                 self.goal = self.observer.goal(goal or request)
             except EpisodeEnded:
+                # The model can still act on a request that gives no goal.
                 if goal:
                     raise
         if self.goal is not None and "progress" in self.feedback:
@@ -115,11 +140,11 @@ class _Dialogue:
     def run(self, max_steps: int) -> NoReturn:
         choices: list[str] = []
         for _ in range(max_steps):
-            self.chooser.budget.check()
+            self.budget.check()
             options = self._options()
             try:
                 choose = partial(self.chooser.choose, list(options), may_ask=bool(self.ask or self.vision))
-                choice = stoppable(choose, self.chooser.budget)
+                choice = stoppable(choose, self.budget)
             except Rejected as error:
                 self._end(Ending.GAVE_UP, f"the model named no skill: {error}")
             self._say("robot", choice)
@@ -139,7 +164,9 @@ class _Dialogue:
     def _end(self, status: Ending, reason: str) -> NoReturn:
         if self._is_reached():
             raise EpisodeEnded(Ending.SUCCESS, "the goal is observed to hold")
-        raise EpisodeEnded(status, reason + ", but the goal does not hold" * (self.goal is not None))
+        if self.goal is not None:
+            reason += ", but the goal does not hold"
+        raise EpisodeEnded(status, reason)
 
     def _is_reached(self) -> bool:
         return bool(
@@ -155,12 +182,9 @@ class _Dialogue:
 
     def _act(self, step: Step) -> None:
         expected = predict(self.observer.belief.trajectory, step) if self.observer else Prediction({})
-        self.recorder.announce(step)
-        self.chooser.budget.check()
-        self.recorder.begin(step)
-        is_observed = self.observer is not None and self.observer.can_see(expected.facts)
-        self.recorder.finish(outcome := take(self.world, step, self.chooser.budget, is_observed))
-        changes = self._look(expected if outcome.ok else expected.failed())
+        self.actor.announce(step)
+        outcome = self.actor.take(step, self.observer is not None and self.observer.can_see(expected.facts))
+        changes = self._observe(expected if outcome.ok else expected.failed())
         if isinstance(outcome, Unconfirmed) and not expected.facts.items() <= changes.items():
             outcome = Outcome(False, f"{outcome.message}, and its effects were not observed")
             self.recorder.finish(outcome)
@@ -171,9 +195,12 @@ class _Dialogue:
             unmet = self.observer.belief.simulator.unmet(self.goal)
             self._say("progress", f"still to do: {self._worded(unmet)}" if unmet else REACHED)
 
-    def _look(self, expected: Prediction | None = None) -> dict[Atom, bool]:
-        changes = self.observer.observe(expected) if self.observer else {}
-        self._seen = self.observer.latest if self.observer else as_observation(self.world.observe())
+    def _observe(self, expected: Prediction | None = None) -> dict[Atom, bool]:
+        if not self.observer:
+            self._seen = as_observation(self.world.observe())
+            return {}
+        changes = self.observer.observe(expected)
+        self._seen = self.observer.latest
         return changes
 
     def _describe(self) -> None:
@@ -182,7 +209,8 @@ class _Dialogue:
         if not scene and self.observer:
             belief = self.observer.belief
             scene = f"I see {', '.join(name for name in belief.objects if name not in belief.hidden)}."
-            scene += f" Hidden: {', '.join(sorted(belief.hidden))}." * bool(belief.hidden)
+            if belief.hidden:
+                scene += f" Hidden: {', '.join(sorted(belief.hidden))}."
         scene = scene or " ".join(map(str, self._seen.facts or ()))
         if "objects" in self.feedback and scene and scene != self._scene:
             self._say("scene", scene)
@@ -191,10 +219,8 @@ class _Dialogue:
     def _answer(self, question: str) -> str:
         if self.vision and self._seen.image is not None:
             message = Message("user", question, (image_bytes(self._seen.image),))
-            request = Request((message,), temperature=0, max_tokens=60, allow_cut_off=True)
-            return stoppable(
-                partial(reply_to, self.vision, request, self.chooser.budget), self.chooser.budget
-            )
+            request = Request((message,), temperature=0, max_tokens=_MAX_ANSWER_TOKENS, allow_cut_off=True)
+            return stoppable(partial(reply_to, self.vision, request, self.budget), self.budget)
         return str(settled(self.ask(question))) if self.ask else "There is no picture to look at."
 
     def _worded(self, parts: Iterable[Formula]) -> str:

@@ -1,4 +1,4 @@
-"""A plan under way, indexed by fact, so that a surprise costs only what it touches."""
+"""Execution monitoring: a plan under way, indexed by fact, so that a surprise costs only what it touches."""
 
 from __future__ import annotations
 
@@ -15,12 +15,14 @@ from nsplan.pddl.simulator import Simulator
 
 Fact = tuple[str, tuple[str, ...]]
 
+# A surprise that voids more steps than this calls for a new plan.
 _MAX_SKIPPED = 60
 
 
 class PlanMonitor:
-    """The plan is valid from the simulator's state, but for the facts that were `disturbed` since.
+    """Follows a plan, and says whether the rest of it still reaches the goal.
 
+    The plan is valid from the simulator's state, but for the facts that were `disturbed` since.
     The goal counts as one more step. A `detour` comes first, and leads back to what the plan needs.
     """
 
@@ -81,6 +83,14 @@ class PlanMonitor:
     def idle_until(self) -> float | None:
         """When the next step may start, if that is not yet."""
         return None
+
+    def is_risky(self, step: Step) -> bool:
+        """Whether the step would break a rule at the worst drift seen, though not as the domain has it."""
+        return False
+
+    def survives_delay(self) -> bool:
+        """Whether the plan still works now that a failed step has cost time."""
+        return True
 
     def ahead(self) -> list[tuple[Step, float]]:
         """The steps still to be taken, each with the time from now before which it may not start."""

@@ -7,10 +7,11 @@ from dataclasses import replace
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
-from nsplan.execution.belief import Belief, Changes
-from nsplan.execution.episode import Ending, EpisodeEnded, Recorder
+from nsplan.execution.belief import Belief
+from nsplan.execution.ending import Ending, EpisodeEnded
 from nsplan.execution.outcomes import acting_within, stoppable
-from nsplan.execution.prediction import Prediction
+from nsplan.execution.prediction import Changes, Prediction
+from nsplan.execution.recorder import Recorder
 from nsplan.execution.world import Observation, World, as_observation
 from nsplan.language.formulation import Formulation
 from nsplan.language.scenes import SceneLike

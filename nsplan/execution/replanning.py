@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from nsplan.budget import Budget
 from nsplan.execution.belief import Belief
-from nsplan.execution.episode import Recorder
-from nsplan.execution.projection import serialized, without_overlap
+from nsplan.execution.recorder import Recorder
+from nsplan.execution.serializing import serialized, without_overlap
+from nsplan.execution.settings import ExecutiveSettings
 from nsplan.execution.tabu import TabuList
 from nsplan.pddl import Formula, Problem
-from nsplan.planners import Planner
 from nsplan.result import Result, Status
 from nsplan.solving import solve_within
 
@@ -36,13 +36,12 @@ class Replanner:
         tabu: TabuList,
         recorder: Recorder,
         budget: Budget,
-        planner: Planner,
-        limit: float | None,
-        guard: FeasibilityGuard | None = None,
+        settings: ExecutiveSettings,
+        guard: FeasibilityGuard | None,
     ) -> None:
         self._solve = guard.solve if guard else solve_within
         self._belief, self._tabu, self._recorder = belief, tabu, recorder
-        self._budget, self._planner, self._limit = budget, planner, limit
+        self._budget, self._planner, self._limit = budget, settings.planner, settings.plan_timeout
         self._slowest_plan = 0.0
         self.needs_overlap = False
 
@@ -90,7 +89,7 @@ class Replanner:
             brief = max(brief, _BRIEF_FACTOR * self._slowest_plan)
             seconds = brief if seconds is None else min(seconds, brief)
         with self._budget.enforced():
-            result = self._solve(problem, self._planner, self._budget.share(seconds, False))
+            result = self._solve(problem, self._planner, self._budget.share(seconds, record=False))
         self._budget.check()
         if result.plan is not None:
             self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from types import NoneType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan.errors import InputError
 
@@ -13,26 +13,40 @@ if TYPE_CHECKING:
     from nsplan.execution.belief import Belief
     from nsplan.execution.prediction import Prediction
     from nsplan.execution.tabu import TabuList
-    from nsplan.pddl import Formula
+    from nsplan.pddl import Constraint, Formula, Problem
+
+
+class TaskKey(NamedTuple):
+    """What the caller asked for. An episode can only be resumed with the same."""
+
+    problem: Problem
+    request: str | None
+    rules: tuple[str | Constraint, ...]
+
+
+class UnobservedMove(NamedTuple):
+    """A move that was started and not yet observed. `is_ok` says whether it was reported to work."""
+
+    expected: Prediction
+    is_ok: bool
 
 
 @dataclass
 class ResumeState:
     """The loop keeps this up as it goes. The belief holds the clock, and what the constraints still ask."""
 
-    task: object
+    task: TaskKey
     belief: Belief
-    bans: TabuList
+    tabu: TabuList
     goal: Formula | None = None
     request: object = None
     """The last goal that the world passed on from the user."""
     has_seen: bool = False
-    unobserved: tuple[Prediction, bool] | None = None
-    """A move that was started and not yet looked at, and whether it was reported to work."""
+    unobserved: UnobservedMove | None = None
     left_running: list[Callable[[], bool]] = field(default_factory=list)
     is_spent: bool = False
 
-    def check_resumable(self, task: object) -> None:
+    def check_resumable(self, task: TaskKey) -> None:
         if self.is_spent:
             raise InputError("this episode was already resumed; resume the episode which that call gave")
         if task != self.task:
@@ -41,7 +55,7 @@ class ResumeState:
             raise InputError("a step of this episode may still be running; resume it once that has ended")
 
     def handed_on(self, left_running: list[Callable[[], bool]]) -> ResumeState:
-        """The next episode's memory. It changes the same belief, so this one cannot be used again."""
+        """The next episode's state. It changes the same belief, so this one cannot be used again."""
         successor, self.is_spent = replace(self, left_running=left_running), True
         return successor
 

@@ -2,74 +2,42 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterable
-from typing import TypedDict, Unpack
+from collections.abc import Iterable
+from typing import NamedTuple, Unpack
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
-from nsplan.errors import InputError
-from nsplan.events import Event
-from nsplan.execution.belief import Belief
+from nsplan.errors import InputError, require_text
+from nsplan.execution.belief import Belief, blank_problem
 from nsplan.execution.confirming import Confirm, with_corrections
-from nsplan.execution.episode import Episode, recording
-from nsplan.execution.loop import Executive, ExecutiveSettings
+from nsplan.execution.episode import Episode
+from nsplan.execution.loop import Executive
 from nsplan.execution.observer import Observer
-from nsplan.execution.outcomes import acting_within, stoppable
-from nsplan.execution.resuming import ResumeState
+from nsplan.execution.outcomes import stoppable
+from nsplan.execution.recorder import recording
+from nsplan.execution.resuming import ResumeState, TaskKey
+from nsplan.execution.settings import Controls, ExecutiveSettings, executive_settings
 from nsplan.execution.tabu import TabuList
 from nsplan.execution.world import World, prepare
-from nsplan.files import PathLike
 from nsplan.language.scenes import SceneLike
-from nsplan.models import ModelLike
-from nsplan.pddl import And, Atom, Plan, Problem, Step
+from nsplan.pddl import Formula, Plan, Problem, Step
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.conversion import as_problem
 from nsplan.pddl.validator import resolved
 from nsplan.pipeline import Options
-from nsplan.planners import Planner
-from nsplan.planners.default import default_planner
-from nsplan.solving import constrained
-
-
-class Controls(TypedDict, total=False):
-    """The further arguments of `execute` and `run`."""
-
-    model: ModelLike | None
-    """Reads words and pictures where the domain's phrases cannot."""
-    constraints: Iterable[str | Constraint]
-    """PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`."""
-    planner: Planner | None
-    retries: int
-    """How often a failed step is tried again before it is planned around; 2 by default."""
-    max_steps: int | None
-    """By default 200, plus ten times the length of the first plan."""
-    timeout: float | None
-    """Seconds for the whole episode. A step that is under way is not interrupted."""
-    plan_timeout: float | None
-    """Seconds for each call to the planner; 60 by default."""
-    veto: Callable[[Step], object] | None
-    """Sees each step before it runs. If it returns True or a reason, the step is planned around."""
-    feasible: Callable[[Step, frozenset[Atom]], object] | None
-    """Is asked about a plan's steps before anything moves, as in `solve`. By default, the world's own."""
-    confirm: Callable[[str], object] | None
-    """Gets the reading and the plan in English before anything moves; `input` will do."""
-    log: PathLike | None
-    """A JSON Lines file, to which the episode is appended as it happens."""
-    stop: threading.Event | None
-    """Once it is set, no further step starts, and a skill's coroutine or future is cancelled."""
-    resume: Episode | None
-    """An episode of the same task to go on from, with its clock, its bans and what its rules still ask."""
-    step_timeout: float | None
-    """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
-    agents: str | Iterable[str]
-    """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
-    on_event: Callable[[Event], object] | None
-    """Gets each event as it happens, and a `start` event before each step."""
+from nsplan.solving import constrained, listed_rules
 
 
 class RunOptions(Controls, Options, total=False):
-    pass
+    """The further arguments of `run`: those of `execute`, and those of `plan` that concern the words."""
+
+
+class _Words(NamedTuple):
+    """A task that is still to be understood."""
+
+    request: str
+    scene: SceneLike | None
+    options: Options
 
 
 def execute(
@@ -78,11 +46,25 @@ def execute(
     plan: str | Iterable[Step | str] | None = None,
     **controls: Unpack[Controls],
 ) -> Episode:
-    """Reach the problem's goal in a world, starting from `plan` if that works there."""
+    """Reach a problem's goal in a world: act, observe, and repair the plan or replan after a surprise.
+
+    Args:
+        problem: The task. What the world reports overrules its initial state.
+        world: What to act in, such as `Skills`.
+        plan: A plan to start from, if it works in the world as it is observed.
+        **controls: The fields of `Controls`, such as `timeout`, `stop` and `on_event`.
+
+    Returns:
+        What happened. Failing to reach the goal is a status, not an exception.
+
+    Raises:
+        InputError: If an argument, or something that the world reports, is malformed.
+        InfrastructureError: If a model or a planner cannot be used.
+    """
     budget = Budget(controls.get("timeout"), controls.get("stop"))
     problem = constrained(as_problem(problem), controls.pop("constraints", ()))
     steps = None if plan is None else resolved(problem, plan)
-    return _close_the_loop(problem, folder_of(problem.domain), world, None, steps, controls, {}, budget)
+    return _close_the_loop(problem, folder_of(problem.domain), world, controls, budget, plan=steps)
 
 
 def run(
@@ -93,15 +75,23 @@ def run(
     domain: DomainLike | None = None,
     **options: Unpack[RunOptions],
 ) -> Episode:
-    """Observe a world, understand a request, and carry it out. `domain` defaults to the world's own.
+    """Observe a world, understand a request, and carry it out as `execute` does.
 
-    `scene` says what the world does not report, such as which rooms are connected.
+    Args:
+        request: What should be done.
+        world: What to act in, such as `Skills`.
+        scene: What the world does not report, such as which rooms are connected.
+        domain: By default, the world's own `domain`.
+        **options: The further arguments of `execute`, and those of `plan` but for `image`.
+
+    Returns:
+        What happened. Its `formulation` says what was understood.
     """
+
+    def attempt(words: str, confirm: Confirm) -> Episode:
+        return _run(words, world, scene, domain, {**options, "confirm": confirm})
+
     if confirm := options.get("confirm"):
-
-        def attempt(words: str, asking: Confirm) -> Episode:
-            return _run(words, world, scene, domain, {**options, "confirm": asking})
-
         return with_corrections(attempt, request, confirm)
     return _run(request, world, scene, domain, options)
 
@@ -109,8 +99,7 @@ def run(
 def _run(
     request: str, world: World, scene: SceneLike | None, domain: DomainLike | None, options: RunOptions
 ) -> Episode:
-    if not isinstance(request, str) or not request.strip():
-        raise InputError("the request is a text that says what should be done")
+    require_text(request, "request")
     if "image" in options:
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
     if (domain := domain or getattr(world, "domain", None)) is None:
@@ -118,94 +107,70 @@ def _run(
     budget = Budget(options.get("timeout"), options.get("stop"))
     folder = open_domain(domain, options.pop("examples", ()), options.pop("phrases", None))
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
-    return _close_the_loop(
-        blank_problem(folder), folder, world, (request, scene), None, options, reading, budget
-    )
-
-
-def blank_problem(folder: DomainFolder) -> Problem:
-    domain = folder.domain
-    return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
+    words = _Words(request, scene, reading)
+    return _close_the_loop(blank_problem(folder), folder, world, options, budget, words=words)
 
 
 def _close_the_loop(
     problem: Problem,
     folder: DomainFolder,
     world: World,
-    words: tuple[str, SceneLike | None] | None,
-    plan: Plan | None,
     controls: Controls,
-    reading: Options,
     budget: Budget,
+    *,
+    plan: Plan | None = None,
+    words: _Words | None = None,
 ) -> Episode:
-    policy, rules = _policy(controls, world), reading.pop("constraints", ())
+    settings = executive_settings(controls, world)
     prepare(world, problem.domain)
-    rules, earlier = (rules,) if isinstance(rules, str) else tuple(rules), controls.get("resume")
-    task = problem, words and words[0], rules
-    memory = (
-        ResumeState(task, Belief(problem), TabuList(policy.retries))
-        if earlier is None
-        else _recall(earlier, task)
-    )
-    with recording(controls.get("log"), budget, controls.get("on_event")) as recorder, acting_within(budget):
-        recorder.memory = memory.handed_on(budget.threads.left_running)
-        observer = Observer(world, memory.belief, folder, controls.get("model"), budget, recorder, reading)
-        loop = _loop_for(policy)(observer, recorder.memory, policy)
+    options: Options = words.options if words else {}
+    rules = tuple(listed_rules(options.pop("constraints", ())))
+    task = TaskKey(problem, words.request if words else None, rules)
+    earlier = controls.get("resume")
+    if earlier is None:
+        state = ResumeState(task, Belief(problem), TabuList(settings.retries))
+    else:
+        state = _state_after(earlier, task)
+
+    with recording(controls.get("log"), budget, controls.get("on_event")) as recorder:
+        state = recorder.resume_state = state.handed_on(budget.threads.left_running)
+        observer = Observer(world, state.belief, folder, controls.get("model"), budget, recorder, options)
+        executive = _executive(observer, state, settings)
         if earlier is not None:
             recorder.go_on_from(earlier)
             recorder.note("resume", f"after {len(earlier.steps)} steps")
-        loop.catch_up()
-        if memory.goal is not None:
-            loop.run(memory.goal, plan)
-        goal = problem.goal if words is None else stoppable(lambda: observer.goal(*words), budget)
-        if words is not None:
-            recorder.note("goal", str(goal))
-            # The rules may name objects that only the world or the words bring.
-            simulator = observer.belief.simulator
-            simulator.problem = constrained(simulator.problem, rules)
-        loop.run(goal, plan)
+        executive.tracker.catch_up()
+        if state.goal is not None:
+            goal = state.goal
+        elif words:
+            goal = _understand(words, rules, observer)
+        else:
+            goal = problem.goal
+        executive.run(goal, plan)
     return recorder.episode()
 
 
-def _loop_for(policy: ExecutiveSettings) -> type[Executive]:
-    if not policy.agents:
-        return Executive
-    from nsplan.execution.parallel import ParallelExecutive
+def _understand(words: _Words, rules: Iterable[str | Constraint], observer: Observer) -> Formula:
+    goal = stoppable(lambda: observer.goal(words.request, words.scene), observer.budget)
+    observer.recorder.note("goal", str(goal))
+    # The rules may name objects that only the world or the words bring.
+    simulator = observer.belief.simulator
+    simulator.problem = constrained(simulator.problem, rules)
+    return goal
 
-    return ParallelExecutive
+
+def _executive(observer: Observer, state: ResumeState, settings: ExecutiveSettings) -> Executive:
+    if not settings.agents:
+        return Executive(observer, state, settings)
+    from nsplan.execution.parallel import ParallelExecutive  # It loads asyncio, which is slow.
+
+    return ParallelExecutive(observer, state, settings)
 
 
-def _recall(earlier: Episode, task: object) -> ResumeState:
+def _state_after(earlier: Episode, task: TaskKey) -> ResumeState:
     if not isinstance(earlier, Episode) or earlier._resume_state is None:
         raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
     if earlier.violations:
         raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
     earlier._resume_state.check_resumable(task)
     return earlier._resume_state
-
-
-def _policy(controls: Controls, world: World) -> ExecutiveSettings:
-    for name in controls.keys() - Controls.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {name!r}")
-    retries, max_steps = controls.get("retries", 2), controls.get("max_steps")
-    for name, value in (("retries", retries), ("max_steps", max_steps or 0)):
-        if not isinstance(value, int) or value < 0:
-            raise InputError(f"{name} is a whole number from 0 up, not {value!r}")
-    seconds = controls.get("step_timeout")
-    if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
-        raise InputError(f"step_timeout is a number of seconds above 0, not {seconds!r}")
-    agents = controls.get("agents") or ()
-    planner = controls.get("planner") or default_planner()
-    own = getattr(world, "feasible", None)
-    feasible = controls.get("feasible", own if callable(own) else None)
-    return ExecutiveSettings(
-        planner,
-        retries,
-        max_steps,
-        controls.get("plan_timeout", 60),
-        controls.get("veto"),
-        feasible,
-        step_timeout=seconds,
-        agents=(agents,) if isinstance(agents, str) else tuple(agents),
-        confirm=controls.get("confirm"),
-    )

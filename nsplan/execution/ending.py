@@ -1,0 +1,49 @@
+"""The ways in which an episode ends."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from nsplan.errors import Stop
+
+
+class Ending(StrEnum):
+    """The status of an `Episode`."""
+
+    SUCCESS = "success"
+    """The goal was reached."""
+    UNREACHABLE = "unreachable"
+    """It was proved that there is no plan, given what was observed and which steps keep failing."""
+    GAVE_UP = "gave-up"
+    """No way on was found, though there may be one."""
+    LOOP = "loop"
+    """The same state, or the same choice of the model's, came round again and again."""
+    STEP_LIMIT = "step-limit"
+    """`max_steps` was reached."""
+    TIMEOUT = "timeout"
+    """The time ran out."""
+    NOT_UNDERSTOOD = "not-understood"
+    """The request gave no goal that could be trusted."""
+    UNVERIFIED = "unverified"
+    """The model said that it was done, and there is no goal to check that against."""
+    INTERRUPTED = "interrupted"
+    """An exception ended the episode, or its log breaks off."""
+    STOPPED = "stopped"
+    """By `Stop`, the stop event, a cancelled task or a step that hung."""
+    DECLINED = "declined"
+    """`confirm` did not say yes, and nothing moved."""
+    VIOLATED = "violated"
+    """A constraint was broken by something that was not foreseen. `Episode.violations` names it."""
+    NEEDS_OVERLAP = "needs-overlap"
+    """The plans that were found need steps to overlap, and a world takes one at a time."""
+
+
+class EpisodeEnded(Exception):
+    """Unwinds the loop when the episode is over. Callers of nsplan see a status instead."""
+
+    def __init__(self, status: Ending, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+def stop_reason(stop: Stop) -> str:
+    return str(stop) or "Stop was raised"

@@ -1,0 +1,98 @@
+"""The arguments of `execute` and `run`, checked and with their defaults filled in."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypedDict
+
+from nsplan.errors import InputError
+from nsplan.events import Event
+from nsplan.execution.episode import Episode
+from nsplan.execution.world import World
+from nsplan.files import PathLike
+from nsplan.models import ModelLike
+from nsplan.pddl import Atom, Step
+from nsplan.pddl.constraints import Constraint
+from nsplan.planners import Planner
+from nsplan.planners.default import default_planner
+
+_DEFAULT_RETRIES = 2
+_DEFAULT_PLAN_SECONDS = 60
+
+
+class Controls(TypedDict, total=False):
+    """The further arguments of `execute` and `run`."""
+
+    model: ModelLike | None
+    """Reads words and pictures where the domain's phrases cannot."""
+    constraints: Iterable[str | Constraint]
+    """PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`."""
+    planner: Planner | None
+    retries: int
+    """How often a failed step is tried again before it is planned around; 2 by default."""
+    max_steps: int | None
+    """By default 200, plus ten times the length of the first plan."""
+    timeout: float | None
+    """Seconds for the whole episode. A step that is under way is not interrupted."""
+    plan_timeout: float | None
+    """Seconds for each call to the planner; 60 by default."""
+    veto: Callable[[Step], object] | None
+    """Sees each step before it runs. If it returns True or a reason, the step is planned around."""
+    feasible: Callable[[Step, frozenset[Atom]], object] | None
+    """Is asked about a plan's steps before anything moves, as in `solve`. By default, the world's own."""
+    confirm: Callable[[str], object] | None
+    """Gets the reading and the plan in English before anything moves; `input` will do."""
+    log: PathLike | None
+    """A JSON Lines file, to which the episode is appended as it happens."""
+    stop: threading.Event | None
+    """Once it is set, no further step starts, and a skill's coroutine or future is cancelled."""
+    resume: Episode | None
+    """An episode of the same task to go on from, with its clock, its bans and what its rules still ask."""
+    step_timeout: float | None
+    """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
+    agents: str | Iterable[str]
+    """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
+    on_event: Callable[[Event], object] | None
+    """Gets each event as it happens, and a `start` event before each step."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutiveSettings:
+    """The controls that steer the loop. `Controls` says what each means."""
+
+    planner: Planner
+    retries: int
+    max_steps: int | None
+    plan_timeout: float | None
+    step_timeout: float | None
+    veto: Callable[[Step], object] | None
+    feasible: Callable[[Step, frozenset[Atom]], object] | None
+    confirm: Callable[[str], object] | None
+    agents: tuple[str, ...]
+
+
+def executive_settings(controls: Controls, world: World) -> ExecutiveSettings:
+    if unknown := sorted(controls.keys() - Controls.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
+    retries, max_steps = controls.get("retries", _DEFAULT_RETRIES), controls.get("max_steps")
+    for name, value in (("retries", retries), ("max_steps", max_steps or 0)):
+        if not isinstance(value, int) or value < 0:
+            raise InputError(f"{name} is a whole number from 0 up, not {value!r}")
+    step_timeout = controls.get("step_timeout")
+    if step_timeout is not None and not (isinstance(step_timeout, int | float) and step_timeout > 0):
+        raise InputError(f"step_timeout is a number of seconds above 0, not {step_timeout!r}")
+    agents = controls.get("agents") or ()
+    worlds_check = getattr(world, "feasible", None)
+    return ExecutiveSettings(
+        planner=controls.get("planner") or default_planner(),
+        retries=retries,
+        max_steps=max_steps,
+        plan_timeout=controls.get("plan_timeout", _DEFAULT_PLAN_SECONDS),
+        step_timeout=step_timeout,
+        veto=controls.get("veto"),
+        feasible=controls.get("feasible", worlds_check if callable(worlds_check) else None),
+        confirm=controls.get("confirm"),
+        agents=(agents,) if isinstance(agents, str) else tuple(agents),
+    )
