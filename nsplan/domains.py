@@ -33,7 +33,14 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Example:
-    """A task in words and its true problem; perhaps also its subgoals and a plan."""
+    """A worked example, from which a model learns how a domain's tasks are written.
+
+    Attributes:
+        text: The task in words.
+        problem: The problem that those words mean.
+        subgoals: Conditions to reach in turn on the way to the goal, if any are given.
+        plan: A plan for the problem, if one is given.
+    """
 
     text: str
     problem: Problem
@@ -43,7 +50,14 @@ class Example:
 
 @dataclass(frozen=True)
 class DomainFolder:
-    """A domain, its examples, and phrases in which `?1`, `?2`, … stand for the arguments."""
+    """A domain with what a model needs to know of it.
+
+    Attributes:
+        domain: The PDDL domain.
+        predicate_phrases: English for each predicate, in which `?1`, `?2`, … stand for the arguments.
+        action_phrases: The same for each action.
+        examples: Worked examples.
+    """
 
     domain: Domain
     predicate_phrases: Mapping[str, tuple[str, ...]] = field(default_factory=FrozenDict)
@@ -65,9 +79,16 @@ def open_domain(
     examples: Iterable[ExampleLike] = (),
     phrases: Mapping[str, str | list[str]] | None = None,
 ) -> DomainFolder:
-    """Open a bundled name, a domain folder or a `.pddl` file.
+    """Open a domain with its phrases and examples.
 
-    Each further example is a text and its problem, as strings or as `Path`s; `phrases` are for predicates.
+    Args:
+        domain: A bundled name, a domain folder, a `.pddl` file, or a domain that is already loaded.
+        examples: Further examples, which go before the folder's own. Each is an `Example`, or a pair of
+            a text and its problem, as strings or as `Path`s.
+        phrases: English for predicates, such as `{"on": "?1 is on ?2"}`. It overrides the folder's.
+
+    Raises:
+        InputError: If the domain cannot be found, or a file, a phrase or an example is malformed.
     """
     if isinstance(domain, Domain):
         folder = DomainFolder(domain)

@@ -25,10 +25,18 @@ class FindingKind(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """Something wrong or suspicious, and where. Line 0 means that no place is known.
+    """Something wrong or suspicious, and where.
 
-    `atoms` are the facts that the message is about, perhaps with variables. `fix` holds the facts that it
-    advises adding to the initial state, and `reason` is the message without that advice.
+    Attributes:
+        severity: `error` or `warning`.
+        message: What was found, for people.
+        file: The file that it is in, if any.
+        line: Counted from 1; 0 if no place is known.
+        column: Counted from 1.
+        kind: A short name for the sort of finding, for programs, such as `unreachable`.
+        atoms: The facts that the message is about, perhaps with variables.
+        fix: The facts that it advises adding to the initial state.
+        reason: The message without that advice.
     """
 
     severity: Literal["error", "warning"]

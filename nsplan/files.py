@@ -44,6 +44,7 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def write_bytes(path: PathLike, content: bytes) -> None:
+    """Write the file, or raise an `InputError` that names it."""
     try:
         Path(path).write_bytes(content)
     except OSError as error:

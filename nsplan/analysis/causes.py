@@ -50,6 +50,8 @@ _UNTRACED = Cause(cost=3, missing=(), links=())
 
 
 class CauseTracer:
+    """Chains backward from an unreachable fact, through its achievers, to the likeliest omission."""
+
     def __init__(self, problem: Problem, reachable: Facts, plausible: Plausibility, budget: Budget) -> None:
         self._problem, self._reachable, self._plausible, self._budget = problem, reachable, plausible, budget
         self._usual = {atom.predicate for atom in problem.init}

@@ -21,10 +21,10 @@ _READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclus
 
 @dataclass
 class _CausalLink:
-    """A stretch of the plan in which a fact keeps its truth."""
+    """A stretch of the plan in which a fact keeps its truth: from its producer, through the steps that use it."""
 
     truth: bool
-    opener: int | None = None
+    producer: int | None = None
     users: list[int] = field(default_factory=list)
     earlier_users: Sequence[int] = ()
 
@@ -59,21 +59,21 @@ def orderings(problem: Problem, plan: Sequence[Step]) -> Iterator[tuple[int, int
 def _causal(
     reader: ReadSets, plan: Sequence[Step], writes: list[dict[Atom, bool]]
 ) -> Iterator[tuple[int, int]]:
-    spells: dict[Atom, _CausalLink] = {}
+    links: dict[Atom, _CausalLink] = {}
 
-    def spell_of(atom: Atom) -> _CausalLink:
-        return spells.get(atom) or spells.setdefault(atom, _CausalLink(atom in reader.problem.init))
+    def link_of(atom: Atom) -> _CausalLink:
+        return links.get(atom) or links.setdefault(atom, _CausalLink(atom in reader.problem.init))
 
     for index, step in enumerate(plan):
-        for spell in map(spell_of, reader.reads(step)):
-            spell.users.append(index)
-            if spell.opener is not None:
-                yield spell.opener, index
+        for link in map(link_of, reader.reads(step)):
+            link.users.append(index)
+            if link.producer is not None:
+                yield link.producer, index
         for atom, truth in writes[index].items():
-            if (spell := spell_of(atom)).truth != truth:
-                spell = spells[atom] = _CausalLink(truth, index, [], spell.users)
-            spell.users.append(index)
-            yield from ((earlier, index) for earlier in spell.earlier_users if earlier != index)
+            if (link := link_of(atom)).truth != truth:
+                link = links[atom] = _CausalLink(truth, index, [], link.users)
+            link.users.append(index)
+            yield from ((earlier, index) for earlier in link.earlier_users if earlier != index)
 
 
 def _interfering(

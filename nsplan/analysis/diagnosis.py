@@ -31,6 +31,8 @@ _REACHABILITY_SECONDS = 2
 
 
 class Findings(tuple[Finding, ...]):
+    """The findings of `check`, as a tuple that a notebook can display."""
+
     __slots__ = ()
 
     _repr_html_ = as_html
@@ -39,11 +41,19 @@ class Findings(tuple[Finding, ...]):
 def check(
     problem: Problem | DomainLike, *, examples: Sequence[Problem] | None = None, timeout: float | None = 30
 ) -> Findings:
-    """What looks wrong, and why: errors first. `examples` are problems known to be right.
+    """Find what looks wrong in a problem or a domain that is well formed. No model is used.
 
-    They default to those of the domain's folder. An error is proved, or confirmed by the examples.
-    After `timeout` seconds, what was found so far is returned, with a warning that says so.
-    Given a domain (loaded, or its name or path) in place of a problem, it checks the domain's actions.
+    Args:
+        problem: A problem. Or a domain, its name or its path, and then its actions are checked.
+        examples: Problems of the same domain that are known to be right. By default, those of the
+            domain's folder.
+        timeout: After this many seconds, what was found so far is returned, with a warning that says so.
+
+    Returns:
+        The findings, errors first. An error is proved, or confirmed by the examples.
+
+    Raises:
+        InputError: If an example is no problem of the same domain, or examples come with a domain.
     """
     budget = Budget(timeout)
     if isinstance(problem, Domain | DomainFolder | str | os.PathLike):

@@ -17,6 +17,8 @@ _MAX_INSTANCES = 200
 
 
 class Plausibility:
+    """Judges facts against a problem's initial state, its invariants and its objects' roles."""
+
     def __init__(self, problem: Problem, regularities: Regularities) -> None:
         self._problem, self._regularities = problem, regularities
         self._facts, self._kinds = Facts(problem.sorted_init), kinds(problem)

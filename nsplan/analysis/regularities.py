@@ -18,6 +18,7 @@ _MAX_KEYS = 100_000
 
 
 def groups(invariant: Invariant, atoms: Iterable[Atom]) -> dict[Row, list[Atom]]:
+    """The invariant's facts among these atoms, by the key of their group."""
     found = defaultdict(list)
     for atom in atoms:
         if atom.predicate in invariant.positions:
@@ -40,6 +41,8 @@ def cycle(atoms: Iterable[Atom], predicate: str) -> list[Atom]:
 
 
 class Regularities:
+    """A domain's `invariants` and `roles`, and which two-place predicates are `symmetric` or `acyclic`."""
+
     def __init__(self, domain: Domain, examples: Sequence[Problem] = ()) -> None:
         self.domain, self.examples = domain, examples
         self.roles = Roles(domain, examples)

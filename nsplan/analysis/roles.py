@@ -14,6 +14,8 @@ Role = tuple[tuple[str, ...], frozenset[str]]
 
 
 class Roles:
+    """The kinds of objects that the actions and the examples put in each argument of each predicate."""
+
     def __init__(self, domain: Domain, examples: Sequence[Problem] = ()) -> None:
         self.domain = domain
         self.traits = [

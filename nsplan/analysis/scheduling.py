@@ -38,10 +38,15 @@ class Booking(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Schedule:
-    """`graph` has a node for each step's number. Every order of the steps that obeys its edges is valid.
+    """A plan that several agents run at once.
 
-    So agents need no clock: each step may start once its predecessors have ended. That does not hold for
-    a timed plan whose steps must overlap, or must meet a time.
+    Agents need no clock: each step may start once its predecessors in `graph` have ended. That does not
+    hold for a timed plan whose steps must overlap, or must meet a time.
+
+    Attributes:
+        bookings: Each step with its number, start and end.
+        timelines: Each agent's bookings.
+        graph: A node for each step's number. Every order of the steps that obeys the edges is valid.
     """
 
     bookings: tuple[Booking, ...]
@@ -50,6 +55,7 @@ class Schedule:
 
     @property
     def makespan(self) -> float:
+        """When the last step ends."""
         return max((booking.end for booking in self.bookings), default=0)
 
     @property
@@ -84,6 +90,7 @@ class Schedule:
         }
 
     def to_json(self) -> str:
+        """The text of `to_dict` as JSON."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
 
     def __repr__(self) -> str:
@@ -108,8 +115,15 @@ def schedule(
 ) -> Schedule:
     """Start each step as early as its conditions allow, with one step at a time for each agent.
 
-    `agents` are types or objects; a step belongs to those among its arguments. A step takes 1 by default.
-    `keep` holds further pairs of step numbers, the earlier first, that are to stay in order.
+    Args:
+        problem: The problem that the plan solves.
+        plan: A valid plan: its text, its lines or its steps.
+        agents: Types or objects. A step belongs to the agents among its arguments.
+        duration: Gives a step's duration. By default each takes 1.
+        keep: Further pairs of step numbers, counted from 0 and the earlier first, that stay in order.
+
+    Raises:
+        InputError: If the plan is not valid, or an agent, a duration or a pair makes no sense.
     """
     import networkx as nx
 

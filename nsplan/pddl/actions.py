@@ -22,7 +22,13 @@ def written_name(name: str) -> str:
 
 
 class Assignment(NamedTuple):
-    """`operator` is assign, increase, decrease, scale-up or scale-down."""
+    """An effect on a number, such as `(decrease (fuel ?v) 5)`.
+
+    Attributes:
+        operator: `assign`, `increase`, `decrease`, `scale-up` or `scale-down`.
+        term: The function term that changes.
+        amount: Evaluated in the state before the action.
+    """
 
     operator: str
     term: Atom
@@ -44,6 +50,7 @@ class Effect:
 
     @property
     def is_plain(self) -> bool:
+        """Whether the effect has neither variables of its own nor a condition."""
         return not self.variables and self.condition == TRUE
 
 
@@ -59,7 +66,12 @@ class Action:
 
 
 class Step(NamedTuple):
-    """An action applied to objects."""
+    """An action applied to objects. It prints as `(stack a b)`.
+
+    Attributes:
+        name: The action's name.
+        args: One object for each of its parameters.
+    """
 
     name: str
     args: tuple[str, ...] = ()

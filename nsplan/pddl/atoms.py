@@ -14,6 +14,8 @@ _Term = tuple[str, tuple[str, ...]]
 
 
 class AtomReader(DeclarationReader):
+    """Reads atoms and terms, and checks their names, arities and types."""
+
     states_facts = True
 
     def __init__(self, source: Source, domain: Domain, strict: bool = True) -> None:

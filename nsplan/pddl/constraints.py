@@ -24,7 +24,15 @@ SHAPES = {
 
 @dataclass(frozen=True)
 class Constraint:
-    """A rule on the way to the goal, such as `(always φ)`. It holds for every value of `variables`."""
+    """A PDDL3 rule on the way to the goal, such as `(always φ)`.
+
+    Attributes:
+        kind: `always`, `sometime`, `at-most-once`, `sometime-before`, `sometime-after`, `at end`,
+            `within`, `always-within`, `hold-during` or `hold-after`.
+        conditions: The one or two conditions that the kind takes.
+        times: The times that it takes, if any.
+        variables: The rule holds for every value of these.
+    """
 
     kind: str
     conditions: tuple[Formula, ...]

@@ -19,6 +19,8 @@ MAX_UNDECLARED_TYPES = 100
 
 
 class DeclarationReader(SectionReader):
+    """Reads typed lists, and keeps the names declared so far."""
+
     def __init__(self, source: Source, domain: Domain, strict: bool = True) -> None:
         super().__init__(source, strict)
         self._undeclared_types = 0

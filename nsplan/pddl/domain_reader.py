@@ -34,6 +34,8 @@ _DURATIVE_KEYS = (":parameters", ":duration", ":condition", ":effect")
 
 
 class DomainReader(FormulaReader):
+    """Reads one domain's text."""
+
     states_facts = False
 
     def __init__(self, source: Source, strict: bool = True) -> None:

@@ -6,7 +6,10 @@ from enum import StrEnum
 
 
 class Feature(StrEnum):
+    """What a problem needs beyond classical planning, and what a planner may declare that it supports."""
+
     CONSTRAINTS = "constraints"
+    """PDDL3's trajectory constraints."""
     NUMBERS = "numbers"
     """Comparisons, assignments, or a metric other than a sum of action costs."""
     TIME = "time"

@@ -41,6 +41,8 @@ def parenthesized(node: Node) -> Group:
 
 
 class FormulaReader(AtomReader):
+    """Reads conditions, expressions and constraints. What it cannot read becomes a finding."""
+
     # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
     built_in: Sequence[Atom] = ()
 

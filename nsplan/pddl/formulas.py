@@ -24,6 +24,8 @@ class Parameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Not:
+    """The negation of `part`."""
+
     part: Formula
 
     def __str__(self) -> str:
@@ -32,6 +34,8 @@ class Not:
 
 @dataclass(frozen=True)
 class And:
+    """A conjunction. With no parts it is true."""
+
     parts: tuple[Formula, ...] = ()
 
     def __str__(self) -> str:
@@ -40,6 +44,8 @@ class And:
 
 @dataclass(frozen=True)
 class Or:
+    """A disjunction. With no parts it is false."""
+
     parts: tuple[Formula, ...] = ()
 
     def __str__(self) -> str:
@@ -48,6 +54,8 @@ class Or:
 
 @dataclass(frozen=True)
 class Exists:
+    """True if `body` holds for some values of `variables`."""
+
     variables: tuple[Parameter, ...]
     body: Formula
 
@@ -57,6 +65,8 @@ class Exists:
 
 @dataclass(frozen=True)
 class Forall:
+    """True if `body` holds for all values of `variables`."""
+
     variables: tuple[Parameter, ...]
     body: Formula
 
@@ -77,7 +87,7 @@ class Operation:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`operator` is one of <, <=, =, >= and >."""
+    """A numeric condition. `operator` is one of `<`, `<=`, `=`, `>=` and `>`."""
 
     operator: str
     left: Expression
@@ -104,10 +114,12 @@ def number_text(value: float) -> str:
 
 
 def value_text(term: Atom, value: float) -> str:
+    """As in `(= (battery r1) 40)`."""
     return f"(= {term} {number_text(float(value))})"
 
 
 def expression_text(expression: Expression) -> str:
+    """The expression as PDDL."""
     if expression == DURATION:
         return DURATION.predicate
     return str(expression) if isinstance(expression, Atom | Operation) else number_text(expression)
@@ -123,6 +135,7 @@ def terms(expression: Expression) -> Iterator[Atom]:
 
 
 def bind_expression(expression: Expression, binding: Mapping[str, str]) -> Expression:
+    """The expression with its variables replaced."""
     if isinstance(expression, Operation):
         return Operation(expression.operator, tuple(bind_expression(p, binding) for p in expression.parts))
     return expression.bind(binding) if isinstance(expression, Atom) else expression
@@ -136,6 +149,7 @@ def substitute(expression: Expression, values: Mapping[Atom, Expression]) -> Exp
 
 
 def type_text(types: tuple[str, ...]) -> str:
+    """One type's name, or `(either …)` for several."""
     return types[0] if len(types) == 1 else f"(either {' '.join(types)})"
 
 

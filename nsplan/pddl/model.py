@@ -61,11 +61,23 @@ class Rule:
 
 @dataclass(frozen=True, repr=False)
 class Domain:
-    """A PDDL domain. `types` maps a type to its parents; `strata` holds the rules in evaluation order.
+    """A PDDL domain. It is immutable, and `str` gives its PDDL.
 
-    `undeclared` holds the names that actions use and leave to the problem to declare, with their offsets.
-    `cost_name` is what the file calls `total-cost`.
-    Each of the `durative_actions` is also among the `actions`, as one step from its start to its end.
+    Attributes:
+        name: The domain's name.
+        types: Each type's parents.
+        constants: Each constant's type.
+        predicates: Each predicate's parameters.
+        functions: Each numeric function's parameters.
+        actions: The action schemas by name. A durative action is here as one step, from start to end.
+        strata: The rules of the derived predicates, in the order of evaluation.
+        undeclared: The objects that actions use and leave to the problem to declare, with their offsets
+            in the source.
+        source: The text and the file that it was read from.
+        cost_name: What the file calls `total-cost`.
+        warnings: The faults that were tolerated in reading it.
+        durative_actions: The durative actions by name.
+        constraints: The constraints on every problem of the domain.
     """
 
     name: str
@@ -101,6 +113,7 @@ class Domain:
 
     @cached_property
     def derived(self) -> frozenset[str]:
+        """The derived predicates."""
         return frozenset(rule.predicate for stratum in self.strata for rule in stratum)
 
     @cached_property
@@ -115,6 +128,7 @@ class Domain:
 
     @cached_property
     def effects(self) -> tuple[Effect, ...]:
+        """Every effect of an action, whether at an instant or continuous."""
         continuous = [effect for action in self.durative_actions.values() for effect in action.continuous]
         return (*(effect for action in self._instants() for effect in action.effects), *continuous)
 
@@ -134,6 +148,7 @@ class Domain:
 
     @cached_property
     def features(self) -> frozenset[Feature]:
+        """What a planner must support, beyond classical planning."""
         compares = any(any(comparisons(condition)) for condition in self.conditions)
         used = {Feature.NUMBERS: compares or self.numeric_fluents, Feature.TIME: self.durative_actions}
         return frozenset(feature for feature, is_used in used.items() if is_used)
@@ -168,7 +183,12 @@ class Domain:
 
 
 class Metric(NamedTuple):
-    """What makes one plan better than another. `direction` is minimize or maximize."""
+    """What makes one plan better than another.
+
+    Attributes:
+        direction: `minimize` or `maximize`.
+        expression: What is measured, in the final state.
+    """
 
     direction: str
     expression: Expression
@@ -176,10 +196,21 @@ class Metric(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Problem:
-    """A PDDL problem with its domain. `objects` maps each name, constants included, to its type.
+    """A PDDL problem with its domain. It is immutable, and `str` gives its PDDL.
 
-    `minimize_cost` stands for the metric that sums the actions' costs, and `metric` for any other.
-    `constraints` holds the domain's as well as the problem's.
+    Attributes:
+        name: The problem's name.
+        domain: Its domain.
+        objects: Each object's type, the domain's constants included.
+        init: The facts that are true in the initial state.
+        goal: The condition to reach.
+        values: The initial value of each function term.
+        minimize_cost: Whether the metric is the sum of the actions' costs.
+        warnings: The faults that were tolerated in reading it.
+        source: The text and the file that it was read from.
+        constraints: The domain's constraints and the problem's own.
+        timed_literals: The changes that happen at fixed times.
+        metric: Any metric other than the sum of the actions' costs.
     """
 
     name: str

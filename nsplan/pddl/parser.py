@@ -18,29 +18,82 @@ from nsplan.pddl.syntax import Group, Source, Word, parse_nodes, show
 
 
 def load(domain: PathLike | Domain, problem: PathLike, *, strict: bool = False) -> Problem:
-    """Read a problem and its domain from files. With `strict`, a tolerated fault is an error."""
+    """Read a problem and its domain from files.
+
+    Args:
+        domain: The domain's file, or a domain that is already loaded.
+        problem: The problem's file.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Returns:
+        The problem. Its `warnings` list the faults that were tolerated.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+        InputError: If a file cannot be read.
+    """
     return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem), strict)
 
 
 def parse(domain: str | Domain, problem: str, *, strict: bool = False) -> Problem:
-    """Read a problem and its domain from text. With `strict`, a tolerated fault is an error."""
+    """Read a problem and its domain from text.
+
+    Args:
+        domain: The domain's PDDL, or a domain that is already loaded.
+        problem: The problem's PDDL.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Returns:
+        The problem. Its `warnings` list the faults that were tolerated.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+    """
     return _read(
         domain if isinstance(domain, Domain) else _text(domain, "domain"), _text(problem, "problem"), strict
     )
 
 
 def load_domain(path: PathLike, *, strict: bool = False) -> Domain:
-    """Read a domain from a file."""
+    """Read a domain from a file.
+
+    Args:
+        path: The domain's file.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+        InputError: If a file cannot be read.
+    """
     return _read_domain(_open(path), strict)
 
 
 def parse_domain(text: str, *, strict: bool = False) -> Domain:
-    """Read a domain from text."""
+    """Read a domain from text.
+
+    Args:
+        text: The domain's PDDL.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+    """
     return _read_domain(_text(text, "domain"), strict)
 
 
 def parse_condition(problem: Problem, text: str) -> Formula:
-    """Read one or more conditions over the problem's objects, such as `(on a b) (clear a)`."""
+    """Read one or more conditions over the problem's objects, such as `(on a b) (clear a)`.
+
+    Returns:
+        The condition, or the conjunction of several.
+
+    Raises:
+        PDDLError: If the text is empty or malformed, or has a name that the problem lacks.
+    """
     reader = _reader(problem, text, "condition")
     parts = [reader.condition(node, {}) for node in parse_nodes(reader.source)]
     if not parts:
@@ -50,7 +103,14 @@ def parse_condition(problem: Problem, text: str) -> Formula:
 
 
 def parse_constraints(problem: Problem, texts: str | Iterable[str | Constraint]) -> tuple[Constraint, ...]:
-    """Read PDDL3 constraints over the problem's objects, such as `(always (not (at robot icu)))`."""
+    """Read PDDL3 constraints over the problem's objects, such as `(always (not (at robot icu)))`.
+
+    Returns:
+        The constraints, with each `and` flattened and without repeats.
+
+    Raises:
+        PDDLError: If a text is empty or malformed, or has a name that the problem lacks.
+    """
     constraints: list[Constraint] = []
     for text in [texts] if isinstance(texts, str | Constraint) else texts:
         reader = _reader(problem, str(text) if isinstance(text, Constraint) else text, "constraint")

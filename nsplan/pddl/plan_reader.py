@@ -77,9 +77,19 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
 
 
 def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
-    """The steps in a text. A misspelt step is kept, for the validator to report.
+    """Read a plan as a planner, a person or a model writes it.
 
-    On a temporal task, steps with times or durations give a `TimedPlan`.
+    Args:
+        problem: Supplies the names of the actions and objects.
+        text: The plan. It may have numbering, comments and code fences.
+        file: What error messages call the text.
+
+    Returns:
+        The steps. A misspelt one is kept, for `validate` to report. On a temporal task, steps with
+        times or durations give a `TimedPlan`.
+
+    Raises:
+        InputError: If the text is not a plan, or has a line that might be a step and cannot be read.
     """
     if not isinstance(text, str):
         raise InputError(f"expected the plan's text, found {type(text).__name__}")

@@ -18,6 +18,8 @@ _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":
 
 
 class ProblemReader(FormulaReader):
+    """Reads one problem's text."""
+
     takes_runs = True
 
     def read(self) -> Problem:

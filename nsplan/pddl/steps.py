@@ -58,11 +58,13 @@ def precondition(problem: Problem, step: Step) -> Formula:
 
 
 def binding_of(problem: Problem, step: Step) -> dict[str, str]:
+    """Each parameter of the step's action, with its argument."""
     parameters = problem.domain.actions[step.name].parameters
     return {parameter.name: arg for parameter, arg in zip(parameters, step.args, strict=True)}
 
 
 def cost_of(problem: Problem, step: Step) -> float:
+    """1 unless the problem minimizes cost. Raises `InputError` if a cost has no value."""
     if not problem.minimize_cost:
         return 1
     total: float = 0

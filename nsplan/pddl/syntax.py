@@ -24,6 +24,8 @@ _RUN_OR_TOKEN = re.compile(rf"(?:\([^();?:\ufeff]++\)\s*+){{16,}}+|{_TOKEN.patte
 
 
 class Word(str):
+    """A token, with its offset in the text."""
+
     __slots__ = ("offset",)
     offset: int
 

@@ -12,10 +12,16 @@ from nsplan.pddl.formulas import Atom, Comparison, Formula, Parameter
 
 @dataclass(frozen=True)
 class DurativeAction:
-    """`start` and `end` hold the conditions and effects of those instants, and `invariant` those between.
+    """An action that takes time, as in PDDL 2.1.
 
-    Each bound in `duration` has `DURATION` on its left, and is evaluated at the start.
-    `continuous` holds increases and decreases whose amounts are rates, for each unit of time that it runs.
+    Attributes:
+        name: The action's name.
+        parameters: Its parameters, which `start` and `end` share.
+        duration: Bounds with `?duration` on the left, evaluated at the start.
+        start: The `at start` conditions and effects.
+        invariant: The `over all` condition.
+        end: The `at end` conditions and effects.
+        continuous: Increases and decreases whose amounts are rates, for each unit of time that it runs.
     """
 
     name: str
@@ -36,13 +42,14 @@ class TimedLiteral(NamedTuple):
 
 
 class Timing(NamedTuple):
-    """`duration` is None for an action that takes no time."""
+    """When a step starts, and how long it takes. `duration` is None for an action that takes no time."""
 
     start: float
     duration: float | None = None
 
     @property
     def end(self) -> float:
+        """When the step ends."""
         return self.start + (self.duration or 0)
 
 
@@ -58,10 +65,12 @@ class TimedPlan(Plan):
         return plan
 
     def timed(self) -> list[tuple[Step, Timing]]:
+        """Each step with its timing."""
         return list(zip(self, self.timings, strict=True))
 
     @property
     def makespan(self) -> float:
+        """When the last step ends."""
         return max((timing.end for timing in self.timings), default=0)
 
     def __reduce__(self) -> tuple[Any, ...]:

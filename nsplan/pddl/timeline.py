@@ -39,6 +39,8 @@ class _AgendaEntry(NamedTuple):
 
 
 class _InvalidPlan(Exception):
+    """Ends a replay, with its verdict."""
+
     def __init__(self, point: TimePoint, fault: str, unmet: Sequence[Formula] = ()) -> None:
         self.verdict = Verdict(False, f"invalid: {fault}", point.step, point.number, tuple(unmet))
 

@@ -37,7 +37,15 @@ class _ChoicePoint(NamedTuple):
 
 
 def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
-    """Replay a plan, given as steps or as text, and say where it fails if it does."""
+    """Replay a plan against a problem, constraints included.
+
+    Args:
+        problem: The problem, as `load` or `parse` gives it.
+        plan: The plan's text, its lines or its steps.
+
+    Returns:
+        A verdict, which is true if the plan is valid, and otherwise says where it fails and why.
+    """
     problem = as_problem(problem)
     try:
         steps = as_plan(problem, plan)

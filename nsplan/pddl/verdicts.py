@@ -31,11 +31,17 @@ _DECIMALS = 9
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether a plan is valid. If a step fails, `step` is that step and `step_number` counts from 1.
+    """Whether a plan is valid. It is true if so, and prints as its message.
 
-    `unmet` holds the false parts of that step's precondition, or of the goal if every step ran.
-    `constraint` is the rule that was broken, if any. `cost` is the value of the metric; without one, it is
-    the makespan on a temporal task and the number of steps on any other.
+    Attributes:
+        valid: Whether every step can be taken, every constraint is kept and the goal is reached.
+        message: The verdict in words.
+        step: The step that fails, if one does.
+        step_number: That step's place in the plan, counted from 1.
+        unmet: The false parts of that step's precondition, or of the goal if every step ran.
+        cost: For a valid plan, the value of the metric. Without a metric, it is the makespan on a
+            temporal task and the number of steps on any other.
+        constraint: The constraint that was broken, if one was.
     """
 
     valid: bool
@@ -55,6 +61,7 @@ class Verdict:
     _repr_html_ = as_html
 
     def to_dict(self) -> dict[str, Any]:
+        """The verdict as plain data, fit for JSON."""
         step = str(self.step) if self.step else None
         found = {**vars(self), "step": step, "unmet": [str(condition) for condition in self.unmet]}
         if constraint := found.pop("constraint"):

@@ -15,7 +15,14 @@ from nsplan.result import Result, Status, solved_by
 
 
 class Direct:
-    """The model reasons and writes the whole plan. With `repairs`, it sees the validator's verdicts."""
+    """The chain-of-thought baseline: the model reasons, and writes the whole plan.
+
+    Args:
+        model: The model that plans.
+        repairs: How many times it may try again, after seeing the validator's verdict.
+        max_tokens: The limit on each reply.
+        examples: Worked examples for the prompt. By default, those of the domain's folder.
+    """
 
     def __init__(
         self,
@@ -28,6 +35,7 @@ class Direct:
         self._writer, self.repairs = PlanWriter(model, examples, max_tokens), repairs
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Ask the model for a plan, and give up if no valid one comes."""
         try:
             plan = self._writer.reason(problem, self.repairs, budget)
         except Rejected as complaint:

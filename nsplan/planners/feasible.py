@@ -21,7 +21,14 @@ _REFUSALS_NAMED = 5
 
 @dataclass(frozen=True)
 class Infeasible:
-    """A refusal by `feasible`. The step is ruled out wherever all of `facts` hold: with `[]`, everywhere."""
+    """A refusal of a step, for a `feasible` check to return.
+
+    Attributes:
+        reason: Why the step cannot be taken, for people.
+        facts: The facts of the state that are to blame. The step is ruled out wherever all of them
+            hold: with `[]`, everywhere. With None it is ruled out everywhere at first, and only in the
+            refused state if that leaves no plan.
+    """
 
     reason: str = ""
     facts: Iterable[Atom | str] | None = None

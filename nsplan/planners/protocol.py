@@ -18,15 +18,18 @@ __all__ = ["Budget", "Feature", "Planner"]
 
 @runtime_checkable
 class Planner(Protocol):
-    """Turns a problem into a result. It calls `budget.check()` now and then, which ends it in time.
+    """What turns a problem into a result. Any object with this `solve` is a planner.
 
     It may have `features`, the set of each `Feature` that it supports. Without that it is classical.
     """
 
-    def solve(self, problem: Problem, budget: Budget) -> Result: ...
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Find a plan, or say why there is none. Call `budget.check()` now and then, to end in time."""
+        ...
 
 
 def require_planners(*candidates: object) -> None:
+    """Raise `InputError` unless each candidate is a planner."""
     for candidate in candidates:
         if isinstance(candidate, type) or not isinstance(candidate, Planner):
             raise InputError(f"expected a planner, such as FastDownward(), found {candidate!r}")
@@ -49,6 +52,7 @@ def lacking(planner: Planner, problem: Problem) -> frozenset[Feature]:
 
 
 def refusal(planners: Sequence[Planner], problem: Problem) -> UnsupportedError:
+    """The error that says which of the problem's features each planner lacks."""
     reasons = [
         f"{type(p).__name__} does not support {' or '.join(sorted(lacking(p, problem)))}" for p in planners
     ]

@@ -17,10 +17,15 @@ from nsplan.result import Result, Status
 
 @dataclass(frozen=True)
 class Race:
-    """Runs `first` here and `second`, after `delay` seconds, from another thread. The first answer wins.
+    """Runs two planners at once. The first to find a plan, or to prove that there is none, wins.
 
-    Only a planner that works in a subprocess, such as Fast Downward, gains a core by being second.
     If one lacks a feature of the problem, the other runs alone.
+
+    Attributes:
+        first: Runs in the calling thread.
+        second: Runs from another thread. Only a planner that works in a subprocess, such as Fast
+            Downward, gains a core by that.
+        delay: The seconds that `second` waits before it starts.
     """
 
     first: Planner
@@ -32,9 +37,11 @@ class Race:
 
     @property
     def features(self) -> frozenset[Feature]:
+        """What at least one of the two supports."""
         return features_of(self.first, self.second)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run both planners within the budget, and stop the loser."""
         if lacking(self.first, problem) or lacking(self.second, problem):
             return self._in_turn(problem, budget)
         own, rivals = budget.share(record=False), budget.share(record=False)

@@ -40,9 +40,13 @@ def estimate_size(problem: Problem) -> float:
 class Route:
     """Starts with the first planner whose limit the problem's size is within, and then tries the others.
 
-    A limit defaults to the planner's `capacity`, or to no limit. Under a timeout, a planner that has
-    others waiting behind it gets `share` of the time that is left. Planners that lack one of the problem's
-    features are left out.
+    Args:
+        *planners: In order, from the one for the smallest problems. Those that lack one of the
+            problem's features are left out.
+        size: Measures a problem.
+        limits: The largest size for each planner. A limit defaults to the planner's `capacity`, or to
+            no limit.
+        share: Under a timeout, the part of the time left that a planner gets if others wait behind it.
     """
 
     def __init__(
@@ -62,9 +66,11 @@ class Route:
 
     @property
     def features(self) -> frozenset[Feature]:
+        """What at least one of the planners supports."""
         return features_of(*self.planners)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Try the planners in turn, until one finds a plan or proves that there is none."""
         size, last = self.size(problem), len(self.planners) - 1
         first = next((index for index, limit in enumerate(self.limits[:last]) if size <= limit), last)
         in_order = (*self.planners[first:], *reversed(self.planners[:first]))

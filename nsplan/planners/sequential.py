@@ -26,10 +26,13 @@ Window = tuple[float, float]
 
 
 class Sequential:
-    """Has `planner` find the steps, and starts each as soon as those that it depends on have ended.
+    """Plans a temporal problem with each action as one step, and then schedules the steps.
 
-    It gives up where actions must overlap, or where the schedule misses a deadline. It never calls a
-    temporal problem unsolvable. The default `planner` is `Decompose()`.
+    Each step starts as soon as those that it depends on have ended. It gives up where actions must overlap,
+    or where the schedule misses a deadline. It never calls a temporal problem unsolvable.
+
+    Args:
+        planner: Finds the steps. The default is `Decompose()`.
     """
 
     def __init__(self, planner: Planner | None = None) -> None:
@@ -38,9 +41,11 @@ class Sequential:
 
     @property
     def features(self) -> frozenset[Feature]:
+        """Time and constraints, and what `planner` supports."""
         return features_of(self.planner) | {Feature.TIME, Feature.CONSTRAINTS}
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Find the steps and schedule them. A problem without time goes to `planner` as it is."""
         if Feature.TIME not in problem.features:
             return attempt(self.planner, problem, budget)
         timeless = without_clock(problem)

@@ -23,7 +23,12 @@ _SCOPES_ALONE = 3
 
 
 class Job(NamedTuple):
-    """Conditions to reach one after another, all by one agent: this one, or else whoever has done least."""
+    """A piece of work for `Share`.
+
+    Attributes:
+        goals: Conditions for one agent to reach, one after another.
+        agent: Who does it. By default, whoever has done least.
+    """
 
     goals: Sequence[Formula]
     agent: str | None = None
@@ -32,8 +37,11 @@ class Job(NamedTuple):
 class Share:
     """Gives each part of the goal to the agent that has done least and can do it alone, else to the team.
 
-    `agents` are types or objects. `jobs` replaces the parts that are derived from the goal. After a dead end
-    the default planner takes the whole problem, and a `fallback` event says so.
+    After a dead end the default planner takes the whole problem, and a `fallback` event says so.
+
+    Args:
+        agents: Types or objects.
+        jobs: Replace the parts that are derived from the goal.
     """
 
     def __init__(self, agents: str | Iterable[str], jobs: Iterable[Job] | None = None) -> None:
@@ -41,6 +49,7 @@ class Share:
         self.jobs = None if jobs is None else list(jobs)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Share the jobs out and plan each, within the budget."""
         team = _SharedSubproblems(problem, agents_of(problem, self.agents), budget)
         subgoals: list[Subgoal] = []
         origins: list[str] = []
@@ -72,6 +81,8 @@ def _jobs(team: _SharedSubproblems) -> list[Job]:
 
 
 class _SharedSubproblems(Subproblems):
+    """Subproblems in which one agent is in sight. `load` counts each agent's steps so far."""
+
     def __init__(self, problem: Problem, agents: list[str], budget: Budget) -> None:
         super().__init__(problem, Search(), budget)
         self.load = Counter(dict.fromkeys(agents, 0))

@@ -34,6 +34,8 @@ def units(problem: Problem, goal: Formula) -> list[Formula]:
 
 
 class Agenda:
+    """Ranks goals, and groups those that are interchangeable into families."""
+
     def __init__(
         self, scopes: Scopes, goals: Sequence[Formula], starting_points: Callable[[], Iterable[str]] = tuple
     ) -> None:

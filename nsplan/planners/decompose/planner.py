@@ -36,14 +36,19 @@ _LAST_RESORT_ACTIONS = 300_000
 
 
 class Decompose:
-    """Orders the goal's parts, and gives each to `planner` with only the objects that it needs.
-
-    With a `model`, that model first proposes subgoals, and each of those is treated in this way; with
-    `split=False` each goes to the planner whole, as in the published method. After a dead end the whole
-    problem goes to the planner, unless `fallback` is off.
+    """Orders the goal's parts, and gives each to a planner with only the objects that it needs.
 
     A subproblem with numbers is planned without them and replayed. If that fails, it goes to `planner` if
     that supports numbers, and by default to Kairos.
+
+    Args:
+        planner: Solves the subproblems. By default, the in-process search for small ones and Fast
+            Downward, if it is installed, for large ones.
+        model: If given, it first proposes subgoals, and each of those is decomposed in turn.
+        examples: Worked examples for the prompt. By default, those of the domain's folder.
+        split: If False, each proposed subgoal goes to the planner whole, as in the published method.
+        fallback: Whether the whole problem goes to the planner after a dead end.
+        repairs: How many times the model may mend subgoals that were rejected.
     """
 
     features = frozenset({Feature.NUMBERS})
@@ -77,6 +82,7 @@ class Decompose:
             self._proposer = SubgoalWriter(model, examples, repairs)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Reach the goal piece by piece, within the budget. The result lists the `subgoals`."""
         progress = Progress(self._subproblems(problem, budget))
         reach = progress.reach if self.split else progress.reach_at_once
         proposed = self._proposer.propose(problem, budget) if self._proposer else None

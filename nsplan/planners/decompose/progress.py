@@ -39,6 +39,8 @@ class PlanSegment(NamedTuple):
 
 
 class Progress:
+    """The plan so far, as `segments`, and the state that it leads to."""
+
     def __init__(self, subproblems: Subproblems) -> None:
         self.subproblems, self.simulator = subproblems, subproblems.simulator
         self.problem, self.budget = subproblems.problem, subproblems.budget

@@ -12,6 +12,8 @@ _FORWARD, _BACKWARD = 0, 1
 
 
 class RoadMap:
+    """The static two-place predicates whose facts chain, as links between places do."""
+
     def __init__(self, problem: Problem, facts: Facts) -> None:
         self._facts, domain = facts, problem.domain
         self.predicates = [

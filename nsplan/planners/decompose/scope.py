@@ -40,6 +40,8 @@ _CROWD_FACTOR = 20
 
 
 class Scopes:
+    """Gives ever wider sets of objects around a subgoal, and the facts and values within one."""
+
     def __init__(self, problem: Problem, facts: Facts) -> None:
         self.problem, self.facts = problem, facts
         self.kinds = kinds(problem)

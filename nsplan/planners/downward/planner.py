@@ -50,9 +50,15 @@ _LOG_LINES = 8
 
 @dataclass(frozen=True)
 class FastDownward:
-    """Fast Downward: `lama-first`, another `alias`, or an `optimal` search.
+    """Runs Fast Downward in a subprocess.
 
-    `path` is a `fast-downward.py` of your own, or its folder. `memory_mb` defaults to half the machine's.
+    Attributes:
+        alias: One of its configurations. The default is `lama-first`.
+        optimal: Search for a cheapest plan. It excludes `alias`.
+        path: A `fast-downward.py` of your own, or its folder.
+        timeout: Seconds for each call, within the caller's budget.
+        memory_mb: Its limit on memory. The default is half the machine's.
+        capacity: The largest `estimate_size` for which `Route` tries it first.
     """
 
     alias: str | None = None
@@ -69,6 +75,13 @@ class FastDownward:
             raise InputError("give Fast Downward either an alias or optimal=True, not both")
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run Fast Downward on the problem, within the budget.
+
+        Raises:
+            PlannerError: If it is not installed, or crashes.
+            UnsupportedError: If this configuration cannot take the problem.
+            InputError: If it refuses the alias or the input.
+        """
         with budget.threads.priority():
             return self._solve(problem, budget)
 

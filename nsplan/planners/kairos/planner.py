@@ -36,10 +36,14 @@ _LOG_LINES = 8
 
 @dataclass(frozen=True)
 class Kairos:
-    """Kairos's first plan, for a problem with any features or none.
+    """Runs Kairos in a subprocess, and takes its first plan. It supports time, numbers and constraints.
 
-    Events that depend on one another are `epsilon` apart. With one thread, plans are repeatable.
-    `path` is a `kairos` program of your own. `memory_mb` defaults to half of what is free.
+    Attributes:
+        epsilon: How far apart events are that depend on one another.
+        threads: With one thread, plans are repeatable.
+        path: A `kairos` program of your own.
+        timeout: Seconds for each call, within the caller's budget.
+        memory_mb: Its limit on memory. The default is half of what is free.
     """
 
     _: KW_ONLY
@@ -59,6 +63,12 @@ class Kairos:
                 raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run Kairos on the problem, within the budget.
+
+        Raises:
+            PlannerError: If it is not installed, crashes, or gives no valid plan at a second try.
+            UnsupportedError: If it refuses the problem.
+        """
         budget, fault = budget.share(self.timeout), ""
         for seed, epsilon in enumerate((self.epsilon, self.epsilon * _WIDER)):
             with budget.threads.priority():

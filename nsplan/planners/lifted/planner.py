@@ -27,16 +27,18 @@ _Parents = dict[int, tuple[int, Step] | None]
 
 @dataclass(frozen=True)
 class Lifted:
-    """Searches without grounding: for tasks whose ground actions are too many to list. It ignores costs.
+    """Searches without grounding, for tasks whose ground actions are too many to list. It ignores costs.
 
-    It gives up after `effort`, counted in joined rows and changed facts: a million is about a second.
-    That does not depend on the clock, so plans are repeatable.
+    Attributes:
+        effort: It gives up after this many joined rows and changed facts. A million is about a second.
+            The count does not depend on the clock, so plans are repeatable.
     """
 
     _: KW_ONLY
     effort: float = math.inf
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run best-first width search on the problem, within the budget."""
         if lacking(self, problem):
             raise refusal([self], problem)
         try:
@@ -71,6 +73,8 @@ class _Exhausted(Exception):
 
 
 class _EffortMeter:
+    """Counts the search's work, and ends it when the effort or the budget is spent."""
+
     def __init__(self, effort: float, budget: Budget) -> None:
         self._effort, self._budget, self._spent, self._next_check = effort, budget, 0, 0
 

@@ -24,9 +24,19 @@ _BRIDGEHEADS = 3
 class MCTS:
     """Samples plans from a model, merges their valid prefixes into a graph, and searches that graph.
 
-    If no sample reaches the goal, `bridge` (a planner, or True for the in-process search) goes on from
-    the best states; failing that, the model samples again from the best one, for up to `rounds` in all.
-    `rounds=1, bridge=False` is the published form. Steps have the origin "mcts" or "bridge".
+    `rounds=1, bridge=False` is the published form. Steps have the origin `mcts` or `bridge`.
+
+    Args:
+        model: The model to sample from.
+        samples: How many plans are sampled in a round.
+        rounds: The most rounds. After one that fails, the model samples again from the best state.
+        bridge: If no sample reaches the goal, this planner goes on from the best states. True stands
+            for the in-process search.
+        temperature: The model's sampling temperature.
+        exploration: The weight of exploration in UCB1.
+        seed: The seed of the first sample.
+        max_tokens: The limit on each reply.
+        examples: Worked examples for the prompt. By default, those of the domain's folder.
     """
 
     def __init__(
@@ -52,6 +62,7 @@ class MCTS:
         self.temperature, self.exploration, self.seed = temperature, exploration, seed
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Sample plans and search among them, within the budget."""
         if Simulator(problem).holds(problem.goal):
             return solved_by("mcts", Plan())
         prefix: tuple[Step, ...] = ()

@@ -21,10 +21,16 @@ _UNIFORM_COST_EDGES = 25_000
 
 @dataclass(frozen=True)
 class Search:
-    """Optimal search while that is cheap, then greedy search on relaxed plans, which ignores costs.
+    """Grounds the task and searches it in this process.
 
-    It gives up past `max_actions` ground actions, or after `effort`, counted in states and scaled by the
-    task's size: a million is about a second. Neither depends on the clock, so plans are repeatable.
+    The search is optimal while that is cheap. It then turns greedy, on relaxed plans, and ignores costs.
+    Neither limit depends on the clock, so plans are repeatable.
+
+    Attributes:
+        max_actions: It gives up on a task with more ground actions.
+        effort: It gives up after this much greedy search, counted in states and scaled by the task's
+            size. A million is about a second.
+        capacity: The largest `estimate_size` for which `Route` tries it first.
     """
 
     _: KW_ONLY
@@ -34,6 +40,7 @@ class Search:
     capacity: ClassVar[float] = 1e6
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Ground the problem and search it, within the budget."""
         try:
             task = ground(problem, self.max_actions, budget)
         except TooLarge:

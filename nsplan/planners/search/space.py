@@ -59,6 +59,8 @@ def _transposed(masks: list[int], width: int) -> list[int]:
 
 
 class GroundStateSpace:
+    """The states of a ground task. Operators are named by their indexes in the task."""
+
     def __init__(self, task: GroundTask) -> None:
         self.task = task
         operators = task.operators
