@@ -21,7 +21,7 @@ _READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclus
 
 @dataclass
 class _CausalLink:
-    """A stretch of the plan in which a fact keeps its truth: from its producer, through the steps that use it."""
+    """A stretch of the plan in which a fact keeps its truth, from its producer to its last user."""
 
     truth: bool
     producer: int | None = None

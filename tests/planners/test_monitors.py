@@ -211,10 +211,14 @@ def test_decomposition_keeps_rules_on_many_objects_with_few_searches(is_listed):
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        ("(always (not (at store)))", "the initial state breaks (always (not (at store)))"),
+        (
+            "(always (not (at store)))",
+            'the initial state breaks (always (not (at store))); no plan meets the rule "never, (at store)"',
+        ),
         (
             "(always (not (at icu))) (always (not (at lift)))",
-            "no plan reaches the goal and keeps the constraints",
+            "no plan reaches the goal and keeps the constraints; no plan meets the goal (in i0 bed), "
+            'the rule "never, (at icu)" and the rule "never, (at lift)" together',
         ),
     ],
 )

@@ -18,12 +18,9 @@ _OPERATORS_PER_EDGE_COST = 1000
 _DERIVATIONS_PER_EDGE_COST = 5
 
 
-class _OpenEntry(NamedTuple):
-    """Among equal costs, fewer steps go first, so that free steps are not taken for nothing."""
-
-    cost: float
-    depth: int
-    state: int
+# A path's cost, its number of steps, and the state that it leads to. Among equal costs, fewer steps go
+# first, so that free steps are not taken for nothing. As a NamedTuple it slows the search by a sixth.
+_OpenEntry = tuple[float, int, int]
 
 
 class CheapestPath(NamedTuple):
@@ -45,7 +42,7 @@ def cheapest(
     goal, used, expanded = task.goal.needs, 0.0, 0
     # For each state: the least known cost, and the state and operator before it.
     best: dict[int, tuple[float, int, int]] = {space.start: (0, space.start, 0)}
-    queue = [_OpenEntry(0, 0, space.start)]
+    queue: list[_OpenEntry] = [(0, 0, space.start)]
     while queue:
         spent, depth, state = heappop(queue)
         if spent > best[state][0]:
@@ -67,7 +64,7 @@ def cheapest(
             total, known = spent + cost, best.get(child)
             if total < below and (known is None or total < known[0]):
                 best[child] = total, state, index
-                heappush(queue, _OpenEntry(total, depth + 1, child))
+                heappush(queue, (total, depth + 1, child))
     return CheapestPath(Status.UNSOLVABLE, used)
 
 
