@@ -1,5 +1,8 @@
 import re
 import runpy
+import shlex
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -9,11 +12,9 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```python" in page.read_text("utf-8")
-]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES_WITH_CODE = [page for page in PAGES if re.search('```python|title="Command"', page.read_text("utf-8"))]
+BLOCK = re.compile(r'^```(?P<language>\w*)(?: title="(?P<title>[^"]+)")?\n(?P<body>.*?)^```', re.M | re.S)
 
 
 def test_the_greenhouse_robot_recovers_twice():
@@ -45,13 +46,35 @@ def test_a_notebook_runs_and_shows_html(file):
     assert sum("text/html" in output.get("data", ()) for output in outputs) >= 3
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_snippets_of_a_page_run(page, tmp_path, monkeypatch):
+def run_block(block, namespace):
+    """Run Python or an nsplan command, or write the file that the block's title names."""
+    if block["language"] == "python":
+        exec(compile(block["body"], "snippet", "exec"), namespace)
+    elif block["language"] == "sh" and block["title"] == "Command":
+        program, *arguments = shlex.split(block["body"])
+        assert program == "nsplan"
+        done = subprocess.run([sys.executable, "-m", program, *arguments], capture_output=True, text=True)
+        assert done.returncode in (0, 1), done.stderr
+        print(done.stdout, end="")
+    elif block["title"]:
+        Path(block["title"]).parent.mkdir(exist_ok=True)
+        Path(block["title"]).write_text(block["body"], "utf-8")
+
+
+def assert_shown(printed, shown):
+    """In a page, an ellipsis stands for what varies or is left out."""
+    printed = "".join(line.rstrip() + "\n" for line in printed.splitlines())
+    if not re.fullmatch(".*".join(map(re.escape, shown.split("…"))), printed, re.S):
+        assert printed == shown
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_CODE, ids=lambda page: page.name)
+def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     """A snippet that needs the embedded model gets the small one that `.ci/install-ollama` fetches."""
-    code = "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
-    if 'UPEngine("fast-downward")' in code:
+    text = page.read_text("utf-8")
+    if 'UPEngine("fast-downward")' in text:
         pytest.importorskip("up_fast_downward", reason="needs Fast Downward")
-    if page.name in ("README.md", "local-model.md", "zero-shot.md"):
+    if page.name in ("README.md", "local-model.md"):
         if not (weights := ROOT / ".tools" / "ollama-weights").is_dir():
             pytest.skip("needs a model: run .ci/install-ollama")
         monkeypatch.setenv("NSPLAN_MODEL", f"local:{weights}")
@@ -59,26 +82,44 @@ def test_the_snippets_of_a_page_run(page, tmp_path, monkeypatch):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NSPLAN_CACHE", str(tmp_path))
-    exec(compile(code, page.name, "exec"), {"__name__": "snippets"})
+    namespace = {"__name__": "snippets"}
+    for block in BLOCK.finditer(text):
+        printed = capsys.readouterr().out
+        if block["title"] == "Output":
+            assert_shown(printed, block["body"])
+        else:
+            run_block(block, namespace)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_reference_names_everything_that_is_exported():
-    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    packages = (
-        "pddl domains generators models planners execution perception worlds zero_shot evaluation interop"
-    )
-    modules = [
-        "nsplan",
-        *(f"nsplan.{name}" for name in [*packages.split(), "worlds.warehouse", "worlds.household"]),
-    ]
-    names = {name for module in modules for name in import_module(module).__all__}
-    assert [name for name in sorted(names) if not re.search(rf"`{name}\b", reference)] == []
+def exported():
+    """Each public name, after its package."""
+    packages = "pddl domains generators models planners execution perception zero_shot evaluation interop"
+    worlds = ["worlds", "worlds.warehouse", "worlds.household"]
+    modules = map(import_module, ["nsplan", *(f"nsplan.{name}" for name in [*packages.split(), *worlds])])
+    return [(module.__name__, name) for module in modules for name in module.__all__]
+
+
+def test_the_index_names_everything_that_is_exported():
+    index = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for _, name in exported() if not re.search(rf"`{name}\b", index)] == []
+
+
+def test_the_reference_has_an_entry_for_everything_that_is_exported():
+    reference = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    entries = re.findall(r"^::: ([\w.]+)\.(\w+)$", reference, re.M)
+    # A name that two packages export has one entry.
+    described = {(name, id(getattr(import_module(module), name))) for module, name in entries}
+    assert [
+        f"{module}.{name}"
+        for module, name in exported()
+        if (name, id(getattr(import_module(module), name))) not in described
+    ] == []
 
 
 @pytest.mark.needs("kairos")
