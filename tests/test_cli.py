@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import re
 import subprocess
@@ -34,7 +35,7 @@ def files(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys, monkeypatch):
     """Runs in this process, so any exception other than an exit fails the test."""
-    logger = cli.logging.getLogger("nsplan")
+    logger = logging.getLogger("nsplan")
     monkeypatch.setattr(logger, "handlers", [])
     level = logger.level
 

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import nsplan
 from nsplan.analysis.domain_checks import check_domain
-from nsplan.cli import _commands
+from nsplan.cli import commands
 from nsplan.pddl import parse_domain
 
 POST = """(define (domain post) (:requirements :adl) (:types van parcel - thing place)
@@ -71,6 +71,6 @@ def test_a_check_that_is_cut_short_says_so():
 def test_the_command_checks_a_domain_alone(tmp_path, text, status, kinds):
     path = tmp_path / "post.pddl"
     path.write_text(text)
-    result = CliRunner().invoke(_commands, ["-q", "check", str(path), "--json"])
+    result = CliRunner().invoke(commands, ["-q", "check", str(path), "--json"])
     assert result.exit_code == status
     assert [(f["kind"], f["file"]) for f in json.loads(result.stdout)] == [(k, str(path)) for k in kinds]

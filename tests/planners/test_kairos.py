@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import nsplan
-from nsplan.cli import _commands
+from nsplan.cli import commands
 from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.pddl import Plan
 from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search, default_beyond_classical
@@ -118,11 +118,11 @@ def test_the_command_prints_a_timed_plan_that_it_validates(tmp_path):
     files = [str(tmp_path / "domain.pddl"), str(tmp_path / "problem.pddl")]
     (tmp_path / "domain.pddl").write_text(TIMED)
     (tmp_path / "problem.pddl").write_text(ROOMS)
-    plan = CliRunner().invoke(_commands, ["-q", "solve", *files, "--constraint", NO_ICU]).stdout
+    plan = CliRunner().invoke(commands, ["-q", "solve", *files, "--constraint", NO_ICU]).stdout
     assert plan.startswith("0.000: (Move Hall lab) [2.500]\n")
     for rule, status in ((NO_ICU, 0), ("(always (not (at lab)))", 1)):
         command = ["-q", "validate", *files, "-", "--constraint", rule]
-        assert CliRunner().invoke(_commands, command, input=plan).exit_code == status
+        assert CliRunner().invoke(commands, command, input=plan).exit_code == status
 
 
 @needs_kairos

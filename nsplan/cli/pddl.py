@@ -1,0 +1,89 @@
+"""`solve` and `validate`, which work on PDDL files."""
+
+from __future__ import annotations
+
+import json
+
+import click
+
+import nsplan
+from nsplan.cli.exits import exit_with_answer, finish_with_result
+from nsplan.cli.inputs import load_problem, read_file_or_stdin
+from nsplan.cli.options import (
+    constraint_option,
+    improve_option,
+    json_option,
+    race_option,
+    strict_option,
+    timeout_option,
+)
+from nsplan.errors import InputError
+
+
+@click.command()
+@click.argument("domain")
+@click.argument("problem")
+@click.option("--optimal", is_flag=True, help="Find a cheapest plan, with Fast Downward alone.")
+@click.option("--alias", help="Run this setting of Fast Downward alone, such as lama-first.")
+@constraint_option
+@race_option
+@improve_option
+@timeout_option
+@strict_option
+@json_option
+def solve(
+    domain: str,
+    problem: str,
+    optimal: bool,
+    alias: str | None,
+    constraints: tuple[str, ...],
+    race: bool,
+    improve: float,
+    timeout: float | None,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Solve a PDDL problem, and print the plan. No model is used.
+
+    A step of a temporal plan has its start and duration: 0.000: (move a b) [2.500]
+
+    \b
+    nsplan solve domain.pddl problem.pddl --timeout 60 > plan.txt
+    nsplan solve domain.pddl problem.pddl --constraint "(always (not (robot-at icu)))"
+    """
+    planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
+    task = load_problem(domain, problem, strict)
+    finish_with_result(
+        nsplan.solve(task, planner, timeout=timeout, race=race, constraints=constraints, improve=improve),
+        as_json,
+    )
+
+
+@click.command()
+@click.argument("domain")
+@click.argument("problem")
+@click.argument("plan")
+@constraint_option
+@strict_option
+@json_option
+def validate(
+    domain: str, problem: str, plan: str, constraints: tuple[str, ...], strict: bool, as_json: bool
+) -> None:
+    """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input.
+
+    \b
+    nsplan validate domain.pddl problem.pddl plan.txt
+    """
+    from nsplan.solving import constrained
+
+    task, text = (
+        constrained(load_problem(domain, problem, strict), constraints),
+        read_file_or_stdin(plan, errors="replace"),
+    )
+    for warning in task.warnings:
+        click.echo(warning, err=True)
+    verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
+    if not verdict and not text.strip():
+        raise InputError(f"{plan}: the plan is empty")
+    click.echo(json.dumps(verdict.to_dict(), indent=2) if as_json else verdict)
+    exit_with_answer(bool(verdict))
