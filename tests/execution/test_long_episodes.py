@@ -52,8 +52,10 @@ def test_a_log_may_be_longer_than_other_files(tmp_path, monkeypatch):
 
 def test_damage_inside_the_episode_is_named(tmp_path):
     run(log := tmp_path / "log")
-    log.write_text(log.read_text().replace('{"step"', "", 1))
-    with pytest.raises(nsplan.InputError, match="row 3"):
+    before, _, after = log.read_text().partition('{"step"')
+    log.write_text(before + after)
+    damaged_row = before.count("\n") + 1
+    with pytest.raises(nsplan.InputError, match=f"row {damaged_row} is not"):
         nsplan.Episode.load(log)
 
 
