@@ -66,12 +66,12 @@ class Demand(NamedTuple):
         return f'"{self.sentence.text}" has {article} {self.kind} that the problem does not capture'
 
 
-def unmet_demands(draft: Draft, goal_sentences: set[str]) -> Iterator[Demand]:
-    """`goal_sentences` holds the text of each sentence that asks for something."""
-    context = _Context(draft)
+def unmet_demands(draft: Draft) -> Iterator[Demand]:
+    """For each sentence, the first demand of which the draft shows no trace."""
+    context, asking = _Context(draft), draft.asking
     earlier: tuple[str, ...] = ()
     for sentence in draft.task.sentences:
-        text, asks = " ".join(sentence.words), sentence.text in goal_sentences
+        text, asks = " ".join(sentence.words), sentence.text in asking
         for kind, cue in _CUES.items():
             if not context.has_rule(kind, sentence) and any(
                 context.misses(kind, sentence, match, asks, earlier) for match in cue.finditer(text)
@@ -90,11 +90,8 @@ def demands_beyond_a_small_model(draft: Draft) -> Iterator[Demand]:
         text = " ".join(sentence.words)
         is_relevant = sentence.source == "request" or any(context.mentions.find(sentence.words))
         for kind, cue in (*certain.items(), *_SUBTLE.items()):
-            if (
-                cue.search(text)
-                and not context.has_rule(kind, sentence)
-                and (is_relevant or kind == "cancellation")
-            ):
+            is_unmet = cue.search(text) and not context.has_rule(kind, sentence)
+            if is_unmet and (is_relevant or kind == "cancellation"):
                 yield Demand(kind, sentence)
                 break
 
@@ -102,9 +99,9 @@ def demands_beyond_a_small_model(draft: Draft) -> Iterator[Demand]:
 class _Context:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.mentions = draft, Mentions(draft.objects)
-        actions = draft.task.folder.domain.actions.values()
+        actions = draft.task.domain.actions.values()
         self._undoable = {atom.predicate for a in actions for e in a.effects for atom in e.deletes}
-        self._describing = {origin.text for origin in draft.init.values()}
+        self._describing = draft.describing
 
     def has_rule(self, kind: str, sentence: Sentence) -> bool:
         """Whether the sentence gave a constraint of a sort that can hold such a demand."""
@@ -140,9 +137,8 @@ class _Context:
             case "cancellation":
                 return asks or bool(earlier)
             case _:
-                return (
-                    bool(earlier and self.mentions.named(right)) and not describes and not self._about(right)
-                )
+                names_anew = bool(earlier and self.mentions.named(right))
+                return names_anew and not describes and not self._about(right)
 
     def _about(self, words: Sequence[str]) -> set[Formula]:
         """The parts of the goal that have an object of these words."""

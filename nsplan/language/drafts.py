@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nsplan.analysis.completion import complete
@@ -45,8 +46,22 @@ class Draft:
     faults: list[Finding] = field(default_factory=list)
     rules: dict[Constraint, Origin] = field(default_factory=dict)
 
+    @property
+    def describing(self) -> set[str]:
+        """The text of each sentence that gave a fact of the scene."""
+        return {origin.text for origin in self.init.values()}
+
+    @property
+    def asking(self) -> set[str]:
+        """The text of each sentence that gave a part of the goal."""
+        return {origin.text for origin in self.goal.values()}
+
     def warn(self, kind: str, message: str) -> None:
         self.findings.append(Finding("warning", message, kind=kind))
+
+    def warn_of_assumed(self, atoms: Sequence[Atom]) -> None:
+        if atoms:
+            self.warn("assumed", f"assumed {first_few(atoms)}, which the words do not say")
 
     def refuse(self, message: str) -> None:
         """The goal is not the one that was asked for, so no plan should be made for it."""
@@ -56,16 +71,15 @@ class Draft:
         self.faults.append(Finding("error", message, kind=FindingKind.MISREAD_GOAL))
 
     def problem(self) -> Problem:
-        domain, goal = self.task.folder.domain, And(tuple(self.goal))
         return Problem(
             "task",
-            domain,
+            self.task.domain,
             self.objects,
             frozenset(self.init),
-            goal,
+            And(tuple(self.goal)),
             self.values,
             self.minimize_cost,
-            constraints=(*domain.constraints, *self.rules),
+            constraints=(*self.task.domain.constraints, *self.rules),
         )
 
     def infer_the_rest(self, mirror: bool = True) -> None:
@@ -80,13 +94,17 @@ class Draft:
             if mirror or atom.predicate not in regularities.symmetric:
                 self.init[atom] = Origin("inference", reason)
         spoken.difference_update(regularities.symmetric)
-        if doubtful := [str(atom) for atom in inferred if atom.predicate in spoken]:
-            self.warn("assumed", f"assumed {' '.join(doubtful[:_MAX_SHOWN])}, which the words do not say")
+        self.warn_of_assumed([atom for atom in inferred if atom.predicate in spoken])
 
 
 def blank_draft(task: TaskText) -> Draft:
     init = dict.fromkeys(task.facts, Origin("caller"))
     return Draft(task, dict(task.known.objects), init, values=dict(task.values))
+
+
+def first_few(items: Sequence[object], separator: str = " ") -> str:
+    """As many as a message should show."""
+    return separator.join(map(str, items[:_MAX_SHOWN]))
 
 
 def said_in(sentence: Sentence, reader: Reader) -> Origin:

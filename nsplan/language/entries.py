@@ -7,6 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from nsplan.language.asking import Rejected
+from nsplan.language.grammars import array, record
 from nsplan.language.task import TaskText
 from nsplan.pddl.constraints import SHAPES
 from nsplan.pddl.formulas import OBJECT
@@ -36,17 +37,17 @@ class Account(NamedTuple):
 
 def schema(task: TaskText) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
-    domain = task.folder.domain
+    domain = task.domain
     heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *SHAPES]
     is_closed = task.facts and len(task.sentences) == 1 and len(task.objects) <= _MAX_LISTED_OBJECTS
     names = [*task.known.objects, *domain.types, *heads, OBJECT, "-"]
     term = rf"{_alternatives(names)}|[?*][a-z0-9_-]+|[0-9.]+" if is_closed else r'[^ ()"]+'
-    facts = _array({"type": "string", "pattern": rf"^[(]({_alternatives(heads)})([ ()]+({term}))*[)]+$"})
+    facts = array({"type": "string", "pattern": rf"^[(]({_alternatives(heads)})([ ()]+({term}))*[)]+$"})
     text = {"type": "string"}
     kind = {"type": "string", "enum": list(KINDS)}
-    return _record(
-        objects=_array(_record(name=text, type={"type": "string", "enum": [*domain.types, OBJECT]})),
-        entries=_array(_record(sentence={"type": "integer"}, kind=kind, words=text, facts=facts, note=text)),
+    return record(
+        objects=array(record(name=text, type={"type": "string", "enum": [*domain.types, OBJECT]})),
+        entries=array(record(sentence={"type": "integer"}, kind=kind, words=text, facts=facts, note=text)),
         unsaid=facts,
     )
 
@@ -89,16 +90,3 @@ def _texts(value: Any) -> list[str]:
 def _alternatives(words: list[str]) -> str:
     # Servers differ in the escapes that they take, but all know character classes.
     return "|".join(re.sub(r"[.$*+?{}|]", r"[\g<0>]", word) for word in dict.fromkeys(words))
-
-
-def _array(items: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "items": items}
-
-
-def _record(**properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }

@@ -35,9 +35,9 @@ class Origin:
         if self.source in ("sentence", "image"):
             quoted = f'"{self.text}" ({self.reader})'
             return f"the image: {quoted}" if self.source == "image" else quoted
-        return {"inference": f"inferred, as {self.text}", "caller": "given", "model": "from the model"}[
-            self.source
-        ]
+        if self.source == "inference":
+            return f"inferred, as {self.text}"
+        return "given" if self.source == "caller" else "from the model"
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,9 @@ class Repair:
     @classmethod
     def between(cls, before: Problem | None, after: Problem, reason: str) -> Repair:
         old_facts, old_goal = (before.sorted_init, conjuncts(before.goal)) if before else ((), ())
-        sides = [(after.sorted_init, old_facts), (conjuncts(after.goal), old_goal)]
-        return cls(reason, *(_without(*pair) for new, old in sides for pair in ((new, old), (old, new))))
+        facts, goal = after.sorted_init, conjuncts(after.goal)
+        added, removed = _without(facts, old_facts), _without(old_facts, facts)
+        return cls(reason, added, removed, _without(goal, old_goal), _without(old_goal, goal))
 
     def to_dict(self) -> dict[str, Any]:
         return {key: value if key == "reason" else list(map(str, value)) for key, value in vars(self).items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -21,7 +21,6 @@ from nsplan.language.task import TaskText
 from nsplan.models import Model
 from nsplan.models.abilities import abilities_of
 from nsplan.models.embedding import Embedder
-from nsplan.pddl import Formula
 
 Strategy = Literal["whole", "sentences"]
 
@@ -88,8 +87,8 @@ class Formulator:
         self, exact: Draft | None, earlier: Formulation | None = None, complaint: str = ""
     ) -> Formulation:
         """Draft, check and repair. If repairs run out, the result is the last draft with its errors."""
-        # Each draft, with the complaint about it.
-        drafts = [(earlier, complaint)] if earlier else []
+        # Each reading so far, with the complaint about it.
+        readings = [(earlier, complaint)] if earlier else []
 
         def check(reply: str) -> Formulation:
             try:
@@ -98,26 +97,24 @@ class Formulator:
                     _compare(draft, exact)
                 formulation, complaint = review(draft, self.budget, is_exact=exact is not None)
             except Rejected as error:
-                formulation, complaint = (
-                    self._refused(f"the model wrote no usable problem: {error}"),
-                    str(error),
-                )
-            insists = (
-                bool(drafts)
-                and formulation.problem is not None
-                and drafts[-1][0].problem == formulation.problem
-            )
-            drafts.append((_as_repair_of(*drafts[-1], formulation) if drafts else formulation, complaint))
+                formulation = self._refused(f"the model wrote no usable problem: {error}")
+                complaint = str(error)
+            insists = False
+            if readings:
+                before, objection = readings[-1]
+                insists = formulation.problem is not None and formulation.problem == before.problem
+                formulation = _as_repair_of(before, objection, formulation)
+            readings.append((formulation, complaint))
             if complaint and not insists:
                 raise Rejected(complaint)
-            return drafts[-1][0]
+            return formulation
 
         left = self.repairs - len(earlier.repairs) - 1 if earlier else self.repairs
         rejected = (str(earlier.problem), complaint) if earlier else ("", "")
         request = whole.request_for(self.task)
         with suppress(Rejected):
             ask(self.model, request, check, self.budget, "draft", left, rejected=rejected, review="review")
-        return drafts[-1][0]
+        return readings[-1][0]
 
     def _refused(self, message: str) -> Formulation:
         return Formulation(None, message, description=self.task.description)
@@ -145,23 +142,17 @@ def _compare(draft: Draft, exact: Draft) -> None:
 
 def _as_repair_of(before: Formulation, complaint: str, after: Formulation) -> Formulation:
     """With the repair on record, and a warning if it bought a solution by giving something up."""
-    has_both = before.problem is not None and after.problem is not None
-    repair = (
-        Repair.between(before.problem, after.problem, complaint)
-        if after.problem and has_both
-        else Repair(complaint)
-    )
-    repairs = (*before.repairs, repair)
+    if before.problem is None or after.problem is None:
+        repairs = (*before.repairs, Repair(complaint))
+    else:
+        repairs = (*before.repairs, Repair.between(before.problem, after.problem, complaint))
     unfounded = {fact for fact, origin in after.origins.items() if origin.source == "model"}
-    changes: dict[str, Sequence[Formula]] = {
-        "dropped {} from the goal": [
-            p for r in repairs for p in r.goal_removed if p not in after.goal_origins
-        ],
-        "added {}, which the words do not say": [a for r in repairs for a in r.added if a in unfounded],
-    }
-    warnings = [
-        Finding("warning", f"a repair {text.format(' '.join(map(str, parts[:_MAX_SHOWN])))}", kind="repair")
-        for text, parts in changes.items()
-        if parts and after.problem
-    ]
+    dropped = [str(part) for r in repairs for part in r.goal_removed if part not in after.goal_origins]
+    added = [str(fact) for r in repairs for fact in r.added if fact in unfounded]
+    changes = []
+    if dropped and after.problem:
+        changes.append(f"dropped {' '.join(dropped[:_MAX_SHOWN])} from the goal")
+    if added and after.problem:
+        changes.append(f"added {' '.join(added[:_MAX_SHOWN])}, which the words do not say")
+    warnings = [Finding("warning", f"a repair {change}", kind="repair") for change in changes]
     return replace(after, repairs=repairs, warnings=(*after.warnings, *warnings))

@@ -1,9 +1,10 @@
-"""Regular expressions that hold a model to a problem's own vocabulary."""
+"""Regular expressions and JSON schemas that hold a model's reply to a form."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from nsplan.pddl import Parameter, Problem
 
@@ -23,3 +24,12 @@ def calls(problem: Problem, signatures: Mapping[str, tuple[Parameter, ...]]) -> 
     ]
     pattern = rf"\((?:{'|'.join(forms)})\)"
     return pattern if forms and len(pattern) <= _MAX_LENGTH else None
+
+
+def array(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+def record(**fields: dict[str, Any]) -> dict[str, Any]:
+    """The schema of an object with exactly these fields, which is what strict servers require."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}

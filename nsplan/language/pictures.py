@@ -41,9 +41,9 @@ def described(task: TaskText, image: bytes, model: Model, budget: Budget) -> Tas
     """The task with its picture, and the model's description of it."""
     vocabulary = task.vocabulary
     forms = [
-        vocabulary.say(Atom(name, tuple(f"<{p.types[0]}>" for p in task.folder.domain.predicates[name])))
+        vocabulary.say(Atom(name, tuple(f"<{p.types[0]}>" for p in task.domain.predicates[name])))
         for name in vocabulary.phrases
-        if name not in task.folder.domain.derived
+        if name not in task.domain.derived
     ]
     purpose = task.request.strip() or fragment("any_request")
     text = prompt("describe", request=purpose, forms="; ".join(forms))

@@ -11,10 +11,6 @@ def answer_part(reply: str) -> str:
     return re.sub(r"\A\w*+", "", fenced[-1]) if fenced else reply
 
 
-def last_problem(reply: str) -> str | None:
-    return last_definition(reply, "problem")
-
-
 def last_definition(reply: str, kind: str) -> str | None:
     """The last `(define (KIND …) …)`, up to its closing parenthesis or the end of its fence."""
     starts = [match.start() for match in re.finditer(rf"\(\s*+define\s*+\(\s*+{kind}\b", reply, re.I)]

@@ -8,14 +8,12 @@ from nsplan.analysis.diagnosis import diagnose
 from nsplan.budget import Budget
 from nsplan.errors import Finding
 from nsplan.language.demands import unmet_demands
-from nsplan.language.drafts import Draft
+from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
 from nsplan.pddl import Formula
 from nsplan.pddl.formulas import objects_in
 from nsplan.pddl.model import FrozenDict
-
-_MAX_SHOWN = 10
 
 
 def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formulation, str]:
@@ -24,13 +22,12 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
     symptoms = diagnose(problem, task.vocabulary.regularities, budget)
     if not task.request or not draft.goal:
         symptoms = [symptom for symptom in symptoms if symptom.kind in ("conflict", "cycle")]
-    asking = {origin.text for origin in draft.goal.values()}
     if not is_exact:
-        _check_objects(draft, asking)
+        _check_objects(draft)
     _check_deadlines(draft)
     is_refused = any(finding.severity == "error" for finding in draft.findings)
     if task.request and not is_exact and not is_refused:
-        for demand in unmet_demands(draft, asking):
+        for demand in unmet_demands(draft):
             draft.refuse(str(demand))
     repairable = [*draft.faults, *(symptom.finding() for symptom in symptoms)]
     findings = sorted([*draft.findings, *repairable], key=lambda finding: finding.severity)
@@ -44,12 +41,8 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         rule_origins=FrozenDict(draft.rules),
     )
     if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
-        last = task.sentences[-1].text
-        return replace(
-            formulation,
-            problem=None,
-            message=formulation.message or f'no goal was found in the words, which end "{last}"',
-        ), ""
+        no_goal = f'no goal was found in the words, which end "{task.sentences[-1].text}"'
+        return replace(formulation, problem=None, message=formulation.message or no_goal), ""
     return formulation, "" if _errors(draft.findings) else _errors(repairable)
 
 
@@ -58,19 +51,19 @@ def _errors(findings: list[Finding]) -> str:
 
 
 def _check_deadlines(draft: Draft) -> None:
-    if not draft.task.folder.domain.durative_actions:
+    if not draft.task.domain.durative_actions:
         for origin in dict.fromkeys(origin for rule, origin in draft.rules.items() if rule.times):
             draft.refuse(f'"{origin.text}" has a deadline, but the domain\'s actions have no durations')
 
 
-def _check_objects(draft: Draft, asking: set[str]) -> None:
+def _check_objects(draft: Draft) -> None:
     """When the objects are known, only words about the scene can add one."""
     task = draft.task
     if task.image or not (task.knows_objects or task.scene):
         return
     new = draft.objects.keys() - task.known.objects.keys()
     wanted = {name for part in draft.goal for name in objects_in(part)}
-    mentions = Mentions(draft.objects)
+    mentions, asking = Mentions(draft.objects), draft.asking
     describing = [
         s for s in task.sentences if s.source == "scene" or (s.source == "text" and s.text not in asking)
     ]
@@ -81,10 +74,6 @@ def _check_objects(draft: Draft, asking: set[str]) -> None:
         }
         placed = {atom.args[0] for atom in draft.init if atom.args}
         if guessed := sorted(new & wanted & requested & placed - described):
-            draft.warn(
-                "assumed", f"assumed where {', '.join(guessed[:_MAX_SHOWN])} is, which the scene lacks"
-            )
+            draft.warn("assumed", f"assumed where {first_few(guessed, ', ')} is, which the scene lacks")
     elif strangers := sorted((new if task.facts else new & wanted) - described):
-        draft.fault(
-            f"the scene has no {', '.join(strangers[:_MAX_SHOWN])}, and a request cannot add an object"
-        )
+        draft.fault(f"the scene has no {first_few(strangers, ', ')}, and a request cannot add an object")

@@ -19,6 +19,8 @@ from nsplan.pddl.names import Names
 MAX_CHARACTERS = 200_000
 MAX_OBJECTS = 20_000
 
+_PDDL_START = re.compile(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", re.I)
+
 
 @dataclass(frozen=True)
 class TaskText:
@@ -44,24 +46,23 @@ class TaskText:
         return self.vocabulary.folder
 
     @property
+    def domain(self) -> Domain:
+        return self.vocabulary.domain
+
+    @property
     def is_in_dialogue(self) -> bool:
         return self.history is not None
 
     @cached_property
     def known(self) -> Problem:
         """The objects and facts that are known before a word is read."""
-        domain = self.folder.domain
-        objects = {**domain.constants, **self.objects}
-        return Problem("task", domain, objects, frozenset(self.facts), And(), self.values)
+        objects = {**self.domain.constants, **self.objects}
+        return Problem("task", self.domain, objects, frozenset(self.facts), And(), self.values)
 
     @cached_property
     def sentences(self) -> list[Sentence]:
         scene = [*split(self.description, "image"), *split(self.scene, "scene")]
         return [*scene, *split(self.request, "request" if self.scene else "text")]
-
-    @property
-    def images(self) -> tuple[bytes, ...]:
-        return (self.image,) if self.image else ()
 
 
 def make_task(
@@ -79,7 +80,7 @@ def make_task(
         raise InputError(f"the task is longer than the limit of {MAX_CHARACTERS} characters")
     if request is not None and not re.search(r"\w", request):
         raise InputError("the task is empty; say what should be done")
-    if re.match(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", request or "", re.I):
+    if _PDDL_START.match(request or ""):
         raise InputError("the task is PDDL, not words; are the files swapped? For PDDL, use solve")
     given = objects if isinstance(objects, Mapping) else dict.fromkeys(_listed(objects))
     texts = [*seen.facts, *_listed(facts)]

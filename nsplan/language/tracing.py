@@ -20,11 +20,11 @@ def trace(draft: Draft, problem: Problem) -> None:
     tracer = _Tracer(draft)
     for atom in problem.sorted_init:
         draft.init.setdefault(atom, tracer.of_fact(atom))
-    describing = {origin.text for origin in draft.init.values()}
+    describing = draft.describing
     draft.goal = {part: tracer.of_goal(part, describing) for part in conjuncts(problem.goal)}
     own = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
-    asking = describing | {origin.text for origin in draft.goal.values()}
-    draft.rules = {rule: tracer.of_goal(rule.conditions[0], asking) for rule in own}
+    used = describing | draft.asking
+    draft.rules = {rule: tracer.of_goal(rule.conditions[0], used) for rule in own}
 
 
 class _Tracer:
@@ -47,19 +47,16 @@ class _Tracer:
                 return said_in(self.sentences[index], "model")
         return Origin("model")
 
-    def of_goal(self, part: Formula, describing: set[str]) -> Origin:
+    def of_goal(self, part: Formula, used: set[str]) -> Origin:
+        """Prefers a sentence not yet `used`, then shared objects, then shared words, then the latest."""
         names = objects_in(part)
         naming = {index for name in names for index in self._naming[name][-_MAX_CANDIDATES:]}
         candidates = [i for i in naming if self.sentences[i].source in ("request", "text")]
 
         def rank(index: int) -> tuple[bool, int, int, int]:
-            is_unused = self.sentences[index].text not in describing
-            return (
-                is_unused,
-                len(self._names[index].intersection(names)),
-                self._shared_words(part, index),
-                index,
-            )
+            is_unused = self.sentences[index].text not in used
+            shared_objects = len(self._names[index].intersection(names))
+            return is_unused, shared_objects, self._shared_words(part, index), index
 
         if not candidates and len(self._requests) != 1:
             return Origin("model")

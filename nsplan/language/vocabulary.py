@@ -26,6 +26,13 @@ class Vocabulary:
             for name in self.domain.predicates
             if name not in self.domain.derived or name in folder.predicate_phrases
         }
+        # For each action, the atoms that it may add.
+        self.adds = {
+            name: [atom for effect in action.effects for atom in effect.adds]
+            for name, action in self.domain.actions.items()
+        }
+        parents = {parent for above in self.domain.types.values() for parent in above}
+        self.leaf_types = [kind for kind in self.domain.types if kind not in parents]
 
     @cached_property
     def regularities(self) -> Regularities:

@@ -10,10 +10,10 @@ from nsplan.analysis.completion import Occupancy
 from nsplan.errors import PDDLError
 from nsplan.language.asking import Rejected, dialogue, fragment, prompt
 from nsplan.language.compact import expand, expand_facts
-from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, said_in
+from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, first_few, said_in
 from nsplan.language.entries import Account, read_account, schema
 from nsplan.language.formulation import Origin
-from nsplan.language.replies import last_problem
+from nsplan.language.replies import last_definition
 from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
 from nsplan.models import Request
@@ -21,8 +21,6 @@ from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
 from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import OBJECT, bind, conjuncts, value_text
 from nsplan.pddl.parser import parse_constraints
-
-_MAX_SHOWN = 10
 
 
 def request_for(task: TaskText) -> Request:
@@ -43,12 +41,13 @@ def request_for(task: TaskText) -> Request:
         known = [*map(str, task.facts), *(value_text(term, value) for term, value in task.values.items())]
         parts.insert(0, prompt("known", objects=_declared(task.objects), facts=" ".join(known)))
     parts += [prompt("answered", question=question, answer=answer) for question, answer in task.answers]
-    return Request(dialogue(system, (), "\n\n".join(parts), task.images), temperature=0, schema=schema(task))
+    images = (task.image,) if task.image else ()
+    return Request(dialogue(system, (), "\n\n".join(parts), images), temperature=0, schema=schema(task))
 
 
 def read_reply(task: TaskText, reply: str) -> Draft:
     """Raises `Rejected` for a reply to send back, and `Refusal` or `Ambiguity` if the model says so."""
-    if text := last_problem(reply):
+    if text := last_definition(reply, "problem"):
         draft = _from_problem(task, _parse(task, text))
     elif verdict := re.search(r"^\W*+(CANNOT|QUESTION)\W*?:\W*(.*)", reply, re.M):
         if verdict[1] == "QUESTION":
@@ -77,7 +76,7 @@ def _declared(objects: Mapping[str, str]) -> str:
 
 def _parse(task: TaskText, text: str) -> Problem:
     """The known objects need not be declared again."""
-    domain = task.folder.domain
+    domain = task.domain
     section = re.search(r"\(\s*+:objects\b([^()]*+)", text, re.I)
     declared = set(section[1].lower().split()) if section else set()
     if missing := _declared({n: kind for n, kind in task.objects.items() if n.lower() not in declared}):
@@ -95,7 +94,7 @@ def _parse(task: TaskText, text: str) -> Problem:
 
 def _parse_parts(task: TaskText, objects: Mapping[str, str], init: Iterable[str] = ()) -> Problem:
     body = f"(:objects {_declared(objects)}) (:init {' '.join(init)}) (:goal (and))"
-    return _parse(task, f"(define (problem task) (:domain {task.folder.domain.name}) {body})")
+    return _parse(task, f"(define (problem task) (:domain {task.domain.name}) {body})")
 
 
 def _start(task: TaskText, problem: Problem) -> tuple[Draft, dict[str, str]]:
@@ -103,7 +102,7 @@ def _start(task: TaskText, problem: Problem) -> tuple[Draft, dict[str, str]]:
     spelling = {name: task.known.spellings.get(name.lower(), name) for name in problem.objects}
     draft = blank_draft(task)
     for name, kind in problem.objects.items():
-        if task.folder.domain.fits(kind, [draft.objects.get(spelling[name], kind)]):
+        if task.domain.fits(kind, [draft.objects.get(spelling[name], kind)]):
             draft.objects[spelling[name]] = kind
     draft.values = {term.bind(spelling): value for term, value in problem.values.items()} | draft.values
     draft.minimize_cost = problem.minimize_cost
@@ -115,13 +114,13 @@ def _from_problem(task: TaskText, problem: Problem) -> Draft:
     init = frozenset(atom.bind(spelling) for atom in problem.init)
     rules = tuple(rule.bind(spelling) for rule in problem.constraints)
     trace(draft, replace(problem, init=init, goal=bind(problem.goal, spelling), constraints=rules))
-    repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.folder.domain.fluents
-    if omitted := [str(atom) for atom in task.facts if atom.predicate in repeated and atom not in init]:
+    repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.domain.fluents
+    if omitted := [atom for atom in task.facts if atom.predicate in repeated and atom not in init]:
         draft.fault(
-            f"the problem leaves out {' '.join(omitted[:_MAX_SHOWN])}, which is known to be true; "
+            f"the problem leaves out {first_few(omitted)}, which is known to be true; "
             "a known fact cannot be taken away, even to keep a rule"
         )
-    used = {origin.text for origin in (*draft.init.values(), *draft.goal.values(), *draft.rules.values())}
+    used = draft.describing | draft.asking | {origin.text for origin in draft.rules.values()}
     for sentence in task.sentences:
         if sentence.text not in used and (sentence.source == "request" or task.facts):
             draft.warn("unused-sentence", f'no fact was traced to "{sentence.text}"')
@@ -135,25 +134,25 @@ def _from_account(task: TaskText, account: Account) -> Draft:
             raise Refusal(f'the domain cannot express "{text}": {entry.note}')
     if question := next((entry for entry in account.entries if entry.kind == "ambiguous"), None):
         raise Ambiguity(f'In "{task.sentences[question.sentence - 1].text}": {question.note}')
-    if wrong := [
-        name for name in (*account.objects, *account.objects.values()) if re.search(r"[\s();]", name)
-    ]:
+    names = [*account.objects, *account.objects.values()]
+    if wrong := [name for name in names if re.search(r"[\s();]", name)]:
         raise Rejected(f"names have no spaces or brackets, but there is {wrong[0]!r}")
-    objects = account.objects if task.folder.domain.types else dict.fromkeys(account.objects, OBJECT)
+    objects = account.objects if task.domain.types else dict.fromkeys(account.objects, OBJECT)
     draft, _ = _start(task, _parse_parts(task, objects))
     reader = _FactReader(draft)
     for entry in account.entries:
         sentence = task.sentences[entry.sentence - 1]
+        origin = said_in(sentence, "model")
         if entry.kind == "constraint":
             if not entry.facts:
                 draft.refuse(
                     f'"{sentence.text}" restricts how the goal is reached, in a way that no rule holds'
                 )
-            draft.rules |= dict.fromkeys(reader.constraints(entry.facts), said_in(sentence, "model"))
+            draft.rules |= dict.fromkeys(reader.constraints(entry.facts), origin)
         elif entry.kind == "goal":
-            draft.goal |= dict.fromkeys(reader.conditions(entry.facts), said_in(sentence, "model"))
+            draft.goal |= dict.fromkeys(reader.conditions(entry.facts), origin)
         else:
-            reader.add_to_scene(entry.facts, said_in(sentence, "model"))
+            reader.add_to_scene(entry.facts, origin)
     reader.add_to_scene(account.unsaid, Origin("model"))
     if reader.errors:
         raise Rejected("\n".join(reader.errors))
@@ -205,7 +204,7 @@ def _keep_known_facts(draft: Draft) -> None:
     ]
     for atom in clashing:
         del draft.init[atom]
-    if shown := [*map(str, clashing), *(f"(not {a})" for a in task.facts if a in draft.denied)][:_MAX_SHOWN]:
-        draft.warn("conflict", f"left out {' '.join(shown)}, against which the known facts speak")
-    if task.facts and (unfounded := [str(a) for a, origin in draft.init.items() if origin.source == "model"]):
-        draft.warn("assumed", f"assumed {' '.join(unfounded[:_MAX_SHOWN])}, which the words do not say")
+    if left_out := [*clashing, *(Not(atom) for atom in task.facts if atom in draft.denied)]:
+        draft.warn("conflict", f"left out {first_few(left_out)}, against which the known facts speak")
+    if task.facts:
+        draft.warn_of_assumed([atom for atom, origin in draft.init.items() if origin.source == "model"])

@@ -94,19 +94,13 @@ class _Judge:
             raise Rejected(str(error)) from None
         folder, faults = _folder(domain, reply, strict=self.header is None)
         findings = check_domain(domain)
-        faults += [
-            *mismatches(domain, self.commands),
-            *self._lost_predicates(domain),
-            *self._unsupplied(domain),
-        ]
+        faults += mismatches(domain, self.commands)
+        faults += self._lost_predicates(domain) + self._unsupplied(domain)
         faults += [finding.message for finding in findings if finding.severity == "error"]
         faults = faults or self._failures(folder)
         errors = [Finding("error", fault, kind="draft") for fault in faults]
-        doubts = (
-            *errors,
-            *(finding for finding in findings if finding.severity == "warning"),
-            *domain.warnings,
-        )
+        warnings = [finding for finding in findings if finding.severity == "warning"]
+        doubts = (*errors, *warnings, *domain.warnings)
         self.latest = DomainResult(folder, tuple(f"repaired: {text}" for text in self.complaints), doubts)
         if faults:
             self.complaints.append("\n".join(faults))
@@ -149,7 +143,8 @@ class _Judge:
     def _failure(self, folder: DomainFolder, task: str) -> str:
         self.budget.check()
         if _is_pddl(task):
-            return self._unsolved(problem := parse(folder.domain, task), f"the problem {problem.name}")
+            problem = parse(folder.domain, task)
+            return self._unsolved(problem, f"the problem {problem.name}")
         if self.make_world:
             episode = run(
                 task, self.make_world(), domain=folder, model=self.model, plan_timeout=_PLAN_SECONDS

@@ -20,7 +20,7 @@ from nsplan.evaluation.suites.formulate_tasks import FormulationTask, tasks
 from nsplan.evaluation.suites.outside import example_texts
 from nsplan.language.asking import prompt
 from nsplan.language.formulation import Formulation
-from nsplan.language.replies import last_problem
+from nsplan.language.replies import last_definition
 from nsplan.models import Local, Message, Model, Request, resolve
 from nsplan.models.protocol import complete_all
 from nsplan.pddl import parse
@@ -97,8 +97,8 @@ def _run_plain(model: Model, settings: Settings, task: FormulationTask) -> Row:
     def ask(model: Model) -> Formulation:
         request = Request((message,), temperature=0, max_tokens=_PLAIN_TOKENS, allow_cut_off=True)
         try:
-            draft = last_problem(complete_all(model, [request])[0].text) or ""
-            return Formulation(parse(task.folder.domain, draft, strict=True))
+            text = last_definition(complete_all(model, [request])[0].text, "problem") or ""
+            return Formulation(parse(task.folder.domain, text, strict=True))
         except PDDLError:
             return Formulation(None)
 

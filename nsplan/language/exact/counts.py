@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from nsplan.errors import InputError
 from nsplan.language.exact.passage import Passage, Template, template
-from nsplan.language.exact.patterns import families_of
+from nsplan.language.exact.patterns import Families, families_of
 from nsplan.language.task import MAX_OBJECTS
 from nsplan.language.words import family, indexes
 
@@ -48,12 +48,15 @@ class Counts:
     def hold(self, passage: Passage) -> bool:
         """Whether each number is true of the objects, and each row lists a whole family in order."""
         families = families_of(name.lower() for name in passage.objects.types)
-        return all(names == families.get(shape) for (_, shape), names in _rows(passage).items()) and all(
-            any((measure, value) in _measures(families.get(shape, [])) for shape, measure in meanings)
-            if (meanings := self._meanings[place])
-            else value == self._values[place]
-            for place, value, _ in _numbers(passage)
-        )
+        if any(names != families.get(shape) for (_, shape), names in _rows(passage).items()):
+            return False
+        return all(self._is_true(place, value, families) for place, value, _ in _numbers(passage))
+
+    def _is_true(self, place: Place, value: int, families: Families) -> bool:
+        """A number that measures no family must be as in the example."""
+        if not (meanings := self._meanings[place]):
+            return value == self._values[place]
+        return any((measure, value) in _measures(families.get(shape, [])) for shape, measure in meanings)
 
     def _source(self, shape: str) -> Place | None:
         """The number that gives a family's size: one beside its noun, else any that matches."""

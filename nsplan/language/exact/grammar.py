@@ -9,7 +9,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from nsplan.budget import checkpoint
-from nsplan.language.exact.objects import Objects, Reference, Words
+from nsplan.language.exact.objects import Objects, Reference, Words, past
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.language.words import (
     CAUSATIVES,
@@ -61,12 +61,8 @@ _Way = tuple[Clause, "_Way"] | None
 class Grammar:
     def __init__(self, vocabulary: Vocabulary, learned: Sequence[Form] = ()) -> None:
         self.vocabulary, self.domain = vocabulary, vocabulary.domain
-        self._forms = [
-            form
-            for name, texts in vocabulary.phrases.items()
-            for t in texts
-            for form in self._forms_of(name, t)
-        ]
+        phrases = [(name, phrase) for name, texts in vocabulary.phrases.items() for phrase in texts]
+        self._forms = [form for name, phrase in phrases for form in self._forms_of(name, phrase)]
         self._forms += [*self._commands(), *learned]
         self._fitting = cache(self._fitting_types)
 
@@ -103,12 +99,11 @@ class Grammar:
             yield at, {}, False
         elif isinstance(slot := parts[0], int):
             for reference in (*objects.lists(words, at), *_by_number(words, at, objects)):
-                for end, slots, is_wish in self._match(
-                    parts[1:], words, reference.end, objects, may_wish, True
-                ):
+                rest = self._match(parts[1:], words, reference.end, objects, may_wish, after_slot=True)
+                for end, slots, is_wish in rest:
                     yield end, {**slots, slot: reference}, is_wish
         else:
-            at += words[at : at + 1] == ("the",)
+            at = past("the", words, at)
             ahead = tuple(map(stem, words[at : at + 4]))
             is_verb = may_wish and (after_slot or parts[0] in ("be", "have"))
             modal = next((m for m in _MODALS if is_verb and ahead[: len(m)] == m), ())
@@ -134,9 +129,8 @@ class Grammar:
         if not all(types.values()):
             return None
         facts = tuple(Atom(form.predicate, args) for args in product(*(r.names for r in references)))
-        return Clause(
-            end, "wish" if is_wish else form.mood, facts, types, any(r.is_group for r in references)
-        )
+        has_group = any(reference.is_group for reference in references)
+        return Clause(end, "wish" if is_wish else form.mood, facts, types, has_group)
 
     def _fitting_types(self, predicate: str, position: int) -> frozenset[str]:
         """The types that make sense in this place."""
@@ -171,26 +165,23 @@ class Grammar:
         passing = {
             name for invariant in self.vocabulary.regularities.invariants for name in invariant.positions
         }
-        for name, action in self.domain.actions.items():
-            adds = [atom for effect in action.effects for atom in effect.adds]
+        for name, adds in self.vocabulary.adds.items():
             if len(adds) == 1 and len(adds[0].args) == 1 and adds[0].predicate not in passing:
                 yield Form(adds[0].predicate, (*map(stem, name_words(name)), 0), "command")
 
     def _verbs(self, predicate: str) -> list[str]:
         """Verbs of placing, and the names of the actions that make the predicate true."""
-        return list(CAUSATIVES) + [
-            name.lower()
-            for name, action in self.domain.actions.items()
-            if any(atom.predicate == predicate for effect in action.effects for atom in effect.adds)
-        ]
+        adds = self.vocabulary.adds
+        makers = [name.lower() for name in adds if any(atom.predicate == predicate for atom in adds[name])]
+        return [*CAUSATIVES, *makers]
 
     def _parts(self, phrase: str) -> Parts:
         """A type's name before a slot is left out, since any reference may have one."""
-        nouns = {name_words(kind)[-1] for kind in self.domain.types}
+        nouns = {stem(name_words(kind)[-1]) for kind in self.domain.types}
         parts: list[str | int] = []
         for index, piece in enumerate(re.split(r"\?(\d+)", phrase)):
             if index % 2:
-                if parts and parts[-1] in {stem(noun) for noun in nouns}:
+                if parts and parts[-1] in nouns:
                     parts.pop()
                 parts.append(int(piece) - 1)
             else:
@@ -231,12 +222,8 @@ def _introductions(words: Words, start: int, objects: Objects) -> Iterator[Claus
 def _with_antecedent(words: Words, start: int, ways: list[_Way]) -> Words:
     """In "wash the cup and put it in the rack", "it" can only be the one object of the command before."""
     before = ways[0][0] if len(ways) == 1 and ways[0] else None
-    if (
-        before
-        and before.mood == "command"
-        and len(before.types) == 1
-        and words[start + 1 : start + 2] == ("it",)
-    ):
+    has_one_object = before and before.mood == "command" and len(before.types) == 1
+    if before and has_one_object and words[start + 1 : start + 2] == ("it",):
         return (*words[: start + 1], min(before.types).lower(), *words[start + 2 :])
     return words
 

@@ -32,6 +32,11 @@ class Reference(NamedTuple):
     is_group: bool = False
 
 
+def past(word: str, words: Words, at: int) -> int:
+    """The position after an optional word."""
+    return at + 1 if words[at : at + 1] == (word,) else at
+
+
 class Objects:
     """`types` holds, for each object so far, the types that it may still have."""
 
@@ -48,8 +53,7 @@ class Objects:
             self._usual_types[family(name)] |= {kind}
         # "The red block" is `red_block` if the examples name their objects in that way.
         self._suffixes = {m[2]: m[0] for name in usual if (m := re.search(r"([-_])([a-z]+)$", name))}
-        parents = {parent for above in domain.types.values() for parent in above}
-        self._any_type = frozenset(domain.types.keys() - parents or [OBJECT]).union(usual.values())
+        self._any_type = frozenset(vocabulary.leaf_types or [OBJECT]).union(usual.values())
         for name, kind in known.items():
             self.add(name, frozenset([kind]))
 
@@ -87,8 +91,7 @@ class Objects:
             yield first
             names, end, is_group = list(first.names), first.end, first.is_group
             while end < len(words):
-                joined = end + (words[end] == ",")
-                joined += words[joined : joined + 1] == ("and",)
+                joined = past("and", words, past(",", words, end))
                 # Only numbered names may follow one another with nothing in between.
                 if joined == end and not (indexes(words[end]) and names and indexes(names[-1])):
                     break
@@ -107,10 +110,10 @@ class Objects:
         for quantifier in _QUANTIFIERS:
             end = start + len(quantifier)
             if words[start:end] == quantifier and (noun := self.noun(words, end)):
-                yield Reference(noun.end, self.members(noun.kind), noun.kind, True)
+                yield Reference(noun.end, self.members(noun.kind), noun.kind, is_group=True)
                 return
         is_definite = words[start : start + 1] == ("the",)
-        start += is_definite
+        start = past("the", words, start)
         if known := self.known(words, start):
             yield self._ranged(words, known)
         if noun := self.noun(words, start):
@@ -132,9 +135,9 @@ class Objects:
         if may_stand_alone:
             members = self.members(noun.kind)
             if word != name_words(noun.kind)[-1] or len(members) == 1:
-                yield Reference(noun.end, members, noun.kind, True)
+                yield Reference(noun.end, members, noun.kind, is_group=True)
             elif not members:
-                yield Reference(noun.end, (word,), noun.kind, True)
+                yield Reference(noun.end, (word,), noun.kind, is_group=True)
 
     def known(self, words: Words, start: int) -> Reference | None:
         for end in range(min(len(words), start + _LONGEST_NAME), start, -1):

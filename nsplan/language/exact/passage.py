@@ -22,6 +22,7 @@ OPENERS = ("that", ":")
 
 _LONGEST_OPENING = 30
 _LONGEST_RUN = 4
+_LONGEST_LEAD = 8
 _LEAD = re.compile(
     r"(?P<goal>(?:(?:the|your|my|our) )?goals?(?: is| are)?(?: as follows)?(?: :| that|$)|in the end(?: ,)?)"
     r"|(?P<scene>(?:the )?(?:scene|initial state)(?: :|$)|initially(?: ,)?)|(?:my |the )?task(?: :|$)|please"
@@ -79,6 +80,7 @@ class Passage:
 
     def read(self) -> None:
         """Parse what can be parsed. Groups wait until all that is said by name has been read."""
+        # Each kind of pass is made twice, since one sentence may settle the types in an earlier one.
         for allows_groups in (False, False, True, True):
             for segment in self.unread:
                 parses = self.grammar.parses(segment.rest, self.objects)
@@ -106,9 +108,7 @@ class Passage:
                 self.objects.add(name, allowed)
 
     def _without_means(self, clause: Clause, following: Clause) -> Clause:
-        if not (
-            clause.mood == following.mood == "command" and len(clause.facts) == len(following.facts) == 1
-        ):
+        if any(each.mood != "command" or len(each.facts) != 1 for each in (clause, following)):
             return clause
         is_means = is_means_to(self.grammar.domain, clause.facts[0], following.facts[0])
         return clause._replace(facts=()) if is_means else clause
@@ -130,7 +130,7 @@ class Passage:
         in_goal = sentence.source == "request"
         if sentence.source == "text" and self.segments:
             in_goal = self.segments[-1].in_goal
-        if lead := _LEAD.match(" ".join(words[:8])):
+        if lead := _LEAD.match(" ".join(words[:_LONGEST_LEAD])):
             length = len(lead[0].split())
             if " ".join(words[:length]) == lead[0]:
                 words = words[length:]

@@ -19,7 +19,7 @@ from nsplan.pddl.constraints import Constraint
 from nsplan.pddl.formulas import And, Not, required_atoms
 
 _BY_CONVENTION = Origin("inference", "in the worked example")
-_MISSPELT = 0.75
+_MISSPELT = 0.75  # The least similarity, by difflib's ratio.
 
 
 class ExactReading(NamedTuple):
@@ -38,11 +38,10 @@ def read_exactly(task: TaskText) -> ExactReading:
         if conventions.fits(passage):
             conventions.add_objects(passage)
             passage.read()
-            if (
-                conventions.counts.hold(passage)
-                and (reading := _reading(task, passage, conventions)).is_whole
-            ):
-                return reading
+            if conventions.counts.hold(passage):
+                reading = _reading(task, passage, conventions)
+                if reading.is_whole:
+                    return reading
     passage = Passage(task.sentences, grammar, _known_objects(task))
     passage.read()
     _refuse_misspelt_names(passage)
@@ -65,15 +64,16 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
         if any(name not in draft.objects for clause in segment.clauses for name in clause.types):
             unread.append(segment.sentence)
             continue
+        origin = said_in(segment.sentence, "phrase")
         for atom, is_goal in segment.facts():
             if segment.forbids:
-                draft.rules[Constraint("always", (Not(atom),))] = said_in(segment.sentence, "phrase")
+                draft.rules[Constraint("always", (Not(atom),))] = origin
             elif is_goal:
-                draft.goal[atom] = said_in(segment.sentence, "phrase")
-            elif atom.predicate in task.folder.domain.derived:
+                draft.goal[atom] = origin
+            elif atom.predicate in task.domain.derived:
                 unread.append(segment.sentence)
             else:
-                draft.init.setdefault(atom, said_in(segment.sentence, "phrase"))
+                draft.init.setdefault(atom, origin)
     if conventions:
         _add_patterns(draft, conventions)
     is_whole = not unread and bool(draft.goal or draft.rules) == bool(task.request)
@@ -97,12 +97,10 @@ def _refuse_misspelt_names(passage: Passage) -> None:
     known, unread = passage.objects.types, passage.unread
     if len(unread) != 1 or not any(segment.clauses for segment in passage.segments):
         return
-    for clauses in passage.grammar.parses(unread[0].rest, passage.objects)[:1]:
-        for name in (
-            n for clause in clauses if unread[0].asks(clause) for n in clause.types if n not in known
-        ):
-            if close := get_close_matches(name, known, n=1, cutoff=_MISSPELT):
-                quoted = unread[0].sentence.text
-                raise Refusal(
-                    f"\"{quoted}\" names '{name}', which the scene lacks; did you mean '{close[0]}'?"
-                )
+    segment = unread[0]
+    parses = passage.grammar.parses(segment.rest, passage.objects)
+    asked = [name for clause in parses[0] if segment.asks(clause) for name in clause.types] if parses else []
+    for name in asked:
+        if name not in known and (close := get_close_matches(name, known, n=1, cutoff=_MISSPELT)):
+            text = segment.sentence.text
+            raise Refusal(f"\"{text}\" names '{name}', which the scene lacks; did you mean '{close[0]}'?")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +12,8 @@ from nsplan.language.guided.wording import spoken
 from nsplan.language.mentions import Mention, Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import FUNCTION_WORDS, name_words, stem
-from nsplan.pddl import Domain
+from nsplan.pddl import Domain, Formula
+from nsplan.pddl.formulas import objects_in
 
 Mood = Literal["description", "request", "both", ""]
 
@@ -29,6 +30,7 @@ _PRONOUNS = frozenset(
 _SOURCE = re.compile(r"\b(?:from|off|out of)(?: (?!to\b|in\b|into\b|on\b|onto\b|and\b)\w+){0,4}$")
 _EXCEPTION = re.compile(r"\b(?:except|apart from|other than|but not)(?: [\w-]+){0,4}$")
 _NEGATIONS = re.compile(r"\b(?:not|no|nothing|\w+n't|off|out of)\b")
+_NARROWING = ("that", "which", "with")
 _NOT = re.compile(r"not|\w+n't")
 _MAX_SHOWN = 20
 
@@ -76,6 +78,19 @@ class Outline:
         """Where the clauses of a request open."""
         words = self.sentence.words
         return [position for position in self.other_words if not position or is_command(words, position)]
+
+    def idle(self, facts: Iterable[Formula]) -> list[str]:
+        """The objects that are named in full, and are in none of the facts."""
+        used = objects_in_all(facts)
+        return [m.names[0] for m in self.mentions if m.is_whole and m.names[0] not in used]
+
+    def is_narrowed(self, mention: Mention) -> bool:
+        """Whether a clause goes on to say which, as in "the cups that"."""
+        return not set(self.sentence.words[mention.end : mention.end + 1]).isdisjoint(_NARROWING)
+
+
+def objects_in_all(facts: Iterable[Formula]) -> set[str]:
+    return {name for fact in facts for name in objects_in(fact)}
 
 
 def is_command(words: Sequence[str], position: int = 0) -> bool:
@@ -134,12 +149,7 @@ class Outliner:
             word = words[mention.start]
             is_noun = stem(word) in self._by_noun or all(word in _nouns(name) for name in mention.names)
             is_bare = words[mention.start - 1 : mention.start] == ("the",) and not word.endswith("s")
-            is_narrowed = words[mention.end : mention.end + 1] in [
-                ("that",),
-                ("which",),
-                ("with",),
-                ("that's",),
-            ]
+            is_narrowed = outline.is_narrowed(mention) or words[mention.end : mention.end + 1] == ("that's",)
             if is_noun and is_bare and not is_narrowed:
                 options = ", ".join(mention.names[:_MAX_SHOWN])
                 question = f'In "{outline.sentence.text}", which {word} do you mean: {options}?'

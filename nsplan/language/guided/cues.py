@@ -30,15 +30,14 @@ class Cues:
     """A predicate's cues: the words of its name, its meaning, and an action with no other result."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        domain = vocabulary.domain
-        self.nouns = {stem(word) for kind in domain.types for word in name_words(kind)}
+        self.nouns = {stem(word) for kind in vocabulary.domain.types for word in name_words(kind)}
         self.names = {name: self._telling(name) for name in vocabulary.phrases}
         meanings = {name: self._telling(_first_clause(vocabulary, name)) for name in vocabulary.phrases}
         self.lasting = set(vocabulary.phrases).difference(
             *(invariant.positions for invariant in vocabulary.regularities.invariants if invariant.exact)
         )
-        for name, action in domain.actions.items():
-            adds = {atom.predicate for effect in action.effects for atom in effect.adds}
+        for name, atoms in vocabulary.adds.items():
+            adds = {atom.predicate for atom in atoms}
             if len(adds) == 1 and adds <= self.lasting:
                 meanings[min(adds)] += self._telling(name)[:1]
         # A word that several meanings share, or that names another predicate, tells nothing.

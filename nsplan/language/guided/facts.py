@@ -8,7 +8,8 @@ from itertools import islice, product
 from nsplan.language.asking import fragment
 from nsplan.language.drafts import Refusal, blank_draft
 from nsplan.language.guided.interview import Blank, Filled, Interview
-from nsplan.language.guided.wording import spoken
+from nsplan.language.guided.wording import Wording, spoken
+from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
 from nsplan.pddl import Atom, Formula, Not
@@ -27,7 +28,7 @@ def written(fact: Formula) -> str:
 
 
 def _form(task: TaskText, predicate: str) -> str:
-    kinds = ", ".join(parameter.types[0] for parameter in task.folder.domain.predicates[predicate])
+    kinds = ", ".join(parameter.types[0] for parameter in task.domain.predicates[predicate])
     return f"{predicate}({kinds}): {task.vocabulary.meaning(predicate)}".rstrip(": ")
 
 
@@ -38,6 +39,7 @@ class Transcript:
         self, task: TaskText, objects: Mapping[str, str], interview: Interview, with_example: bool
     ) -> None:
         self.vocabulary, self.objects, self.interview = task.vocabulary, objects, interview
+        self._wording = Wording(task.vocabulary)
         self._forms = "\n".join(_form(task, name) for name in task.vocabulary.phrases)
         self._example = list(_worked_example(task)) if with_example else []
         self._turns: list[tuple[str, Filled]] = []
@@ -64,21 +66,25 @@ class Transcript:
 
     def ask(
         self, text: str, label: str, options: Sequence[Formula], may_be_empty: bool = True
-    ) -> dict[Formula, float]:
-        """The facts that the model chooses, each with its probability."""
+    ) -> list[Formula]:
+        """The facts that the model chooses."""
         if not options:
-            return {}
+            return []
         by_text = {written(fact): fact for fact in options}
         if self._example and not self._turns:
             text = fragment("new_task", text=text)
         form = {label: Blank(list(by_text), _MOST_FACTS, may_be_empty)}
-        answers = self.interview.fill(
-            "facts", form, [*self._example, *self._turns], forms=self._forms, text=text
-        )
-        self._turns.append((text, {label: [answer.option for answer in answers[label]]}))
+        shots = [*self._example, *self._turns]
+        answers = self.interview.fill("facts", form, shots, forms=self._forms, text=text)
+        chosen = [answer.option for answer in answers[label]]
+        self._turns.append((text, {label: chosen}))
         if len(self._turns) > _MAX_TURNS:
             del self._turns[: _MAX_TURNS // 2]  # Half at a time, so that a cached prefix serves many turns.
-        return {by_text[option]: probability for option, probability in answers[label]}
+        return [by_text[option] for option in chosen]
+
+    def believes(self, question: str, sentence: Sentence, atom: Atom) -> float:
+        """The probability of yes, when the model is asked apart from the dialogue about a single fact."""
+        return self.interview.believes(question, text=sentence.text, fact=self._wording.say(atom))
 
 
 def _worked_example(task: TaskText) -> Iterator[tuple[str, Filled]]:
@@ -89,7 +95,6 @@ def _worked_example(task: TaskText) -> Iterator[tuple[str, Filled]]:
         trace(draft, example.problem)
         for sentence in draft.task.sentences:
             for label, origins in (("Now", draft.init), ("Goal", draft.goal)):
-                if facts := [
-                    written(fact) for fact, origin in origins.items() if origin.text == sentence.text
-                ]:
+                facts = [written(fact) for fact, origin in origins.items() if origin.text == sentence.text]
+                if facts:
                     yield sentence.text, {label: facts}

@@ -7,8 +7,6 @@ from nsplan.language.words import stem
 from nsplan.pddl import Atom, Formula
 from nsplan.pddl.formulas import literals
 
-_NARROWING = ("that", "which", "with")
-
 
 def for_whole_groups(facts: list[Formula], outline: Outline) -> list[Formula]:
     """If the facts say one thing of some of the sentence's only group, they say it of every member."""
@@ -43,10 +41,10 @@ def left_out_of_groups(facts: list[Formula], outline: Outline) -> list[str]:
 def _groups(outline: Outline) -> list[tuple[str, ...]]:
     """The mentions of several objects that nothing narrows, as in "the blocks" and "every cup"."""
     words, found = outline.sentence.words, []
-    for start, end, names, _ in outline.mentions:
-        before, noun = words[start - 1] if start else "", words[end - 1]
+    for mention in outline.mentions:
+        before, noun = words[mention.start - 1] if mention.start else "", words[mention.end - 1]
         is_plural = noun.endswith("s") and stem(noun) != noun and before in ("the", "all", "both")
-        is_narrowed = end < len(words) and words[end] in _NARROWING
-        if len(names) > 1 and (is_plural or before in ("each", "every")) and not is_narrowed:
-            found.append(names)
+        is_group = len(mention.names) > 1 and (is_plural or before in ("each", "every"))
+        if is_group and not outline.is_narrowed(mention):
+            found.append(mention.names)
     return found

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.language.asking import call_all, dialogue, prompt_table
-from nsplan.language.grammars import one_of
+from nsplan.language.grammars import array, one_of, record
 from nsplan.models import Model, Request, Sample
 from nsplan.models.abilities import abilities_of
 
@@ -50,7 +50,8 @@ class Interview:
         if len(among) == 1:
             return Answer(among[0], 1.0)
         shots = [(asked, {"": [answer]}) for asked, answer in cases]
-        return next(iter(self.fill(name, {"": Blank(among, 1, False)}, shots, **values)[""]), Answer("", 0.0))
+        answers = self.fill(name, {"": Blank(among, 1, may_be_empty=False)}, shots, **values)[""]
+        return answers[0] if answers else Answer("", 0.0)
 
     def fill(
         self, name: str, form: Mapping[str, Blank], shots: Sequence[tuple[str, Filled]] = (), /, **values: str
@@ -72,9 +73,11 @@ class Interview:
         return _chosen(call_all(self.model, [request], self.budget)[0].samples[0], form)
 
     def believes(self, name: str, /, **values: str) -> float:
-        """The probability of yes."""
+        """The probability of yes; 0 if there is no answer."""
         option, probability = self.choose(name, ("Yes", "No"), **values)
-        return probability if option == "Yes" else (1 - probability if option else 0.0)
+        if not option:
+            return 0.0
+        return probability if option == "Yes" else 1 - probability
 
 
 def can_be_option(text: str) -> bool:
@@ -106,11 +109,8 @@ def _grammar(form: Mapping[str, Blank]) -> str:
 
 
 def _schema(form: Mapping[str, Blank]) -> dict[str, Any]:
-    lists = {
-        label or "answer": {"type": "array", "items": {"type": "string", "enum": [*blank.options] or [_NONE]}}
-        for label, blank in form.items()
-    }
-    return {"type": "object", "properties": lists, "required": list(lists), "additionalProperties": False}
+    options = {label or "answer": [*blank.options] or [_NONE] for label, blank in form.items()}
+    return record(**{label: array({"type": "string", "enum": enum}) for label, enum in options.items()})
 
 
 def _chosen(sample: Sample, form: Mapping[str, Blank]) -> dict[str, list[Answer]]:

@@ -22,12 +22,9 @@ def find_objects(
     task: TaskText, sentences: Sequence[Sentence], cues: Cues, interview: Interview
 ) -> dict[str, str]:
     """The model lists them by type; then it is asked about each noun phrase that it has passed over."""
-    domain, examples = task.folder.domain, task.folder.examples[:1]
+    examples = task.folder.examples[:1]
     usual = {name: kind for example in examples for name, kind in example.problem.objects.items()}
-    parents = {parent for above in domain.types.values() for parent in above}
-    kinds = list(
-        dict.fromkeys([*(kind for kind in domain.types if kind not in parents), *usual.values()])
-    ) or [OBJECT]
+    kinds = list(dict.fromkeys([*task.vocabulary.leaf_types, *usual.values()])) or [OBJECT]
     spans = list(dict.fromkeys(" ".join(span) for s in sentences for span in _spans(s.words, cues)))
 
     def question(text: str) -> str:
@@ -63,7 +60,7 @@ def find_objects(
 
 
 def _head(name: str) -> str:
-    """ "Door" of "oak door", and "ward" of "ward 3"."""
+    """The main word of a name: "door" of "oak door", and "ward" of "ward 3"."""
     words = [word for word in name_words(name) if word.isalpha() and len(word) > 1]
     return words[-1] if words else name
 

@@ -8,7 +8,7 @@ from nsplan.budget import Budget
 from nsplan.language.demands import demands_beyond_a_small_model
 from nsplan.language.drafts import Draft, Refusal
 from nsplan.language.exact.reader import ExactReading, read_exactly
-from nsplan.language.guided.clauses import Mood, Outliner, mood_of
+from nsplan.language.guided.clauses import Mood, Outliner, mood_of, objects_in_all
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.facts import Transcript
 from nsplan.language.guided.interview import Interview
@@ -19,7 +19,6 @@ from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.models import Model
 from nsplan.models.embedding import Embedder
-from nsplan.pddl.formulas import objects_in
 
 _MAX_SENTENCES = 60
 _LONGEST_HEADING = 4
@@ -42,7 +41,7 @@ def read_by_questions(
         _refuse_what_is_too_hard(exact)
     draft = replace(exact.draft, task=task)
     transcript = Transcript(task, draft.objects, interview, with_example=has_scene)
-    outliner = Outliner(task.folder.domain, draft.objects)
+    outliner = Outliner(task.domain, draft.objects)
     scene = SceneReader(draft, transcript, cues)
     earlier: list[str] = []
     for sentence in task.sentences:
@@ -65,11 +64,7 @@ def read_by_questions(
                 request.read(outline)
             else:
                 draft.warn("unused-words", f'"{sentence.text}" names no object, and was taken as a remark')
-    used = {
-        name
-        for fact in (*draft.init, *draft.goal, *(c for r in draft.rules for c in r.conditions))
-        for name in objects_in(fact)
-    }
+    used = objects_in_all([*draft.init, *draft.goal, *(c for rule in draft.rules for c in rule.conditions)])
     draft.objects = {n: kind for n, kind in draft.objects.items() if n in used or n in task.known.objects}
     draft.infer_the_rest()
     return draft

@@ -8,11 +8,11 @@ from operator import mul
 from nsplan.analysis.completion import Occupancy
 from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
-from nsplan.language.guided.clauses import Outline
+from nsplan.language.guided.clauses import Outline, objects_in_all
 from nsplan.language.guided.cues import Cues, alike
 from nsplan.language.guided.facts import Transcript, written
 from nsplan.language.guided.groups import for_whole_groups, left_out_of_groups
-from nsplan.language.guided.wording import Wording, spoken
+from nsplan.language.guided.wording import spoken
 from nsplan.language.words import CAUSATIVES, WISHES, name_words
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Formula, Not
@@ -22,7 +22,7 @@ _PARTICIPLES = ("ed", "en")
 _MAX_WORDS_ASKED = 4
 _MAX_FACTS_SHOWN = 30
 _MAX_FACTS_CHECKED = 3
-_SYNONYM = 0.7
+_SYNONYM = 0.7  # The least cosine between the embeddings of two words.
 # How far a second reading agrees. Chosen on the development tasks of the benchmark.
 _POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.8
 
@@ -30,8 +30,8 @@ _POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.8
 class RequestReader:
     def __init__(self, draft: Draft, transcript: Transcript, cues: Cues, embedder: Embedder | None) -> None:
         self.draft, self.transcript, self.cues, self.embedder = draft, transcript, cues, embedder
-        self.vocabulary, self.domain = draft.task.vocabulary, draft.task.folder.domain
-        self._wording, self._interview = Wording(self.vocabulary), transcript.interview
+        self.vocabulary, self.domain = draft.task.vocabulary, draft.task.domain
+        self._interview = transcript.interview
         self._predicates = [name for name in self.vocabulary.phrases if name in self.domain.fluents]
         self._properties = [
             p for p in self._predicates if p in cues.lasting and len(self.domain.predicates[p]) == 1
@@ -53,20 +53,18 @@ class RequestReader:
         has_one_subject = len({a.args[0] for a in relations}) == 1 or len(outline.mentions) <= 2
         postponed = [a for a in options if a.predicate in plain and relations and has_one_subject]
         candidates = self._worth_asking([a for a in options if a not in postponed], cued, outline)
-        may_be_empty = not outline.mentions or (
-            bool(postponed) and len(outline.mentions) == 1 and not is_open
-        )
-        proposed = self.transcript.ask(
-            self._question(outline, pool, is_open), "Goal", candidates, may_be_empty
-        )
+        is_property_enough = bool(postponed) and len(outline.mentions) == 1 and not is_open
+        question = self._question(outline, pool, is_open)
+        may_be_empty = not outline.mentions or is_property_enough
+        proposed = self.transcript.ask(question, "Goal", candidates, may_be_empty)
         oriented = [self._oriented(fact, options, outline) for fact in proposed]
-        facts = self._consistent(oriented, len(outline.verbs) > 1)
+        facts = self._consistent(oriented, is_sequence=len(outline.verbs) > 1)
         facts += self._properties_of(facts, postponed, outline)
-        if idle := self._idle(outline, facts):
+        if idle := outline.idle(facts):
             rest = [a for a in options if set(idle) & set(a.args) and a not in self.draft.init]
-            rest = [a for a in rest if self._consistent([*facts, a], False) != facts]
+            rest = [a for a in rest if self._consistent([*facts, a]) != facts]
             question = fragment("asks_more", topics=", ".join(map(spoken, idle)))
-            facts += self._consistent(list(self.transcript.ask(question, "Goal", rest)), False)
+            facts += self._consistent(self.transcript.ask(question, "Goal", rest))
         facts = for_whole_groups(facts, outline)
         self.draft.goal |= dict.fromkeys(facts, said_in(outline.sentence, "model"))
         if not facts:
@@ -94,41 +92,28 @@ class RequestReader:
         found = []
         for predicate in dict.fromkeys(atom.predicate for atom in postponed):
             atoms = [atom for atom in postponed if atom.predicate == predicate]
-            fitting = [a for a in atoms if a.args[0] in subjects] or [
-                a for a in atoms if a.args[0] in outline.names
-            ]
+            named = [atom for atom in atoms if atom.args[0] in outline.names]
+            fitting = [atom for atom in atoms if atom.args[0] in subjects] or named
             if len(fitting) > 1:
                 fitting = [a for a in fitting if self._agreement(outline, a) > _LIKELY]
             found += [atom for atom in fitting if atom not in self.draft.init]
         return found
 
     def _agreement(self, outline: Outline, atom: Atom) -> float:
-        return self._interview.believes("asks", text=outline.sentence.text, fact=self._wording.say(atom))
+        return self.transcript.believes("asks", outline.sentence, atom)
 
     def _pool(self, outline: Outline) -> tuple[list[str], bool]:
         """The named objects; and all those of a type that the request may have spoken of in other words."""
         objects, pool = self.draft.objects, outline.names
-        may_hide = (
-            outline.refers_back
-            or any(not self._is_verb(word) for word in outline.other_words.values())
-            or not pool
-        )
+        has_odd_word = any(not self._is_verb(word) for word in outline.other_words.values())
+        if pool and not outline.refers_back and not has_odd_word:
+            return pool, False
         wanted = {p.types for name in self._predicates for p in self.domain.predicates[name]}
-        lacking = [
-            types for types in wanted if not any(self.domain.fits(objects[name], types) for name in pool)
-        ]
-        if "everything" in outline.sentence.words or (
-            outline.refers_back and max(len(outline.verbs), len(pool)) < 2
-        ):
-            lacking = list(wanted)
-        others = [
-            name
-            for name, kind in objects.items()
-            if may_hide
-            and name not in pool
-            and name not in outline.set_aside
-            and any(self.domain.fits(kind, t) for t in lacking)
-        ]
+        is_vague = outline.refers_back and max(len(outline.verbs), len(pool)) < 2
+        if not is_vague and "everything" not in outline.sentence.words:
+            wanted = {t for t in wanted if not any(self.domain.fits(objects[name], t) for name in pool)}
+        unnamed = [name for name in objects if name not in pool and name not in outline.set_aside]
+        others = [name for name in unnamed if any(self.domain.fits(objects[name], t) for t in wanted)]
         return [*pool, *others], bool(others)
 
     def _is_verb(self, word: str) -> bool:
@@ -186,7 +171,7 @@ class RequestReader:
             return fragment("with_objects", objects=", ".join(map(spoken, pool)), text=outline.sentence.text)
         return outline.sentence.text
 
-    def _consistent(self, facts: list[Formula], is_sequence: bool) -> list[Formula]:
+    def _consistent(self, facts: list[Formula], is_sequence: bool = False) -> list[Formula]:
         """Of facts that cannot hold together, the first is kept; or the last, of a sequence of steps."""
         occupancy, kept = Occupancy(self.vocabulary.regularities, ()), list[Formula]()
         for fact in reversed(facts) if is_sequence else facts:
@@ -197,26 +182,20 @@ class RequestReader:
                 kept.append(fact)
         return [fact for fact in facts if fact in kept]
 
-    def _idle(self, outline: Outline, facts: list[Formula]) -> list[str]:
-        used = {name for fact in facts for name in objects_in(fact)}
-        return [m.names[0] for m in outline.mentions if m.is_whole and m.names[0] not in used]
-
     def _check_words(self, outline: Outline, facts: list[Formula], meanings: dict[int, list[str]]) -> None:
         """A participle, a further verb or a property's own word that ends in no fact has been dropped."""
         predicates = {atom.predicate for fact in facts for atom, _ in literals(fact)}
         first = [mention.start for mention in outline.mentions[:1]]
         for position, word in outline.other_words.items():
-            if meanings[position]:
-                is_lost = predicates.isdisjoint(meanings[position]) and set(meanings[position]) <= set(
-                    self._properties
-                )
+            if meant := set(meanings[position]):
+                is_lost = meant.isdisjoint(predicates) and meant.issubset(self._properties)
             else:
                 is_participle = word.endswith("ed") or (word.endswith("en") and position + 1 in first)
                 is_further_verb = position in outline.verbs and len(outline.verbs) > 1
                 is_lost = not self._is_verb(word) and (is_participle or is_further_verb)
             if is_lost:
                 self.draft.refuse(f"{_reading(outline, facts)}, without '{word}'")
-        if idle := self._idle(outline, facts):
+        if idle := outline.idle(facts):
             message = f"{_reading(outline, facts)}, without {', '.join(idle)}"
             # An earlier clause may only tell the way to the goal, but the last one must be part of it.
             if outline.last_clause_names and set(outline.last_clause_names) <= set(idle):
@@ -230,11 +209,8 @@ class RequestReader:
         """Ask again, in another way, about the facts that the model chose."""
         chosen = [f for f in facts if isinstance(f, Atom) and not (len(f.args) == 1 and f.predicate in cued)]
         agreement = min((self._agreement(outline, atom) for atom in chosen[:_MAX_FACTS_CHECKED]), default=1.0)
-        used = {name for fact in facts for name in objects_in(fact)}
-        is_guessed = any(
-            len(m.names) > 1 and len(used.intersection(m.names)) == 1 and len(m.names) <= 2
-            for m in outline.mentions
-        )
+        used = objects_in_all(facts)
+        is_guessed = any(len(m.names) == 2 and len(used.intersection(m.names)) == 1 for m in outline.mentions)
         if agreement < _POSSIBLE and outline.mentions:
             self.draft.refuse(f"{_reading(outline, facts)}, which a second reading rejects")
         elif agreement < _SURE or is_contested or is_guessed or not outline.mentions:

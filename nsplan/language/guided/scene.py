@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 from nsplan.analysis.completion import Occupancy
@@ -12,15 +12,16 @@ from nsplan.language.formulation import Origin
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.facts import Transcript
-from nsplan.language.guided.wording import Wording, spoken
+from nsplan.language.guided.wording import spoken
 from nsplan.pddl import Atom, Formula
+
+_EVEN_ODDS = 0.5
 
 
 class SceneReader:
     def __init__(self, draft: Draft, transcript: Transcript, cues: Cues) -> None:
         self.draft, self.transcript, self.cues = draft, transcript, cues
         vocabulary = draft.task.vocabulary
-        self._wording, self._interview = Wording(vocabulary), transcript.interview
         self._predicates = [name for name in vocabulary.phrases if name not in vocabulary.domain.derived]
         self._occupancy = Occupancy(vocabulary.regularities, draft.init)
 
@@ -30,11 +31,7 @@ class SceneReader:
         pool = list(dict.fromkeys([*outline.names, *earlier])) if outline.refers_back else outline.names
         options = [atom for atom in self.transcript.possible(self._predicates, pool) if self._is_free(atom)]
         found = self._keep(outline, self.transcript.ask(text, "Now", options), cued)
-        idle = [
-            m.names[0]
-            for m in outline.mentions
-            if m.is_whole and all(m.names[0] not in a.args for a in found)
-        ]
+        idle = outline.idle(found)
         unsaid = cued.difference(atom.predicate for atom in found)
         rest = [a for a in options if self._is_free(a) and (a.predicate in unsaid or set(idle) & set(a.args))]
         if not found and idle:
@@ -46,7 +43,7 @@ class SceneReader:
     def _is_free(self, atom: Atom) -> bool:
         return atom not in self.draft.init and atom not in self.draft.denied and self._occupancy.admits(atom)
 
-    def _keep(self, outline: Outline, proposed: Mapping[Formula, float], cued: set[str]) -> list[Atom]:
+    def _keep(self, outline: Outline, proposed: Sequence[Formula], cued: set[str]) -> list[Atom]:
         """Take the facts that the words bear out. One with no cue needs a second, differently asked yes."""
         kept = []
         atoms = [fact for fact in proposed if isinstance(fact, Atom)]
@@ -64,29 +61,19 @@ class SceneReader:
         return kept
 
     def _says(self, outline: Outline, atom: Atom) -> bool:
-        return (
-            self._interview.believes("says", text=outline.sentence.text, fact=self._wording.say(atom)) > 0.5
-        )
+        return self.transcript.believes("says", outline.sentence, atom) > _EVEN_ODDS
 
     def _mirror(self, outline: Outline, atom: Atom) -> None:
         """A link goes both ways if most of its kind do in the examples, unless the words say otherwise."""
-        problems = [example.problem for example in self.draft.task.folder.examples]
+        states = [example.problem.init for example in self.draft.task.folder.examples]
         for pair in combinations(range(len(atom.args)), 2):
-            mirrored = [
-                _swapped(a, *pair) in p.init
-                for p in problems
-                for a in p.init
-                if a.predicate == atom.predicate
-            ]
+            mirrored = [_swapped(a, *pair) in s for s in states for a in s if a.predicate == atom.predicate]
             if 2 * sum(mirrored) > len(mirrored) and (back := _swapped(atom, *pair)) not in self.draft.init:
                 way = " to ".join(spoken(atom.args[position]) for position in pair)
-                if (
-                    all(mirrored)
-                    or self._interview.believes("one_way", text=outline.sentence.text, fact=way) < 0.5
-                ):
-                    self.draft.init[back] = Origin(
-                        "inference", f"'{atom.predicate}' holds both ways in the examples"
-                    )
+                believes = self.transcript.interview.believes
+                if all(mirrored) or believes("one_way", text=outline.sentence.text, fact=way) < _EVEN_ODDS:
+                    reason = f"'{atom.predicate}' holds both ways in the examples"
+                    self.draft.init[back] = Origin("inference", reason)
 
 
 def _swapped(atom: Atom, first: int, second: int) -> Atom:

@@ -29,7 +29,7 @@ class Wording:
 
 
 def _with_slots(comment: str, parameters: tuple[Parameter, ...]) -> str:
-    """ "The cup is at this place" as "?1 is at ?2"; or nothing, if an argument is not found in it."""
+    """Turns "the cup is at this place" into "?1 is at ?2"; or nothing, if an argument is not found."""
     text = re.split(r"[,;(]", comment.lower())[0].strip()
     for number, (variable, types) in enumerate(parameters, 1):
         nouns = "|".join(re.escape(spoken(word)) for word in (variable[1:], *types))
