@@ -37,8 +37,7 @@ class Default:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         if problem.features <= {Feature.CONSTRAINTS}:
-            planner = LiftedFirst(_classical(self.race), _TINY, _MANY_PARAMETERS, max_effort=_LIFTED_EFFORT)
-            return _polished(problem, attempt(planner, problem, budget), budget)
+            return _polished(problem, attempt(_classical(self.race), problem, budget), budget)
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.default_beyond_classical import solve_beyond_classical
 
@@ -62,12 +61,14 @@ def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
 
 
 def _classical(race: bool) -> Planner:
-    """Decomposition, raced against Fast Downward and Kairos on the whole problem.
+    """Lifted search or decomposition, raced against Fast Downward and Kairos on the whole problem.
 
     Without the race it hands over to Fast Downward only after a dead end, and plans are repeatable.
     """
     racing = race and packaged_driver() is not None
-    own = Route(
+    grounded = Route(
         Search(effort=0, max_actions=2 * _TINY), Decompose(fallback=not racing), limits=[_TINY], share=1
     )
+    # Inside the race, so that a lifted search that finds nothing does not hold Fast Downward up.
+    own = LiftedFirst(grounded, _TINY, _MANY_PARAMETERS, max_effort=_LIFTED_EFFORT)
     return Portfolio(own) if racing else own

@@ -1,11 +1,15 @@
 """The planner that does not ground."""
 
+import threading
+
 import pytest
 
 import nsplan
+from nsplan.budget import Budget
 from nsplan.generators import generate
 from nsplan.pddl.simulator import Simulator
-from nsplan.planners import Decompose, Lifted
+from nsplan.planners import Decompose, FastDownward, Lifted
+from nsplan.planners.default import default_planner
 from nsplan.planners.lifted.space import LiftedStateSpace
 from tests.planners.helpers import task
 from tests.planners.test_every_planner import SOLVABLE
@@ -62,3 +66,21 @@ def test_takes_over_where_grounding_is_too_large(planner):
 
 def test_gives_up_after_its_effort():
     assert nsplan.solve(generate("blocksworld", 8).problem, Lifted(effort=50)).status == "gave-up"
+
+
+@pytest.mark.needs("up_fast_downward")
+def test_a_fruitless_lifted_search_does_not_hold_fast_downward_up(monkeypatch):
+    has_rival_started, seen = threading.Event(), []
+
+    def lifted(self, problem, budget):
+        seen.append(has_rival_started.wait(20))
+        return nsplan.Result(nsplan.Status.GAVE_UP)
+
+    def rival(self, problem, budget):
+        has_rival_started.set()
+        return nsplan.Result(nsplan.Status.UNSOLVABLE)
+
+    monkeypatch.setattr(Lifted, "solve", lifted)
+    monkeypatch.setattr(FastDownward, "solve", rival)
+    default_planner().solve(star(leaves=9, needed=8), Budget(60))
+    assert seen[0]
