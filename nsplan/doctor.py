@@ -20,9 +20,9 @@ _EXTRAS = {
         "the embedded model",
         "torch transformers sentence_transformers llguidance onnxruntime onnxruntime_genai onnx_ir psutil",
     ),
-    "sim": ("the tabletop and pictures", "pybullet scipy PIL"),
+    "sim": ("the tabletop", "pybullet scipy PIL"),
     "up": ("unified-planning", "unified_planning pddl"),
-    "bench": ("plots and data frames", "matplotlib pandas"),
+    "bench": ("a plot or a data frame", "matplotlib pandas"),
     "cluster": ("Dask", "distributed"),
 }
 _SERVER_SECONDS = 60
