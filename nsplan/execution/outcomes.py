@@ -6,9 +6,9 @@ import inspect
 import math
 import reprlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from enum import Enum
 from numbers import Real
 from typing import Any, TypeVar
@@ -20,7 +20,6 @@ T = TypeVar("T")
 
 _FLAG_FIELDS = ("ok", "success")
 _SUCCESS_WORDS = ("ok", "done", "success", "succeeded")
-_MAX_POSE_DEPTH = 4
 _MAX_ARRAY_SIZE = 1000
 
 # A world's `step` takes no budget, and may be wrapped in the user's own code.
@@ -99,7 +98,7 @@ def raise_if_stop(error: BaseException) -> None:
 
 
 def as_outcome(returned: object) -> Outcome:
-    """Nothing, or a pose, means success; a truth value decides; anything else is `Unconfirmed`."""
+    """Nothing means success; a truth value decides; anything else is `Unconfirmed`."""
     returned = settled(returned)
     if isinstance(returned, Iterator):
         raise UnclearResultError(
@@ -122,7 +121,7 @@ def as_outcome(returned: object) -> Outcome:
         return Outcome(flag)
     if outcome := _from_fields(returned) or _from_sequence(returned):
         return outcome
-    if returned is None or _is_success_word(returned) or _is_pose(returned):
+    if returned is None or _is_success_word(returned):
         return Outcome()
     return Unconfirmed(True, f"it returned {reprlib.repr(returned)}")
 
@@ -166,26 +165,3 @@ def _from_sequence(value: object) -> Outcome | None:
 def _is_success_word(value: object) -> bool:
     word = value.name if isinstance(value, Enum) else value
     return isinstance(word, str) and word.lower() in _SUCCESS_WORDS
-
-
-def _is_pose(value: object, depth: int = 0) -> bool:
-    """Two or more numbers, in any container. One alone may be a truth value or an exit status."""
-    value = _plain(value)
-    if isinstance(value, Real):
-        return depth > 0 and not isinstance(value, bool | Enum)
-    parts = _parts(value)
-    if len(parts) < 2 or depth == _MAX_POSE_DEPTH:
-        return False
-    return all(_is_pose(part, depth + 1) for part in parts)
-
-
-def _parts(value: object) -> list[object]:
-    if isinstance(value, tuple | list):
-        return list(value)
-    if isinstance(value, Mapping):
-        return list(value.values())
-    if is_dataclass(value):
-        return [getattr(value, field.name, None) for field in fields(value)]
-    with suppress(TypeError):
-        return list(vars(value).values())
-    return []

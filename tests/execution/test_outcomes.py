@@ -57,7 +57,6 @@ def execute(request):
 
 
 WORKED = [None, True, np.True_, (True, "fine"), "OK", future(True), future(None), {"success": True}]
-POSES = [(0.0, 0.0, 0.2), [0, 1], np.eye(4), Pose((0, 0), 0.0), {"x": 0, "y": 1}]
 FAILED = [
     *(False, np.False_, np.array([False]), [True, False], (False,), [False, "jam"], (np.False_, "jam")),
     *(future(False), future(future((False, "jam"))), Outcome(future(False)), (future(False), "jam")),
@@ -66,10 +65,11 @@ FAILED = [
 UNCLEAR = [
     *("failed", "", 0, 1, (0, "jam"), (None, "jam"), (), {"error": "jam"}, Outcome("False"), object()),
     *((np.zeros(3), 0.0, False, False, {}), CompletedProcess([], 1), future("failed")),
+    *({"error": 3, "code": 7}, (-1, 0), (0.0, 0.0, 0.2), np.eye(4), Pose((0, 0), 0.0), {"x": 0, "y": 1}),
 ]
 
 
-@pytest.mark.parametrize("result", WORKED + POSES)
+@pytest.mark.parametrize("result", WORKED)
 def test_results_that_mean_success(execute, result):
     assert execute(lambda step: result).success
 
