@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import re
 from base64 import b64encode
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ from nsplan.errors import AuthenticationError, InputError
 
 # Shorter "keys" are placeholders such as EMPTY, and may well be ordinary words in a reply.
 _SHORTEST_REAL_KEY = 8
+_PORTS = {"http": 80, "https": 443}
 _CLIENT_LOGGERS = ("httpx", "httpx2", "httpcore.http11", "httpcore2.http11", "openai._base_client")
 
 _calling: ContextVar[Endpoint | None] = ContextVar("calling", default=None)
@@ -75,6 +77,28 @@ class Endpoint:
         _calling.set(self)
         for name in _CLIENT_LOGGERS:
             logging.getLogger(name).addFilter(_redact_record)
+
+
+def key_from_environment(url: str, issuer: str, variable: str, address_variable: str | None) -> str | None:
+    """`variable` holds the issuer's key, which goes nowhere else.
+
+    If the address came from `address_variable`, that server's key is in the same name plus `_API_KEY`.
+    """
+    if address_variable and (own := os.environ.get(f"{address_variable}_API_KEY")):
+        return own
+    return os.environ.get(variable) if is_same_server(url, issuer) else None
+
+
+def is_same_server(url: str, other: str) -> bool:
+    """Whether scheme, host and port agree."""
+    try:
+        first, second = (
+            (parts.scheme, parts.hostname, parts.port or _PORTS.get(parts.scheme))
+            for parts in (urlsplit(url.strip()), urlsplit(other))
+        )
+    except ValueError:
+        return False
+    return first == second
 
 
 def _redact_record(record: logging.LogRecord) -> bool:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from nsplan.errors import InputError, ModelError
 from nsplan.models.abilities import Abilities
 from nsplan.models.contract import images_of
-from nsplan.models.endpoint import Endpoint
+from nsplan.models.endpoint import Endpoint, key_from_environment
 from nsplan.models.faults import Fault, Remedies, cannot_see
 from nsplan.models.ollama_host import full_url
 from nsplan.models.protocol import Reply, Request, Sample, Token
@@ -26,10 +26,15 @@ if TYPE_CHECKING:
     import httpx
     import ollama
 
+_CLOUD = "https://ollama.com"
+_NO_KEY = "none"
+
 
 class Ollama(RemoteModel):
     """The model `name` on the server `host` (default: OLLAMA_HOST, else this computer).
 
+    Without `api_key`, ollama.com gets OLLAMA_API_KEY, and the server in OLLAMA_HOST gets
+    OLLAMA_HOST_API_KEY. Any other gets no key.
     `context` is the room, in tokens, for prompt and reply together; the model's own limit caps it.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
     """
@@ -41,6 +46,7 @@ class Ollama(RemoteModel):
         name: str,
         host: str | None = None,
         *,
+        api_key: str | None = None,
         context: int = 16384,
         timeout: float = 600,
         retries: int = 2,
@@ -48,11 +54,15 @@ class Ollama(RemoteModel):
         if context < 1:
             raise InputError(f"context is a number of tokens and must be at least 1, not {context}.")
         address = _with_defaults(host)
-        endpoint = Endpoint(address, os.environ.get("OLLAMA_API_KEY"), "host" if host else "OLLAMA_HOST")
+        if api_key is None:
+            variable = None if host or not os.environ.get("OLLAMA_HOST") else "OLLAMA_HOST"
+            api_key = key_from_environment(address, _CLOUD, "OLLAMA_API_KEY", variable)
+        endpoint = Endpoint(address, api_key, "host" if host else "OLLAMA_HOST")
         super().__init__(name, endpoint, timeout, retries)
         self._context = context
         self._remedies = Remedies(
-            key="Set OLLAMA_API_KEY to a key that the server accepts.",
+            key="Pass api_key; or set OLLAMA_API_KEY for ollama.com, or OLLAMA_HOST_API_KEY for the server "
+            "in OLLAMA_HOST.",
             model=f"Check the name, or download it with: ollama pull {name}",
             server="Check that `ollama serve` is running, and that host or OLLAMA_HOST is its address.",
             context=f"Shorten it, or raise Ollama(context={context}) if the model allows more.",
@@ -138,15 +148,17 @@ def connect(endpoint: Endpoint, timeout: float, url: str | None = None) -> Itera
     import ollama
 
     bearer = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    headers = bearer | endpoint.headers
     try:
         with ollama.Client(
             url or endpoint.url,
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
-            headers=bearer | endpoint.headers,
+            # Without this header the client would send OLLAMA_API_KEY, to any server.
+            headers=headers or {"Authorization": _NO_KEY},
             params=endpoint.query,
             verify=_certificates(),
             auth=_forbid_truncation,
-            event_hooks={"response": [_raise_fault]},
+            event_hooks={"request": [_drop_placeholder], "response": [_raise_fault]},
         ) as client:
             yield client
     except ollama.ResponseError as error:  # A redirect that leads nowhere.
@@ -160,6 +172,11 @@ def connect(endpoint: Endpoint, timeout: float, url: str | None = None) -> Itera
     except (ValueError, TypeError, AttributeError) as error:
         # Only the type: the parser's message shows fragments of the body, which redaction could miss.
         raise Fault(200, f"unreadable body, {type(error).__name__}") from None
+
+
+def _drop_placeholder(request: httpx.Request) -> None:
+    if request.headers.get("Authorization") == _NO_KEY:
+        del request.headers["Authorization"]
 
 
 def _raise_fault(response: httpx.Response) -> None:

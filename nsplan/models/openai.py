@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from nsplan.errors import AuthenticationError, ModelError, PromptTooLongError
 from nsplan.models import ollama, openai_body
 from nsplan.models.contract import images_of
-from nsplan.models.endpoint import Endpoint
+from nsplan.models.endpoint import Endpoint, is_same_server, key_from_environment
 from nsplan.models.faults import Fault, Remedies, cannot_see
 from nsplan.models.protocol import Reply, Request, Sample, Token
 from nsplan.models.remote import CONNECT_TIMEOUT, RemoteModel
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import openai
 
 _OFFICIAL = "https://api.openai.com/v1"
+_CUSTOM_HEADERS = "OPENAI_CUSTOM_HEADERS"
 # OpenAI reports a reply that was cut off while thinking as an error.
 _NO_ROOM = re.compile(r"(max_\w*tokens|output limit) was reached")
 
@@ -31,13 +32,15 @@ logger = logging.getLogger(__name__)
 class OpenAI(RemoteModel):
     """The model `name` at `base_url` (default: OPENAI_BASE_URL, else OpenAI).
 
-    `api_key` defaults to OPENAI_API_KEY; a server of your own may need none.
+    Without `api_key`, OpenAI gets OPENAI_API_KEY, and the server in OPENAI_BASE_URL gets
+    OPENAI_BASE_URL_API_KEY. Any other gets no key.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
     """
 
     _prefix = "openai"
     _remedies = Remedies(
-        key="Set OPENAI_API_KEY, or pass api_key, to a key that the server accepts.",
+        key="Pass api_key; or set OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL_API_KEY for the server in "
+        "OPENAI_BASE_URL.",
         model="Check the name, and that your key may use that model.",
         server="Check that the server is up, and that base_url or OPENAI_BASE_URL is its API (often …/v1).",
         context="Shorten it, lower max_tokens, or use a model with a larger context.",
@@ -52,9 +55,11 @@ class OpenAI(RemoteModel):
         timeout: float = 600,
         retries: int = 2,
     ) -> None:
-        url = base_url or os.environ.get("OPENAI_BASE_URL") or _OFFICIAL
-        key = os.environ.get("OPENAI_API_KEY") if api_key is None else api_key
-        endpoint = Endpoint(url, key, "base_url" if base_url else "OPENAI_BASE_URL")
+        named = None if base_url else os.environ.get("OPENAI_BASE_URL")
+        url = base_url or named or _OFFICIAL
+        if api_key is None:
+            api_key = key_from_environment(url, _OFFICIAL, "OPENAI_API_KEY", named and "OPENAI_BASE_URL")
+        endpoint = Endpoint(url, api_key, "base_url" if base_url else "OPENAI_BASE_URL")
         super().__init__(name, endpoint, timeout, retries)
         self._refused: set[str] = set()
 
@@ -70,6 +75,18 @@ class OpenAI(RemoteModel):
         # The client insists on a key even where the server has no use for one.
         key = endpoint.key or "none"
         return openai.OpenAI(base_url=endpoint.url, api_key=key, default_query=endpoint.query, max_retries=0)
+
+    def _headers(self) -> dict[str, Any]:
+        """The client adds an account's names and headers from the environment. Only OpenAI gets those."""
+        import openai
+
+        endpoint = self._endpoint
+        if is_same_server(endpoint.url, _OFFICIAL):
+            return endpoint.headers
+        custom = [line.partition(":")[0].strip() for line in os.environ.get(_CUSTOM_HEADERS, "").splitlines()]
+        names = {"OpenAI-Organization", "OpenAI-Project", *custom}
+        withheld = {name: openai.Omit() for name in names if name and name.lower() != "authorization"}
+        return {**withheld, "Authorization": f"Bearer {endpoint.key or 'none'}", **endpoint.headers}
 
     def _exchange(self, request: Request, timeout: float) -> Reply:
         if self._endpoint.url == _OFFICIAL and not self._endpoint.key:
@@ -107,7 +124,7 @@ class OpenAI(RemoteModel):
         try:
             timeout = openai.Timeout(left, connect=min(left, CONNECT_TIMEOUT))
             answer = route.with_raw_response.create(
-                model=self._model, timeout=timeout, extra_headers=self._endpoint.headers, **body
+                model=self._model, timeout=timeout, extra_headers=self._headers(), **body
             )
             return str(answer.text)
         except openai.APIStatusError as error:

@@ -11,9 +11,15 @@ import pytest
 
 from nsplan import errors
 from nsplan.models import Cached, Ollama, OpenAI, Sample, Token
+from nsplan.models.endpoint import is_same_server
 from tests.models.stub import PNG, ask, fails, says
 
 KEY = "s3cr3t-0123456789"
+# The variable with the issuer's key, the issuer's address, and the variable that names another server.
+ISSUER = {
+    OpenAI: ("OPENAI_API_KEY", "nsplan.models.openai._OFFICIAL", "OPENAI_BASE_URL"),
+    Ollama: ("OLLAMA_API_KEY", "nsplan.models.ollama._CLOUD", "OLLAMA_HOST"),
+}
 
 
 @pytest.fixture(params=[OpenAI, Ollama])
@@ -118,7 +124,8 @@ def test_key_is_sent_and_never_shown(back_end, stub, place, status, monkeypatch,
     basic = b64encode(f"me:{KEY}".encode()).decode()
     url = {"userinfo": stub.url.replace("//", f"//me:{KEY}@"), "query": f"{stub.url}?key={KEY}"}.get(place)
     if not url:
-        monkeypatch.setenv(f"{back_end.__name__.upper()}_API_KEY", f"{KEY}\n")
+        monkeypatch.setenv(ISSUER[back_end][0], f"{KEY}\n")
+        monkeypatch.setattr(ISSUER[back_end][1], stub.url)
 
     def echo(call):
         text = f"{call.path} {call.headers.get_all('Authorization')} {KEY}"
@@ -164,3 +171,47 @@ def test_threads_get_their_own_answers(model, stub):
 
 def test_used_model_can_be_pickled(model):
     assert model.complete(ask()) == pickle.loads(pickle.dumps(model)).complete(ask())
+
+
+@pytest.mark.parametrize("named_by", ["argument", "environment"])
+def test_no_key_from_the_environment_goes_to_another_server(back_end, stub, named_by, monkeypatch):
+    for name in (
+        "OPENAI_API_KEY",
+        "OLLAMA_API_KEY",
+        "OPENAI_ADMIN_KEY",
+        "OPENAI_ORG_ID",
+        "OPENAI_PROJECT_ID",
+    ):
+        monkeypatch.setenv(name, KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Api-Key: {KEY}\nauthorization: Bearer {KEY}")
+    address = ISSUER[back_end][2]
+    monkeypatch.setenv(address, stub.url)
+    if named_by == "argument":
+        monkeypatch.setenv(f"{address}_API_KEY", KEY)
+    stub.answers = [says("hi")]
+    back_end("m", stub.url if named_by == "argument" else None).complete(ask())
+    assert stub.calls and not any(KEY in str(call.headers) for call in stub.calls)
+
+
+@pytest.mark.parametrize("way", ["argument", "environment"])
+def test_another_server_gets_the_key_that_is_meant_for_it(back_end, stub, way, monkeypatch):
+    address = ISSUER[back_end][2]
+    monkeypatch.setenv(address, stub.url)
+    monkeypatch.setenv(f"{address}_API_KEY", KEY if way == "environment" else "another")
+    stub.answers = [says("hi")]
+    back_end("m", api_key=KEY if way == "argument" else None).complete(ask())
+    assert stub.calls[0].headers.get_all("Authorization") == [f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize(
+    ("url", "is_issuer"),
+    [
+        ("https://API.example.org:443/v1/", True),
+        ("http://api.example.org/v1", False),
+        ("https://api.example.org:8443/v1", False),
+        ("https://api.example.org.example.net/v1", False),
+        ("https://api.example.org@example.net/v1", False),
+    ],
+)
+def test_the_issuer_is_told_by_scheme_host_and_port(url, is_issuer):
+    assert is_same_server(url, "https://api.example.org/v1") == is_issuer
