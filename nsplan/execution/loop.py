@@ -59,6 +59,7 @@ class Executive:
         # The plan that a ban has just stopped, if it is still valid once the ban is lifted.
         self._suspended: PlanMonitor | None = None
         self._confirm, self._max_steps = settings.confirm, settings.max_steps
+        observer.may_ask = settings.confirm is not None
         self._visits: Counter[int] = Counter()
 
     def run(self, goal: Formula, plan: Sequence[Step] | None) -> NoReturn:
@@ -300,7 +301,7 @@ class Executive:
         if request is None or request == self.state.request:
             return
         self.goal = self.state.goal = self.observer.goal(request)
-        self.state.request = request
+        self.state.request, self._confirm = request, self.settings.confirm
         self._monitor = self._suspended = None
         self._max_steps = self.settings.max_steps
         self._visits.clear()

@@ -21,7 +21,8 @@ from nsplan.pddl.formulas import value_text
 from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import constrained
 
-_DOUBTS = ("model-read", "not-understood", "unused-sentence", "assumed", "repair", "conflict")
+# These errors are about the state, not the words: something unseen may still bring the goal in reach.
+_READ_RIGHTLY = (FindingKind.UNREACHABLE, "broken-constraint")
 
 
 class Observer:
@@ -42,6 +43,8 @@ class Observer:
         self.latest = Observation()
         # Whether the world has ever shown its state, rather than only said how steps went.
         self.has_seen = False
+        # Whether a person will be shown the next reading before anything moves.
+        self.may_ask = False
         self._last_text: tuple[str | None, Observation] = None, Observation()
         self._recorded: dict[Atom, float] = {}
         self._is_state_recorded = False
@@ -114,9 +117,12 @@ class Observer:
         self.recorder.formulation = formulation
         self.budget.check()
         self._warn(formulation)
-        kinds = {finding.kind for finding in formulation.warnings}
-        if formulation.problem is None or kinds & {FindingKind.CONTRADICTION, FindingKind.MISREAD_GOAL}:
+        errors = {finding.kind for finding in formulation.warnings if finding.severity == "error"}
+        if formulation.problem is None or errors.difference(_READ_RIGHTLY):
             raise EpisodeEnded(Ending.NOT_UNDERSTOOD, formulation.message)
+        if formulation.doubts and not self.may_ask:
+            doubts = "; ".join(doubt.message for doubt in formulation.doubts)
+            raise EpisodeEnded(Ending.NOT_UNDERSTOOD, f"{doubts}. Say it another way, or pass confirm")
         problem = formulation.problem
         self.belief.declare({n: kind for n, kind in problem.objects.items() if n not in self.belief.objects})
         # The words may describe what the world does not report, such as which rooms are connected.
@@ -154,6 +160,5 @@ class Observer:
         return {**self.options, "objects": self.belief.objects, **changes}
 
     def _warn(self, formulation: Formulation) -> None:
-        for finding in formulation.warnings:
-            if finding.kind in _DOUBTS:
-                self.recorder.note("warning", finding.message)
+        for finding in formulation.doubts:
+            self.recorder.note("warning", finding.message)

@@ -17,6 +17,9 @@ from nsplan.pddl.model import FrozenDict
 
 _FORMAT = 1
 
+# The warnings that say that the problem may not be the one that the words describe.
+_DOUBTS = ("model-read", "unused-words", "unused-sentence", "assumed", "repair", "conflict")
+
 Reader = Literal["phrase", "embedding", "model", ""]
 
 
@@ -96,6 +99,11 @@ class Formulation:
     def understood(self) -> bool:
         """Whether there is a problem, and no error was found in it."""
         return self.problem is not None and all(finding.severity != "error" for finding in self.warnings)
+
+    @property
+    def doubts(self) -> tuple[Finding, ...]:
+        """The warnings that the words may have been misread. No robot moves on them unconfirmed."""
+        return tuple(f for f in self.warnings if f.severity == "warning" and f.kind in _DOUBTS)
 
     def parts(self) -> dict[str, Mapping[Any, Origin]]:
         """The origins of the scene, the goal and the rules, under those titles."""
