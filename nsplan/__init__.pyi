@@ -10,23 +10,18 @@ from . import perception as perception
 from . import planners as planners
 from . import worlds as worlds
 from .alternatives import why_not
-from .analysis.diagnosis import check
+from .analysis.checking.diagnosis import check
+from .analysis.schedules.scheduling import Schedule, schedule
 from .errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError, Stop
-from .execution import (
-    CodedSkills,
-    Conversation,
-    Episode,
-    Observation,
-    Outcome,
-    Schedule,
-    Skills,
-    World,
-    execute,
-    monologue,
-    run,
-    schedule,
-)
 from .execution.asynchronous import execute_async, run_async
+from .execution.coded_skills import CodedSkills
+from .execution.conversation import Conversation
+from .execution.episode import Episode
+from .execution.inner_monologue import monologue
+from .execution.outcomes import Outcome
+from .execution.running import execute, run
+from .execution.skills import Skills
+from .execution.world import Observation, World
 from .explaining.stepping import applicable, apply
 from .language.formulation import Formulation
 from .learning.drafting import draft_domain

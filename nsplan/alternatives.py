@@ -10,12 +10,12 @@ from nsplan.explaining.conflicts import Requirement, asking, narrowed, out_of_re
 from nsplan.explaining.forcing import forced, step_or_condition
 from nsplan.explaining.wording import Wording, joined, wording_of
 from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, validate
-from nsplan.pddl.conversion import as_problem
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.steps import precondition
-from nsplan.pddl.verdicts import rounded
+from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.model.steps import precondition
+from nsplan.pddl.reading.conversion import as_problem
+from nsplan.pddl.state.verdicts import rounded
+from nsplan.planners.combining.default import default_planner
 from nsplan.planners.deciding import has_plan
-from nsplan.planners.default import default_planner
 from nsplan.result import Result, Status
 from nsplan.solving import improve_within, require_seconds, solve_within
 

@@ -6,11 +6,11 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from nsplan.errors import InputError
-from nsplan.events import Event, Journal, SampledStep
+from nsplan.events import Journal
 from nsplan.threads import Threads
 
 
@@ -79,31 +79,6 @@ class Budget:
             yield
         finally:
             _enforced.reset(token)
-
-    # Users' planners may call these, so they stay beside `journal` and `threads`.
-
-    @property
-    def events(self) -> list[Event]:
-        return self.journal.events
-
-    @events.setter
-    def events(self, events: list[Event]) -> None:
-        self.journal.events = events
-
-    def note(self, stage: str, detail: str, links: tuple[SampledStep, ...] = ()) -> None:
-        self.journal.note(stage, detail, links)
-
-    def stage(self, name: str) -> AbstractContextManager[list[str]]:
-        return self.journal.stage(name)
-
-    def count_tokens(self, prompt: int, output: int) -> None:
-        self.journal.count_tokens(prompt, output)
-
-    def priority(self) -> AbstractContextManager[None]:
-        return self.threads.priority()
-
-    def sleep(self, seconds: float) -> None:
-        self.threads.sleep(seconds)
 
 
 _enforced: ContextVar[Budget | None] = ContextVar("budget", default=None)

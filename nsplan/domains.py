@@ -23,8 +23,8 @@ from nsplan.pddl import (
     parse_plan,
     validate,
 )
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.names import Names
 
 __all__ = ["DomainFolder", "Example", "bundled", "open_domain"]
 

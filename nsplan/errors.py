@@ -93,6 +93,10 @@ class ImageNotSupportedError(InputError):
     """An image was given to a model that cannot see."""
 
 
+class UnclearResultError(InputError):
+    """A skill returned something that says neither yes nor no, and no observation can decide."""
+
+
 class InfrastructureError(NsplanError):
     """A planner, server or package is at fault. The command line exits with 3."""
 

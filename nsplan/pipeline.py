@@ -17,10 +17,10 @@ from nsplan.language.task import make_task
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom
-from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
-from nsplan.planners.default import default_planner
-from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.combining.default import default_planner
+from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Result, Status
 from nsplan.solving import (
     constrained,

@@ -8,19 +8,21 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from nsplan.display import as_html
 from nsplan.errors import Finding, InputError
 from nsplan.events import Event
 from nsplan.pddl import Formula, Plan, Problem, Step
-from nsplan.pddl.temporal import TimedPlan
+from nsplan.pddl.model.temporal import TimedPlan
+from nsplan.views.graphs import sample_graph
+from nsplan.views.rendering import image_address, render, title_of
 
 if TYPE_CHECKING:
-    from nsplan.analysis.scheduling import Schedule
+    from nsplan.analysis.schedules.scheduling import Schedule
     from nsplan.explaining.conflicts import Conflict
     from nsplan.explaining.purposes import Purpose
     from nsplan.language.formulation import Formulation
 
 _FORMAT = 1
+_MAX_GRAPHS = 6
 
 
 class Status(StrEnum):
@@ -90,7 +92,7 @@ class Result:
         """When each step starts and ends, and a chart of that. None unless the plan is timed."""
         if self.problem is None or not isinstance(self.plan, TimedPlan):
             return None
-        from nsplan.analysis.scheduling import timed_schedule
+        from nsplan.analysis.schedules.scheduling import timed_schedule
 
         return timed_schedule(self.problem, self.plan)
 
@@ -152,7 +154,15 @@ class Result:
         parts = [self.formulation, *warnings, self._summary(), self.plan]
         return "\n".join(str(part) for part in parts if part)
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        graphs = [event.links for event in self.events if event.links][:_MAX_GRAPHS]
+        return render(
+            "result.html",
+            result=self,
+            title=title_of(self),
+            chart=image_address(self.schedule.gantt().encode()) if self.plan and self.schedule else "",
+            graphs=[image_address(sample_graph(edges).encode()) for edges in graphs],
+        )
 
 
 def solved_by(origin: str, plan: Plan) -> Result:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import Plan, Problem, validate
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.conversion import as_problem
-from nsplan.pddl.parser import parse_constraints
-from nsplan.pddl.steps import resolve
-from nsplan.pddl.temporal import TimedPlan
-from nsplan.planners.default import default_planner
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.steps import resolve
+from nsplan.pddl.model.temporal import TimedPlan
+from nsplan.pddl.reading.conversion import as_problem
+from nsplan.pddl.reading.parser import parse_constraints
+from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.result import Result, Status, Subgoal
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from nsplan.planners.downward.process import UnavailableError, packaged_driver
+from nsplan.planners.programs.downward.process import packaged_driver
+from nsplan.planners.programs.process import UnavailableError
 
 # A test that falls back on the default model fails, rather than download gigabytes or call a server.
 os.environ["NSPLAN_MODEL"] = "local:./tests-must-name-their-model"

@@ -26,13 +26,13 @@ def test_a_share_ends_with_its_parent_but_not_the_reverse():
 
 def test_a_stage_counts_the_tokens_inside_it_even_if_it_fails():
     budget = Budget()
-    budget.count_tokens(100, 100)
-    with pytest.raises(OutOfTime), budget.stage("outer") as details:
+    budget.journal.count_tokens(100, 100)
+    with pytest.raises(OutOfTime), budget.journal.stage("outer") as details:
         details.append("why")
-        with (quiet := budget.share(record=False)).stage("inner"):
-            quiet.count_tokens(3, 4)
+        with (quiet := budget.share(record=False)).journal.stage("inner"):
+            quiet.journal.count_tokens(3, 4)
         raise OutOfTime
-    assert [(e.stage, e.detail, e.prompt_tokens, e.output_tokens) for e in budget.events] == [
+    assert [(e.stage, e.detail, e.prompt_tokens, e.output_tokens) for e in budget.journal.events] == [
         ("outer", "why", 3, 4)
     ]
 
@@ -49,10 +49,10 @@ def test_a_checkpoint_heeds_only_the_innermost_enforced_budget():
 def test_priority_holds_other_threads_except_during_sleep():
     budget = Budget(30)
     other = threading.Thread(target=budget.share().check)
-    with budget.priority():
+    with budget.threads.priority():
         other.start()
         other.join(0.05)
         assert other.is_alive()
         while other.is_alive():
             budget.check()
-            budget.sleep(0.001)
+            budget.threads.sleep(0.001)

@@ -6,8 +6,8 @@ import pytest
 from nsplan.domains import bundled, locate, open_domain
 from nsplan.errors import InputError
 from nsplan.pddl import validate
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.state.simulator import Simulator
 
 
 @pytest.fixture

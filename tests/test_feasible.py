@@ -5,10 +5,10 @@ import pytest
 
 import nsplan
 from nsplan import Atom, Infeasible, InputError, Status
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import FastDownward, Kairos, Search
-from nsplan.planners.downward.process import packaged_driver
-from nsplan.planners.kairos.program import packaged_program
+from nsplan.planners.programs.downward.process import packaged_driver
+from nsplan.planners.programs.kairos.program import packaged_program
 
 PLAIN = """(define (domain halls) (:predicates (at ?x) (way ?x ?y) (wide))
   (:action go :parameters (?x ?y) :precondition (and (at ?x) (way ?x ?y)) :effect (and (not (at ?x)) (at ?y)))

@@ -11,7 +11,7 @@ from nsplan.domains import DomainFolder
 from nsplan.evaluation.equivalence import leads_to_a_valid_plan
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites import formulate, formulate_tasks
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 
 PICTURES = Path(__file__).with_name("pictures")
 TROUBLE = {"noise": 0.005, "drops": 0.1, "interference": 0.05}

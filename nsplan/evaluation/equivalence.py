@@ -9,8 +9,8 @@ from itertools import pairwise, product
 import networkx as nx
 
 from nsplan.pddl import Problem, Step, validate
-from nsplan.pddl.formulas import conjuncts, literals
-from nsplan.pddl.temporal import TimedPlan
+from nsplan.pddl.model.formulas import conjuncts, literals
+from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.solving import solve
 
 _PLAN_SECONDS = 20

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nsplan.display import as_html
 from nsplan.errors import InputError
 from nsplan.evaluation.store import Row, read_rows
 from nsplan.evaluation.tables import grouped, interval, table
 from nsplan.extras import needing
 from nsplan.files import PathLike
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
+from nsplan.views.rendering import render
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -83,7 +83,9 @@ class Report:
     def __repr__(self) -> str:
         return self.table()
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        header, rows = self._summary(())
+        return render("report.html", report=self, header=header, rows=rows)
 
     def _summary(self, by: Sequence[str]) -> tuple[list[str], list[list[object]]]:
         self._require(by)

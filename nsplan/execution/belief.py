@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from nsplan.analysis.completion import Occupancy, complete
-from nsplan.analysis.regularities import Regularities
+from nsplan.analysis.structure.completion import Occupancy, complete
+from nsplan.analysis.structure.regularities import Regularities
 from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.execution.drift import Drift
@@ -18,8 +18,8 @@ from nsplan.execution.prediction import Changes, Prediction, changes_since
 from nsplan.execution.trajectory import Pending, Trajectory
 from nsplan.execution.world import Observation
 from nsplan.pddl import And, Atom, Formula, Problem
-from nsplan.pddl.names import Names
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.names import Names
+from nsplan.pddl.state.simulator import Simulator
 
 _OWED_AT_THE_END = ("sometime", "sometime-after", "at end")
 _FACT = re.compile(r"\s*+\(?([^()]++)\)?\s*+")

@@ -15,8 +15,8 @@ from nsplan.domains import DomainFolder, folder_of
 from nsplan.errors import InputError
 from nsplan.execution.calls import possible_calls
 from nsplan.execution.interpreter import Program
-from nsplan.execution.outcomes import step_budget, stoppable
-from nsplan.execution.world import Observation, Outcome, as_observation
+from nsplan.execution.outcomes import Outcome, step_budget, stoppable
+from nsplan.execution.world import Observation, as_observation
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
 from nsplan.language.grammars import one_of
 from nsplan.language.guided.interview import Blank, Interview

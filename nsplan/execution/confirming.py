@@ -11,8 +11,8 @@ from nsplan.execution.outcomes import settled
 from nsplan.explaining.wording import Wording
 from nsplan.language.formulation import Formulation
 from nsplan.pddl import Formula, Step
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import conjuncts
 
 Confirm = Callable[[str], object]
 

@@ -8,7 +8,7 @@ from nsplan.execution.ending import Ending
 from nsplan.execution.episode import Episode
 from nsplan.execution.running import run
 from nsplan.execution.world import World
-from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.model.constraints import Constraint
 
 _REMEMBERED_REQUESTS = 10
 _REMEMBERED_STEPS = 40

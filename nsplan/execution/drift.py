@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from nsplan.pddl import Action, And, Atom, Formula, Problem
-from nsplan.pddl.actions import Assignment
-from nsplan.pddl.formulas import Comparison, Expression, Operation, conjuncts
-from nsplan.pddl.model import Domain, FrozenDict
-from nsplan.pddl.numeric import TOLERANCE
+from nsplan.pddl.model.actions import Assignment
+from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.formulas import Comparison, Expression, Operation, conjuncts
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.numeric import TOLERANCE
 
 # For each function, the factor on what a step uses of it.
 Margin = Mapping[str, float]

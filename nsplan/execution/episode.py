@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nsplan.display import as_html
 from nsplan.errors import InputError
 from nsplan.events import Event
 from nsplan.execution import logs
 from nsplan.execution.ending import Ending
-from nsplan.execution.frames import Frame, save_gif
+from nsplan.execution.frames import Frame, gif, save_gif
+from nsplan.execution.outcomes import Outcome
 from nsplan.execution.resuming import ResumeState
-from nsplan.execution.world import Outcome
 from nsplan.files import PathLike
 from nsplan.pddl import Plan, Step
+from nsplan.views.rendering import image_address, render, title_of
 
 if TYPE_CHECKING:
     from nsplan.explaining.conflicts import Conflict
@@ -142,7 +142,9 @@ class Episode:
     def __str__(self) -> str:
         return self.transcript
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        film = image_address(gif(self.frames), "gif") if self.frames else ""
+        return render("episode.html", episode=self, title=title_of(self), film=film)
 
 
 class EpisodeBuilder:

@@ -28,7 +28,7 @@ from nsplan.language.phrasing import say_fact, say_step
 from nsplan.language.pictures import image_bytes
 from nsplan.models import Message, ModelLike, Request, resolve
 from nsplan.pddl import Atom, Formula, Problem, Step
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 
 Feedback = Literal["success", "objects", "progress"]
 

@@ -19,7 +19,7 @@ from nsplan.execution.outcomes import (
     step_budget,
 )
 from nsplan.language.asking import Rejected
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 
 MAX_CHARACTERS = 10_000
 MAX_DEPTH = 20

@@ -25,8 +25,8 @@ from nsplan.execution.suspicions import Suspicions
 from nsplan.execution.tracking import Discrepancy, Tracker
 from nsplan.execution.world import wait
 from nsplan.pddl import And, Forall, Formula, Step
-from nsplan.pddl.formulas import comparisons, conjuncts, objects_in
-from nsplan.pddl.temporal import TimedPlan
+from nsplan.pddl.model.formulas import comparisons, conjuncts, objects_in
+from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.result import Result, Status
 
 if TYPE_CHECKING:

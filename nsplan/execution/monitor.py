@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Domain, Formula, Not, Step
-from nsplan.pddl.formulas import conjuncts, literals, normal_form
-from nsplan.pddl.operators import operators
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.formulas import conjuncts, literals, normal_form
+from nsplan.pddl.state.operators import operators
+from nsplan.pddl.state.simulator import Simulator
 
 Fact = tuple[str, tuple[str, ...]]
 

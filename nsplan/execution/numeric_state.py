@@ -10,8 +10,8 @@ from nsplan.errors import InputError
 from nsplan.execution.prediction import Prediction
 from nsplan.execution.trajectory import Trajectory
 from nsplan.pddl import Atom
-from nsplan.pddl.numeric import TOLERANCE
-from nsplan.pddl.parser import parse_value
+from nsplan.pddl.model.numeric import TOLERANCE
+from nsplan.pddl.reading.parser import parse_value
 
 
 def is_reading(fact: object) -> bool:

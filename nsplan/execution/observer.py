@@ -17,7 +17,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Atom, Formula, parse_condition
-from nsplan.pddl.formulas import value_text
+from nsplan.pddl.model.formulas import value_text
 from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import constrained
 

@@ -14,7 +14,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InfrastructureError, InputError, Stop
+from nsplan.errors import InfrastructureError, Stop, UnclearResultError
 
 T = TypeVar("T")
 
@@ -37,10 +37,6 @@ class Outcome:
 
 class Unconfirmed(Outcome):
     """The step ran, and its result does not say how. Only an observation can tell."""
-
-
-class UnclearResultError(InputError):
-    """A function of the user's returned something that says neither yes nor no."""
 
 
 # These end the episode. Any other exception in a step is a failure of that step.

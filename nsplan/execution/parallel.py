@@ -7,7 +7,7 @@ from functools import partial
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from nsplan.analysis.scheduling import schedule
+from nsplan.analysis.schedules.scheduling import schedule
 from nsplan.errors import Stop
 from nsplan.execution.ending import stop_reason
 from nsplan.execution.loop import Executive
@@ -17,8 +17,8 @@ from nsplan.execution.prediction import Changes, Prediction, predict
 from nsplan.execution.resuming import UnobservedMove
 from nsplan.execution.waiting import in_thread
 from nsplan.pddl import Atom, Step
-from nsplan.pddl.steps import precondition
-from nsplan.pddl.validator import validate
+from nsplan.pddl.model.steps import precondition
+from nsplan.pddl.plans.validator import validate
 
 
 class _Dispatched(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nsplan.execution.trajectory import Pending, Trajectory
 from nsplan.pddl import Atom, Step
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.simulator import NUMBER, Simulator
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.state.simulator import NUMBER, Simulator
 
 Changes = dict[Atom, bool]
 

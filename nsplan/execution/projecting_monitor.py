@@ -10,7 +10,7 @@ from nsplan.execution.belief import Belief
 from nsplan.execution.monitor import PlanMonitor
 from nsplan.execution.projection import Projection
 from nsplan.pddl import Formula, Problem, Step
-from nsplan.pddl.temporal import TimedPlan, Timing
+from nsplan.pddl.model.temporal import TimedPlan, Timing
 
 
 class ProjectingMonitor(PlanMonitor):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from nsplan.budget import checkpoint
 from nsplan.execution.trajectory import Trajectory
 from nsplan.pddl import Problem, Step
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.temporal import Timing
+from nsplan.pddl.model.temporal import Timing
+from nsplan.pddl.state.simulator import Simulator
 
 
 class Projection:

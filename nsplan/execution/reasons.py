@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from nsplan.analysis.diagnosis import check
+from nsplan.analysis.checking.diagnosis import check
 from nsplan.execution.observer import Observer
 from nsplan.execution.outcomes import stoppable
 from nsplan.execution.tabu import TabuList
 from nsplan.pddl import Formula
-from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.model.formulas import objects_in
 from nsplan.result import Result, Status
 from nsplan.solving import explained
 

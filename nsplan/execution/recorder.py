@@ -16,8 +16,7 @@ from nsplan.execution import logs
 from nsplan.execution.ending import Ending, EpisodeEnded, stop_reason
 from nsplan.execution.episode import Episode, EpisodeBuilder, ObservedFacts
 from nsplan.execution.frames import Frame
-from nsplan.execution.outcomes import acting_within, settled
-from nsplan.execution.world import Outcome
+from nsplan.execution.outcomes import Outcome, acting_within, settled
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Step
 

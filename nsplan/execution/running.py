@@ -21,9 +21,9 @@ from nsplan.execution.tabu import TabuList
 from nsplan.execution.world import World, prepare
 from nsplan.language.scenes import SceneLike
 from nsplan.pddl import Formula, Plan, Problem, Step
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.conversion import as_problem
-from nsplan.pddl.validator import resolved
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.plans.validator import resolved
+from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pipeline import Options
 from nsplan.solving import constrained, listed_rules
 

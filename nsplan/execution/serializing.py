@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from nsplan.execution.projection import Projection
 from nsplan.pddl import Action, And, Atom, Problem, Step
-from nsplan.pddl.actions import Effect
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.temporal import TimedPlan, Timing
+from nsplan.pddl.model.actions import Effect
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.temporal import TimedPlan, Timing
 
 _IDLE = Atom("nsplan-idle")
 

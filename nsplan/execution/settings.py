@@ -14,9 +14,9 @@ from nsplan.execution.world import World
 from nsplan.files import PathLike
 from nsplan.models import ModelLike
 from nsplan.pddl import Atom, Step
-from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import Planner
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 
 _DEFAULT_RETRIES = 2
 _DEFAULT_PLAN_SECONDS = 60

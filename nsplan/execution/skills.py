@@ -6,10 +6,11 @@ import inspect
 from collections.abc import Callable, Mapping
 
 from nsplan.errors import InputError
-from nsplan.execution.world import Observation, Outcome, as_observation, as_outcome
+from nsplan.execution.outcomes import Outcome, as_outcome
+from nsplan.execution.world import Observation, as_observation
 from nsplan.pddl import Domain, Step
-from nsplan.pddl.actions import written_name
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.actions import written_name
+from nsplan.pddl.model.names import Names
 
 Skill = Callable[..., object]
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from nsplan.pddl import And, Atom, Domain, Not, Problem, Step
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.frozen import FrozenDict
 
 # A ban that blocks the goal is lifted, in case of bad luck, until the step has failed this many rounds.
 _ROUNDS = 3

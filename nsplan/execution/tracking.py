@@ -10,7 +10,7 @@ from nsplan.execution.observer import Observer
 from nsplan.execution.prediction import Changes, Prediction
 from nsplan.execution.resuming import ResumeState, UnobservedMove
 from nsplan.pddl import Atom, Feature, Not
-from nsplan.pddl.formulas import value_text
+from nsplan.pddl.model.formulas import value_text
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.durations import duration_of
-from nsplan.pddl.flows import rates
-from nsplan.pddl.formulas import DURATION, Atom
-from nsplan.pddl.happenings import TimePoint
-from nsplan.pddl.model import Problem, Step
-from nsplan.pddl.monitor import Monitor, instances
-from nsplan.pddl.numeric import TOLERANCE, assigned
-from nsplan.pddl.simulator import NUMBER, Simulator
-from nsplan.pddl.steps import binding_of
-from nsplan.pddl.temporal import DurativeAction
+from nsplan.atom import Atom
+from nsplan.pddl.model.actions import Step
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import DURATION
+from nsplan.pddl.model.numeric import TOLERANCE, assigned
+from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.model.temporal import DurativeAction
+from nsplan.pddl.state.durations import duration_of
+from nsplan.pddl.state.flows import rates
+from nsplan.pddl.state.happenings import TimePoint
+from nsplan.pddl.state.monitor import Monitor, instances
+from nsplan.pddl.state.simulator import NUMBER, Simulator
 
 Pending = Mapping[Constraint, Constraint]
 

@@ -12,8 +12,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from nsplan.budget import Budget
-from nsplan.errors import Stop
-from nsplan.execution.outcomes import UnclearResultError
+from nsplan.errors import Stop, UnclearResultError
 
 T = TypeVar("T")
 

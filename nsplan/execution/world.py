@@ -8,17 +8,16 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InputError, Stop
+from nsplan.errors import InputError, Stop, UnclearResultError
 from nsplan.execution.outcomes import (
     FATAL_ERRORS,
-    UnclearResultError,
+    Outcome,
     Unconfirmed,
     acting_within,
+    as_outcome,
     raise_if_stop,
     settled,
 )
-from nsplan.execution.outcomes import Outcome as Outcome
-from nsplan.execution.outcomes import as_outcome as as_outcome
 from nsplan.pddl import Atom, Domain, Formula, Step
 
 logger = logging.getLogger("nsplan")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nsplan.domains import DomainFolder
 from nsplan.explaining.wording import Wording, joined
 from nsplan.pddl import Action, Effect
-from nsplan.pddl.formulas import TRUE, conjuncts
+from nsplan.pddl.model.formulas import TRUE, conjuncts
 
 
 def read_back(folder: DomainFolder, action: Action) -> str:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from nsplan.explaining.support import SupportTracker
 from nsplan.pddl import Action, Constraint, Formula, Plan, Problem, TimedLiteral, TimedPlan
-from nsplan.pddl.formulas import bind, conjuncts
-from nsplan.pddl.monitor import instances
-from nsplan.pddl.steps import binding_of
+from nsplan.pddl.model.formulas import bind, conjuncts
+from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.state.monitor import instances
 
 _KEPT = ("always", "hold-during", "hold-after")
 

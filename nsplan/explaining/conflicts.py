@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from nsplan.analysis.reachability import TooLarge
-from nsplan.analysis.regularities import Regularities
-from nsplan.analysis.unreachable import explain
+from nsplan.analysis.checking.unreachable import explain
+from nsplan.analysis.structure.reachability import TooLarge
+from nsplan.analysis.structure.regularities import Regularities
 from nsplan.budget import Budget, OutOfTime
 from nsplan.explaining.stepping import with_rules
 from nsplan.explaining.wording import Wording, joined
 from nsplan.pddl import And, Atom, Constraint, Formula, Problem
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 
 Requirement = Formula | Constraint
 # Whether a problem has a plan, or None if that was not decided within the budget.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from nsplan.analysis.accesses import instants
-from nsplan.analysis.reachability import TooLarge, reach
+from nsplan.analysis.schedules.accesses import instants
+from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.budget import Budget
 from nsplan.pddl import Not, Problem, Step
-from nsplan.pddl.formulas import conjuncts, normal_form, required_atoms
-from nsplan.pddl.steps import binding_of
+from nsplan.pddl.model.formulas import conjuncts, normal_form, required_atoms
+from nsplan.pddl.model.steps import binding_of
 
 _MAX_ACTIONS = 20_000
 

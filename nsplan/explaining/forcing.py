@@ -7,9 +7,9 @@ from dataclasses import replace
 from nsplan.errors import InputError
 from nsplan.explaining.stepping import one_step
 from nsplan.pddl import Atom, Constraint, Effect, Formula, Problem, Step, parse_condition
-from nsplan.pddl.formulas import conjunction
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.steps import resolve
+from nsplan.pddl.model.formulas import conjunction
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.steps import resolve
 
 _WANTED = "nsplan--wanted"
 _TAKEN = Atom("nsplan--taken")

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from nsplan.errors import InputError
 from nsplan.pddl import Constraint, Feature, Problem, Step
-from nsplan.pddl.conversion import as_problem
-from nsplan.pddl.monitor import Monitor
-from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.steps import readings
-from nsplan.pddl.validator import resolved, validate
+from nsplan.pddl.model.steps import readings
+from nsplan.pddl.plans.plan_reader import as_plan
+from nsplan.pddl.plans.validator import resolved, validate
+from nsplan.pddl.reading.conversion import as_problem
+from nsplan.pddl.state.monitor import Monitor
+from nsplan.pddl.state.simulator import Simulator
 
 
 def applicable(problem: Problem) -> tuple[Step, ...]:

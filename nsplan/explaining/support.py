@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from nsplan.pddl import Action, And, Atom, Comparison, Exists, Forall, Formula, Not, Or, Problem
-from nsplan.pddl.formulas import DURATION, TRUE, bind, normal_form, terms_in
-from nsplan.pddl.numeric import assigned, evaluate
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.formulas import DURATION, TRUE, bind, normal_form, terms_in
+from nsplan.pddl.model.numeric import assigned, evaluate
+from nsplan.pddl.state.simulator import Simulator
 
 # A step's index, and the literal or comparison that it brought about.
 Support = tuple[int, Formula]

@@ -9,7 +9,7 @@ from nsplan.domains import DomainFolder, folder_of
 from nsplan.language.formulation import Formulation
 from nsplan.language.phrasing import say_fact, say_step
 from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Problem, Step
-from nsplan.pddl.formulas import expression_text, number_text
+from nsplan.pddl.model.formulas import expression_text, number_text
 
 _COMPARISONS = {"<": "below", "<=": "at most", "=": "exactly", ">=": "at least", ">": "above"}
 _RULES = {

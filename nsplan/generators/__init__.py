@@ -9,7 +9,7 @@ from nsplan.domains import Example, open_domain
 from nsplan.errors import InputError
 from nsplan.generators import barman, blocks, delivery, gripper
 from nsplan.generators.instance import Instance
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 
 __all__ = ["MAX_SIZE", "NAMES", "TEMPORAL_NAMES", "generate"]
 

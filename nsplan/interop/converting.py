@@ -14,8 +14,8 @@ from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggered
 
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl import Problem, Step, TimedPlan
-from nsplan.pddl.conversion import as_problem, pddl_name
-from nsplan.pddl.monitor import instances
+from nsplan.pddl.reading.conversion import as_problem, pddl_name
+from nsplan.pddl.state.monitor import instances
 
 _FINEST_DIVISION = 10**6
 # Its reader wants `assign` in place of this `=`.

@@ -14,9 +14,9 @@ from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
 from nsplan.interop.converting import to_up
 from nsplan.interop.engine import STATUSES
 from nsplan.pddl import Feature, Plan, Problem
-from nsplan.pddl.names import Names
-from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.names import Names
+from nsplan.pddl.plans.plan_reader import as_plan
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.result import Result, solved_by
 
 # Its environment is not safe across threads, and some of its engines share files in the working folder.

@@ -8,9 +8,9 @@ from itertools import islice, pairwise, product
 
 from nsplan.language.asking import Rejected
 from nsplan.pddl import Domain, Problem
-from nsplan.pddl.formula_reader import FormulaReader
-from nsplan.pddl.names import Names
-from nsplan.pddl.syntax import Source, parse_nodes
+from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.syntax import Source, parse_nodes
+from nsplan.pddl.reading.formula_reader import FormulaReader
 
 _MAX_EXPANSION = 200_000
 _RANGE = re.compile(r"(?<![^\s(])([^\s()\d]*+)(\d{1,6})\.\.\1(\d{1,6})(?![^\s)])")

@@ -15,7 +15,7 @@ from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import number
 from nsplan.pddl import Atom, Formula, Not
-from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.model.formulas import objects_in
 
 _OPENS_CLAUSE = r"(?:^|(?<=[,;:(] )|(?<=\band )|(?<=\bbut )|(?<=\bplease )|(?<=\bso ))"
 _NUMBER = r"(?:\d+|an?|one|two|three|four|five|six|seven|eight|nine|ten|\w+teen|\w+ty|half an?)"

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nsplan.analysis.completion import complete
+from nsplan.analysis.structure.completion import complete
 from nsplan.errors import Finding, FindingKind
 from nsplan.language.formulation import Origin, Reader
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.pddl import And, Atom, Formula, Problem
-from nsplan.pddl.constraints import Constraint
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import number_text, value_text
 
 _MAX_SHOWN = 10
 
@@ -45,21 +46,32 @@ class Draft:
     findings: list[Finding] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
     rules: dict[Constraint, Origin] = field(default_factory=dict)
+    number_origins: dict[Atom, Origin] = field(default_factory=dict)
 
     @property
     def describing(self) -> set[str]:
         """The text of each sentence that gave a fact of the scene."""
-        return {origin.text for origin in self.init.values()}
+        return {origin.text for origin in (*self.init.values(), *self.number_origins.values())}
 
     @property
     def asking(self) -> set[str]:
         """The text of each sentence that gave a part of the goal."""
         return {origin.text for origin in self.goal.values()}
 
+    def set_number(self, term: Atom, value: float, origin: Origin) -> None:
+        """What the caller or a world has reported wins over the words."""
+        known = self.task.values.get(term)
+        if known is None:
+            self.values[term], self.number_origins[term] = value, origin
+        elif known != value:
+            self.warn(
+                "conflict", f"left out {value_text(term, value)}, as it is known to be {number_text(known)}"
+            )
+
     def warn(self, kind: str, message: str) -> None:
         self.findings.append(Finding("warning", message, kind=kind))
 
-    def warn_of_assumed(self, atoms: Sequence[Atom]) -> None:
+    def warn_of_assumed(self, atoms: Sequence[Atom | str]) -> None:
         if atoms:
             self.warn("assumed", f"assumed {first_few(atoms)}, which the words do not say")
 
@@ -99,7 +111,8 @@ class Draft:
 
 def blank_draft(task: TaskText) -> Draft:
     init = dict.fromkeys(task.facts, Origin("caller"))
-    return Draft(task, dict(task.known.objects), init, values=dict(task.values))
+    numbers = dict.fromkeys(task.values, Origin("caller"))
+    return Draft(task, dict(task.known.objects), init, values=dict(task.values), number_origins=numbers)
 
 
 def first_few(items: Sequence[object], separator: str = " ") -> str:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from nsplan.language.asking import Rejected
 from nsplan.language.grammars import array, record
 from nsplan.language.task import TaskText
-from nsplan.pddl.constraints import SHAPES
-from nsplan.pddl.formulas import OBJECT
+from nsplan.pddl.model.constraints import SHAPES
+from nsplan.pddl.model.formulas import OBJECT
 
 KINDS = ("scene", "goal", "default", "remark", "constraint", "inexpressible", "ambiguous")
 

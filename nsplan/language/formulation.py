@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from nsplan.display import as_html
 from nsplan.errors import Finding
 from nsplan.events import Event
-from nsplan.pddl import Formula, Problem
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl import Atom, Formula, Problem
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import conjuncts, value_text
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.views.rendering import grouped, render
 
 _FORMAT = 1
 
@@ -30,7 +30,7 @@ class Origin:
     The source "model" means that the model wrote the fact and no sentence was found for it.
     """
 
-    source: Literal["sentence", "image", "inference", "caller", "model"]
+    source: Literal["sentence", "image", "inference", "caller", "world", "model"]
     text: str = ""
     reader: Reader = ""
 
@@ -40,7 +40,7 @@ class Origin:
             return f"the image: {quoted}" if self.source == "image" else quoted
         if self.source == "inference":
             return f"inferred, as {self.text}"
-        return "given" if self.source == "caller" else "from the model"
+        return {"caller": "given", "world": "from the robot", "model": "from the model"}[self.source]
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def _without(parts: tuple[Formula, ...], others: tuple[Formula, ...]) -> tuple[F
 class Formulation:
     """`problem` is None if the task was refused, and `message` then says why.
 
-    `origins` has an entry for each initial fact, `goal_origins` for each part of the goal, and
-    `rule_origins` for each constraint that the words gave.
+    `origins` has an entry for each initial fact, `number_origins` for each number, `goal_origins` for each
+    part of the goal, and `rule_origins` for each constraint that the words gave.
     """
 
     problem: Problem | None
@@ -94,6 +94,7 @@ class Formulation:
     description: str = ""
     events: tuple[Event, ...] = ()
     rule_origins: Mapping[Constraint, Origin] = field(default_factory=FrozenDict)
+    number_origins: Mapping[Atom, Origin] = field(default_factory=FrozenDict)
 
     @property
     def understood(self) -> bool:
@@ -105,9 +106,23 @@ class Formulation:
         """The warnings that the words may have been misread. No robot moves on them unconfirmed."""
         return tuple(f for f in self.warnings if f.severity == "warning" and f.kind in _DOUBTS)
 
-    def parts(self) -> dict[str, Mapping[Any, Origin]]:
-        """The origins of the scene, the goal and the rules, under those titles."""
-        return {"scene": self.origins, "goal": self.goal_origins, "rule": self.rule_origins}
+    def by_origin(self) -> dict[tuple[str, Origin], list[str]]:
+        """The facts and numbers of the scene, the goal and the rules, by that title and their origin."""
+        values = self.problem.values if self.problem else {}
+        numbers = {
+            value_text(term, values[term]): origin
+            for term, origin in self.number_origins.items()
+            if term in values
+        }
+        parts: dict[str, Mapping[Any, Origin]] = {
+            "scene": self.origins,
+            "numbers": numbers,
+            "goal": self.goal_origins,
+            "rule": self.rule_origins,
+        }
+        return grouped(
+            ((title, origin), str(fact)) for title, facts in parts.items() for fact, origin in facts.items()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with a format version."""
@@ -119,6 +134,7 @@ class Formulation:
             "origins": {str(fact): asdict(origin) for fact, origin in self.origins.items()},
             "goal_origins": {str(fact): asdict(origin) for fact, origin in self.goal_origins.items()},
             "rule_origins": {str(rule): asdict(origin) for rule, origin in self.rule_origins.items()},
+            "number_origins": {str(term): asdict(origin) for term, origin in self.number_origins.items()},
             "warnings": [asdict(warning) for warning in self.warnings],
             "repairs": [repair.to_dict() for repair in self.repairs],
             "description": self.description,
@@ -132,13 +148,11 @@ class Formulation:
         return f"<Formulation: {self.problem!r}, {len(self.warnings)} warnings>"
 
     def __str__(self) -> str:
-        lines = []
-        for title, origins in self.parts().items():
-            by_origin: dict[Origin, list[str]] = {}
-            for fact, origin in origins.items():
-                by_origin.setdefault(origin, []).append(str(fact))
-            lines += [f"{title}: {' '.join(facts)} <- {origin}" for origin, facts in by_origin.items()]
+        lines = [
+            f"{title}: {' '.join(facts)} <- {origin}" for (title, origin), facts in self.by_origin().items()
+        ]
         refusal = [f"refused: {self.message}"] if self.problem is None else []
         return "\n".join([*lines, *map(str, self.repairs), *map(str, self.warnings), *refusal])
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        return render("formulation.html", formulation=self)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nsplan.analysis.diagnosis import diagnose
+from nsplan.analysis.checking.diagnosis import diagnose
 from nsplan.budget import Budget
 from nsplan.errors import Finding
 from nsplan.language.demands import unmet_demands
@@ -12,8 +12,8 @@ from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
 from nsplan.pddl import Formula
-from nsplan.pddl.formulas import objects_in
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl.model.frozen import FrozenDict
 
 
 def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formulation, str]:
@@ -39,6 +39,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         tuple(findings),
         description=task.description,
         rule_origins=FrozenDict(draft.rules),
+        number_origins=FrozenDict(draft.number_origins),
     )
     if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
         no_goal = f'no goal was found in the words, which end "{task.sentences[-1].text}"'

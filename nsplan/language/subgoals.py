@@ -14,7 +14,7 @@ from nsplan.language.plans import domain_text, task_text
 from nsplan.language.replies import answer_part
 from nsplan.models import ModelLike, Request, resolve
 from nsplan.pddl import Formula, Problem, parse_condition
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 
 _LINE_START = re.compile(r"[\s*`>\-]*+(?:(?:subgoal|step)?\s*+\d++\s*+[.:)]?)?[\s*`]*+(?:\(:goal\b)?", re.I)
 

@@ -13,8 +13,8 @@ from nsplan.language.scenes import SceneLike, read_scene
 from nsplan.language.sentences import Sentence, split
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import And, Atom, Domain, Problem, parse_condition
-from nsplan.pddl.formulas import OBJECT, Comparison, conjuncts
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.formulas import OBJECT, Comparison, conjuncts
+from nsplan.pddl.model.names import Names
 
 MAX_CHARACTERS = 200_000
 MAX_OBJECTS = 20_000

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
 from nsplan.language.mentions import Mentions
 from nsplan.language.words import name_words, stem
-from nsplan.pddl import Formula, Problem
-from nsplan.pddl.formulas import conjuncts, literals, objects_in
+from nsplan.pddl import Atom, Formula, Problem
+from nsplan.pddl.model.formulas import conjuncts, literals, objects_in
 
 # Enough for any object but a hub, such as the table, which tells sentences apart least.
 _MAX_CANDIDATES = 50
+_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 
 
 def trace(draft: Draft, problem: Problem) -> None:
@@ -20,6 +22,8 @@ def trace(draft: Draft, problem: Problem) -> None:
     tracer = _Tracer(draft)
     for atom in problem.sorted_init:
         draft.init.setdefault(atom, tracer.of_fact(atom))
+    for term, value in problem.values.items():
+        draft.set_number(term, value, tracer.of_number(term, value))
     describing = draft.describing
     draft.goal = {part: tracer.of_goal(part, describing) for part in conjuncts(problem.goal)}
     own = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
@@ -36,6 +40,10 @@ class _Tracer:
         for index, names in enumerate(self._names):
             for name in names:
                 self._naming[name].append(index)
+        self._stating: defaultdict[float, list[int]] = defaultdict(list)
+        for index, sentence in enumerate(self.sentences):
+            for number in _NUMBER.findall(sentence.text):
+                self._stating[float(number)].append(index)
         self._requests = [i for i, s in enumerate(self.sentences) if s.source in ("request", "text")]
 
     def of_fact(self, atom: Formula) -> Origin:
@@ -44,6 +52,13 @@ class _Tracer:
         for index in rarest[:_MAX_CANDIDATES]:
             is_full = self.sentences[index].source != "request" and self._names[index].issuperset(names)
             if is_full and (len(names) > 1 or self._shared_words(atom, index)):
+                return said_in(self.sentences[index], "model")
+        return Origin("model")
+
+    def of_number(self, term: Atom, value: float) -> Origin:
+        """The first sentence that has the number and names the term's objects."""
+        for index in self._stating.get(abs(value), ()):
+            if self._names[index].issuperset(term.args):
                 return said_in(self.sentences[index], "model")
         return Origin("model")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from nsplan.analysis.regularities import Regularities
+from nsplan.analysis.structure.regularities import Regularities
 from nsplan.domains import DomainFolder
 from nsplan.language.phrasing import filled
 from nsplan.language.words import name_words, stem

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from nsplan.analysis.completion import Occupancy
+from nsplan.analysis.structure.completion import Occupancy
 from nsplan.errors import PDDLError
 from nsplan.language.asking import Rejected, dialogue, fragment, prompt
 from nsplan.language.compact import expand, expand_facts
@@ -18,9 +18,10 @@ from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
 from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import OBJECT, bind, conjuncts, value_text
-from nsplan.pddl.parser import parse_constraints
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import TOTAL_COST
+from nsplan.pddl.model.formulas import OBJECT, bind, conjuncts, value_text
+from nsplan.pddl.reading.parser import parse_constraints
 
 
 def request_for(task: TaskText) -> Request:
@@ -104,7 +105,6 @@ def _start(task: TaskText, problem: Problem) -> tuple[Draft, dict[str, str]]:
     for name, kind in problem.objects.items():
         if task.domain.fits(kind, [draft.objects.get(spelling[name], kind)]):
             draft.objects[spelling[name]] = kind
-    draft.values = {term.bind(spelling): value for term, value in problem.values.items()} | draft.values
     draft.minimize_cost = problem.minimize_cost
     return draft, spelling
 
@@ -113,7 +113,11 @@ def _from_problem(task: TaskText, problem: Problem) -> Draft:
     draft, spelling = _start(task, problem)
     init = frozenset(atom.bind(spelling) for atom in problem.init)
     rules = tuple(rule.bind(spelling) for rule in problem.constraints)
-    trace(draft, replace(problem, init=init, goal=bind(problem.goal, spelling), constraints=rules))
+    values = {term.bind(spelling): value for term, value in problem.values.items()}
+    trace(
+        draft,
+        replace(problem, init=init, values=values, goal=bind(problem.goal, spelling), constraints=rules),
+    )
     repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.domain.fluents
     if omitted := [atom for atom in task.facts if atom.predicate in repeated and atom not in init]:
         draft.fault(
@@ -184,7 +188,8 @@ class _FactReader:
     def add_to_scene(self, texts: list[str], origin: Origin) -> None:
         costs = [text for text in texts if re.match(r"\(\s*+=\s*+\(", text)]
         if costs:
-            self.draft.values |= _parse_parts(self.draft.task, self.draft.objects, costs).values
+            for term, value in _parse_parts(self.draft.task, self.draft.objects, costs).values.items():
+                self.draft.set_number(term, value, origin)
             self.draft.minimize_cost = any(action.costs for action in self.context.domain.actions.values())
         for fact in self.conditions(text for text in texts if text not in costs):
             if isinstance(fact, Not) and isinstance(fact.part, Atom):
@@ -208,3 +213,6 @@ def _keep_known_facts(draft: Draft) -> None:
         draft.warn("conflict", f"left out {first_few(left_out)}, against which the known facts speak")
     if task.facts:
         draft.warn_of_assumed([atom for atom, origin in draft.init.items() if origin.source == "model"])
+    # A counter that starts from nothing is no claim about the scene.
+    unsaid = [term for term, origin in draft.number_origins.items() if origin.source == "model"]
+    draft.warn_of_assumed([value_text(t, draft.values[t]) for t in unsaid if t.predicate != TOTAL_COST])

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from nsplan.analysis.domain_checks import check_domain
+from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder, Example, with_phrases
 from nsplan.errors import Finding, InputError, ModelError, ModelTimeoutError
-from nsplan.execution import World, run
-from nsplan.execution.world import as_observation
+from nsplan.execution.running import run
+from nsplan.execution.world import World, as_observation
 from nsplan.language.asking import Rejected, ask, dialogue, fragment, prompt
 from nsplan.language.replies import last_definition
 from nsplan.language.task import MAX_CHARACTERS

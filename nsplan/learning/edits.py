@@ -8,8 +8,8 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from nsplan.pddl import Action, And, Atom, Domain, Effect, Formula, Not
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.model.frozen import FrozenDict
 
 
 class Edit(NamedTuple):

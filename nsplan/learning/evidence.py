@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nsplan.errors import InputError
 from nsplan.learning.traces import Transition
 from nsplan.pddl import Atom, Domain
-from nsplan.pddl.model import Action
+from nsplan.pddl.model.actions import Action
 
 MAX_CANDIDATES = 20_000
 

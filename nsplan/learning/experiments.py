@@ -11,8 +11,8 @@ from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms, n
 from nsplan.learning.hypotheses import successes
 from nsplan.learning.trials import Trial
 from nsplan.pddl import Action, And, Atom, Domain, Effect, Formula, Not, Problem, Step
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.planners import Search
 from nsplan.result import Status
 

@@ -14,8 +14,9 @@ from nsplan.learning.result import DomainResult
 from nsplan.learning.safe_models import ActionModel, noisy_model, safe_model
 from nsplan.learning.traces import TraceLike, transitions
 from nsplan.pddl import And, Formula, parse_domain
-from nsplan.pddl.formulas import Not
-from nsplan.pddl.model import Action, Effect, FrozenDict
+from nsplan.pddl.model.actions import Action, Effect
+from nsplan.pddl.model.formulas import Not
+from nsplan.pddl.model.frozen import FrozenDict
 
 _MAX_NOISE = 0.5
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms
 from nsplan.learning.trials import Trial
 from nsplan.pddl import Action, Atom, Domain, Formula, Not
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 
 
 def successes(action: Action, trials: Sequence[Trial]) -> list[Trial]:

@@ -18,9 +18,9 @@ from nsplan.learning.hypotheses import shown_edits, successes, suspects
 from nsplan.learning.result import DomainResult
 from nsplan.learning.trials import Laboratory, OutOfSteps
 from nsplan.pddl import Domain, Plan, Problem
-from nsplan.pddl.conversion import as_problem
+from nsplan.pddl.reading.conversion import as_problem
 from nsplan.planners import Planner
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 from nsplan.solving import solve_within
 
 _MAX_HYPOTHESES = 30

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from nsplan.display import as_html
 from nsplan.domains import DomainFolder
 from nsplan.errors import Finding, InputError
 from nsplan.explaining.actions import read_back
 from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Domain
+from nsplan.views.rendering import render, title_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +54,8 @@ class DomainResult:
     def __str__(self) -> str:
         return "\n".join([*self.english().values(), *self.changes, *map(str, self.doubts)])
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        return render("domain.html", result=self, title=title_of(self))
 
 
 def _phrases(folder: DomainFolder) -> str:

@@ -9,7 +9,7 @@ from math import sqrt
 from nsplan.errors import InputError
 from nsplan.learning.evidence import Evidence, Outcome
 from nsplan.pddl import And, Atom, Formula
-from nsplan.pddl.formulas import Not, Or
+from nsplan.pddl.model.formulas import Not, Or
 
 # How many standard deviations of misreadings are still put down to noise.
 _DEVIATIONS = 3

@@ -11,7 +11,7 @@ from nsplan.execution.episode import Episode, logged_episodes
 from nsplan.files import PathLike, read_text
 from nsplan.learning.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Domain, Step
-from nsplan.pddl.syntax import Group, Node, Source, Word, parse_nodes, show
+from nsplan.pddl.model.syntax import Group, Node, Source, Word, parse_nodes, show
 
 TraceLike = Episode | PathLike
 

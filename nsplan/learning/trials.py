@@ -9,7 +9,7 @@ from nsplan.errors import InputError
 from nsplan.execution.belief import Belief
 from nsplan.execution.world import World, as_observation, prepare, take
 from nsplan.pddl import Atom, Domain, Formula, Problem, Step
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 
 State = frozenset[Atom]
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from nsplan.errors import InputError
 from nsplan.pddl import Atom, Domain, Step
-from nsplan.pddl.formulas import Parameter, type_text
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.formulas import Parameter, type_text
+from nsplan.pddl.model.names import Names
 
 
 class Vocabulary:

@@ -1,11 +1,12 @@
 """Read, write, simulate and validate PDDL. `str` of any value here is its PDDL."""
 
-from nsplan.pddl.actions import Assignment
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.features import Feature
-from nsplan.pddl.formulas import (
+from nsplan.atom import Atom
+from nsplan.pddl.model.actions import Action, Assignment, Effect, Plan, Step
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import (
     And,
-    Atom,
     Comparison,
     Exists,
     Expression,
@@ -16,11 +17,19 @@ from nsplan.pddl.formulas import (
     Or,
     Parameter,
 )
-from nsplan.pddl.model import Action, Domain, Effect, Metric, Plan, Problem, Step
-from nsplan.pddl.parser import load, load_domain, parse, parse_condition, parse_constraints, parse_domain
-from nsplan.pddl.plan_reader import parse_plan
-from nsplan.pddl.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
-from nsplan.pddl.validator import Verdict, validate
+from nsplan.pddl.model.problem import Metric, Problem
+from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
+from nsplan.pddl.plans.plan_reader import parse_plan
+from nsplan.pddl.plans.validator import validate
+from nsplan.pddl.reading.parser import (
+    load,
+    load_domain,
+    parse,
+    parse_condition,
+    parse_constraints,
+    parse_domain,
+)
+from nsplan.pddl.state.verdicts import Verdict
 
 __all__ = [
     "Action",

@@ -1,15 +1,15 @@
+from .combining.race import Race
+from .combining.route import Route, estimate_size
+from .combining.sequential import Sequential
+from .combining.share import Job, Share
 from .decompose.planner import Decompose
 from .direct import Direct
-from .downward.planner import FastDownward
-from .kairos.planner import Kairos
 from .lifted.planner import Lifted
 from .mcts.planner import MCTS
+from .programs.downward.planner import FastDownward
+from .programs.kairos.planner import Kairos
 from .protocol import Budget, Feature, Planner
-from .race import Race
-from .route import Route, estimate_size
 from .search.planner import Search
-from .sequential import Sequential
-from .share import Job, Share
 
 __all__ = [
     "MCTS",

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from nsplan.pddl import Atom, Problem, Step
-from nsplan.pddl.steps import binding_of
+from nsplan.pddl.model.steps import binding_of
 
 
 def has_cost(problem: Problem, step: Step) -> bool:

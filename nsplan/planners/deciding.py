@@ -11,7 +11,7 @@ from nsplan.explaining.conflicts import find_conflict
 from nsplan.explaining.forbidden import is_cut_off
 from nsplan.explaining.wording import wording_of
 from nsplan.pddl import Problem, validate
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
 

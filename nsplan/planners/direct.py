@@ -10,7 +10,7 @@ from nsplan.language.asking import Rejected
 from nsplan.language.plans import PlanWriter
 from nsplan.models import ModelLike
 from nsplan.pddl import Plan, Problem
-from nsplan.pddl.steps import resolve
+from nsplan.pddl.model.steps import resolve
 from nsplan.result import Result, Status, solved_by
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.pddl import Atom, Feature, Plan, Problem, Step, parse_condition
-from nsplan.pddl.formulas import conjuncts
-from nsplan.pddl.happenings import TimePoint
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.timeline import Timeline
+from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.state.happenings import TimePoint
+from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.timeline import Timeline
 from nsplan.planners.refusals import INTERNAL, RefusedStep, State, ruled_out
 
 Check = Callable[[Step, State], object]

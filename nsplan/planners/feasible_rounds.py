@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Feature, Problem
-from nsplan.pddl.validator import resolved
+from nsplan.pddl.plans.validator import resolved
 from nsplan.planners.feasible import Feasibility
 from nsplan.result import Result, Status
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 
 from nsplan.pddl import Domain, Problem
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import Expression
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import Expression
+from nsplan.pddl.model.frozen import FrozenDict
 
 # What is left of a constraint without its times. Those that hold for a stretch of time leave nothing.
 _UNTIMED = {"within": "sometime", "always-within": "sometime-after"}

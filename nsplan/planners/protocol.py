@@ -9,10 +9,11 @@ from typing import Protocol, runtime_checkable
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl import Plan, Problem
-from nsplan.pddl.features import Feature
-from nsplan.pddl.plan_reader import as_plan
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.result import Result, Status
 
+# The package loads its names lazily, and can do so only from its own modules.
 __all__ = ["Budget", "Feature", "Planner"]
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from nsplan.pddl import And, Atom, Feature, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.formulas import objects_in
-from nsplan.pddl.model import FrozenDict, Rule
+from nsplan.pddl.model.domain import Rule
+from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl.model.frozen import FrozenDict
 
 State = frozenset[Atom]
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from nsplan.budget import Budget
 from nsplan.pddl import Action, Atom, Effect, Formula, Problem
-from nsplan.pddl.formulas import conjunction, required_atoms
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.temporal import DurativeAction
+from nsplan.pddl.model.formulas import conjunction, required_atoms
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.temporal import DurativeAction
 from nsplan.planners.protocol import attempt
 from nsplan.planners.search.planner import Search
 from nsplan.result import Status

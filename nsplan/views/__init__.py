@@ -1,1 +1,1 @@
-"""Results as HTML for notebooks, and their charts as SVG."""
+"""Templates for notebooks and charts. Each value passes its own data, so nothing here knows the rest."""

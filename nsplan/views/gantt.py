@@ -1,31 +1,51 @@
-"""A schedule as a Gantt chart."""
+"""Bars of time as a Gantt chart."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping
 from itertools import cycle
+from typing import NamedTuple
 
-from nsplan.analysis.scheduling import Booking, Schedule, lanes
 from nsplan.views.rendering import render
 
 _PALETTE = "#8dd3c7", "#fdb462", "#bebada", "#d9d9d9", "#fb8072", "#80b1d3", "#b3de69", "#fccde5"
 
 
-def gantt_chart(schedule: Schedule) -> str:
-    """A row for each agent, and further rows where its steps overlap."""
-    rows: dict[str, list[Booking]] = {
-        f"{agent} ({number})" if number > 1 else agent: lane
-        for agent, timeline in schedule.timelines.items()
-        for number, lane in enumerate(lanes(timeline), 1)
+class Bar(NamedTuple):
+    """Bars of one `kind` have one colour. `title` shows under the pointer."""
+
+    kind: str
+    title: str
+    start: float
+    end: float
+
+
+def gantt_chart(timelines: Mapping[str, Iterable[Bar]]) -> str:
+    """A row for each timeline, and further rows where its bars overlap."""
+    rows = {
+        f"{name} ({number})" if number > 1 else name: lane
+        for name, timeline in timelines.items()
+        for number, lane in enumerate(_lanes(timeline), 1)
     }
-    bookings = [booking for row in rows.values() for booking in row]
-    actions = dict.fromkeys(booking.step.name for booking in bookings)
-    end = max((booking.end for booking in bookings), default=0) or 1
+    bars = [bar for row in rows.values() for bar in row]
+    end = max((bar.end for bar in bars), default=0) or 1
     unit = 10 ** math.floor(math.log10(end / 2))
     return render(
         "gantt.svg",
         rows=rows,
-        colours=dict(zip(actions, cycle(_PALETTE))),
+        colours=dict(zip(dict.fromkeys(bar.kind for bar in bars), cycle(_PALETTE))),
         end=end,
         ticks=[number * unit for number in range(int(end / unit) + 1)],
     )
+
+
+def _lanes(timeline: Iterable[Bar]) -> list[list[Bar]]:
+    lanes: list[list[Bar]] = [[]]
+    for bar in timeline:
+        lane = next((lane for lane in lanes if not lane or lane[-1].end <= bar.start), None)
+        if lane is None:
+            lanes.append([bar])
+        else:
+            lane.append(bar)
+    return lanes

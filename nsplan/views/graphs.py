@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from nsplan.events import SampledStep
 from nsplan.views.rendering import render
+
+# The numbers of two states, the step between them, and whether the plan takes it.
+_Edge = tuple[int, int, str, bool]
 
 _MAX_STEPS = 120
 _COLUMN, _ROW = 190, 46
 
 
-def sample_graph(steps: Sequence[SampledStep]) -> str:
+def sample_graph(edges: Sequence[_Edge]) -> str:
     """States in rows, by their distance from the start."""
     depths = {0: 0}
     rows: dict[int, list[int]] = defaultdict(list, {0: [0]})
-    steps = sorted(steps[:_MAX_STEPS], key=lambda step: step.source)
-    for step in steps:
-        if step.source in depths and step.target not in depths:
-            depths[step.target] = depths[step.source] + 1
-            rows[depths[step.target]].append(step.target)
+    edges = sorted(edges[:_MAX_STEPS], key=lambda edge: edge[0])
+    for source, target, _, _ in edges:
+        if source in depths and target not in depths:
+            depths[target] = depths[source] + 1
+            rows[depths[target]].append(target)
     places = {
         state: (30 + _COLUMN * column, 16 + _ROW * depth)
         for depth, states in rows.items()
@@ -31,5 +33,5 @@ def sample_graph(steps: Sequence[SampledStep]) -> str:
         width=60 + _COLUMN * max(map(len, rows.values())),
         height=_ROW * len(rows),
         places=places,
-        steps=[step for step in steps if step.source in places and step.target in places],
+        steps=[edge for edge in edges if edge[0] in places and edge[1] in places],
     )

@@ -4,6 +4,6 @@ from .household import VirtualHome
 from .kitchen import Kitchen
 from .sorting import Sorting
 from .symbolic import SymbolicWorld
-from .tabletop import Tabletop
+from .tabletop.world import Tabletop
 
 __all__ = ["Kitchen", "Sorting", "SymbolicWorld", "Tabletop", "VirtualHome"]

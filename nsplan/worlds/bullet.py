@@ -15,7 +15,7 @@ with needing("sim", "A PyBullet world"):
     import numpy as np
     import pybullet
 
-    from nsplan.perception import RGBD
+    from nsplan.perception.image import RGBD
 
 Vector = Sequence[float]
 

@@ -12,19 +12,20 @@ from typing import Any, Literal
 from nsplan.domains import folder_of
 from nsplan.errors import InputError
 from nsplan.execution.drift import uses
+from nsplan.execution.outcomes import Outcome
 from nsplan.execution.trajectory import Trajectory
-from nsplan.execution.world import Observation, Outcome
+from nsplan.execution.world import Observation
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
-from nsplan.pddl.conversion import as_problem
-from nsplan.pddl.durations import duration_of
-from nsplan.pddl.features import Feature
-from nsplan.pddl.formulas import objects_in, value_text
-from nsplan.pddl.names import Names
-from nsplan.pddl.parser import parse_value
-from nsplan.pddl.plan_reader import as_plan
-from nsplan.pddl.simulator import NUMBER, Simulator
-from nsplan.pddl.steps import precondition, resolve
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import objects_in, value_text
+from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.steps import precondition, resolve
+from nsplan.pddl.plans.plan_reader import as_plan
+from nsplan.pddl.reading.conversion import as_problem
+from nsplan.pddl.reading.parser import parse_value
+from nsplan.pddl.state.durations import duration_of
+from nsplan.pddl.state.simulator import NUMBER, Simulator
 
 _OUTSIDE_STEPS = 2
 _MAX_CHOICES = 1000

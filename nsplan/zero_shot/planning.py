@@ -18,7 +18,7 @@ from nsplan.files import PathLike
 from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder, SentenceEmbedder
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 from nsplan.zero_shot.enabling import CanRun, Enabler
 from nsplan.zero_shot.lists import Actions, Demonstration, Examples, plain, read_actions, read_examples
 from nsplan.zero_shot.result import Choice, StopReason, ZeroShotPlan

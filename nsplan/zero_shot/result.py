@@ -6,8 +6,8 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from nsplan.display import as_html
 from nsplan.events import Event
+from nsplan.views.rendering import render
 
 _FORMAT = 1
 
@@ -59,4 +59,6 @@ class ZeroShotPlan:
         ]
         return "\n".join([f"{self.task}: {self.status}", *lines, *(f"warning: {w}" for w in self.warnings)])
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        choices = [list(vars(choice).values()) for choice in self.choices]
+        return render("zero_shot.html", plan=self, choices=choices)

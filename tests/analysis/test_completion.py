@@ -1,7 +1,7 @@
 import nsplan
-from nsplan.analysis.completion import complete
-from nsplan.analysis.regularities import Regularities
-from nsplan.analysis.roles import Roles
+from nsplan.analysis.structure.completion import complete
+from nsplan.analysis.structure.regularities import Regularities
+from nsplan.analysis.structure.roles import Roles
 from nsplan.pddl import Atom
 
 BLOCKS = nsplan.domains.open_domain("blocksworld").domain

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 import nsplan
-from nsplan.analysis import unreachable
+from nsplan.analysis.checking import unreachable
 from nsplan.budget import OutOfTime
 from nsplan.errors import InputError
 

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 import nsplan
-from nsplan.analysis.domain_checks import check_domain
+from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.cli import commands
 from nsplan.pddl import parse_domain
 

@@ -12,7 +12,7 @@ from nsplan.models import Cached, Scripted
 from nsplan.worlds import warehouse
 from tests.compatibility import stored
 
-RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/names.jsonl"))
+RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/opened.json"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -36,6 +36,10 @@ def lost(old, new, place=""):
     if isinstance(old, list):
         return [field for pair in zip(old, new, strict=False) for field in lost(*pair, place)]
     return []
+
+
+def test_each_release_has_its_files():
+    assert [release.name for release in RELEASES] == ["0.1.0", "22e2966"]
 
 
 def test_a_domain_folder_and_a_warehouse_file(folder):

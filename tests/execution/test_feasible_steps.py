@@ -3,7 +3,7 @@ import pytest
 import nsplan
 from nsplan import Atom, Infeasible, Observation, Outcome
 from nsplan.models import Scripted
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Search
 from tests.test_feasible import PLAIN, RING, TIMED, WIDE, halls, needs_kairos, refusing, texts
 

@@ -8,7 +8,7 @@ import nsplan
 from nsplan.errors import InputError
 from nsplan.generators import generate
 from nsplan.pddl import And
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Share
 from nsplan.worlds import warehouse
 

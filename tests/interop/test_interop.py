@@ -7,7 +7,9 @@ from unified_planning import shortcuts as up
 import nsplan
 from nsplan.domains import bundled, open_domain
 from nsplan.errors import InputError, UnsupportedError
-from nsplan.interop import UPEngine, register, to_up, to_up_plan
+from nsplan.interop.converting import to_up, to_up_plan
+from nsplan.interop.engine import register
+from nsplan.interop.planner import UPEngine
 from nsplan.planners import Decompose
 from nsplan.worlds import SymbolicWorld
 

@@ -3,7 +3,8 @@ from unified_planning import shortcuts as up
 from unified_planning.engines import TimeTriggeredPlanValidator
 
 import nsplan
-from nsplan.interop import from_up, register, to_up, to_up_plan
+from nsplan.interop.converting import from_up, to_up, to_up_plan
+from nsplan.interop.engine import register
 from nsplan.pddl import Feature, parse_plan
 
 

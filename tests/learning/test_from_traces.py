@@ -8,7 +8,7 @@ import pytest
 
 import nsplan
 from nsplan.pddl import Atom, Step, parse_domain
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.worlds import SymbolicWorld
 
 SIGNATURE = """(define (domain doors) (:types door)

@@ -1,7 +1,7 @@
 import nsplan
 from nsplan.pddl import Atom, Step
-from nsplan.pddl.derivation import DerivedFacts
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.derivation import DerivedFacts
+from nsplan.pddl.state.simulator import Simulator
 
 DOMAIN = """(define (domain d) (:predicates (on ?x) (wire ?x ?y) (live ?x) (dark ?x) (joined ?x) (seen ?x))
   (:derived (live ?x) (or (on ?x) (exists (?y) (and (live ?y) (wire ?y ?x)))))

@@ -2,18 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from nsplan.analysis.invariants import invariants
-from nsplan.analysis.landmarks import landmarks
-from nsplan.analysis.reachability import reach
+from nsplan.analysis.structure.invariants import invariants
+from nsplan.analysis.structure.landmarks import landmarks
+from nsplan.analysis.structure.reachability import reach
+from nsplan.atom import Atom
 from nsplan.budget import Budget
 from nsplan.errors import UnsupportedError
-from nsplan.pddl.actions import Action, Assignment, Effect, Step
-from nsplan.pddl.formulas import TRUE, And, Atom, Comparison, Not, Operation, Or, Parameter
-from nsplan.pddl.model import Domain, Problem, Rule
-from nsplan.pddl.numeric import evaluate
-from nsplan.pddl.operators import operators
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.temporal import DurativeAction, TimedLiteral
+from nsplan.pddl.model.actions import Action, Assignment, Effect, Step
+from nsplan.pddl.model.domain import Domain, Rule
+from nsplan.pddl.model.formulas import TRUE, And, Comparison, Not, Operation, Or, Parameter
+from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral
+from nsplan.pddl.state.operators import operators
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Search
 
 SHUT, OPEN, LOW, ALARM = Atom("shut"), Atom("open"), Atom("low"), Atom("alarm")

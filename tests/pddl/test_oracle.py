@@ -8,7 +8,7 @@ import pytest
 
 from nsplan.generators import NAMES, generate
 from nsplan.pddl import And, Not, Plan, Step, parse, validate
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from tests.pddl.tasks import DOMAIN, PROBLEM
 
 pytest.importorskip("unified_planning")

@@ -5,7 +5,7 @@ import pytest
 from nsplan.errors import InputError
 from nsplan.generators import generate
 from nsplan.pddl import parse_plan, validate
-from nsplan.pddl.plan_reader import as_plan
+from nsplan.pddl.plans.plan_reader import as_plan
 
 PROBLEM = generate("blocksworld", 3).problem
 

@@ -8,7 +8,7 @@ import pytest
 from nsplan.errors import InputError, NsplanError, PDDLError, UnsupportedError
 from nsplan.files import MAX_FILE_BYTES
 from nsplan.pddl import Atom, load, parse, parse_condition, parse_domain, validate
-from nsplan.pddl.problem_reader import ProblemReader
+from nsplan.pddl.reading.problem_reader import ProblemReader
 from tests.pddl.tasks import DOMAIN, PLAN, PROBLEM, tiny
 
 

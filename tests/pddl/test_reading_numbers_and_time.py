@@ -6,8 +6,8 @@ import pytest
 
 from nsplan.errors import PDDLError, UnsupportedError
 from nsplan.pddl import Atom, Feature, Metric, Step, TimedLiteral, parse, parse_constraints, validate
-from nsplan.pddl.parser import parse_value
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.reading.parser import parse_value
+from nsplan.pddl.state.simulator import Simulator
 from tests.pddl.tasks import tiny
 
 DOMAIN = """(define (domain yard) (:types cart bay)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from nsplan.pddl import Atom, Step, parse, validate
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from tests.pddl.tasks import DOMAIN, PLAN, PROBLEM, tiny
 
 REACH = "(:derived (d ?x) (or (p ?x) (exists (?y) (and (d ?y) (r ?y ?x)))))"

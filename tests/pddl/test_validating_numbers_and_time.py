@@ -6,9 +6,9 @@ import pytest
 
 import nsplan
 from nsplan.pddl import Atom, parse_plan
-from nsplan.pddl.monitor import Monitor
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.temporal import TimedPlan, Timing
+from nsplan.pddl.model.temporal import TimedPlan, Timing
+from nsplan.pddl.state.monitor import Monitor
+from nsplan.pddl.state.simulator import Simulator
 
 HEAD = """(define (domain ward) (:requirements :adl :fluents :durative-actions :constraints)
   (:types robot room)

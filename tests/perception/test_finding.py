@@ -5,7 +5,10 @@ import pytest
 
 import nsplan
 from nsplan.errors import InputError
-from nsplan.perception import RGBD, Box, Wanted, describe, find, spatial_facts
+from nsplan.perception.detection import Box
+from nsplan.perception.finding import Wanted, find
+from nsplan.perception.image import RGBD
+from nsplan.perception.relations import describe, spatial_facts
 from nsplan.worlds import Tabletop
 
 

@@ -11,7 +11,7 @@ from nsplan.evaluation.suites.disguise import disguise
 from nsplan.generators import NAMES, generate
 from nsplan.models import Scripted
 from nsplan.pddl import Plan, Step
-from nsplan.pddl.plan_reader import as_plan
+from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.planners import Decompose, Search
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.result import Status

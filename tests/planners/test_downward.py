@@ -13,7 +13,7 @@ import pytest
 import nsplan
 from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.planners import FastDownward
-from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.programs.downward.process import packaged_driver
 from tests.planners.helpers import blocks, task
 
 pytestmark = pytest.mark.needs("up_fast_downward")

@@ -4,8 +4,8 @@ import pytest
 
 import nsplan
 from nsplan.planners import MCTS, Decompose, Direct, FastDownward, Kairos, Race, Route, Search
-from nsplan.planners.default import default_planner
-from nsplan.planners.kairos.program import packaged_program
+from nsplan.planners.combining.default import default_planner
+from nsplan.planners.programs.kairos.program import packaged_program
 from tests.planners.helpers import blocks, task
 
 MARK = "(:predicates (done ?x)) (:action mark :parameters (?x) :effect (done ?x))"

@@ -9,11 +9,11 @@ from nsplan.budget import Budget
 from nsplan.evaluation.suites.small_deliveries import delivery
 from nsplan.pddl import Plan, Step
 from nsplan.planners import Decompose, Search
-from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.improve.programs import downward_plans
 from nsplan.planners.improve.quick import polished, without_constraints
 from nsplan.planners.improve.windows import Improver, SearchLimits
-from nsplan.planners.kairos.program import packaged_program
+from nsplan.planners.programs.downward.process import packaged_driver
+from nsplan.planners.programs.kairos.program import packaged_program
 from nsplan.result import solved_by
 
 TOLLS = """(define (domain tolls) (:requirements :action-costs)

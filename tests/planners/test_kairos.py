@@ -11,7 +11,8 @@ import nsplan
 from nsplan.cli import commands
 from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.pddl import Plan
-from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search, default_beyond_classical
+from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search
+from nsplan.planners.combining import default_beyond_classical
 from nsplan.planners.relaxation import is_out_of_reach
 from nsplan.result import Result, Status
 
@@ -133,7 +134,7 @@ def test_steps_that_must_overlap_go_to_kairos(race):
 
 def test_without_kairos_time_is_planned_and_overlap_gets_advice(monkeypatch):
     monkeypatch.setattr(default_beyond_classical, "packaged_program", lambda: None)
-    monkeypatch.setattr("nsplan.planners.kairos.program.packaged_program", lambda: None)
+    monkeypatch.setattr("nsplan.planners.programs.kairos.program.packaged_program", lambda: None)
     assert nsplan.solve(nsplan.parse(TIMED, ROOMS)).solved
     result = nsplan.solve(nsplan.parse(*OVERLAP))
     assert result.status == Status.GAVE_UP
@@ -202,7 +203,7 @@ def test_a_lost_race_ends_the_process_and_removes_its_folder(tmp_path):
         def solve(self, problem, budget):
             while not note.is_symlink():
                 budget.check()
-                budget.sleep(0.01)
+                budget.threads.sleep(0.01)
             return super().solve(problem, budget)
 
     race = Race(Waiting(), program(tmp_path, f"{body}; time.sleep(600)"))

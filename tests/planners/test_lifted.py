@@ -7,9 +7,9 @@ import pytest
 import nsplan
 from nsplan.budget import Budget
 from nsplan.generators import generate
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Decompose, FastDownward, Lifted
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 from nsplan.planners.lifted.space import LiftedStateSpace
 from tests.planners.helpers import task
 from tests.planners.test_every_planner import SOLVABLE

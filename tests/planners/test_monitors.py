@@ -8,11 +8,11 @@ import nsplan
 from nsplan.errors import InputError
 from nsplan.models import Scripted
 from nsplan.pddl import Atom, Step, parse
-from nsplan.pddl.monitor import Monitor
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.monitor import Monitor
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import MCTS, Decompose, FastDownward, Search
-from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.monitors import compiled
+from nsplan.planners.programs.downward.process import packaged_driver
 
 OBJECTS = ["a", "b", "c"]
 KINDS = {

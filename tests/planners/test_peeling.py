@@ -1,8 +1,9 @@
 import pytest
 
 import nsplan
-from nsplan.planners import Decompose, FastDownward, portfolio
-from nsplan.planners.kairos.program import packaged_program
+from nsplan.planners import Decompose, FastDownward
+from nsplan.planners.combining import portfolio
+from nsplan.planners.programs.kairos.program import packaged_program
 
 DOMAIN = """(define (domain mopping) (:requirements :typing) (:types cleaner spot)
 (:predicates (on ?c - cleaner ?s - spot) (dry ?s - spot) (mopped ?s - spot) (next ?a ?b - spot))

@@ -5,15 +5,16 @@ import networkx as nx
 import pytest
 
 import nsplan
-from nsplan.analysis.agents import likely_agents
-from nsplan.analysis.dependencies import orderings
-from nsplan.analysis.scheduling import timed_schedule
+from nsplan.analysis.schedules.agents import likely_agents
+from nsplan.analysis.schedules.dependencies import orderings
+from nsplan.analysis.schedules.scheduling import timed_schedule
 from nsplan.domains import open_domain
 from nsplan.generators import generate
 from nsplan.pddl import Atom, Step, validate
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Decompose, Search, Sequential
-from nsplan.planners.kairos.program import packaged_program
 from nsplan.planners.one_step import one_step
+from nsplan.planners.programs.kairos.program import packaged_program
 
 WITHOUT_PROGRAMS = Sequential(Decompose(Search(), fallback=False))
 DELIVERY = str(open_domain("delivery").domain)
@@ -129,7 +130,7 @@ def test_deliveries_reuse_subplans_share_the_work_and_strand_nobody(seed):
     assert any(step.name == "recharge" for step in result.plan)
     ends = [line[-1].end for line in result.schedule.timelines.values()]
     assert len(ends) == 10 and min(ends) > 0.7 * max(ends)
-    simulator = nsplan.pddl.simulator.Simulator(problem)
+    simulator = Simulator(problem)
     assert all(map(simulator.apply, result.plan))
     chargers = [place for (place,) in simulator.facts.tables["charger"]]
     for robot, place in simulator.facts.tables["robot-at"]:

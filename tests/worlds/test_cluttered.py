@@ -5,7 +5,8 @@ from nsplan.errors import InputError
 from nsplan.evaluation.suites.tabletop_clutter import attempt
 from nsplan.models import Scripted
 from nsplan.pddl import Atom, Step
-from nsplan.worlds.tabletop import URDF, Box, ClutteredTabletop, Cylinder
+from nsplan.worlds.tabletop.cluttered import ClutteredTabletop
+from nsplan.worlds.tabletop.shapes import URDF, Box, Cylinder
 
 TIN = Cylinder(0.02, 0.04, (0.45, 0.0))
 BOTTLE = Cylinder(0.025, 0.26, (0.45, 0.065))

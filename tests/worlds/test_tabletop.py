@@ -8,7 +8,7 @@ import nsplan
 from nsplan.errors import InputError
 from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
 from nsplan.models import Scripted
-from nsplan.perception import ObjectNotFoundError
+from nsplan.perception.finding import ObjectNotFoundError
 from nsplan.worlds import Tabletop
 
 

@@ -16,7 +16,7 @@ from nsplan.errors import InputError
 from nsplan.evaluation.report import Report
 from nsplan.evaluation.runner import run_cases
 from nsplan.evaluation.settings import Settings
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 
 
 def run_suite(

@@ -13,7 +13,12 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.workcell import Workcell
 from nsplan.evaluation.tables import grouped, share, table
-from nsplan.execution import CodedSkills, Ending, Observation, Outcome, execute, monologue
+from nsplan.execution import Ending
+from nsplan.execution.coded_skills import CodedSkills
+from nsplan.execution.inner_monologue import monologue
+from nsplan.execution.outcomes import Outcome
+from nsplan.execution.running import execute
+from nsplan.execution.world import Observation
 from nsplan.generators import generate
 from nsplan.models import Model, resolve
 from nsplan.pddl import Problem, Step, load

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from nsplan.analysis.diagnosis import check
+from nsplan.analysis.checking.diagnosis import check
 from nsplan.errors import Finding, PDDLError
 from nsplan.evaluation.equivalence import is_equivalent, statements
 from nsplan.evaluation.runner import Case

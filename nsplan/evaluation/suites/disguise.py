@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from nsplan.pddl import And, Problem
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 
 
 def disguise(problem: Problem, seed: int) -> tuple[str, str]:

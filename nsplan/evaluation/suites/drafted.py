@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from nsplan.analysis.domain_checks import check_domain
+from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.errors import InputError, ModelError
 from nsplan.evaluation.equivalence import leads_to_a_valid_plan
 from nsplan.evaluation.runner import Case

@@ -26,9 +26,9 @@ from nsplan.files import read_text
 from nsplan.language.formulation import Formulation
 from nsplan.models import ModelLike
 from nsplan.pddl import Problem, load, parse, parse_condition
-from nsplan.pddl.formulas import value_text
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.formulas import value_text
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.names import Names
 from nsplan.solving import constrained
 
 OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")

@@ -19,8 +19,8 @@ from nsplan.evaluation.suites.disguise import disguise
 from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.pddl import parse, validate
-from nsplan.planners.downward.process import packaged_driver
-from nsplan.planners.kairos.program import find_program
+from nsplan.planners.programs.downward.process import packaged_driver
+from nsplan.planners.programs.kairos.program import find_program
 
 PARTS = ("learning", "learning-renamed", "hard-to-ground")
 

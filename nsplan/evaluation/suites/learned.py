@@ -17,7 +17,7 @@ from nsplan.evaluation.tables import grouped, share, table
 from nsplan.files import read_text
 from nsplan.learning.from_traces import learn_domain
 from nsplan.pddl import And, Domain, load, load_domain, parse, validate
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.solving import solve
 
 PARTS = ("traces",)

@@ -15,11 +15,11 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.learned import benchmarks_folder
 from nsplan.evaluation.tables import grouped, share, table
-from nsplan.execution.world import Outcome
+from nsplan.execution.outcomes import Outcome
 from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms
 from nsplan.learning.refining import refine_domain
 from nsplan.pddl import Domain, Formula, Not, Problem, Step, load, validate
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 from nsplan.planners import Search
 from nsplan.solving import solve_within
 from nsplan.worlds.symbolic import SymbolicWorld

@@ -20,7 +20,7 @@ from nsplan.evaluation.suites.disguise import disguise
 from nsplan.evaluation.tables import grouped, table
 from nsplan.generators import generate
 from nsplan.pddl import parse, validate
-from nsplan.planners.downward.process import packaged_driver
+from nsplan.planners.programs.downward.process import packaged_driver
 
 PARTS = (
     "generated",

@@ -15,7 +15,7 @@ from nsplan.evaluation.suites import tabletop_clutter
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
 from nsplan.evaluation.tables import grouped, share, table
-from nsplan.execution import execute, run
+from nsplan.execution.running import execute, run
 from nsplan.execution.world import take
 from nsplan.models import Model, resolve
 from nsplan.solving import solve

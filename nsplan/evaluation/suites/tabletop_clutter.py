@@ -9,10 +9,10 @@ from random import Random
 
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.store import Row
-from nsplan.execution import execute
-from nsplan.worlds.tabletop import Box, ClutteredTabletop, Cylinder
+from nsplan.execution.running import execute
+from nsplan.worlds.tabletop.cluttered import ClutteredTabletop
 from nsplan.worlds.tabletop.layout import Point
-from nsplan.worlds.tabletop.shapes import Shape
+from nsplan.worlds.tabletop.shapes import Box, Cylinder, Shape
 
 # For each kind of scene, how many tall objects stand by the target, and how many by its goal.
 KINDS = {"beside the target": (1, 0), "beside the goal": (0, 1), "on the goal": (0, 1), "beside both": (1, 1)}

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from nsplan.domains import open_domain
 from nsplan.generators import generate
 from nsplan.pddl import Atom, Problem, parse
-from nsplan.pddl.formulas import conjuncts
-from nsplan.worlds.tabletop import Tabletop
+from nsplan.pddl.model.formulas import conjuncts
 from nsplan.worlds.tabletop.layout import AREAS, BLOCK, BOWL_RIM
+from nsplan.worlds.tabletop.world import Tabletop
 
 # Each task's goal, and the wordings of its request. A wording is chosen by the episode's number.
 _INNER_MONOLOGUE = {

@@ -14,7 +14,7 @@ from nsplan.evaluation.tables import grouped, table
 from nsplan.models import Scripted
 from nsplan.pddl import Problem, load, validate
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Search
-from nsplan.planners.default import default_planner
+from nsplan.planners.combining.default import default_planner
 from nsplan.solving import solve
 
 _SECONDS = 30

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nsplan.execution import Observation
+from nsplan.execution.world import Observation
 from nsplan.pddl import Problem, Step
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 
 
 class Pose(NamedTuple):

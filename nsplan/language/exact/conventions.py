@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nsplan.analysis.completion import Occupancy, complete
+from nsplan.analysis.structure.completion import Occupancy, complete
 from nsplan.domains import Example
 from nsplan.language.exact.counts import Counts
 from nsplan.language.exact.grammar import Form, Grammar, Mood, Parts
@@ -21,7 +21,7 @@ from nsplan.language.sentences import split
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.language.words import family, indexes, name_words, stem
 from nsplan.pddl import Atom
-from nsplan.pddl.formulas import conjuncts, literals
+from nsplan.pddl.model.formulas import conjuncts, literals
 
 
 class Conventions:

@@ -22,7 +22,7 @@ from nsplan.language.words import (
     tokens,
 )
 from nsplan.pddl import Atom
-from nsplan.pddl.formulas import OBJECT
+from nsplan.pddl.model.formulas import OBJECT
 
 # A phrase's parts: word stems, and the positions of arguments.
 Parts = tuple[str | int, ...]

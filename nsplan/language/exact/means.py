@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nsplan.pddl import Atom, Domain
-from nsplan.pddl.formulas import required_atoms
+from nsplan.pddl.model.formulas import required_atoms
 
 
 def is_means_to(domain: Domain, step: Atom, result: Atom) -> bool:

@@ -11,7 +11,7 @@ from nsplan.errors import InputError
 from nsplan.language.task import MAX_OBJECTS
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.language.words import FUNCTION_WORDS, family, indexes, name_words, number, stem
-from nsplan.pddl.formulas import OBJECT
+from nsplan.pddl.model.formulas import OBJECT
 
 Words = Sequence[str]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from nsplan.analysis.completion import Occupancy
+from nsplan.analysis.structure.completion import Occupancy
 from nsplan.errors import InputError
 from nsplan.language.drafts import Draft, Refusal, blank_draft, said_in
 from nsplan.language.exact.conventions import Conventions
@@ -15,8 +15,8 @@ from nsplan.language.exact.passage import Passage
 from nsplan.language.formulation import Origin
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import MAX_OBJECTS, TaskText
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import And, Not, required_atoms
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import And, Not, required_atoms
 
 _BY_CONVENTION = Origin("inference", "in the worked example")
 _MISSPELT = 0.75  # The least similarity, by difflib's ratio.

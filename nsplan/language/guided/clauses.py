@@ -13,7 +13,7 @@ from nsplan.language.mentions import Mention, Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import FUNCTION_WORDS, name_words, stem
 from nsplan.pddl import Domain, Formula
-from nsplan.pddl.formulas import objects_in
+from nsplan.pddl.model.formulas import objects_in
 
 Mood = Literal["description", "request", "both", ""]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.words import stem
 from nsplan.pddl import Atom, Formula
-from nsplan.pddl.formulas import literals
+from nsplan.pddl.model.formulas import literals
 
 
 def for_whole_groups(facts: list[Formula], outline: Outline) -> list[Formula]:

@@ -12,7 +12,7 @@ from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.language.words import FUNCTION_WORDS, name_words, number, stem
-from nsplan.pddl.formulas import OBJECT
+from nsplan.pddl.model.formulas import OBJECT
 
 _LONGEST_NAME = 3
 _MOST_OF_A_KIND = 12

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import mul
 
-from nsplan.analysis.completion import Occupancy
+from nsplan.analysis.structure.completion import Occupancy
 from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.guided.clauses import Outline, objects_in_all
@@ -16,7 +16,7 @@ from nsplan.language.guided.wording import spoken
 from nsplan.language.words import CAUSATIVES, WISHES, name_words
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Formula, Not
-from nsplan.pddl.formulas import literals, objects_in
+from nsplan.pddl.model.formulas import literals, objects_in
 
 _PARTICIPLES = ("ed", "en")
 _MAX_WORDS_ASKED = 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import combinations
 
-from nsplan.analysis.completion import Occupancy
+from nsplan.analysis.structure.completion import Occupancy
 from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin

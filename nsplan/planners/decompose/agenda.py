@@ -6,10 +6,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice, product
 
-from nsplan.analysis.ordering import AgendaItem, serves
+from nsplan.analysis.structure.ordering import AgendaItem, serves
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Forall, Formula, Problem
-from nsplan.pddl.formulas import bind, conjuncts
+from nsplan.pddl.model.formulas import bind, conjuncts
 from nsplan.planners.decompose.scope import Scopes
 
 # A `forall` with this many instances stays one goal.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from nsplan.pddl import Atom, Step
-from nsplan.pddl.operators import Operator, operators
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.operators import Operator, operators
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.decompose.road_map import RoadMap
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from nsplan.pddl import Atom, Formula, Problem, Step
-from nsplan.pddl.database import Facts, Query, Row, picker
-from nsplan.pddl.operators import operators
+from nsplan.pddl.state.database import Facts, Query, Row, picker
+from nsplan.pddl.state.operators import operators
 
 # The rows that each atom of a query may pass on: a macro is no use if matching it costs a search.
 _JOIN_EFFORT = 200

@@ -8,10 +8,10 @@ from functools import partial
 
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Formula, Problem, Step
-from nsplan.pddl.features import Feature
-from nsplan.pddl.formulas import comparisons, conjuncts, terms_in
-from nsplan.pddl.simulator import NUMBER
-from nsplan.pddl.steps import binding_of
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import comparisons, conjuncts, terms_in
+from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.state.simulator import NUMBER
 from nsplan.planners.decompose.relaxation import relaxed, relaxed_domain, with_refill_facts
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan, Subproblems
 from nsplan.planners.protocol import Planner, attempt

@@ -10,12 +10,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from nsplan.analysis.invariants import Invariant
-from nsplan.analysis.landmarks import Achiever, achievers
-from nsplan.analysis.ordering import MutexIndex
+from nsplan.analysis.structure.invariants import Invariant
+from nsplan.analysis.structure.landmarks import Achiever, achievers
+from nsplan.analysis.structure.ordering import MutexIndex
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.database import Facts, Query
+from nsplan.pddl.state.database import Facts, Query
 from nsplan.planners.decompose.scope import Scopes
 
 _MAX_WAYS = 64

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from itertools import compress, islice
 from typing import TYPE_CHECKING
 
-from nsplan.analysis.ordering import MutexIndex
+from nsplan.analysis.structure.ordering import MutexIndex
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
-from nsplan.pddl.features import Feature
-from nsplan.pddl.formulas import conjunction, conjuncts
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import conjunction, conjuncts
+from nsplan.planners.combining.route import Route
 from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
-from nsplan.planners.downward.planner import FastDownward
-from nsplan.planners.downward.process import packaged_driver
 from nsplan.planners.lifted.routing import LiftedFirst
 from nsplan.planners.one_step import OneStepDomain
+from nsplan.planners.programs.downward.planner import FastDownward
+from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
-from nsplan.planners.route import Route
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
 
@@ -129,8 +129,8 @@ class Decompose:
     def _numeric_planner(self, timeout: float | None = None) -> Planner | None:
         if self._is_default:
             # Loaded late, so that a classical task does not pay for it.
-            from nsplan.planners.kairos.planner import Kairos
-            from nsplan.planners.kairos.program import packaged_program
+            from nsplan.planners.programs.kairos.planner import Kairos
+            from nsplan.planners.programs.kairos.program import packaged_program
 
             return Kairos(timeout=timeout) if packaged_program() else None
         return self.planner if Feature.NUMBERS in features_of(self.planner) else None

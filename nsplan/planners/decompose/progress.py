@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from nsplan.analysis.invariants import holding_in
-from nsplan.analysis.ordering import AgendaItem, lasting, order
+from nsplan.analysis.structure.invariants import holding_in
+from nsplan.analysis.structure.ordering import AgendaItem, lasting, order
 from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
 from nsplan.planners.decompose.gathering import has_one_way_move, with_gathering

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nsplan.pddl import And, Atom, Domain, Effect, Exists, Forall, Formula, Not, Or, Problem
-from nsplan.pddl.actions import Action
-from nsplan.pddl.formulas import TRUE, Comparison, comparisons, conjuncts, normal_form, terms, terms_in
-from nsplan.pddl.model import FrozenDict
+from nsplan.pddl.model.actions import Action
+from nsplan.pddl.model.formulas import TRUE, Comparison, comparisons, conjuncts, normal_form, terms, terms_in
+from nsplan.pddl.model.frozen import FrozenDict
 
 
 def relaxed(formula: Formula) -> Formula:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.database import Facts
+from nsplan.pddl.state.database import Facts
 
 # A direction is the position, in a link, of the place that is left.
 _FORWARD, _BACKWARD = 0, 1

@@ -9,10 +9,10 @@ from functools import cached_property
 from itertools import islice, product
 from typing import NamedTuple
 
-from nsplan.analysis.kinds import Kind, kinds
+from nsplan.analysis.structure.kinds import Kind, kinds
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.database import Facts, Row
-from nsplan.pddl.model import TOTAL_COST
+from nsplan.pddl.model.domain import TOTAL_COST
+from nsplan.pddl.state.database import Facts, Row
 from nsplan.planners.decompose.road_map import RoadMap
 
 

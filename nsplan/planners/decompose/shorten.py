@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Not, Problem, Step
-from nsplan.pddl.formulas import conjuncts, literals, normal_form
-from nsplan.pddl.operators import operators
+from nsplan.pddl.model.formulas import conjuncts, literals, normal_form
+from nsplan.pddl.state.operators import operators
 
 # The steps looked at in all trials together, though each may look at `_MIN_WINDOW`.
 _EFFORT = 60_000

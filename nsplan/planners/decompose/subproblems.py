@@ -10,9 +10,9 @@ from typing import NamedTuple
 from nsplan.budget import Budget
 from nsplan.errors import InputError, PlannerError
 from nsplan.pddl import And, Atom, Formula, Plan, Problem, Step
-from nsplan.pddl.formulas import objects_in
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.steps import resolve
+from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl.model.steps import resolve
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import has_cost
 from nsplan.planners.decompose.macros import MacroLibrary
 from nsplan.planners.decompose.scope import Scopes

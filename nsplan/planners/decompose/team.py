@@ -8,12 +8,12 @@ from functools import partial
 from heapq import nsmallest
 from typing import NamedTuple
 
-from nsplan.analysis.agents import likely_agents
+from nsplan.analysis.schedules.agents import likely_agents
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Problem, Step
-from nsplan.pddl.formulas import Expression, objects_in
-from nsplan.pddl.numeric import evaluate
-from nsplan.pddl.steps import binding_of
+from nsplan.pddl.model.formulas import Expression, objects_in
+from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.model.steps import binding_of
 from nsplan.planners.decompose.numbers import Goals, NumericSubproblems
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan
 from nsplan.planners.protocol import Planner

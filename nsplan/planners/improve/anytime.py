@@ -9,13 +9,13 @@ from contextlib import suppress
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
 from nsplan.pddl import Plan, Problem, validate
-from nsplan.pddl.features import Feature
-from nsplan.pddl.steps import resolve
-from nsplan.planners.downward.process import packaged_driver
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.steps import resolve
 from nsplan.planners.improve.programs import downward_plans, kairos_plans
 from nsplan.planners.improve.quick import without_constraints
 from nsplan.planners.improve.results import with_plan
 from nsplan.planners.improve.windows import Improver, SearchLimits
+from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Result
 
 Candidates = list[tuple[str, Plan]]
@@ -107,7 +107,7 @@ def _search_ever_wider(improver: Improver) -> None:
 
 
 def _beyond_classical(problem: Problem, budget: Budget) -> Candidates:
-    from nsplan.planners.kairos.program import packaged_program
+    from nsplan.planners.programs.kairos.program import packaged_program
 
     if (program := packaged_program()) is None:
         budget.journal.note(

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Plan, Problem
+from nsplan.planners.combining.route import estimate_size
 from nsplan.planners.costs import objective
 from nsplan.planners.improve.results import with_plan
 from nsplan.planners.improve.windows import Improver, SearchLimits
-from nsplan.planners.route import estimate_size
 from nsplan.result import Result
 
 # In edges of search, of which a million take about half a second.

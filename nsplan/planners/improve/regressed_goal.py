@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 
 from nsplan.pddl import Atom, Formula, Not, Problem, Step
-from nsplan.pddl.formulas import conjuncts, literals, normal_form
-from nsplan.pddl.operators import operators
+from nsplan.pddl.model.formulas import conjuncts, literals, normal_form
+from nsplan.pddl.state.operators import operators
 
 
 class RegressedGoal:

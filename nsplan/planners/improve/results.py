@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from nsplan.pddl import Plan, Step
-from nsplan.pddl.formulas import conjunction
-from nsplan.pddl.temporal import TimedPlan
+from nsplan.pddl.model.formulas import conjunction
+from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.result import Result, Subgoal
 
 

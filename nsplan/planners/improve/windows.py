@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from nsplan.analysis.reachability import TooLarge
+from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Problem, Step
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import objective
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.improve.detours import without_detours

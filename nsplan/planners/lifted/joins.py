@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from nsplan.pddl.database import Facts, Picker, Row, picker
+from nsplan.pddl.state.database import Facts, Picker, Row, picker
 from nsplan.planners.lifted.views import Relation
 
 # Stand for a table in a test that compares its two terms.

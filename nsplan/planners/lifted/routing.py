@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from nsplan.budget import Budget
 from nsplan.pddl import Problem
+from nsplan.planners.combining.route import estimate_size
 from nsplan.planners.protocol import Planner, attempt, is_final
-from nsplan.planners.route import estimate_size
 from nsplan.result import Result
 
 # The lifted search gets about the time that grounding would take.

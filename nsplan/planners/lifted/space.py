@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Not, Problem, Step
-from nsplan.pddl.database import Row
-from nsplan.pddl.formulas import conjuncts, normal_form
-from nsplan.pddl.operators import Operator, operators
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.formulas import conjuncts, normal_form
+from nsplan.pddl.state.database import Row
+from nsplan.pddl.state.operators import Operator, operators
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import has_cost
 from nsplan.planners.lifted.joins import DIFFERENT, EQUAL, PreconditionMatcher, Spend
 from nsplan.planners.lifted.views import Relation, TypedViews

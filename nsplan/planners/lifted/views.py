@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.database import Facts, Row
+from nsplan.pddl.state.database import Facts, Row
 
 Types = Mapping[str, tuple[str, ...]]
 

@@ -10,8 +10,8 @@ from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.events import SampledStep
 from nsplan.pddl import Atom, Problem, Step
-from nsplan.pddl.simulator import Simulator
-from nsplan.pddl.steps import resolve
+from nsplan.pddl.model.steps import resolve
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import has_cost
 
 # A state, as the facts in which it differs from the initial one.

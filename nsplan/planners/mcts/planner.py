@@ -11,7 +11,7 @@ from nsplan.errors import InputError
 from nsplan.language.plans import PlanWriter
 from nsplan.models import ModelLike
 from nsplan.pddl import Plan, Problem, Step
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.mcts.graph import ROOT, SampleGraph, State, tree_search
 from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.planners.search.planner import Search

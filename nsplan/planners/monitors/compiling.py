@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nsplan.analysis.action_regression import ActionRegression, symbols, with_dependents
+from nsplan.atom import Atom
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
-from nsplan.pddl.actions import Action
-from nsplan.pddl.compression import compress
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import (
+from nsplan.pddl.logic.action_regression import ActionRegression, symbols, with_dependents
+from nsplan.pddl.logic.compression import compress
+from nsplan.pddl.model.actions import Action
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import (
     FALSE,
     And,
-    Atom,
     Exists,
     Formula,
     Not,
@@ -22,8 +22,8 @@ from nsplan.pddl.formulas import (
     conjuncts,
     objects_in,
 )
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.monitors.rules import (
     free_prefix,
     goals_of,

@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.analysis.action_regression import ActionRegression
-from nsplan.analysis.simplification import ExistentialCase, any_of, arguments
+from nsplan.atom import Atom
 from nsplan.pddl import Problem
-from nsplan.pddl.actions import Action, Effect
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import (
+from nsplan.pddl.logic.action_regression import ActionRegression
+from nsplan.pddl.logic.simplification import ExistentialCase, any_of, arguments
+from nsplan.pddl.model.actions import Action, Effect
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import Rule
+from nsplan.pddl.model.formulas import (
     FALSE,
     TRUE,
     And,
-    Atom,
     Forall,
     Formula,
     Not,
@@ -24,8 +25,7 @@ from nsplan.pddl.formulas import (
     conjunction,
     objects_in,
 )
-from nsplan.pddl.model import Rule
-from nsplan.pddl.simulator import Simulator
+from nsplan.pddl.state.simulator import Simulator
 
 # From this many on, rules that differ only in their objects become one rule over a table of facts. An object
 # that an action names is in every subproblem, and Fast Downward multiplies out disjunctive preconditions.

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, TypeVar
 
-from nsplan.analysis.reachability import TooLarge, reach
+from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
 from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.database import Facts, Row
-from nsplan.pddl.formulas import Comparison, comparisons, normal_form
-from nsplan.pddl.operators import Operator, operators
+from nsplan.pddl.model.formulas import Comparison, comparisons, normal_form
+from nsplan.pddl.state.database import Facts, Row
+from nsplan.pddl.state.operators import Operator, operators
 from nsplan.planners.costs import has_cost
 
 # The bits that must be set, and those that must be clear.

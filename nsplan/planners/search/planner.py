@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from nsplan.analysis.reachability import TooLarge
+from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
 from nsplan.pddl import Plan, Problem
 from nsplan.planners.costs import objective

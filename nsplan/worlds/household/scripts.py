@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nsplan.errors import InputError
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 
 _VERBS = """close cut drink drop eat find grab greet move open pull push read release rinse scrub squeeze
     touch wash watch wipe"""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pybullet
 
-from nsplan.perception import Pose
+from nsplan.perception.sighting import Pose
 from nsplan.worlds.bullet import Bullet, Vector
 from nsplan.worlds.tabletop.bodies import add_arm
 

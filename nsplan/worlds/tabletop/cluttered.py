@@ -9,9 +9,10 @@ from typing import Literal, Self
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
-from nsplan.execution.world import Observation, Outcome
+from nsplan.execution.outcomes import Outcome
+from nsplan.execution.world import Observation
 from nsplan.pddl import And, Atom, Problem, Step, parse_condition
-from nsplan.perception import Pose
+from nsplan.perception.sighting import Pose
 from nsplan.planners.feasible import Infeasible
 from nsplan.worlds.bullet import Vector
 from nsplan.worlds.tabletop.arm import HERTZ, PAYLOAD, Arm

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from nsplan.errors import InputError
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 from nsplan.worlds.bullet import Vector
 from nsplan.worlds.tabletop.layout import TABLE, Point
 from nsplan.worlds.tabletop.shapes import Shape, are_numbers, as_point

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from nsplan.perception import Pose
+from nsplan.perception.sighting import Pose
 from nsplan.worlds.tabletop.arm import Arm
 from nsplan.worlds.tabletop.stage import Stage
 

@@ -12,8 +12,10 @@ from typing import Any
 from PIL import Image
 
 from nsplan.errors import InputError
-from nsplan.pddl.names import Names
-from nsplan.perception import Detector, ObjectNotFoundError, Pose, Wanted
+from nsplan.pddl.model.names import Names
+from nsplan.perception.detection import Detector
+from nsplan.perception.finding import ObjectNotFoundError, Wanted
+from nsplan.perception.sighting import Pose
 from nsplan.worlds.bullet import Bullet, turn
 from nsplan.worlds.tabletop import bodies, layout, sensing
 from nsplan.worlds.tabletop.arm import HERTZ, HOME, Arm

@@ -9,7 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pybullet
 
-from nsplan.perception import RGBD, Detector, Pose, Sighting, Wanted, find, spatial_facts
+from nsplan.perception.detection import Detector
+from nsplan.perception.finding import Wanted, find
+from nsplan.perception.image import RGBD
+from nsplan.perception.relations import spatial_facts
+from nsplan.perception.sighting import Pose, Sighting
 from nsplan.worlds.bullet import Bullet
 from nsplan.worlds.tabletop.layout import BLOCK, BOWL_HEIGHT, CENTRE, TABLE
 

@@ -8,7 +8,7 @@ from random import Random
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 from nsplan.worlds.tabletop.layout import CELLS, COLOURS
 from nsplan.worlds.tabletop.robot import Setup
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Self
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
-from nsplan.execution.world import Observation, Outcome
+from nsplan.execution.outcomes import Outcome
+from nsplan.execution.world import Observation
 from nsplan.pddl import And, Atom, Problem, Step, parse_condition
-from nsplan.pddl.conversion import as_problem
+from nsplan.pddl.reading.conversion import as_problem
 from nsplan.worlds.tabletop import setups
 from nsplan.worlds.tabletop.arm import HERTZ
 from nsplan.worlds.tabletop.layout import AREAS, BLOCK, BOWL_RIM, area_at
@@ -20,7 +21,7 @@ from nsplan.worlds.tabletop.robot import Robot
 from nsplan.worlds.tabletop.sensing import Scene, from_simulator
 
 if TYPE_CHECKING:
-    from nsplan.perception import Detector
+    from nsplan.perception.detection import Detector
 
 _POSITION_REACH = 1.5 * BLOCK
 

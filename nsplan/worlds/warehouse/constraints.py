@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, pairwise
 
+from nsplan.atom import Atom
 from nsplan.files import PathLike
 from nsplan.pddl import Problem
-from nsplan.pddl.constraints import Constraint
-from nsplan.pddl.formulas import And, Atom, Forall, Formula, Not, Or, Parameter
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import And, Forall, Formula, Not, Or, Parameter
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.site import NO_DOCK, Route, Warehouse
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from nsplan.analysis.scheduling import Schedule
+from nsplan.analysis.schedules.scheduling import Schedule
 from nsplan.errors import InputError
 from nsplan.execution.frames import Frame, save_gif
 from nsplan.files import PathLike

@@ -19,7 +19,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.language.task import make_task
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import Atom, Problem
-from nsplan.pddl.formulas import conjuncts
+from nsplan.pddl.model.formulas import conjuncts
 from nsplan.pipeline import formulate
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.site import NO_DOCK, RULES, Route, Warehouse, folder

@@ -12,7 +12,7 @@ import yaml
 from nsplan.domains import locate
 from nsplan.errors import InputError
 from nsplan.files import PathLike, read_text
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.names import Names
 from nsplan.worlds.warehouse.site import Route, Warehouse
 
 STAGES = ("S1", "S2", "S3", "S4")

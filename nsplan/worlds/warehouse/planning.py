@@ -10,14 +10,14 @@ from itertools import pairwise
 from typing import Any
 
 from nsplan import solving
-from nsplan.analysis.scheduling import Schedule, schedule
+from nsplan.analysis.schedules.scheduling import Schedule, schedule
 from nsplan.budget import Budget
-from nsplan.display import as_html
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
+from nsplan.planners.combining.share import Job, Share
 from nsplan.planners.search.planner import Search
-from nsplan.planners.share import Job, Share
 from nsplan.result import Result
+from nsplan.views.rendering import render
 from nsplan.worlds.warehouse.constraints import constrained
 from nsplan.worlds.warehouse.dispatching import first_come_first_served
 from nsplan.worlds.warehouse.loading import load
@@ -55,7 +55,8 @@ class Solution:
     def __repr__(self) -> str:
         return f"<Solution: {self.message or repr(self.schedule)[1:-1]}>"
 
-    _repr_html_ = as_html
+    def _repr_html_(self) -> str:
+        return self.schedule._repr_html_() if self.schedule else render("page.html", title=self.message)
 
 
 def solve(warehouse: Warehouse | PathLike, *, timeout: float | None = None) -> Solution:

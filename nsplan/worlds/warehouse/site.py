@@ -13,8 +13,8 @@ from typing import NamedTuple
 from nsplan.domains import DomainFolder, open_domain
 from nsplan.errors import InputError
 from nsplan.pddl import And, Atom, Problem
-from nsplan.pddl.model import FrozenDict
-from nsplan.pddl.names import Names
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.names import Names
 
 NO_DOCK = "no-dock"
 RULES = {

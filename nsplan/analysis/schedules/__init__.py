@@ -1,0 +1,1 @@
+"""Which steps depend on which, and when each can run."""

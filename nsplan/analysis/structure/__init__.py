@@ -1,0 +1,1 @@
+"""What a domain implies: invariants, landmarks, goal order and reachability."""

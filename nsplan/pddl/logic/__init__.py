@@ -1,0 +1,1 @@
+"""Reasoning on formulas: regression, compression and simplification."""

@@ -1,0 +1,1 @@
+"""Formulas, actions, rules, domains and problems, as immutable values."""

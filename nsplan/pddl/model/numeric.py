@@ -1,0 +1,76 @@
+"""Arithmetic on a state's numbers. What has no value gives None, and makes a comparison false."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+
+from nsplan.atom import Atom
+from nsplan.pddl.model.actions import Assignment
+from nsplan.pddl.model.formulas import Comparison, Expression, Operation
+
+# Sums of decimals are off in their last bits, which must not decide a comparison.
+TOLERANCE = 1e-9
+
+_OPERATIONS: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+ASSIGNMENTS = {"assign": "", "increase": "+", "decrease": "-", "scale-up": "*", "scale-down": "/"}
+
+
+def evaluate(
+    expression: Expression, values: Mapping[Atom, float], binding: Mapping[str, str]
+) -> float | None:
+    if isinstance(expression, Atom):
+        return values.get(expression.bind(binding) if binding else expression)
+    if not isinstance(expression, Operation):
+        return expression
+    parts = [evaluate(part, values, binding) for part in expression.parts]
+    if expression.operator == "-" and len(parts) == 1:
+        parts.insert(0, 0)
+    return reduce(lambda left, right: combine(expression.operator, left, right), parts)
+
+
+def combine(symbol: str, left: float | None, right: float | None) -> float | None:
+    if left is None or right is None or (symbol == "/" and right == 0):
+        return None
+    result = _OPERATIONS[symbol](float(left), float(right))
+    return result if math.isfinite(result) else None
+
+
+def assigned(
+    assignments: Iterable[tuple[Assignment, Mapping[str, str]]],
+    values: Mapping[Atom, float],
+    earlier: Mapping[Atom, float] | None = None,
+) -> dict[Atom, float] | None:
+    """The new values, or None if one has none. Amounts are those of the state before; increases add up.
+
+    `earlier` holds the new values from other assignments of the same step.
+    """
+    changed = dict(earlier or {})
+    for (kind, term, expression), binding in assignments:
+        term, value = term.bind(binding), evaluate(expression, values, binding)
+        if symbol := ASSIGNMENTS[kind]:
+            value = combine(symbol, changed.get(term, values.get(term)), value)
+        if value is None:
+            return None
+        changed[term] = value
+    return changed
+
+
+def compares(comparison: Comparison, values: Mapping[Atom, float], binding: Mapping[str, str]) -> bool:
+    left, right = evaluate(comparison.left, values, binding), evaluate(comparison.right, values, binding)
+    return relates(comparison.operator, left, right)
+
+
+def relates(symbol: str, left: float | None, right: float | None) -> bool:
+    if left is None or right is None:
+        return False
+    if abs(left - right) <= TOLERANCE:
+        return "=" in symbol
+    return symbol.startswith("<" if left < right else ">")

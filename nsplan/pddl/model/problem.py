@@ -1,0 +1,164 @@
+"""A problem. It is immutable, and spells a name as its declaration did."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from nsplan.atom import Atom
+from nsplan.errors import Finding
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import (
+    TOTAL_TIME,
+    And,
+    Expression,
+    Formula,
+    comparisons,
+    conjuncts,
+    expression_text,
+    number_text,
+    value_text,
+)
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.syntax import Source
+from nsplan.pddl.model.temporal import TimedLiteral
+from nsplan.pddl.model.writer import (
+    constraints_section,
+    definition,
+    section,
+    timed_literal_text,
+    typed_names,
+)
+from nsplan.views.rendering import grouped, render
+
+
+class Metric(NamedTuple):
+    """What makes one plan better than another.
+
+    Attributes:
+        direction: `minimize` or `maximize`.
+        expression: What is measured, in the final state.
+    """
+
+    direction: str
+    expression: Expression
+
+
+@dataclass(frozen=True, repr=False)
+class Problem:
+    """A PDDL problem with its domain. It is immutable, and `str` gives its PDDL.
+
+    Attributes:
+        name: The problem's name.
+        domain: Its domain.
+        objects: Each object's type, the domain's constants included.
+        init: The facts that are true in the initial state.
+        goal: The condition to reach.
+        values: The initial value of each function term.
+        minimize_cost: Whether the metric is the sum of the actions' costs.
+        warnings: The faults that were tolerated in reading it.
+        source: The text and the file that it was read from.
+        constraints: The domain's constraints and the problem's own.
+        timed_literals: The changes that happen at fixed times.
+        metric: Any metric other than the sum of the actions' costs.
+    """
+
+    name: str
+    domain: Domain
+    objects: Mapping[str, str]
+    init: frozenset[Atom]
+    goal: Formula
+    values: Mapping[Atom, float] = field(default_factory=FrozenDict)
+    minimize_cost: bool = False
+    warnings: tuple[Finding, ...] = field(default=(), compare=False)
+    source: Source = field(default_factory=Source, compare=False)
+    constraints: tuple[Constraint, ...] = ()
+    timed_literals: tuple[TimedLiteral, ...] = ()
+    metric: Metric | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "objects", FrozenDict(self.objects))
+        object.__setattr__(self, "values", FrozenDict(self.values))
+        object.__setattr__(self, "init", frozenset(self.init))
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        """What a planner must support, beyond classical planning."""
+        conditions = [self.goal, *(part for rule in self.constraints for part in rule.conditions)]
+        counts_time_only = self.metric in (None, Metric("minimize", TOTAL_TIME))
+        used = {
+            Feature.CONSTRAINTS: self.constraints,
+            Feature.NUMBERS: not counts_time_only
+            or (self.domain.functions and any(any(comparisons(c)) for c in conditions)),
+            Feature.TIME: self.timed_literals or any(rule.times for rule in self.constraints),
+        }
+        return self.domain.features | {feature for feature, is_used in used.items() if is_used}
+
+    @cached_property
+    def sorted_init(self) -> tuple[Atom, ...]:
+        """The initial facts in an order that is the same in every process."""
+        return tuple(sorted(self.init))
+
+    @cached_property
+    def _by_type(self) -> dict[tuple[str, ...], Mapping[str, None]]:
+        return {}
+
+    def objects_of(self, types: tuple[str, ...]) -> Mapping[str, None]:
+        """The objects of any of these types, as an ordered set."""
+        if types not in self._by_type:
+            fitting = {name for name in self.domain.ancestors if self.domain.fits(name, types)}
+            self._by_type[types] = {name: None for name, kind in self.objects.items() if kind in fitting}
+        return self._by_type[types]
+
+    @cached_property
+    def spellings(self) -> Mapping[str, str]:
+        """Each object's name, by its lower-case form."""
+        return {name.lower(): name for name in self.objects}
+
+    def __repr__(self) -> str:
+        return f"<Problem {self.name}: {len(self.objects)} objects, {len(self.init)} facts>"
+
+    def __str__(self) -> str:
+        return _written(self)
+
+    def _repr_html_(self) -> str:
+        return render(
+            "problem.html",
+            problem=self,
+            objects=grouped((kind, name) for name, kind in self.objects.items()),
+            facts=grouped((atom.predicate, atom) for atom in self.sorted_init),
+            numbers=[value_text(term, value) for term, value in sorted(self.values.items())],
+            goals=conjuncts(self.goal),
+        )
+
+
+def _written(problem: Problem) -> str:
+    own = {name: kind for name, kind in problem.objects.items() if name not in problem.domain.constants}
+    values = [f"(= {term} {number_text(value)})" for term, value in sorted(problem.values.items())]
+    timed = map(timed_literal_text, problem.timed_literals)
+    goal, metric = problem.goal, problem.metric
+    sections = [
+        f"(:domain {problem.domain.name})",
+        _requirements(problem),
+        section(":objects", typed_names(own)),
+        section(":init", [*map(str, problem.sorted_init), *values, *timed], always=True),
+        f"(:goal {section('and', map(str, goal.parts), always=True) if isinstance(goal, And) else goal})",
+        constraints_section([rule for rule in problem.constraints if rule not in problem.domain.constraints]),
+        "(:metric minimize (total-cost))" if problem.minimize_cost and not metric else "",
+        f"(:metric {metric.direction} {expression_text(metric.expression)})" if metric else "",
+    ]
+    return definition(f"(problem {problem.name})", sections)
+
+
+def _requirements(problem: Problem) -> str:
+    used = {
+        ":constraints": problem.constraints and not problem.domain.constraints,
+        ":numeric-fluents": Feature.NUMBERS in problem.features - problem.domain.features,
+        ":timed-initial-literals": problem.timed_literals,
+    }
+    names = [name for name, is_used in used.items() if is_used]
+    return f"(:requirements {' '.join(names)})" if names else ""

@@ -1,0 +1,220 @@
+"""Reads plans as planners, people and models write them. What might be a step is read or refused."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from nsplan.errors import InputError
+from nsplan.files import MAX_FILE_BYTES
+from nsplan.pddl.model.actions import Plan, Step
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.temporal import TimedPlan, Timing
+from nsplan.pddl.plans.plan_lines import PlanLine, content, read_line
+from nsplan.pddl.plans.plan_prose import PlanVocabulary, UnreadWords
+from nsplan.pddl.plans.plan_times import TimingError, timed_plan
+from nsplan.pddl.reading.conversion import as_step, package_of
+
+_WRAPPED = re.compile(r"\([\w\-\s]++\)")
+# A chat template may open the reasoning itself, so that only its end is in the reply.
+_REASONING = re.compile(r"\A(?:(?!</?think>).)*+</think>|<think>.*?(?:</think>|\Z)", re.S)
+_SUPERSEDES = re.compile(r"\b(?:better|instead|corrected|revised|fixed|final (?:plan|answer))\b", re.I)
+# How much of a line an error quotes.
+_QUOTED_WIDTH = 60
+
+
+class UnreadablePlanError(InputError):
+    """A text that was meant as a plan, but has no step or a line that cannot be read."""
+
+
+class WrittenStep(NamedTuple):
+    """A step, and the span of the text's line that holds it."""
+
+    step: Step
+    start: int
+    end: int
+
+
+class _LocatedLine(NamedTuple):
+    """A line with its span. Odd blocks are fenced."""
+
+    line: PlanLine
+    start: int
+    end: int
+    block: int
+
+
+def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
+    """A plan from its text, its lines or its steps. On a temporal task, one with times is a `TimedPlan`."""
+    is_temporal = Feature.TIME in problem.features
+    if isinstance(plan, TimedPlan) and is_temporal:
+        return plan
+    if isinstance(plan, str):
+        return parse_plan(problem, plan)
+    if package_of(plan) == "unified_planning" and hasattr(plan, "actions"):
+        return Plan(map(as_step, plan.actions))
+    if package_of(plan) == "unified_planning" and hasattr(plan, "timed_actions"):
+        return TimedPlan(
+            (as_step(action), Timing(float(start), None if duration is None else float(duration)))
+            for start, action, duration in plan.timed_actions
+        )
+    if not isinstance(plan, Iterable):
+        raise InputError(f"expected a plan, found {plan!r}; pass `result.plan`, if `result.solved`")
+    steps: list[Step] = []
+    items = list(plan)
+    for item in items:
+        if isinstance(item, Step):
+            steps.append(item)
+        elif isinstance(item, str):
+            steps += parse_plan(problem, item)
+        else:
+            raise InputError(f"expected a step such as '(stack a b)', found {item!r}")
+    lines = [item for item in items if isinstance(item, str)]
+    if len(lines) == len(items) and (is_temporal or any(":" in line for line in lines)):
+        return parse_plan(problem, "\n".join(lines))  # Time stamps order the lines among each other.
+    return Plan(steps)
+
+
+def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
+    """Read a plan as a planner, a person or a model writes it.
+
+    Args:
+        problem: Supplies the names of the actions and objects.
+        text: The plan. It may have numbering, comments and code fences.
+        file: What error messages call the text.
+
+    Returns:
+        The steps. A misspelt one is kept, for `validate` to report. On a temporal task, steps with
+        times or durations give a `TimedPlan`.
+
+    Raises:
+        InputError: If the text is not a plan, or has a line that might be a step and cannot be read.
+    """
+    if not isinstance(text, str):
+        raise InputError(f"expected the plan's text, found {type(text).__name__}")
+    if "\0" in text:
+        raise InputError(f"{file} is binary, not a plan")
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    if re.search(r"^[\ufeff \t]*+\(\s*+define\s*+\(", text, re.I | re.M):
+        raise InputError(f"{file} holds a PDDL definition, not a plan; are the files swapped?")
+
+    def refusal(row: _LocatedLine, cause: str) -> UnreadablePlanError:
+        number = len(text[: row.start + 1].splitlines())
+        found = text[row.start : row.end].strip()[:_QUOTED_WIDTH]
+        return UnreadablePlanError(f"{file}:{number}: cannot read {found!r}: {cause}")
+
+    rows = _rows(problem, text)
+    answer = _answer(rows)
+    if stray := _stray(text, rows, answer):
+        raise refusal(stray, "it stands outside the last fenced plan; put all steps in one place")
+    for index, row in enumerate(answer):
+        if row.line.is_cut_short:
+            raise refusal(row, "a ')' is missing, or the plan is truncated")
+        if _is_doubtful(answer, index):
+            advice = "write each step as (action argument …) on its own line, and start remarks with ';'"
+            raise refusal(row, f"it may hold a step; {advice}")
+    timed = [(t, step, row) for row in answer for t, step in zip(row.line.times, row.line.steps, strict=True)]
+    if not timed and any(map(content, text.splitlines())):
+        raise UnreadablePlanError(f"{file} holds no step; write one a line, as (action argument …)")
+    if Feature.TIME in problem.features:
+        try:
+            return timed_plan(problem, [row.line for row in answer])
+        except TimingError as error:
+            raise refusal(answer[error.index], str(error)) from None
+    times = [time for time, _, _ in timed if time is not None]
+    if times != sorted(times):
+        if untimed := [row for time, _, row in timed if time is None]:
+            raise refusal(untimed[0], "it has no time stamp, and the others are out of order")
+        timed.sort(key=lambda entry: entry[0] or 0)
+    return Plan(step for _, step, _ in timed)
+
+
+def find_steps(problem: Problem, text: str) -> list[WrittenStep]:
+    """The steps that a model's reply offers, and where they stand. One cut short has an empty name.
+
+    Doubtful words are passed over, so this suits gathering candidates, but not judging the text.
+    """
+    found = []
+    for line, start, end, _ in _answer(_rows(problem, text)):
+        steps = [*line.steps, Step("")] if line.is_cut_short else line.steps
+        found += [WrittenStep(step, start, end) for step in steps]
+    return found
+
+
+def _rows(problem: Problem, text: str) -> list[_LocatedLine]:
+    """The lines that hold a step, or might."""
+    names, rows = PlanVocabulary(problem), []
+    block, under_way = 0, False
+    for start, written in _lines(text):
+        is_fence = written.count("```") == 1
+        opens = is_fence and written.lstrip().startswith("```") and not block % 2
+        if opens:
+            block, under_way = block + 1, False
+        line = read_line(written.replace("```", "") if "(" in written else written, names, under_way)
+        if line.steps or line.doubt or line.guess or line.is_cut_short:
+            rows.append(_LocatedLine(line, start, start + len(written), block))
+        under_way = under_way or bool(line.steps or line.guess)
+        if is_fence and not opens:
+            block += 1
+    # Among steps in parentheses, a bare line that is no proper step may be a heading.
+    bracketed = any(row.line.is_bracketed for row in rows)
+    for line, *_ in rows:
+        if not line.guess:
+            continue
+        name, args = line.guess
+        is_misspelt = names.are_objects(args) and names.resembles_action(name)
+        if is_misspelt or not bracketed:
+            line.steps, line.times, line.doubt = [line.guess], [None], None
+        elif names.are_objects(args) and not line.doubt:
+            line.doubt = UnreadWords(objects=frozenset(map(str.lower, args)), is_prose=True)
+    return rows
+
+
+def _answer(rows: list[_LocatedLine]) -> list[_LocatedLine]:
+    """The last fenced plan if there is one, and else everything."""
+    fenced = [row.block for row in rows if row.block % 2 and (row.line.steps or row.line.is_cut_short)]
+    return [row for row in rows if row.block == fenced[-1]] if fenced else rows
+
+
+def _stray(text: str, rows: list[_LocatedLine], answer: list[_LocatedLine]) -> _LocatedLine | None:
+    """A line outside the answer that neither says the answer again nor is called a draft."""
+    if len(answer) == len(rows):
+        return None
+    steps = [step for row in answer for step in row.line.steps]
+    before = [row for row in rows if row.block < answer[0].block]
+    after = [row for row in rows if row.block > answer[0].block]
+    if before and _SUPERSEDES.search(text, before[-1].start, answer[0].start):
+        before = []
+    for part in (before, after):
+        restates = [step for row in part for step in row.line.steps] == steps
+        for row in part:
+            doubt = row.line.doubt
+            explains = doubt and doubt.describes(steps) and (part is before or doubt.is_remark)
+            if row.line.is_cut_short or (row.line.steps and not restates) or (doubt and not explains):
+                return row
+    return None
+
+
+def _is_doubtful(rows: list[_LocatedLine], index: int) -> bool:
+    """Words may announce the step after them, or explain the one before."""
+    line = rows[index].line
+    if not line.doubt or line.steps:
+        return bool(line.doubt)
+    following = rows[index + 1].line if index + 1 < len(rows) else PlanLine()
+    announces = line.doubt.describes(following.steps) and not (line.is_numbered and following.is_numbered)
+    explains = index > 0 and line.doubt.is_remark and line.doubt.describes(rows[index - 1].line.steps)
+    return not announces and not explains
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines outside any reasoning, with their offsets. A step that is wrapped counts as one line."""
+    answer = _REASONING.sub(lambda match: "\n".rjust(len(match[0])), text)
+    answer = _WRAPPED.sub(lambda match: match[0].replace("\n", " ").replace("\r", " "), answer)
+    answer = re.sub(r"\((?=\s*+\()", " ", answer)  # A plan may itself be a list in parentheses.
+    start = 0
+    for line in answer.splitlines(keepends=True):
+        yield start, line
+        start += len(line)

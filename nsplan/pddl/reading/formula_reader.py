@@ -1,0 +1,159 @@
+"""Reads conditions, numeric expressions and constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from nsplan.atom import Atom
+from nsplan.pddl.model.constraints import SHAPES, Constraint
+from nsplan.pddl.model.domain import TOTAL_COST
+from nsplan.pddl.model.formulas import (
+    TRUE,
+    And,
+    Comparison,
+    Exists,
+    Expression,
+    Forall,
+    Formula,
+    Not,
+    Operation,
+    Or,
+)
+from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.syntax import Group, Node, Word, show
+from nsplan.pddl.reading.atoms import AtomReader
+from nsplan.pddl.reading.declarations import Scope
+from nsplan.pddl.reading.sections import UNSUPPORTED, number
+
+COMPARISONS = ("<", "<=", "=", ">=", ">")
+OPERATORS = ("+", "-", "*", "/")
+ELAPSED = "#t"
+
+
+def parenthesized(node: Node) -> Group:
+    """A function's term, with the parentheses that a bare name lacks."""
+    if isinstance(node, Group):
+        return node
+    term = Group([node])
+    term.offset = node.offset
+    return term
+
+
+class FormulaReader(AtomReader):
+    """Reads conditions, expressions and constraints. What it cannot read becomes a finding."""
+
+    # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
+    built_in: Sequence[Atom] = ()
+
+    def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
+        return [self.condition(node, scope) for node in nodes]
+
+    def condition(self, node: Node, scope: Scope) -> Formula:
+        if isinstance(node, Word):
+            self.report(node, f"expected a condition in parentheses, found {show(node)!r}")
+            return TRUE
+        head, rest = node.head, node[1:]
+        if not node:
+            return TRUE
+        if head in ("and", "or"):
+            return (And if head == "and" else Or)(tuple(self.conditions(rest, scope)))
+        if head == "not":
+            return Not(self.condition(rest[0], scope)) if self.has_parts(node, 1) else TRUE
+        if head == "imply":
+            if not self.has_parts(node, 2):
+                return TRUE
+            return Or((Not(self.condition(rest[0], scope)), self.condition(rest[1], scope)))
+        if head in ("exists", "forall"):
+            if not self.has_parts(node, 2):
+                return TRUE
+            variables = self.parameters(rest[0])
+            body = self.condition(rest[1], self.extended(scope, variables, node))
+            return (Exists if head == "exists" else Forall)(variables, body)
+        if head in COMPARISONS and (head != "=" or any(map(self._is_numeric, rest))):
+            if not self.has_parts(node, 2):
+                return TRUE
+            return Comparison(head, self.expression(rest[0], scope), self.expression(rest[1], scope))
+        if head == "=":
+            if self.has_parts(node, 2):
+                return Atom("=", tuple([self.term(part, scope)[0] for part in rest]))
+            return TRUE
+        return self.atom(node, scope)
+
+    def _is_numeric(self, node: Node) -> bool:
+        if isinstance(node, Group) or self._built_in(node):
+            return True
+        return not self.objects.find(node) and (number(node) is not None or bool(self.functions.find(node)))
+
+    def _built_in(self, node: Node) -> Atom | None:
+        term = parenthesized(node)
+        return Atom(term.head) if len(term) == 1 and Atom(term.head) in self.built_in else None
+
+    def expression(self, node: Node, scope: Scope) -> Expression:
+        if (value := number(node)) is not None:
+            return value
+        if term := self._built_in(node):
+            return term
+        if isinstance(node, Group) and node.head in OPERATORS:
+            return self._operation(node, scope)
+        if isinstance(node, Word) and node.lower() == ELAPSED:
+            self.refuse(node, "#t outside a durative action's (increase F (* #t RATE)) or decrease")
+        elif isinstance(node, Word) and not node[0].isalpha():
+            self.report(node, f"expected a number or a function, found {show(node)!r}")
+        elif self._is_summed_cost(parenthesized(node).head):
+            self.report(node, f"{show(node)} sums the actions' costs; only the problem's file can compare it")
+        else:
+            return self.atom(parenthesized(node), scope, function=True)
+        return 0
+
+    def _is_summed_cost(self, name: str) -> bool:
+        """Such a counter is no part of the state, so it would seem never to change."""
+        is_named = name in (TOTAL_COST, self.domain.cost_name)
+        return is_named and any(action.costs for action in self.domain.actions.values())
+
+    def _operation(self, node: Group, scope: Scope) -> Expression:
+        parts = tuple(self.expression(part, scope) for part in node[1:])
+        is_negation = node.head == "-" and len(parts) == 1
+        is_series = node.head in ("+", "*") and len(parts) > 2
+        return Operation(node.head, parts) if is_negation or is_series or self.has_parts(node, 2) else 0
+
+    def constraints(self, nodes: Sequence[Node], scope: Scope) -> Iterator[Constraint]:
+        """PDDL3's constraints, with `and` and `forall` flattened."""
+        for node in nodes:
+            if isinstance(node, Word):
+                self.report(node, f"expected a constraint such as (always …), found {show(node)!r}")
+            elif node.head == "and" or not node:
+                yield from self.constraints(node[1:], scope)
+            elif node.head == "forall":
+                if self.has_parts(node, 2):
+                    variables, inner = self.flattened(node, scope, ())
+                    for rule in self.constraints(node[2:], inner):
+                        yield replace(rule, variables=(*variables, *rule.variables))
+            elif constraint := self._constraint(node, scope):
+                yield constraint
+
+    def _constraint(self, node: Group, scope: Scope) -> Constraint | None:
+        kind, parts = node.head, node[1:]
+        if kind == "at" and parts and show(parts[0]).lower() == "end":
+            kind, parts = "at end", parts[1:]
+        if kind in UNSUPPORTED:
+            self.refuse(node, UNSUPPORTED[kind])
+            return None
+        if kind not in SHAPES:
+            is_condition = kind in ("not", "or", "imply", "exists", *COMPARISONS) or self.predicates.find(
+                kind
+            )
+            hint = f"{show(node)} is a condition; say when it must hold, as in (always …) or (sometime …)"
+            self.report(node, hint if is_condition else Names("constraint", SHAPES).unknown(show(node[0])))
+            return None
+        time_count, condition_count = SHAPES[kind]
+        times = [time for part in parts[:time_count] if (time := number(part)) is not None and time >= 0]
+        if len(times) != time_count or len(parts) != time_count + condition_count:
+            form = " ".join([kind, *["TIME"] * time_count, *["CONDITION"] * condition_count])
+            self.report(node, f"expected ({form}), found {show(node)}")
+            return None
+        for part in parts[time_count:]:
+            if isinstance(part, Group) and part.head in SHAPES and not self.predicates.find(part.head):
+                self.refuse(node, "a constraint inside another")
+        conditions = tuple(self.condition(part, scope) for part in parts[time_count:])
+        return Constraint(kind, conditions, tuple(times))

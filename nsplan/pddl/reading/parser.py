@@ -1,0 +1,199 @@
+"""The ways in: PDDL from files or text, checked, with every error reported at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from nsplan.atom import Atom
+from nsplan.errors import Finding, InputError
+from nsplan.files import PathLike, read_text
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.formulas import Formula, conjunction
+from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.syntax import Group, Source, Word, parse_nodes, show
+from nsplan.pddl.reading.domain_reader import DomainReader
+from nsplan.pddl.reading.formula_reader import FormulaReader, parenthesized
+from nsplan.pddl.reading.problem_reader import ProblemReader
+from nsplan.pddl.reading.sections import number, raise_errors
+
+
+def load(domain: PathLike | Domain, problem: PathLike, *, strict: bool = False) -> Problem:
+    """Read a problem and its domain from files.
+
+    Args:
+        domain: The domain's file, or a domain that is already loaded.
+        problem: The problem's file.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Returns:
+        The problem. Its `warnings` list the faults that were tolerated.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+        InputError: If a file cannot be read.
+    """
+    return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem), strict)
+
+
+def parse(domain: str | Domain, problem: str, *, strict: bool = False) -> Problem:
+    """Read a problem and its domain from text.
+
+    Args:
+        domain: The domain's PDDL, or a domain that is already loaded.
+        problem: The problem's PDDL.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Returns:
+        The problem. Its `warnings` list the faults that were tolerated.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+    """
+    return _read(
+        domain if isinstance(domain, Domain) else _text(domain, "domain"), _text(problem, "problem"), strict
+    )
+
+
+def load_domain(path: PathLike, *, strict: bool = False) -> Domain:
+    """Read a domain from a file.
+
+    Args:
+        path: The domain's file.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+        InputError: If a file cannot be read.
+    """
+    return _read_domain(_open(path), strict)
+
+
+def parse_domain(text: str, *, strict: bool = False) -> Domain:
+    """Read a domain from text.
+
+    Args:
+        text: The domain's PDDL.
+        strict: If True, a fault that has one plain reading is an error, rather than a warning.
+
+    Raises:
+        PDDLError: With every error that was found, each with its line and column.
+        UnsupportedError: If the PDDL uses a feature that nsplan lacks.
+    """
+    return _read_domain(_text(text, "domain"), strict)
+
+
+def parse_condition(problem: Problem, text: str) -> Formula:
+    """Read one or more conditions over the problem's objects, such as `(on a b) (clear a)`.
+
+    Returns:
+        The condition, or the conjunction of several.
+
+    Raises:
+        PDDLError: If the text is empty or malformed, or has a name that the problem lacks.
+    """
+    reader = _reader(problem, text, "condition")
+    parts = [reader.condition(node, {}) for node in parse_nodes(reader.source)]
+    if not parts:
+        raise reader.source.error(0, "the condition is empty")
+    raise_errors(reader.findings)
+    return parts[0] if len(parts) == 1 else conjunction(parts)
+
+
+def parse_constraints(problem: Problem, texts: str | Iterable[str | Constraint]) -> tuple[Constraint, ...]:
+    """Read PDDL3 constraints over the problem's objects, such as `(always (not (at robot icu)))`.
+
+    Returns:
+        The constraints, with each `and` flattened and without repeats.
+
+    Raises:
+        PDDLError: If a text is empty or malformed, or has a name that the problem lacks.
+    """
+    constraints: list[Constraint] = []
+    for text in [texts] if isinstance(texts, str | Constraint) else texts:
+        reader = _reader(problem, str(text) if isinstance(text, Constraint) else text, "constraint")
+        nodes = parse_nodes(reader.source)
+        if not nodes:
+            raise reader.source.error(0, "the constraint is empty")
+        for node in nodes:
+            is_section = isinstance(node, Group) and node.head == ":constraints"
+            constraints += reader.constraints(
+                node[1:] if isinstance(node, Group) and is_section else [node], {}
+            )
+        raise_errors(reader.findings)
+    return tuple(dict.fromkeys(constraints))
+
+
+def parse_value(problem: Problem, text: str) -> tuple[Atom, float] | None:
+    """The term and number in `(= (battery r1) 40)`, or None if the text is not one such equation."""
+    if "=" not in text:
+        return None
+    reader = _reader(problem, text, "value")
+    nodes = parse_nodes(reader.source)
+    node = nodes[0] if len(nodes) == 1 else None
+    if not isinstance(node, Group) or node.head != "=" or len(node) != 3:
+        return None
+    if isinstance(node[1], Word) and not reader.functions.find(node[1]):
+        return None
+    term, value = reader.atom(parenthesized(node[1]), {}, function=True), number(node[2])
+    if value is None:
+        reader.report(node[2], f"expected a number, found {show(node[2])!r}")
+    raise_errors(reader.findings)
+    return term, value or 0
+
+
+def _reader(problem: Problem, text: str, role: str) -> FormulaReader:
+    reader = FormulaReader(_text(text, role), problem.domain)
+    reader.object_types.update(problem.objects)
+    reader.objects.spellings.update(problem.spellings)
+    return reader
+
+
+def _open(path: PathLike) -> Source:
+    if isinstance(path, str) and "(define" in path.lower():
+        raise InputError("expected a path but found PDDL text; nsplan.parse takes text")
+    return Source(read_text(path, errors="replace"), str(path))
+
+
+def _text(text: str, role: str) -> Source:
+    if type(text).__module__.startswith("pddl."):
+        text = str(text)  # The values of the `pddl` package print as PDDL.
+    if not isinstance(text, str):
+        raise InputError(f"expected the {role}'s text, found {type(text).__name__}; nsplan.load takes paths")
+    return Source(text, f"<{role}>")
+
+
+def _in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: (finding.line, finding.column))
+
+
+def _read_domain(source: Source, strict: bool) -> Domain:
+    reader = DomainReader(source, strict)
+    domain = reader.read()
+    raise_errors(_in_order(reader.findings))
+    return replace(domain, warnings=tuple(_in_order(reader.findings)))
+
+
+def _read(domain: Source | Domain, source: Source, strict: bool) -> Problem:
+    if isinstance(domain, Source):
+        domain_reader = DomainReader(domain, strict)
+        domain = domain_reader.read()
+        findings = _in_order(domain_reader.findings)
+        domain = replace(domain, warnings=tuple(findings))
+    else:
+        # Strictness is then about the problem alone, whose writer cannot mend the domain.
+        findings = [] if strict else list(domain.warnings)
+    reader = ProblemReader(source, domain, strict)
+    try:
+        problem = reader.read()
+    except InputError as error:
+        raise_errors([*findings, *getattr(error, "findings", ())])
+        raise
+    if problem.domain.cost_name != domain.cost_name:  # The problem shows the counter to be no mere cost.
+        findings = [finding for finding in findings if finding.kind != "cost-name"]
+    raise_errors([*findings, *_in_order(reader.findings)])
+    return replace(problem, warnings=(*findings, *problem.warnings)) if findings else problem

@@ -1,0 +1,56 @@
+"""How long a step may take in a state."""
+
+from __future__ import annotations
+
+import math
+
+from nsplan.pddl.model.actions import Step
+from nsplan.pddl.model.formulas import Comparison, bind_expression
+from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.state.simulator import Simulator
+
+# By how much a duration may miss its bound.
+TOLERANCE = 0.0001
+# The gap between points that must not be simultaneous.
+SEPARATION = 0.001
+
+
+def duration_of(simulator: Simulator, step: Step) -> float | None:
+    """The least duration that the step may have if it starts now; with no lower bound, `SEPARATION`.
+
+    None for an action that takes no time, and where a bound has no value or the bounds allow nothing.
+    """
+    if step.name not in simulator.problem.domain.durative_actions:
+        return None
+    least, most = 0.0, math.inf
+    for bound in _bounds(simulator, step):
+        if (limit := evaluate(bound.right, simulator.values, {})) is None:
+            return None
+        if not bound.operator.startswith("<"):
+            least = max(least, limit + SEPARATION if bound.operator == ">" else limit)
+        if not bound.operator.startswith(">"):
+            most = min(most, limit)
+    duration = least or max(0, min(SEPARATION, most))
+    return None if missed_bounds(simulator, step, duration) else duration
+
+
+def missed_bounds(simulator: Simulator, step: Step, duration: float | None) -> list[Comparison]:
+    """The bounds that this duration misses if the step starts now. None misses them all."""
+    return [
+        bound
+        for bound in _bounds(simulator, step)
+        if duration is None
+        or (limit := evaluate(bound.right, simulator.values, {})) is None
+        or (duration < limit - TOLERANCE and not bound.operator.startswith("<"))
+        or (duration > limit + TOLERANCE and not bound.operator.startswith(">"))
+        or (duration == limit and "=" not in bound.operator)
+    ]
+
+
+def _bounds(simulator: Simulator, step: Step) -> list[Comparison]:
+    binding = binding_of(simulator.problem, step)
+    return [
+        Comparison(bound.operator, bound.left, bind_expression(bound.right, binding))
+        for bound in simulator.problem.domain.durative_actions[step.name].duration
+    ]

@@ -1,0 +1,1 @@
+"""Planners that run in a process of their own."""

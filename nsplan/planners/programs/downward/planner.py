@@ -1,0 +1,174 @@
+"""The Fast Downward planner: its settings, and what its exit codes mean."""
+
+from __future__ import annotations
+
+import math
+import signal
+import tempfile
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from nsplan.budget import Budget
+from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
+from nsplan.files import PathLike
+from nsplan.pddl import Plan, Problem
+from nsplan.pddl.state.simulator import Simulator
+from nsplan.planners.costs import plan_cost
+from nsplan.planners.programs.downward.export import export, import_plan
+from nsplan.planners.programs.downward.limits import limit_arguments
+from nsplan.planners.programs.downward.process import find_driver
+from nsplan.planners.programs.downward.whole_costs import WholeCosts, has_compound_costs, with_whole_costs
+from nsplan.planners.programs.process import LOG, run
+from nsplan.result import Result, Status, solved_by
+
+# The driver's exit codes.
+_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE, _SEARCH_INCOMPLETE = 10, 11, 12
+_SEARCH_OUT_OF_TIME = 23
+_DRIVER_INPUT_ERROR = 36
+_BAD_INPUT = (31, 33, _DRIVER_INPUT_ERROR)
+_UNSUPPORTED = (34, 37)
+_STATUSES: dict[int | None, tuple[Status, str]] = {
+    code: (status, meaning)
+    for codes, status, meaning in (
+        ((_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE), Status.UNSOLVABLE, "proved that no plan exists"),
+        ((_SEARCH_INCOMPLETE, 13), Status.GAVE_UP, "ended its search without a plan"),
+        ((20, 22, 24), Status.OUT_OF_MEMORY, "ran out of memory"),
+        ((21, _SEARCH_OUT_OF_TIME, None), Status.TIMEOUT, "ran out of time"),
+    )
+    for code in codes
+}
+# This alias counts steps, whatever they cost.
+_FIRST_PLAN = "lama-first"
+# A plan that is this many times cheaper than the last allows costs one more decimal place.
+_WORTH_RESCALING = 10
+# A smaller relative difference between two costs is floating-point noise.
+_COST_TOLERANCE = 1e-12
+# How much of the log's end an error quotes.
+_LOG_LINES = 8
+
+
+@dataclass(frozen=True)
+class FastDownward:
+    """Runs Fast Downward in a subprocess.
+
+    Attributes:
+        alias: One of its configurations. The default is `lama-first`.
+        optimal: Search for a cheapest plan. It excludes `alias`.
+        path: A `fast-downward.py` of your own, or its folder.
+        timeout: Seconds for each call, within the caller's budget.
+        memory_mb: Its limit on memory. The default is half the machine's.
+        capacity: The largest `estimate_size` for which `Route` tries it first.
+    """
+
+    alias: str | None = None
+    _: KW_ONLY
+    optimal: bool = False
+    path: PathLike | None = None
+    timeout: float | None = None
+    memory_mb: int | None = None
+
+    capacity: ClassVar[float] = 5e6
+
+    def __post_init__(self) -> None:
+        if self.optimal and self.alias:
+            raise InputError("give Fast Downward either an alias or optimal=True, not both")
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run Fast Downward on the problem, within the budget.
+
+        Raises:
+            PlannerError: If it is not installed, or crashes.
+            UnsupportedError: If this configuration cannot take the problem.
+            InputError: If it refuses the alias or the input.
+        """
+        with budget.threads.priority():
+            return self._solve(problem, budget)
+
+    def _solve(self, problem: Problem, budget: Budget) -> Result:
+        driver = find_driver(self.path)
+        if Simulator(problem).holds(problem.goal):
+            return solved_by("fast-downward", Plan())
+        budget = budget.share(self.timeout)
+        alias = self.alias or ("seq-opt-lmcut" if self.optimal else _FIRST_PLAN)
+        if alias == _FIRST_PLAN or not problem.minimize_cost:
+            return self._search(driver, alias, with_whole_costs(problem).problem, budget)
+        if self.optimal and has_compound_costs(problem):
+            raise _unsupported("Fast Downward cannot minimise a cost that is a sum with a function in it")
+        return self._minimise(driver, alias, problem, budget)
+
+    def _minimise(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
+        """Where costs do not fit as they are, a quick first plan shows how finely they can be scaled."""
+        whole = with_whole_costs(problem)
+        best = self._search(driver, alias if whole.is_exact else _FIRST_PLAN, whole.problem, budget)
+        if whole.is_exact or best.plan is None:
+            return best
+        while (known_cost := plan_cost(problem, best.plan or ())) > 0:
+            whole = with_whole_costs(problem, known_cost)
+            result = self._search(driver, alias, whole.problem, budget)
+            promises_least = alias.startswith("seq-opt")
+            if result.plan is None:
+                return result if promises_least else best
+            cost = plan_cost(problem, result.plan)
+            if cost <= known_cost:
+                best = result
+            if whole.is_exact or cost * _WORTH_RESCALING > known_cost:
+                warnings = _rounding(whole, result.plan, min(cost, known_cost)) if promises_least else ()
+                return replace(best, warnings=warnings)
+        return best
+
+    def _search(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
+        with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
+            folder, files = Path(name), ["domain.pddl", "problem.pddl"]
+            for file, text in zip(files, export(problem), strict=True):
+                (folder / file).write_text(text)
+            limits = limit_arguments(alias, budget.remaining, self.memory_mb)
+            code = run(driver, [*limits, f"--alias={alias}", *files], folder, budget)
+            if self.optimal and code in _UNSUPPORTED:
+                # LM-cut knows neither conditional effects nor axioms; blind A* is optimal with both.
+                code = run(driver, [*limits, *files, "--search", "astar(blind())"], folder, budget)
+            return self._result(problem, alias, folder, code)
+
+    def _result(self, problem: Problem, alias: str, folder: Path, code: int | None) -> Result:
+        # An anytime alias numbers its plans, best last. A plan is whole once its cost line is there.
+        files = sorted(folder.glob("sas_plan*"), key=lambda file: (len(file.name), file.name))
+        if plans := [text for file in files if "; cost" in (text := file.read_text())]:
+            return solved_by("fast-downward", Plan(import_plan(problem, plans[-1])))
+        log = (folder / LOG).read_text(errors="replace")
+        hit_cpu_limit = code == 256 - signal.SIGXCPU  # The negated signal, as an unsigned byte.
+        # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
+        if hit_cpu_limit or "Unhandled exit codes: set()" in log:
+            code = _SEARCH_OUT_OF_TIME
+        is_complete = self.optimal or alias == _FIRST_PLAN
+        if code == _SEARCH_INCOMPLETE and is_complete and "Completely explored state space" in log:
+            code = _SEARCH_UNSOLVABLE
+        if code in _STATUSES:
+            status, meaning = _STATUSES[code]
+            return Result(status, message=f"Fast Downward {meaning}")
+        lines = [line for line in log.splitlines() if line.strip() and not line.startswith(("INFO", "[t="))]
+        output = "\n".join(lines[-_LOG_LINES:])
+        if code in _UNSUPPORTED:
+            raise _unsupported(f"this setting of Fast Downward does not support the problem:\n{output}")
+        if code == _DRIVER_INPUT_ERROR and "unknown alias" in log:
+            raise InputError(f"Fast Downward has no alias {self.alias!r}; try lama-first or seq-opt-lmcut")
+        if code in _BAD_INPUT:
+            raise InputError(f"Fast Downward refused its input (exit code {code}):\n{output}")
+        if "MemoryError" in log or "bad_alloc" in log:
+            return Result(Status.OUT_OF_MEMORY, message="Fast Downward ran out of memory")
+        raise PlannerError(f"Fast Downward crashed (exit code {code}):\n{output}")
+
+
+def _rounding(whole: WholeCosts, cheapest_when_rounded: Plan, cost: float) -> tuple[Finding, ...]:
+    """A warning, unless the lower bound from the rounded costs proves that `cost` is the least."""
+    lower_bound = plan_cost(whole.problem, cheapest_when_rounded) * whole.unit
+    if math.isclose(cost, lower_bound, rel_tol=_COST_TOLERANCE):
+        return ()
+    message = (
+        f"Fast Downward takes whole costs, so they were rounded to multiples of {whole.unit:g}: "
+        f"this plan costs {cost:.12g}, and another may cost up to {cost - lower_bound:.3g} less"
+    )
+    return (Finding("warning", message, kind="rounded-costs"),)
+
+
+def _unsupported(message: str) -> UnsupportedError:
+    return UnsupportedError([Finding("error", message, kind="unsupported")])

@@ -1,0 +1,124 @@
+"""The Kairos planner: its settings, and what its exit codes mean."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from nsplan.budget import Budget
+from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
+from nsplan.files import PathLike
+from nsplan.pddl import Problem, validate
+from nsplan.pddl.model.features import Feature
+from nsplan.planners.programs.downward.export import export
+from nsplan.planners.programs.kairos.plans import read_plan, retimings
+from nsplan.planners.programs.kairos.program import find_program, limit_arguments
+from nsplan.planners.programs.kairos.proofs import assumption
+from nsplan.planners.programs.process import LOG, run
+from nsplan.result import Result, Status, solved_by
+
+_PLAN = "plan.json"
+_UNSOLVABLE, _UNSUPPORTED, _BAD_INPUT = 10, 13, 2
+_STATUSES: dict[int | None, tuple[Status, str]] = {
+    _UNSOLVABLE: (Status.UNSOLVABLE, "proved that no plan exists"),
+    11: (Status.TIMEOUT, "ran out of time"),
+    12: (Status.OUT_OF_MEMORY, "ran out of memory"),
+    14: (Status.GAVE_UP, "ended its search without a plan"),
+    None: (Status.TIMEOUT, "ran out of time"),
+}
+# After an invalid plan, the same search with its events this much further apart often gives a valid one.
+_WIDER = 10
+_LOG_LINES = 8
+
+
+@dataclass(frozen=True)
+class Kairos:
+    """Runs Kairos in a subprocess, and takes its first plan. It supports time, numbers and constraints.
+
+    Attributes:
+        epsilon: How far apart events are that depend on one another.
+        threads: With one thread, plans are repeatable.
+        path: A `kairos` program of your own.
+        timeout: Seconds for each call, within the caller's budget.
+        memory_mb: Its limit on memory. The default is half of what is free.
+    """
+
+    _: KW_ONLY
+    epsilon: float = 0.001
+    threads: int = 1
+    path: PathLike | None = None
+    timeout: float | None = None
+    memory_mb: int | None = None
+
+    features: ClassVar[frozenset[Feature]] = frozenset(Feature)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.epsilon, int | float) and 0 < self.epsilon < math.inf):
+            raise InputError(f"epsilon must be a number above 0, not {self.epsilon!r}")
+        for name, count in (("threads", self.threads), ("memory_mb", self.memory_mb)):
+            if count is not None and not (isinstance(count, int) and count > 0):
+                raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        """Run Kairos on the problem, within the budget.
+
+        Raises:
+            PlannerError: If it is not installed, crashes, or gives no valid plan at a second try.
+            UnsupportedError: If it refuses the problem.
+        """
+        budget, fault = budget.share(self.timeout), ""
+        for seed, epsilon in enumerate((self.epsilon, self.epsilon * _WIDER)):
+            with budget.threads.priority():
+                result = self._search(problem, epsilon, seed, budget)
+            if result.plan is None:
+                if fault and result.status != Status.TIMEOUT:
+                    break
+                return result
+            for plan in retimings(result.plan, epsilon):
+                if verdict := validate(problem, plan):
+                    return solved_by("kairos", plan)
+                fault = fault or f"Kairos returned a plan that is {verdict}"
+            budget.journal.note("retry", fault)
+        raise PlannerError(fault)
+
+    def _search(self, problem: Problem, epsilon: float, seed: int, budget: Budget) -> Result:
+        program = find_program(self.path)
+        with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
+            folder, files = Path(name), ["domain.pddl", "problem.pddl"]
+            for file, text in zip(files, export(without_idle_costs(problem)), strict=True):
+                (folder / file).write_text(text)
+            arguments = [
+                *files,
+                *("--no-anytime", "--format", "json", "--output", _PLAN),
+                *("--threads", str(self.threads), "--epsilon", str(epsilon)),
+                *(("--seed", str(seed)) if seed else ()),
+                *limit_arguments(budget.remaining, self.memory_mb),
+            ]
+            code = run(program, arguments, folder, budget)
+            if code == 0 and (folder / _PLAN).is_file():
+                return solved_by("kairos", read_plan(problem, (folder / _PLAN).read_text(errors="replace")))
+            return _failure(problem, code, (folder / LOG).read_text(errors="replace"))
+
+
+def without_idle_costs(problem: Problem) -> Problem:
+    """Kairos drops a step whose cost has no value, even where costs do not count."""
+    if problem.minimize_cost or problem.metric:
+        return problem
+    actions = {name: replace(action, costs=()) for name, action in problem.domain.actions.items()}
+    return replace(problem, domain=replace(problem.domain, actions=actions))
+
+
+def _failure(problem: Problem, code: int | None, log: str) -> Result:
+    if code == _UNSOLVABLE and (assumed := assumption(problem)):
+        return Result(Status.GAVE_UP, message=f"Kairos found no plan in which {assumed}")
+    if code in _STATUSES:
+        status, meaning = _STATUSES[code]
+        return Result(status, message=f"Kairos {meaning}")
+    output = "\n".join(log.splitlines()[-_LOG_LINES:])
+    if code in (_UNSUPPORTED, _BAD_INPUT):
+        message = f"Kairos does not support the problem:\n{output}"
+        raise UnsupportedError([Finding("error", message, kind="unsupported")])
+    raise PlannerError(f"Kairos crashed (exit code {code}):\n{output}")

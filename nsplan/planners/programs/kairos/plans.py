@@ -1,0 +1,46 @@
+"""Reads Kairos's plans, and mends their timing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from nsplan.errors import PlannerError
+from nsplan.pddl import Plan, Problem
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.temporal import TimedPlan, Timing
+from nsplan.planners.programs.downward.export import import_plan
+
+_DECIMALS = 9
+
+
+def read_plan(problem: Problem, text: str) -> Plan:
+    """The plan in Kairos's JSON, in the problem's own spelling."""
+    try:
+        entries = json.loads(text)["steps"]
+        steps = import_plan(problem, "\n".join(entry["action"] for entry in entries))
+        timed = [
+            (step, Timing(float(entry["time"]), float(entry["duration"])))
+            for step, entry in zip(steps, entries, strict=True)
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise PlannerError(f"Kairos wrote a plan that cannot be read: {error!r}") from None
+    if Feature.TIME not in problem.features:
+        return Plan(steps)
+    return TimedPlan(
+        (step, timing if step.name in problem.domain.durative_actions else Timing(timing.start))
+        for step, timing in timed
+    )
+
+
+def retimings(plan: Plan, epsilon: float) -> Iterator[Plan]:
+    """The plan itself, and then with each step `epsilon` later than the one before it was made.
+
+    That parts a step from an earlier one's start or end with which it had shared an instant.
+    """
+    yield plan
+    if isinstance(plan, TimedPlan):
+        yield TimedPlan(
+            (step, Timing(round(start + number * epsilon, _DECIMALS), duration))
+            for number, (step, (start, duration)) in enumerate(plan.timed(), start=1)
+        )
