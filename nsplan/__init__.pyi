@@ -14,14 +14,14 @@ from .analysis.checking.diagnosis import check
 from .analysis.schedules.scheduling import Schedule, schedule
 from .errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError, Stop
 from .execution.asynchronous import execute_async, run_async
-from .execution.coded_skills import CodedSkills
 from .execution.conversation import Conversation
-from .execution.episode import Episode
 from .execution.inner_monologue import monologue
-from .execution.outcomes import Outcome
+from .execution.record.episode import Episode
+from .execution.robot.coded_skills import CodedSkills
+from .execution.robot.outcomes import Outcome
+from .execution.robot.skills import Skills
+from .execution.robot.world import Observation, World
 from .execution.running import execute, run
-from .execution.skills import Skills
-from .execution.world import Observation, World
 from .explaining.stepping import applicable, apply
 from .language.formulation import Formulation
 from .learning.drafting import draft_domain

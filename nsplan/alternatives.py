@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.explaining.conflicts import Requirement, asking, narrowed, out_of_reach
-from nsplan.explaining.forcing import forced, step_or_condition
+from nsplan.explaining.stepping import step_or_condition
 from nsplan.explaining.wording import Wording, joined, wording_of
 from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, validate
 from nsplan.pddl.model.formulas import conjuncts
 from nsplan.pddl.model.steps import precondition
+from nsplan.pddl.plans.verdicts import rounded
 from nsplan.pddl.reading.conversion import as_problem
-from nsplan.pddl.state.verdicts import rounded
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.deciding import has_plan
-from nsplan.result import Result, Status
-from nsplan.solving import improve_within, require_seconds, solve_within
+from nsplan.planners.feasible import Infeasible, listed_refusals
+from nsplan.result import Check, RefusedStep, Result, Status
+from nsplan.rewriting.forcing import forcing
+from nsplan.solving import require_seconds, solve_and_improve
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Alternative:
 
     If solved, `plan` has it and costs `cost`, against `usual_cost` where it is not required. If unsolvable,
     `goals` and `rules` exclude it, or else `unmet` can never hold, perhaps for want of the `missing` facts.
+    `refusals` are those of the feasibility check.
     """
 
     status: Status
@@ -37,17 +41,24 @@ class Alternative:
     rules: tuple[Constraint, ...] = ()
     unmet: tuple[Formula, ...] = ()
     missing: tuple[Atom, ...] = ()
+    refusals: tuple[RefusedStep, ...] = ()
 
     def __str__(self) -> str:
         return self.message
 
 
 def why_not(
-    task: Problem | Result, asked: Step | Formula | str, *, timeout: float | None = 30, improve: float = 1
+    task: Problem | Result,
+    asked: Step | Formula | str,
+    *,
+    timeout: float | None = 30,
+    improve: float = 1,
+    feasible: Check | None = None,
 ) -> Alternative:
     """Plan again with a step, or a condition at some point, required, and say what came of it.
 
-    A result's own plan is the one to compare with. Each new plan gets `improve` seconds to get better.
+    A result's own plan is the one to compare with, and its `feasible` check is the default. Each new plan
+    gets `improve` seconds to get better.
     """
     require_seconds(improve)
     usual = task if isinstance(task, Result) else None
@@ -57,39 +68,70 @@ def why_not(
     wanted, budget = step_or_condition(problem, asked), Budget(timeout)
     wording = wording_of(problem, usual.formulation if usual else None)
     name = wording.step(wanted) if isinstance(wanted, Step) else wording.quoted(wanted)
-    required = forced(problem, wanted)
-    if usual and usual.plan is not None and validate(required, usual.plan):
+    if usual and feasible is None:
+        feasible = usual._feasible or _as_it_refused(usual.refusals)
+
+    def best(task: Problem, check: Check | None) -> Result:
+        planner = default_planner(False)
+        return solve_and_improve(task, planner, budget, improve=improve, race=False, feasible=check)
+
+    required = forcing(problem, wanted)
+    if usual and usual.plan is not None and validate(required.problem, usual.plan):
         other = usual
     else:
-        other = _best(required, improve, budget)
+        other = required.back(best(required.problem, feasible and _unaware(feasible, problem)))
+    if other.plan is None and other.refusals:
+        proved = (
+            "No feasible plan has" if other.status == Status.UNSOLVABLE else "No feasible plan was found with"
+        )
+        message = f"{proved} {name}: the check refused {listed_refusals(other.refusals)}."
+        return Alternative(other.status, message, refusals=other.refusals)
     # A temporal planner's search proves nothing, where a forbidden fact may.
     is_open = other.status == Status.GAVE_UP
-    if other.status == Status.UNSOLVABLE or (is_open and has_plan(required, budget) is False):
+    if other.status == Status.UNSOLVABLE or (is_open and has_plan(required.problem, budget) is False):
         return _blocked(problem, wanted, name, wording, budget)
     if other.plan is None:
         return Alternative(other.status, f"Whether a plan can have {name} was not decided: {other.message}.")
-    usual = usual or _best(problem, improve, budget)
+    usual = usual or best(problem, feasible)
     cost = validate(problem, other.plan).cost
     usual_cost = None if usual.plan is None else validate(problem, usual.plan).cost
-    if usual.plan is not None and validate(required, usual.plan):
+    if usual.plan is not None and validate(required.problem, usual.plan):
         return Alternative(Status.SOLVED, f"The plan already has {name}.", usual.plan, usual_cost, usual_cost)
     message = f"Nothing blocks {name}."
+    if refused := [refusal for refusal in other.refusals if refusal.step == wanted]:
+        message = f"The check refused {listed_refusals(refused)}, but {name} is feasible in another state."
     if cost is not None:
         measure = "scores" if problem.metric and problem.metric.direction == "maximize" else "costs"
         against = "" if usual_cost is None else f", against {rounded(usual_cost)} without"
         message += f" The best plan found with it {measure} {rounded(cost)}{against}."
-    return Alternative(Status.SOLVED, message, other.plan, cost, usual_cost)
+    return Alternative(Status.SOLVED, message, other.plan, cost, usual_cost, refusals=other.refusals)
 
 
-def _best(problem: Problem, improve: float, budget: Budget) -> Result:
-    return improve_within(solve_within(problem, default_planner(False), budget), improve, budget, False)
+def _as_it_refused(refusals: Sequence[RefusedStep]) -> Check | None:
+    """For a result that was copied, and so has lost its check."""
+
+    def check(step: Step, state: frozenset[Atom]) -> object:
+        for refusal in refusals:
+            if refusal.step == step and state.issuperset(refusal.causes or ()):
+                return Infeasible(refusal.reason, refusal.causes or ())
+        return True
+
+    return check if refusals else None
+
+
+def _unaware(check: Check, problem: Problem) -> Check:
+    """The check sees none of the facts that forcing a step adds."""
+    own = problem.domain.predicates
+    return lambda step, state: check(step, frozenset(atom for atom in state if atom.predicate in own))
 
 
 def _blocked(
     problem: Problem, wanted: Step | Formula, name: str, wording: Wording, budget: Budget
 ) -> Alternative:
     everything: list[Requirement] = [*conjuncts(problem.goal), *problem.constraints]
-    core, _ = narrowed(everything, lambda parts: forced(asking(problem, parts), wanted), has_plan, budget)
+    core, _ = narrowed(
+        everything, lambda parts: forcing(asking(problem, parts), wanted).problem, has_plan, budget
+    )
     if core:
         named = joined([wording.requirement(part) for part in core])
         rest = asking(problem, core)

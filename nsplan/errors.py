@@ -17,6 +17,8 @@ class FindingKind(StrEnum):
     """No sequence of steps makes a part of the goal true."""
     CONTRADICTION = "contradiction"
     """Parts of the goal cannot hold together."""
+    BROKEN_CONSTRAINT = "broken-constraint"
+    """The initial state breaks a rule."""
     MISREAD_GOAL = "misread-goal"
     """The goal may not be the one that the words ask for."""
 

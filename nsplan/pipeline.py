@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainLike, ExampleLike, open_domain
@@ -21,7 +21,7 @@ from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.programs.downward.process import packaged_driver
-from nsplan.result import Result, Status
+from nsplan.result import Check, Result, Status
 from nsplan.solving import (
     constrained,
     explained,
@@ -30,9 +30,6 @@ from nsplan.solving import (
     require_seconds,
     solve_and_improve,
 )
-
-if TYPE_CHECKING:
-    from nsplan.planners.feasible import Check
 
 _DEFAULT_REPAIRS = 4
 _TOO_LATE = "the task was not understood in time"

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from nsplan.errors import Finding, InputError
 from nsplan.events import Event
-from nsplan.pddl import Formula, Plan, Problem, Step
+from nsplan.pddl import Atom, Formula, Plan, Problem, Step
 from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.views.graphs import sample_graph
 from nsplan.views.rendering import image_address, render, title_of
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _MAX_GRAPHS = 6
+
+Check = Callable[[Step, frozenset[Atom]], object]
 
 
 class Status(StrEnum):
@@ -52,6 +55,20 @@ class Subgoal:
     seconds: float = 0.0
 
 
+@dataclass(frozen=True)
+class RefusedStep:
+    """`causes` are the facts that a feasibility check blamed. If it named none, `state` has them all."""
+
+    step: Step
+    reason: str
+    causes: tuple[Atom, ...] | None
+    state: frozenset[Atom] | None = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        where = f" where {' '.join(map(str, self.causes))}" if self.causes else ""
+        return f"{self.step}{where}: {self.reason}" if self.reason else f"{self.step}{where}"
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """The answer of `plan`, `solve` or a planner: a status and, if solved, a plan.
@@ -68,6 +85,8 @@ class Result:
         formulation: What was understood, if the task came in words.
         conflict: The goals and rules that make an unsolvable task so.
         infeasible_steps: The steps that the `feasible` check refused on the way.
+        refusals: Those refusals, each with its reason.
+        is_optimal: Whether the planner proved that no plan is cheaper.
     """
 
     status: Status
@@ -81,6 +100,9 @@ class Result:
     formulation: Formulation | None = None
     conflict: Conflict | None = None
     infeasible_steps: tuple[Step, ...] = ()
+    refusals: tuple[RefusedStep, ...] = ()
+    is_optimal: bool = False
+    _feasible: Check | None = field(default=None, compare=False)
 
     @property
     def solved(self) -> bool:
@@ -110,8 +132,8 @@ class Result:
         return purpose(self.problem, self.plan, index, wording_of(self.problem, self.formulation))
 
     def __getstate__(self) -> dict[str, Any]:
-        # The cached schedule is left out of copies and pickles.
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        # The cached schedule and the user's function are left out of copies and pickles.
+        return {name: getattr(self, name) for name in self.__dataclass_fields__} | {"_feasible": None}
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with a format version."""
@@ -133,6 +155,7 @@ class Result:
             "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
             "schedule": self.schedule and self.schedule.to_dict(),
             "conflict": self.conflict and self.conflict.to_dict(),
+            "refusals": [{"step": str(refusal.step), "reason": refusal.reason} for refusal in self.refusals],
         }
 
     def to_json(self) -> str:

@@ -18,11 +18,10 @@ from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.reading.parser import parse_constraints
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
-from nsplan.result import Result, Status, Subgoal
+from nsplan.result import Check, Result, Status, Subgoal
 
 if TYPE_CHECKING:
     from nsplan.domains import DomainFolder
-    from nsplan.planners.feasible import Check
 
 # A plan that comes at the deadline, as an anytime search's does, still gets this long to be replayed.
 _REPLAY_GRACE_SECONDS = 2
@@ -78,15 +77,19 @@ def solve_and_improve(
     if feasible is None:
         return better(find(problem, budget), improve)
 
-    from nsplan.planners.feasible import Feasibility, require_check
+    from nsplan.planners.feasible import Feasibility
     from nsplan.planners.feasible_rounds import improve_feasibly, solve_feasibly
 
-    require_check(feasible)
     feasibility = Feasibility(feasible, budget.journal.note)
     result = solve_feasibly(problem, find, budget, feasibility)
     result = improve_feasibly(result, better, improve, budget, feasibility)
-    refused = dict.fromkeys(refusal.step for refusal in feasibility.refusals.values())
-    return replace(result, infeasible_steps=tuple(refused))
+    refusals = tuple(feasibility.refusals)
+    steps = tuple(dict.fromkeys(refusal.step for refusal in refusals))
+    # With a refusal that was only guessed to hold everywhere, a cheaper plan may have been ruled out.
+    is_optimal = result.is_optimal and not feasibility.guesses
+    return replace(
+        result, infeasible_steps=steps, refusals=refusals, is_optimal=is_optimal, _feasible=feasible
+    )
 
 
 def solve_within(problem: Problem, planner: Planner, budget: Budget) -> Result:
@@ -161,13 +164,16 @@ def is_unsolvable_as_written(result: Result) -> bool:
 
 def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:
     """The problem with these rules after its own."""
-    given = listed_rules(constraints)
-    if not given:
+    if not (rules := parsed_rules(problem, constraints)):
         return problem
+    return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
+
+
+def parsed_rules(problem: Problem, constraints: Iterable[str | Constraint]) -> tuple[Constraint, ...]:
+    given = listed_rules(constraints)
     if strays := [rule for rule in given if not isinstance(rule, str | Constraint)]:
         raise InputError(f"a constraint is PDDL, such as '(always (not (at icu)))', not {strays[0]!r}")
-    rules = parse_constraints(problem, [str(rule) for rule in given])
-    return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
+    return parse_constraints(problem, [str(rule) for rule in given]) if given else ()
 
 
 def listed_rules(constraints: Iterable[str | Constraint]) -> list[str | Constraint]:

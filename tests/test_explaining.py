@@ -5,9 +5,9 @@ import pytest
 
 import nsplan
 from nsplan import Atom, InputError, Status
+from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.budget import Budget
-from nsplan.explaining.forbidden import is_cut_off
-from nsplan.explaining.forcing import forced
+from nsplan.rewriting.forcing import forcing
 from nsplan.worlds import SymbolicWorld
 
 DOMAIN = """(define (domain site) (:requirements :adl :numeric-fluents :constraints)
@@ -140,8 +140,8 @@ def test_why_not_names_what_blocks():
 
 def test_a_forbidden_fact_is_a_proof_on_a_temporal_task():
     problem = nsplan.load(HOSPITAL / "domain.pddl", HOSPITAL / "problem.pddl")
-    assert is_cut_off(forced(problem, nsplan.Step("drive", ("pharmacy", "icu"))), Budget())
-    assert not is_cut_off(forced(problem, nsplan.Step("drive", ("pharmacy", "hall"))), Budget())
+    assert is_cut_off(forcing(problem, nsplan.Step("drive", ("pharmacy", "icu"))).problem, Budget())
+    assert not is_cut_off(forcing(problem, nsplan.Step("drive", ("pharmacy", "hall"))).problem, Budget())
 
 
 def test_stepping_keeps_numbers_and_rules():

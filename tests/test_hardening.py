@@ -15,7 +15,7 @@ import pytest
 
 import nsplan
 from nsplan.domains import locate, open_domain
-from nsplan.execution.interpreter import Program
+from nsplan.execution.robot.interpreter import Program
 from nsplan.generators import generate
 from nsplan.language.asking import Rejected
 from nsplan.planners import FastDownward

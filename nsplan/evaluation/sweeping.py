@@ -15,7 +15,7 @@ from nsplan.errors import InputError
 from nsplan.evaluation.report import Report
 from nsplan.evaluation.runner import Case, run_cases
 from nsplan.evaluation.store import Row
-from nsplan.execution.episode import Episode
+from nsplan.execution.record.episode import Episode
 from nsplan.files import PathLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import Problem

@@ -1,5 +1,5 @@
 """Plan to action: one loop, with one belief, one gate and one judge."""
 
-from nsplan.execution.ending import Ending
+from nsplan.execution.record.ending import Ending
 
 __all__ = ["Ending"]

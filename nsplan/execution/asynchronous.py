@@ -10,11 +10,12 @@ from typing import Unpack
 
 from nsplan.domains import DomainLike
 from nsplan.errors import InputError
-from nsplan.execution.episode import Episode
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.robot.event_loops import callers_loop
+from nsplan.execution.robot.waiting import in_thread
+from nsplan.execution.robot.world import World
 from nsplan.execution.running import RunOptions, execute, run
 from nsplan.execution.settings import Controls
-from nsplan.execution.waiting import callers_loop, in_thread
-from nsplan.execution.world import World
 from nsplan.language.scenes import SceneLike
 from nsplan.pddl import Problem, Step
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
-from nsplan.execution.ending import Ending
-from nsplan.execution.episode import Episode
-from nsplan.execution.running import run
-from nsplan.execution.world import World
-from nsplan.pddl.model.constraints import Constraint
+from nsplan.errors import InputError
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.resuming import Bookmark
+from nsplan.execution.robot.world import World
+from nsplan.execution.running import RunOptions, carry_out
+from nsplan.language.scenes import read_scene
+from nsplan.pddl import Constraint
+from nsplan.solving import listed_rules
 
 _REMEMBERED_REQUESTS = 10
 _REMEMBERED_STEPS = 40
@@ -17,24 +21,75 @@ _REMEMBERED_STEPS = 40
 class Conversation:
     """Remembers the requests, what was done, and the rules that stand. It takes the arguments of `run`.
 
-    An `always` rule from the user's words stays in `rules` until it is removed from that list.
+    One belief about the world lasts through all turns, even one that ends in an exception. An `always` rule
+    from the user's words stays in `rules` until it is removed from that list.
     """
 
     def __init__(self, world: World, **options: Any) -> None:
         self.world, self._options = world, options
-        given = options.pop("constraints", ())
-        self.rules: list[str | Constraint] = [given] if isinstance(given, str | Constraint) else list(given)
+        self.rules: list[str | Constraint] = listed_rules(options.pop("constraints", ()))
         self.turns: list[tuple[str, Episode]] = []
+        self._bookmark: Bookmark | None = None
+        self._described: list[str] = []
+        self._last_options: dict[str, Any] = {}
 
     def say(self, request: str, **options: Any) -> Episode:
         """Carry out a request, which may refer to earlier ones. `options` hold for this one only."""
-        history = [line for turn in self.turns[-_REMEMBERED_REQUESTS:] for line in _told(*turn)]
-        episode = run(request, self.world, constraints=self.rules, history=history, **self._options | options)
-        self.turns.append((request, episode))
-        if episode.formulation and episode.status not in (Ending.NOT_UNDERSTOOD, Ending.DECLINED):
-            standing = [rule for rule in episode.formulation.rule_origins if rule.kind == "always"]
-            self.rules += [rule for rule in standing if rule not in self.rules]
+        resumed = options.get("resume")
+        turns = [turn for turn in self.turns if turn[1] is not resumed][-_REMEMBERED_REQUESTS:]
+        history = [*self._described, *(line for turn in turns for line in _told(*turn))]
+        given = {"history": history, **self._options, **options}
+        scene, domain = given.pop("scene", None), given.pop("domain", None)
+        self._last_options = options
+        try:
+            episode = carry_out(
+                request, self.world, scene, domain, cast(RunOptions, given), self._bookmark, self.rules
+            )
+        except BaseException as error:
+            if isinstance(cut_short := getattr(error, "episode", None), Episode):
+                self._remember(request, cut_short, options)
+            raise
+        self._remember(request, episode, options)
         return episode
+
+    def resume(self, **options: Any) -> Episode:
+        """Go on with the last request, after a stop or an exception. It stays one turn.
+
+        The options that it was said with hold again, but for `stop`, unless these replace them.
+        """
+        if not self.turns:
+            raise InputError("there is no request to resume")
+        request, episode = self.turns[-1]
+        again = {name: value for name, value in self._last_options.items() if name != "stop"}
+        return self.say(request, **again | options | {"resume": episode})
+
+    def _remember(self, request: str, episode: Episode, options: dict[str, Any]) -> None:
+        if not isinstance(bookmark := episode._bookmark, Bookmark):
+            return
+        self.turns[:] = [turn for turn in self.turns if turn[1] is not options.get("resume")]
+        self.turns.append((request, episode))
+        self._bookmark, belief = bookmark, bookmark.belief
+        confirmed = belief.requests if belief.is_confirmed else belief.requests[:-1]
+        for read in (request.formulation for request in confirmed if request.formulation):
+            self.rules += [r for r in read.rule_origins if r.meaning.is_invariant and r not in self.rules]
+        if confirmed:
+            self._retire_scene(belief, options)
+
+    def _retire_scene(self, belief: Belief, options: dict[str, Any]) -> None:
+        """The belief has what was given at the start. Given again, it would undo what has happened since."""
+        if "facts" not in options:
+            self._options.pop("facts", None)
+        formulation, domain = belief.requests[0].formulation, belief.domain
+        if "scene" in options or "scene" not in self._options or formulation is None:
+            return
+        scene = read_scene(self._options["scene"])
+        told = [*formulation.origins.items(), *formulation.number_origins.items()]
+        changing = domain.fluents | domain.numeric_fluents
+        if scene.facts or any(
+            getattr(f, "predicate", "") in changing and o.source == "sentence" for f, o in told
+        ):
+            del self._options["scene"]
+            self._described = [f"At first, the scene was: {scene.text}"] if scene.text else []
 
 
 def _told(request: str, episode: Episode) -> list[str]:

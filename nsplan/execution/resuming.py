@@ -1,19 +1,20 @@
-"""What an episode that was cut short needs in order to go on."""
+"""How a belief passes from one episode to the next: to one that resumes it, or to a later request."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from types import NoneType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from nsplan.budget import Budget
 from nsplan.errors import InputError
-
-if TYPE_CHECKING:
-    from nsplan.execution.belief import Belief
-    from nsplan.execution.prediction import Prediction
-    from nsplan.execution.tabu import TabuList
-    from nsplan.pddl import Constraint, Formula, Problem
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.record.recorder import Recorder
+from nsplan.execution.robot.outcomes import Outcome, Unconfirmed, as_outcome
+from nsplan.execution.robot.waiting import LeftRunning, has_ended
+from nsplan.pddl import Constraint, Problem
 
 
 class TaskKey(NamedTuple):
@@ -24,41 +25,59 @@ class TaskKey(NamedTuple):
     rules: tuple[str | Constraint, ...]
 
 
-class UnobservedMove(NamedTuple):
-    """A move that was started and not yet observed. `is_ok` says whether it was reported to work."""
-
-    expected: Prediction
-    is_ok: bool
-
-
 @dataclass
-class ResumeState:
-    """The loop keeps this up as it goes. The belief holds the clock, and what the constraints still ask."""
+class Bookmark:
+    """An episode's hold on the belief. The next episode changes that, so a bookmark is used once."""
 
     task: TaskKey
     belief: Belief
-    tabu: TabuList
-    goal: Formula | None = None
-    request: object = None
-    """The last goal that the world passed on from the user."""
-    has_seen: bool = False
-    unobserved: UnobservedMove | None = None
     left_running: list[Callable[[], bool]] = field(default_factory=list)
     is_spent: bool = False
 
-    def check_resumable(self, task: TaskKey) -> None:
-        if self.is_spent:
-            raise InputError("this episode was already resumed; resume the episode which that call gave")
-        if task != self.task:
-            raise InputError("resume an episode with the problem or request, and constraints, it began with")
+    def require_standstill(self) -> None:
         if any(is_running() for is_running in self.left_running):
-            raise InputError("a step of this episode may still be running; resume it once that has ended")
+            raise InputError("a step of the last episode may still be running; go on once that has ended")
 
-    def handed_on(self, left_running: list[Callable[[], bool]]) -> ResumeState:
-        """The next episode's state. It changes the same belief, so this one cannot be used again."""
-        successor, self.is_spent = replace(self, left_running=left_running), True
-        return successor
+    def hand_on(self, task: TaskKey, recorder: Recorder, budget: Budget, resumed: Episode | None) -> None:
+        """Give the belief to the episode that is starting."""
+        late = {}
+        for move in self.belief.moves:
+            if move.late is not None and (outcome := _late_outcome(move.late)):
+                move.outcome = late[move.number] = outcome
+            move.late = None
+        recorder.bookmark, self.is_spent = Bookmark(task, self.belief, budget.threads.left_running), True
+        if resumed is not None:
+            outcomes = tuple(late.get(number, outcome) for number, outcome in enumerate(resumed.outcomes))
+            recorder.go_on_from(replace(resumed, outcomes=outcomes))
+            recorder.note("resume", f"after {len(resumed.steps)} steps")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copied or pickled episode leaves this behind: only the original can go on."""
         return NoneType, ()
+
+
+def bookmark_of(earlier: Episode, task: TaskKey, may_ask: bool) -> Bookmark:
+    """For an episode that is to be resumed."""
+    if not isinstance(earlier, Episode) or not isinstance(bookmark := earlier._bookmark, Bookmark):
+        raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
+    if earlier.violations:
+        raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
+    if bookmark.is_spent:
+        raise InputError("this episode was already resumed, or another has followed it; resume the latest")
+    if task != bookmark.task:
+        raise InputError("resume an episode with the problem or request, and constraints, it began with")
+    if not (bookmark.belief.is_confirmed or may_ask):
+        raise InputError("this episode's plan was not confirmed; resume it with confirm, to ask again")
+    bookmark.require_standstill()
+    return bookmark
+
+
+def _late_outcome(future: Any) -> Outcome | None:
+    """How a step went that was left running, if it has said so since."""
+    try:
+        outcome = as_outcome(future.result()) if has_ended(future) else None
+    except LeftRunning as inner:
+        return _late_outcome(inner.future)
+    except Exception:
+        return None  # It was cancelled, or failed: the next look will tell.
+    return None if isinstance(outcome, Unconfirmed) else outcome

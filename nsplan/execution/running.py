@@ -2,41 +2,47 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from typing import NamedTuple, Unpack
+from dataclasses import dataclass, replace
+from typing import Unpack
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError, require_text
-from nsplan.execution.belief import Belief, blank_problem
-from nsplan.execution.confirming import Confirm, with_corrections
-from nsplan.execution.episode import Episode
-from nsplan.execution.loop import Executive
-from nsplan.execution.observer import Observer
-from nsplan.execution.outcomes import stoppable
-from nsplan.execution.recorder import recording
-from nsplan.execution.resuming import ResumeState, TaskKey
-from nsplan.execution.settings import Controls, ExecutiveSettings, executive_settings
-from nsplan.execution.tabu import TabuList
-from nsplan.execution.world import World, prepare
+from nsplan.execution.acting.gate import Gate
+from nsplan.execution.acting.loop import Loop
+from nsplan.execution.acting.slots import Slots
+from nsplan.execution.belief.belief import Belief, Request, blank_problem
+from nsplan.execution.belief.requests import WordReader
+from nsplan.execution.choosing.confirming import Confirm, with_corrections
+from nsplan.execution.choosing.following import PlanFollower
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.record.recorder import recording
+from nsplan.execution.resuming import Bookmark, TaskKey, bookmark_of
+from nsplan.execution.robot.robot import Robot
+from nsplan.execution.robot.world import World
+from nsplan.execution.settings import Controls, plan_settings
 from nsplan.language.scenes import SceneLike
-from nsplan.pddl import Formula, Plan, Problem, Step
-from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl import Atom, Constraint, Plan, Problem, Step
 from nsplan.pddl.plans.validator import resolved
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pipeline import Options
-from nsplan.solving import constrained, listed_rules
+from nsplan.solving import constrained, listed_rules, parsed_rules
 
 
 class RunOptions(Controls, Options, total=False):
     """The further arguments of `run`: those of `execute`, and those of `plan` that concern the words."""
 
 
-class _Words(NamedTuple):
+@dataclass(frozen=True)
+class _Words:
     """A task that is still to be understood."""
 
     request: str
     scene: SceneLike | None
+    facts: tuple[Atom | str, ...]
+    rules: tuple[str | Constraint, ...]
     options: Options
 
 
@@ -64,7 +70,8 @@ def execute(
     budget = Budget(controls.get("timeout"), controls.get("stop"))
     problem = constrained(as_problem(problem), controls.pop("constraints", ()))
     steps = None if plan is None else resolved(problem, plan)
-    return _close_the_loop(problem, folder_of(problem.domain), world, controls, budget, plan=steps)
+    task, folder = TaskKey(problem, None, ()), folder_of(problem.domain)
+    return _close_the_loop(task, folder, Robot(world), controls, budget, plan=steps)
 
 
 def run(
@@ -87,90 +94,96 @@ def run(
     Returns:
         What happened. Its `formulation` says what was understood.
     """
-
-    def attempt(words: str, confirm: Confirm) -> Episode:
-        return _run(words, world, scene, domain, {**options, "confirm": confirm})
-
-    if confirm := options.get("confirm"):
-        return with_corrections(attempt, request, confirm)
-    return _run(request, world, scene, domain, options)
+    return carry_out(request, world, scene, domain, options)
 
 
-def _run(
-    request: str, world: World, scene: SceneLike | None, domain: DomainLike | None, options: RunOptions
+def carry_out(
+    request: str,
+    world: World,
+    scene: SceneLike | None,
+    domain: DomainLike | None,
+    options: RunOptions,
+    earlier: Bookmark | None = None,
+    standing: Iterable[str | Constraint] = (),
 ) -> Episode:
+    """As `run`. In a conversation, it goes on with the `earlier` belief and the `standing` rules."""
     require_text(request, "request")
     if "image" in options:
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
-    if (domain := domain or getattr(world, "domain", None)) is None:
+    robot = Robot(world)
+    if (domain := domain or robot.domain) is None:
         raise InputError("name the domain, as in run(request, world, domain='blocksworld')")
-    budget = Budget(options.get("timeout"), options.get("stop"))
     folder = open_domain(domain, options.pop("examples", ()), options.pop("phrases", None))
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
-    words = _Words(request, scene, reading)
-    return _close_the_loop(blank_problem(folder), folder, world, options, budget, words=words)
+    rules, facts = tuple(listed_rules(reading.pop("constraints", ()))), reading.pop("facts", ())
+    listed = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
+    words = _Words(request, scene, listed, (*standing, *rules), reading)
+    task = TaskKey(blank_problem(folder), request, rules)
+    if earlier and earlier.belief.domain != folder.domain:
+        earlier.require_standstill()
+        earlier = None
+
+    def attempt(text: str, confirm: Confirm | None) -> Episode:
+        nonlocal earlier
+        budget = Budget(options.get("timeout"), options.get("stop"))
+        controls: Controls = {**options, "confirm": confirm}  # type: ignore[typeddict-unknown-key]
+        options.pop("resume", None)  # A correction is a new request.
+        episode = _close_the_loop(
+            task, folder, robot, controls, budget, earlier, words=replace(words, request=text)
+        )
+        assert isinstance(episode._bookmark, Bookmark)
+        earlier = episode._bookmark
+        return episode
+
+    confirm = options.get("confirm")
+    return with_corrections(attempt, request, confirm) if confirm else attempt(request, None)
 
 
 def _close_the_loop(
-    problem: Problem,
+    task: TaskKey,
     folder: DomainFolder,
-    world: World,
+    robot: Robot,
     controls: Controls,
     budget: Budget,
+    earlier: Bookmark | None = None,
     *,
     plan: Plan | None = None,
     words: _Words | None = None,
 ) -> Episode:
-    settings = executive_settings(controls, world)
-    prepare(world, problem.domain)
-    options: Options = words.options if words else {}
-    rules = tuple(listed_rules(options.pop("constraints", ())))
-    task = TaskKey(problem, words.request if words else None, rules)
-    earlier = controls.get("resume")
-    if earlier is None:
-        state = ResumeState(task, Belief(problem), TabuList(settings.retries))
+    settings, resumed = plan_settings(controls), controls.get("resume")
+    may_ask = settings.confirm is not None
+    robot.prepare(folder.domain)
+    if resumed is not None:
+        bookmark = bookmark_of(resumed, task, may_ask)
     else:
-        state = _state_after(earlier, task)
+        bookmark = earlier or Bookmark(task, Belief(task.problem))
+        bookmark.require_standstill()
+    belief = bookmark.belief
 
     with recording(controls.get("log"), budget, controls.get("on_event")) as recorder:
-        state = recorder.resume_state = state.handed_on(budget.threads.left_running)
-        observer = Observer(world, state.belief, folder, controls.get("model"), budget, recorder, options)
-        executive = _executive(observer, state, settings)
-        if earlier is not None:
-            recorder.go_on_from(earlier)
-            recorder.note("resume", f"after {len(earlier.steps)} steps")
-        executive.tracker.catch_up()
-        if state.goal is not None:
-            goal = state.goal
-        elif words:
-            goal = _understand(words, rules, observer)
+        bookmark.hand_on(task, recorder, budget, resumed)
+        if earlier and resumed is None:
+            belief.end_task()
+        options = words.options if words else {}
+        reader = WordReader(belief, folder, controls.get("model"), options, recorder, budget, may_ask)
+        feasible = controls.get("feasible", robot.feasible)
+        gate = Gate(belief, budget, recorder.note, feasible=feasible, veto=controls.get("veto"))
+        slots = Slots(robot, budget, math.inf if settings.agents else 1, controls.get("step_timeout"))
+        loop = Loop(robot, belief, gate, slots, recorder, budget, reader, settings.max_steps)
+        follower = PlanFollower(loop, folder, settings)
+
+        loop.catch_up()
+        if words is None:
+            if not belief.requests:
+                loop.accept(Request(task.problem.goal))
+        elif not belief.requests:
+            loop.accept(reader.request(words.request, words.scene, words.facts, words.rules))
+            follower.turn_to(words.request)
         else:
-            goal = problem.goal
-        executive.run(goal, plan)
+            # A conversation may have gained standing rules while this request was stopped.
+            problem = belief.state.problem
+            belief.add_rules(r for r in parsed_rules(problem, words.rules) if r not in problem.constraints)
+        if plan is not None and len(belief.requests) == 1 and not (belief.inbox or belief.state.broken):
+            follower.adopt_given(plan)
+        raise loop.run(follower)
     return recorder.episode()
-
-
-def _understand(words: _Words, rules: Iterable[str | Constraint], observer: Observer) -> Formula:
-    goal = stoppable(lambda: observer.goal(words.request, words.scene), observer.budget)
-    observer.recorder.note("goal", str(goal))
-    # The rules may name objects that only the world or the words bring.
-    simulator = observer.belief.simulator
-    simulator.problem = constrained(simulator.problem, rules)
-    return goal
-
-
-def _executive(observer: Observer, state: ResumeState, settings: ExecutiveSettings) -> Executive:
-    if not settings.agents:
-        return Executive(observer, state, settings)
-    from nsplan.execution.parallel import ParallelExecutive  # It loads asyncio, which is slow.
-
-    return ParallelExecutive(observer, state, settings)
-
-
-def _state_after(earlier: Episode, task: TaskKey) -> ResumeState:
-    if not isinstance(earlier, Episode) or earlier._resume_state is None:
-        raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
-    if earlier.violations:
-        raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
-    earlier._resume_state.check_resumable(task)
-    return earlier._resume_state

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TypedDict
 
 from nsplan.errors import InputError
 from nsplan.events import Event
-from nsplan.execution.episode import Episode
-from nsplan.execution.world import World
+from nsplan.execution.choosing.following import PlanSettings
+from nsplan.execution.record.episode import Episode
 from nsplan.files import PathLike
 from nsplan.models import ModelLike
 from nsplan.pddl import Atom, Step
@@ -58,22 +57,8 @@ class Controls(TypedDict, total=False):
     """Gets each event as it happens, and a `start` event before each step."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExecutiveSettings:
-    """The controls that steer the loop. `Controls` says what each means."""
-
-    planner: Planner
-    retries: int
-    max_steps: int | None
-    plan_timeout: float | None
-    step_timeout: float | None
-    veto: Callable[[Step], object] | None
-    feasible: Callable[[Step, frozenset[Atom]], object] | None
-    confirm: Callable[[str], object] | None
-    agents: tuple[str, ...]
-
-
-def executive_settings(controls: Controls, world: World) -> ExecutiveSettings:
+def plan_settings(controls: Controls) -> PlanSettings:
+    """Checks all the controls, and gives those that steer the plan."""
     if unknown := sorted(controls.keys() - Controls.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
     retries, max_steps = controls.get("retries", _DEFAULT_RETRIES), controls.get("max_steps")
@@ -84,15 +69,11 @@ def executive_settings(controls: Controls, world: World) -> ExecutiveSettings:
     if step_timeout is not None and not (isinstance(step_timeout, int | float) and step_timeout > 0):
         raise InputError(f"step_timeout is a number of seconds above 0, not {step_timeout!r}")
     agents = controls.get("agents") or ()
-    worlds_check = getattr(world, "feasible", None)
-    return ExecutiveSettings(
+    return PlanSettings(
         planner=controls.get("planner") or default_planner(),
         retries=retries,
         max_steps=max_steps,
         plan_timeout=controls.get("plan_timeout", _DEFAULT_PLAN_SECONDS),
-        step_timeout=step_timeout,
-        veto=controls.get("veto"),
-        feasible=controls.get("feasible", worlds_check if callable(worlds_check) else None),
         confirm=controls.get("confirm"),
         agents=(agents,) if isinstance(agents, str) else tuple(agents),
     )

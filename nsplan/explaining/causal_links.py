@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nsplan.explaining.support import SupportTracker
-from nsplan.pddl import Action, Constraint, Formula, Plan, Problem, TimedLiteral, TimedPlan
+from nsplan.pddl import Constraint, Formula, Plan, Problem
 from nsplan.pddl.model.formulas import bind, conjuncts
-from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.state.happenings import StepPoint
 from nsplan.pddl.state.monitor import instances
-
-_KEPT = ("always", "hold-during", "hold-after")
+from nsplan.pddl.state.replay import Replay
+from nsplan.pddl.state.state import State
 
 
 class CausalLink(NamedTuple):
@@ -22,49 +22,29 @@ class CausalLink(NamedTuple):
     consumer: int | Formula | Constraint
 
 
-class _Happening(NamedTuple):
-    time: float
-    step_index: int
-    change: Action | TimedLiteral
-    duration: float = 0
-    invariant: Formula | None = None
-
-
 def causal_links(problem: Problem, plan: Plan) -> list[CausalLink]:
     """For a valid plan, in the problem's spelling."""
-    tracker, links = SupportTracker(problem), list[CausalLink]()
+    replay = Replay(State(problem), plan)
+    tracker = SupportTracker(replay.state)
     rules = _Rules(problem, tracker)
-    links += rules.observe()
-    for _, index, change, duration, invariant in _happenings(problem, plan):
-        if isinstance(change, Action):
-            binding = binding_of(problem, plan[index])
-            found = tracker.take(index, change, binding, duration)
-            found += tracker.support(bind(invariant, binding)) if invariant else []
-            links += [CausalLink(*support, index) for support in found]
-        elif isinstance(change.value, bool):
-            tracker.change(change.atom, change.value)
-        else:
-            tracker.simulator.assign(change.atom, change.value)
+    links = list(rules.observe())
+    while points := replay.next_instant():
+        own = [point for point in points if isinstance(point, StepPoint)]
+        links += [CausalLink(*support, p.number - 1) for p in own for support in tracker.needs_of(p)]
+        for point in points:
+            tracker.note(point.writes, None if point.number is None else point.number - 1)
+        replay.happen(points)
+        for start in own:
+            if start.durative and not start.start:
+                found = tracker.support(bind(start.durative.invariant, start.binding))
+                links += [CausalLink(*support, start.number - 1) for support in found]
         links += rules.observe()
     for goal in conjuncts(problem.goal):
         links += [CausalLink(*support, goal) for support in tracker.support(goal)]
     for rule in instances(problem):
-        if rule.kind == "at end":
+        if rule.meaning.is_final:
             links += [CausalLink(*support, rule) for support in tracker.support(rule.conditions[0])]
     return [link for link in dict.fromkeys(links) if link.producer != link.consumer]
-
-
-def _happenings(problem: Problem, plan: Plan) -> list[_Happening]:
-    found = [_Happening(literal.time, -1, literal) for literal in problem.timed_literals]
-    for index, step in enumerate(plan):
-        start, duration = plan.timings[index] if isinstance(plan, TimedPlan) else (index, 0)
-        if durative := problem.domain.durative_actions.get(step.name):
-            span = duration or 0
-            found.append(_Happening(start, index, durative.start, span, durative.invariant))
-            found.append(_Happening(start + span, index, durative.end, span))
-        else:
-            found.append(_Happening(start, index, problem.domain.actions[step.name]))
-    return sorted(found, key=lambda happening: happening.time)
 
 
 class _Rules:
@@ -72,21 +52,21 @@ class _Rules:
 
     def __init__(self, problem: Problem, tracker: SupportTracker) -> None:
         self._tracker, self._rules = tracker, list(instances(problem))
-        self._waiting = {rule for rule in self._rules if rule.kind in ("sometime", "within")}
+        self._waiting = {rule for rule in self._rules if rule.meaning.is_awaited}
         self._earlier: dict[Constraint, list[CausalLink]] = {}
 
     def observe(self) -> Iterator[CausalLink]:
-        holds = self._tracker.simulator.holds
+        holds = self._tracker.state.holds
         for rule in self._rules:
             first, last = rule.conditions[0], rule.conditions[-1]
-            if rule.kind in ("sometime-after", "always-within") and holds(first):
+            if rule.meaning.is_response and holds(first):
                 self._waiting.add(rule)
-            if rule.kind == "sometime-before":
+            if rule.meaning.is_precedence:
                 if holds(first):
                     yield from self._earlier.get(rule, ())
                 elif rule not in self._earlier and holds(last):
                     self._earlier[rule] = self._links(rule)
-            elif (rule in self._waiting or rule.kind in _KEPT) and holds(last):
+            elif (rule in self._waiting or rule.meaning.is_kept) and holds(last):
                 self._waiting.discard(rule)
                 yield from self._links(rule)
 

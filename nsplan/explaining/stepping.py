@@ -5,31 +5,23 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nsplan.errors import InputError
-from nsplan.pddl import Constraint, Feature, Problem, Step
-from nsplan.pddl.model.steps import readings
+from nsplan.pddl import Constraint, Feature, Formula, Problem, Step, parse_condition
+from nsplan.pddl.model.steps import readings, resolve
 from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.pddl.plans.validator import resolved, validate
 from nsplan.pddl.reading.conversion import as_problem
-from nsplan.pddl.state.monitor import Monitor
-from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.state import State
+from nsplan.pddl.state.turns import opened, rehearse
 
 
 def applicable(problem: Problem) -> tuple[Step, ...]:
     """The steps whose precondition holds in the initial state and that break no rule at once, sorted."""
-    problem = _untimed(problem)
-    simulator = Simulator(problem)
-    monitor = Monitor(simulator)
-    if monitor.observe():
-        return ()
-    steps, pending = sorted(simulator.applicable()), monitor.pending
-    if not pending:
-        return tuple(steps)
+    state = opened(State(_untimed(problem)))
     allowed = []
-    for step in steps:
-        if simulator.apply(step) and not monitor.observe():
-            allowed.append(step)
-        simulator.roll_back(0)
-        monitor.pending = pending
+    for step in () if state.broken else sorted(state.applicable()):
+        with state.imagining():
+            if rehearse(state, step):
+                allowed.append(step)
     return tuple(allowed)
 
 
@@ -40,12 +32,11 @@ def apply(problem: Problem, step: Step | str) -> Problem:
     """
     problem = _untimed(problem)
     taken = resolved(problem, [one_step(problem, step)])[0]
-    simulator = Simulator(problem)
-    monitor = Monitor(simulator)
-    if monitor.observe() or not simulator.apply(taken) or monitor.observe():
+    state = opened(State(problem))
+    if state.broken or not rehearse(state, taken):
         raise InputError(f"{taken} cannot be applied; as a plan, it is {validate(problem, [taken])}")
-    rules = tuple(Constraint(rule.kind, rule.conditions, rule.times) for rule in monitor.pending)
-    return with_rules(replace(problem, init=simulator.state(), values=simulator.values), rules)
+    rest = state.rest()
+    return with_rules(rest, rest.constraints)
 
 
 def with_rules(problem: Problem, rules: tuple[Constraint, ...]) -> Problem:
@@ -70,3 +61,15 @@ def _untimed(problem: Problem) -> Problem:
     if Feature.TIME in problem.features:
         raise InputError("steps of a temporal task may overlap, so it has no next state; use validate")
     return problem
+
+
+def step_or_condition(problem: Problem, asked: Step | Formula | str) -> Step | Formula:
+    """Text that starts with an action's name is a step."""
+    if not isinstance(asked, Step | Formula | str):
+        raise InputError(f"expected a step or a condition, such as '(move a b)', found {asked!r}")
+    words = str(asked).replace("(", " ").replace(")", " ").lower().split()
+    if isinstance(asked, Step) or (
+        isinstance(asked, str) and words and words[0] in problem.domain.definitions
+    ):
+        return resolve(problem, one_step(problem, asked))
+    return parse_condition(problem, str(asked))

@@ -3,82 +3,77 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from nsplan.pddl import Action, And, Atom, Comparison, Exists, Forall, Formula, Not, Or, Problem
-from nsplan.pddl.model.formulas import DURATION, TRUE, bind, normal_form, terms_in
-from nsplan.pddl.model.numeric import assigned, evaluate
-from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl import And, Atom, Comparison, Exists, Forall, Formula, Not, Or
+from nsplan.pddl.model.formulas import TRUE, bind, normal_form, terms_in
+from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.state.effects import Writes
+from nsplan.pddl.state.evaluator import Evaluator
+from nsplan.pddl.state.happenings import StepPoint
 
 # A step's index, and the literal or comparison that it brought about.
 Support = tuple[int, Formula]
 
 
 class SupportTracker:
-    """A state, and who last changed each fact and who changed each number."""
+    """Who last changed each fact of a state, and who changed each number."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.simulator = Simulator(problem)
+    def __init__(self, state: Evaluator) -> None:
+        self.state = state
         self._setters: dict[Atom, int | None] = {}
         self._updates: defaultdict[Atom, list[tuple[int, float | None, float]]] = defaultdict(list)
 
-    def take(self, index: int, action: Action, binding: Mapping[str, str], duration: float) -> list[Support]:
-        """Apply an instant's effects. Returns the support of its precondition and its effects' conditions."""
-        simulator = self.simulator
+    def needs_of(self, point: StepPoint) -> list[Support]:
+        """The support of a point's precondition, and of the conditions of the effects that take place."""
+        action, binding = point.operator.action, point.binding
         fired = [
-            (effect, inner)
+            bind(effect.condition, inner)
             for effect in action.effects
-            for inner in simulator.solutions(effect.variables, effect.condition, binding)
+            for inner in self.state.solutions(effect.variables, effect.condition, binding)
         ]
-        needs = [bind(action.precondition, binding), *(bind(e.condition, inner) for e, inner in fired)]
-        found = self.support(And(tuple(needs)))
-        changes = [(change, inner) for effect, inner in fired for change in effect.assignments]
-        numbers = assigned(changes, {**simulator.values, DURATION: duration}) if changes else None
-        for term, value in (numbers or {}).items():
-            self._updates[term].append((index, simulator.values.get(term), value))
-            simulator.assign(term, value)
-        truths = {atom.bind(inner): False for effect, inner in fired for atom in effect.deletes}
-        truths |= {atom.bind(inner): True for effect, inner in fired for atom in effect.adds}
-        for atom, truth in truths.items():
-            self.change(atom, truth, index)
-        return found
+        return self.support(And((bind(action.precondition, binding), *fired)))
 
-    def change(self, atom: Atom, truth: bool, index: int | None = None) -> None:
-        if self.simulator.holds(atom) != truth:
-            self._setters[atom] = index
-            self.simulator.set(atom, truth)
+    def note(self, writes: Writes, index: int | None) -> None:
+        """Take in what a step, or the clock, is about to write."""
+        for atom, truth in writes.truths().items():
+            if self.state.holds(atom) != truth:
+                self._setters[atom] = index
+        if index is not None:
+            for term, value in (writes.values(self.state.values) or {}).items():
+                self._updates[term].append((index, self.state.values.get(term), value))
 
     def support(self, condition: Formula) -> list[Support]:
         return list(dict.fromkeys(self._support(normal_form(condition), set())))
 
     def _support(self, formula: Formula, unfolded: set[Formula]) -> Iterator[Support]:
-        simulator = self.simulator
+        state = self.state
         match formula:
             case And(parts):
                 for part in parts:
                     yield from self._support(part, unfolded)
             case Or(parts):
                 # A way that holds with no step's help leaves nothing to explain.
-                ways = [list(self._support(p, set(unfolded))) for p in parts if simulator.holds(p)]
+                ways = [list(self._support(p, set(unfolded))) for p in parts if state.holds(p)]
                 yield from min(ways, key=len, default=[])
             case Exists(variables, body):
-                if (witness := next(simulator.solutions(variables, body, {}), None)) is not None:
+                if (witness := next(state.solutions(variables, body, {}), None)) is not None:
                     yield from self._support(bind(body, witness), unfolded)
             case Forall(variables, body):
-                for binding in list(simulator.solutions(variables, TRUE, {})):
+                for binding in list(state.solutions(variables, TRUE, {})):
                     yield from self._support(bind(body, binding), unfolded)
             case Comparison() | Not(Comparison()):
                 yield from ((index, formula) for index in self._helpers(formula))
             case (Atom() as atom) | Not(Atom() as atom):
-                if atom.predicate not in simulator.problem.domain.derived:
-                    if (index := self._setters.get(atom)) is not None and simulator.holds(formula):
+                if atom.predicate not in state.problem.domain.derived:
+                    if (index := self._setters.get(atom)) is not None and state.holds(formula):
                         yield index, formula
                 elif formula not in unfolded:
                     unfolded.add(formula)
                     yield from self._support(normal_form(self._definition(atom), formula == atom), unfolded)
 
     def _definition(self, atom: Atom) -> Formula:
-        strata = self.simulator.problem.domain.strata
+        strata = self.state.problem.domain.strata
         rules = [rule for stratum in strata for rule in stratum if rule.predicate == atom.predicate]
         names = [[name for name, _ in rule.parameters] for rule in rules]
         bindings = [dict(zip(own, atom.args, strict=True)) for own in names]
@@ -95,7 +90,7 @@ class SupportTracker:
         if isinstance(condition, Not):
             return -self._slack(condition.part, term, value)
         assert isinstance(condition, Comparison)
-        values = {t: self.simulator.values[t] for t in terms_in(condition) if t in self.simulator.values}
+        values = {t: self.state.values[t] for t in terms_in(condition) if t in self.state.values}
         left, right = (evaluate(s, values | {term: value}, {}) for s in (condition.left, condition.right))
         if left is None or right is None:
             return 0

@@ -12,15 +12,6 @@ from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Pro
 from nsplan.pddl.model.formulas import expression_text, number_text
 
 _COMPARISONS = {"<": "below", "<=": "at most", "=": "exactly", ">=": "at least", ">": "above"}
-_RULES = {
-    "always": "always, {0}",
-    "sometime": "at some point, {0}",
-    "at-most-once": "at most once, {0}",
-    "sometime-before": "{0} only after {1}",
-    "sometime-after": "once {0}, then later {1}",
-    "at end": "at the end, {0}",
-    "within": "by time {1}, {0}",
-}
 
 
 @dataclass(frozen=True)
@@ -43,11 +34,14 @@ class Wording:
                 return say_fact(self.folder, formula)
             case Not(part):
                 return f"it is false that {self._nested(part)}"
-            case Comparison(operator, left, right):
-                return f"{expression_text(left)} is {_COMPARISONS[operator]} {expression_text(right)}"
+            case Comparison():
+                return f"{expression_text(formula.left)} is {self.bound(formula)}"
             case And(parts) | Or(parts) if parts:
                 return (" and " if isinstance(formula, And) else " or ").join(map(self._nested, parts))
         return str(formula)
+
+    def bound(self, comparison: Comparison) -> str:
+        return f"{_COMPARISONS[comparison.operator]} {expression_text(comparison.right)}"
 
     def quoted(self, formula: Formula) -> str:
         """The condition as a noun: words in quotation marks, PDDL as it is."""
@@ -62,12 +56,12 @@ class Wording:
         return f"the goal {self.quoted(part)}{asked}"
 
     def _rule(self, rule: Constraint) -> str:
-        if rule.variables or rule.kind not in _RULES:
+        if rule.variables:
             return str(rule)
-        if rule.kind == "always" and isinstance(first := rule.conditions[0], Not):
+        if rule.meaning.is_invariant and isinstance(first := rule.conditions[0], Not):
             return f'"never, {self.condition(first.part)}"'
         slots = [*map(self.condition, rule.conditions), *map(number_text, rule.times)]
-        return f'"{_RULES[rule.kind].format(*slots)}"'
+        return f'"{rule.meaning.english.format(*slots)}"'
 
     def _nested(self, formula: Formula) -> str:
         text = self.condition(formula)

@@ -22,14 +22,20 @@ _FEEDBACK = ("goal", "scene", "progress")
 _OPENING = ("human", "goal")
 
 
-class Chooser:
+class SkillPicker:
     def __init__(self, model: Model, budget: Budget, context: int) -> None:
         self.model, self.budget, self.context = model, budget, context
         self._opening: list[tuple[str, str]] = []
         self._turns: list[tuple[str, str]] = []
 
     def hear(self, speaker: str, text: str) -> None:
-        (self._opening if speaker in _OPENING else self._turns).append((speaker, text[: self.context // 2]))
+        line = speaker, text[: self.context // 2]
+        if speaker in _OPENING:
+            if speaker == "human":
+                self._opening.clear()  # A new request takes the place of the last.
+            self._opening.append(line)
+        if speaker not in _OPENING or self._turns:
+            self._turns.append(line)
         if sum(len(said) for _, said in self._turns) > self.context:
             self._forget()
 
@@ -72,6 +78,8 @@ class Chooser:
                 taken.append((latest.get("scene"), text))
             elif speaker == "success" and text != "yes":
                 del taken[-1:]
+            elif speaker == "human":
+                latest.pop("progress", None)
             latest[speaker] = text
         if latest.get("progress") == REACHED:
             return DONE

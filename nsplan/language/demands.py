@@ -7,7 +7,7 @@ here. They only stop a problem that has no trace of them.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from nsplan.language.drafts import Draft
@@ -15,6 +15,7 @@ from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import number
 from nsplan.pddl import Atom, Formula, Not
+from nsplan.pddl.model.constraints import Meaning
 from nsplan.pddl.model.formulas import objects_in
 
 _OPENS_CLAUSE = r"(?:^|(?<=[,;:(] )|(?<=\band )|(?<=\bbut )|(?<=\bplease )|(?<=\bso ))"
@@ -39,13 +40,12 @@ _CUES = {
     "cancellation": re.compile(r"\b(?:(?:cancel|scratch|forget|ignore) (?:all )?(?:that|it)|never mind)\W*$"),
     "correction": re.compile(r"\bi meant?\b"),
 }
-_ORDERS = ("sometime-before", "sometime-after", "always")
-_TIMED = ("within", "always-within", "hold-during", "hold-after")
-_HELD_BY = {
-    "prohibition": ("at-most-once", *_ORDERS, *_TIMED),
-    "limit": ("always", "at-most-once"),
-    "order": (*_ORDERS, *_TIMED),
-    "deadline": _TIMED,
+# Whether a rule with this meaning can hold each kind of demand.
+_HELD_BY: dict[str, Callable[[Meaning], object]] = {
+    "prohibition": lambda rule: rule.forbids or rule.is_response or rule.times,
+    "limit": lambda rule: rule.forbids and not rule.is_precedence,
+    "order": lambda rule: rule.is_kept or rule.is_precedence or rule.is_response or rule.times,
+    "deadline": lambda rule: rule.times,
 }
 # What only a capable model can be trusted to resolve.
 _SUBTLE = {
@@ -106,7 +106,7 @@ class _Context:
     def has_rule(self, kind: str, sentence: Sentence) -> bool:
         """Whether the sentence gave a constraint of a sort that can hold such a demand."""
         rules = [rule for rule, origin in self.draft.rules.items() if origin.text == sentence.text]
-        return any(rule.kind in _HELD_BY.get(kind, ()) for rule in rules)
+        return kind in _HELD_BY and any(_HELD_BY[kind](rule.meaning) for rule in rules)
 
     def misses(
         self, kind: str, sentence: Sentence, cue: re.Match[str], asks: bool, earlier: tuple[str, ...]

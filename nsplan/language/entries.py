@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nsplan.language.asking import Rejected
 from nsplan.language.grammars import array, record
 from nsplan.language.task import TaskText
-from nsplan.pddl.model.constraints import SHAPES
+from nsplan.pddl.model.constraints import MEANINGS
 from nsplan.pddl.model.formulas import OBJECT
 
 KINDS = ("scene", "goal", "default", "remark", "constraint", "inexpressible", "ambiguous")
@@ -38,7 +38,7 @@ class Account(NamedTuple):
 def schema(task: TaskText) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
     domain = task.domain
-    heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *SHAPES]
+    heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *MEANINGS]
     is_closed = task.facts and len(task.sentences) == 1 and len(task.objects) <= _MAX_LISTED_OBJECTS
     names = [*task.known.objects, *domain.types, *heads, OBJECT, "-"]
     term = rf"{_alternatives(names)}|[?*][a-z0-9_-]+|[0-9.]+" if is_closed else r'[^ ()"]+'

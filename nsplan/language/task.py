@@ -111,12 +111,12 @@ def _typed(domain: Domain, given: Mapping[str, str | None], facts: list[str]) ->
             raise InputError(f"{name!r} is not a valid object name; use letters, digits, '-' and '_'")
         if (found := types.find(str(type_name or OBJECT))) is None:
             raise InputError(f"object '{name}': {types.unknown(str(type_name))}")
-        typed[name] = next(iter(domain.types)) if type_name is None and len(domain.types) == 1 else found
+        typed[name] = next(iter(domain.types)) if not type_name and len(domain.types) == 1 else found
     declared = Names("object", [*domain.constants, *typed])
     for words in (re.findall(r"\w[\w-]*", text) for text in facts):
         signature = signatures.get(predicates.find(words[0]) or "", ()) if words else ()
         for name, parameter in zip(map(declared.declare, words[1:]), signature, strict=False):
-            is_open = given.get(name) is None and name not in domain.constants
+            is_open = not given.get(name) and name not in domain.constants
             if is_open and domain.fits(parameter.types[0], [typed.get(name, OBJECT)]):
                 typed[name] = parameter.types[0]
     return typed

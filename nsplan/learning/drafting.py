@@ -12,8 +12,8 @@ from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder, Example, with_phrases
 from nsplan.errors import Finding, InputError, ModelError, ModelTimeoutError
+from nsplan.execution.robot.world import World, as_observation
 from nsplan.execution.running import run
-from nsplan.execution.world import World, as_observation
 from nsplan.language.asking import Rejected, ask, dialogue, fragment, prompt
 from nsplan.language.replies import last_definition
 from nsplan.language.task import MAX_CHARACTERS

@@ -10,16 +10,14 @@ from nsplan.budget import Budget
 from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms, negation
 from nsplan.learning.hypotheses import successes
 from nsplan.learning.trials import Trial
-from nsplan.pddl import Action, And, Atom, Domain, Effect, Formula, Not, Problem, Step
+from nsplan.pddl import And, Domain, Formula, Not, Plan, Problem
 from nsplan.pddl.model.formulas import conjuncts
-from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.planners import Search
 from nsplan.result import Status
+from nsplan.rewriting.forcing import ending_with
 
 # Many experiments cannot be set up, so each gets a few hundredths of a second.
 _SEARCH = Search(effort=20_000)
-# No PDDL name has a space.
-_TRIED = "the experiment"
 
 
 class Experiment(NamedTuple):
@@ -29,19 +27,10 @@ class Experiment(NamedTuple):
     condition: Formula
 
 
-def set_up(experiment: Experiment, problem: Problem) -> list[Step] | None:
+def set_up(experiment: Experiment, problem: Problem) -> Plan | None:
     """A plan that ends with the step to try."""
-    domain = problem.domain
-    parameters = domain.actions[experiment.action].parameters
-    last = Action(_TRIED, parameters, experiment.condition, (Effect((Atom(_TRIED),)),))
-    domain = replace(
-        domain,
-        predicates=FrozenDict({**domain.predicates, _TRIED: ()}),
-        actions=FrozenDict({**domain.actions, _TRIED: last}),
-    )
-    task = replace(problem, domain=domain, goal=Atom(_TRIED), minimize_cost=False)
-    plan = _SEARCH.solve(task, Budget()).plan
-    return [*plan[:-1], Step(experiment.action, plan[-1].args)] if plan else None
+    rewrite = ending_with(problem, *experiment)
+    return rewrite.back(_SEARCH.solve(rewrite.problem, Budget())).plan
 
 
 def telling_apart(domain: Domain, group: Sequence[Edit]) -> Iterator[Experiment]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from nsplan.domains import DomainLike, open_domain
 from nsplan.errors import Finding, InputError
-from nsplan.execution.episode import Episode
+from nsplan.execution.record.episode import Episode
 from nsplan.learning.evidence import Evidence
 from nsplan.learning.result import DomainResult
 from nsplan.learning.safe_models import ActionModel, noisy_model, safe_model

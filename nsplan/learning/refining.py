@@ -11,7 +11,7 @@ from itertools import islice, product
 from nsplan.budget import Budget
 from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
-from nsplan.execution.world import World
+from nsplan.execution.robot.world import World
 from nsplan.learning.edits import Edit, edited
 from nsplan.learning.experiments import Experiment, loosening, set_up, telling_apart
 from nsplan.learning.hypotheses import shown_edits, successes, suspects

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from nsplan.errors import InputError
-from nsplan.execution.episode import Episode, logged_episodes
+from nsplan.execution.record.episode import Episode, logged_episodes
 from nsplan.files import PathLike, read_text
 from nsplan.learning.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Domain, Step

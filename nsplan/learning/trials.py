@@ -5,9 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from nsplan.budget import Budget
 from nsplan.errors import InputError
-from nsplan.execution.belief import Belief
-from nsplan.execution.world import World, as_observation, prepare, take
+from nsplan.execution.acting.chooser import Report
+from nsplan.execution.acting.gate import Gate
+from nsplan.execution.acting.loop import Loop
+from nsplan.execution.acting.slots import Slots
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.choosing.listed import ListedSteps
+from nsplan.execution.record.recorder import Recorder
+from nsplan.execution.robot.outcomes import Unconfirmed
+from nsplan.execution.robot.robot import Robot
+from nsplan.execution.robot.world import World
 from nsplan.pddl import Atom, Domain, Formula, Problem, Step
 from nsplan.pddl.state.simulator import Simulator
 
@@ -89,19 +98,29 @@ class Laboratory:
         if self.steps_taken >= self._max_steps:
             raise OutOfSteps
         self.steps_taken += 1
-        outcome = take(self._world, step)
-        self._look()
-        return outcome.ok
+        self._loop.run(listed := ListedSteps([step]))
+        self._take_stock()
+        # A step that the world's own feasibility check refuses has failed, and nothing has moved.
+        return any(map(_has_worked, listed.reports))
 
     def _open(self) -> None:
-        self._world, self._belief = self._make_world(), Belief(self._problem)
+        robot, belief = Robot(self._make_world()), Belief(self._problem)
+        budget, recorder = Budget(), Recorder(None, None)
+        gate = Gate(belief, budget, recorder.note, feasible=robot.feasible, doubts_domain=True)
+        self._loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget)
         self._path: list[Step] = []
-        prepare(self._world, self._problem.domain)
-        self._look()
+        robot.prepare(self._problem.domain)
+        self._loop.catch_up()
+        self._take_stock()
 
-    def _look(self) -> None:
-        seen = as_observation(self._world.observe())
-        if (seen.facts is None and seen.changes is None) or seen.sensed is not None or tuple(seen.hidden):
+    def _take_stock(self) -> None:
+        seen = self._loop.observer.latest
+        if (seen.facts is None and seen.changes is None) or seen.sensed is not None or seen.hidden:
             raise InputError("to refine a domain, observe() must give all the facts, or their changes")
-        self._belief.update(seen, None)
-        self.now = replace(self._belief.simulator.problem, init=self._belief.simulator.state())
+        self.now = self._loop.belief.state.rest()
+
+
+def _has_worked(report: Report) -> bool:
+    """The domain is in doubt, so the world's word counts; where it gives none, that anything changed."""
+    outcome = report.move and report.move.outcome
+    return bool(report.changes if isinstance(outcome, Unconfirmed) else outcome and outcome.ok)

@@ -21,6 +21,7 @@ from nsplan.pddl.model.problem import Metric, Problem
 from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
 from nsplan.pddl.plans.plan_reader import parse_plan
 from nsplan.pddl.plans.validator import validate
+from nsplan.pddl.plans.verdicts import Verdict
 from nsplan.pddl.reading.parser import (
     load,
     load_domain,
@@ -29,7 +30,6 @@ from nsplan.pddl.reading.parser import (
     parse_constraints,
     parse_domain,
 )
-from nsplan.pddl.state.verdicts import Verdict
 
 __all__ = [
     "Action",

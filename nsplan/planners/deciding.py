@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder
 from nsplan.errors import NsplanError
 from nsplan.explaining.conflicts import find_conflict
-from nsplan.explaining.forbidden import is_cut_off
 from nsplan.explaining.wording import wording_of
 from nsplan.pddl import Problem, validate
 from nsplan.planners.combining.default import default_planner
@@ -41,5 +41,5 @@ def with_conflict(result: Result, budget: Budget, folder: DomainFolder | None = 
     conflict = find_conflict(result.problem, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
     if conflict is None:
         return result
-    message = f"{result.message}; {conflict}" if result.message else str(conflict)
+    message = str(conflict) if result.message in str(conflict) else f"{result.message}; {conflict}"
     return replace(result, message=message, conflict=conflict)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from nsplan.budget import Budget
 from nsplan.errors import InputError
-from nsplan.pddl import Atom, Feature, Plan, Problem, Step, parse_condition
+from nsplan.pddl import Atom, Problem, Step, TimedPlan, Timing, parse_condition
 from nsplan.pddl.model.formulas import conjuncts
-from nsplan.pddl.state.happenings import TimePoint
-from nsplan.pddl.state.simulator import Simulator
-from nsplan.pddl.state.timeline import Timeline
-from nsplan.planners.refusals import INTERNAL, RefusedStep, State, ruled_out
-
-Check = Callable[[Step, State], object]
+from nsplan.pddl.state.happenings import StepPoint
+from nsplan.pddl.state.replay import Replay
+from nsplan.pddl.state.tracked import TrackedState
+from nsplan.pddl.state.turns import idle_until, opened, rehearse
+from nsplan.result import Check, RefusedStep
+from nsplan.rewriting.exclusions import Exclusion, excluding
+from nsplan.rewriting.rewrite import Rewrite
 
 _REFUSALS_NAMED = 5
 
@@ -43,51 +44,72 @@ class Infeasible:
 
 
 class Feasibility:
-    """A refusal that names no facts is taken to hold in every state, until its step is `narrowed`."""
+    """A refusal that names no facts is taken to hold in every state, until its step is `narrowed`.
 
-    def __init__(self, check: Check, note: Callable[[str, str], None]) -> None:
-        self._check, self.note = check, note
-        self._accepted: set[tuple[Step, State]] = set()
-        self.refusals: dict[tuple[Step, State], RefusedStep] = {}
+    With `in_turn`, a plan's steps are asked about as a robot takes them: one after another.
+    """
+
+    def __init__(self, check: Check, note: Callable[[str, str], None], in_turn: bool = False) -> None:
+        require_check(check)
+        self.check, self.note, self._in_turn = check, note, in_turn
+        # By the step, and the fingerprint of the facts.
+        self._accepted: set[tuple[Step, int]] = set()
+        self._refused: dict[tuple[Step, int], RefusedStep] = {}
+        self.refusals: dict[RefusedStep, None] = {}
         self.narrowed: set[Step] = set()
 
     def __str__(self) -> str:
-        named = list(dict.fromkeys(map(str, self.refusals.values())))
-        more = [f"and {len(named) - _REFUSALS_NAMED} more"] if len(named) > _REFUSALS_NAMED else []
-        return "; ".join([*named[:_REFUSALS_NAMED], *more])
+        return listed_refusals(self.refusals)
 
     @property
     def guesses(self) -> set[Step]:
         """The steps that are ruled out in more states than is known to be right."""
-        return {refusal.step for refusal in self.refusals.values() if refusal.causes is None} - self.narrowed
+        return {refusal.step for refusal in self.refusals if refusal.causes is None} - self.narrowed
 
     def forget(self) -> None:
-        self._accepted.clear()
-        self.refusals.clear()
-        self.narrowed.clear()
+        for known in (self._accepted, self._refused, self.refusals, self.narrowed):
+            known.clear()
 
-    def applied(self, problem: Problem) -> Problem:
-        return ruled_out(problem, self.refusals.values(), self.narrowed)
+    def rewritten(self, problem: Problem) -> Rewrite:
+        """A step goes where its causes hold; with none known, everywhere, or if narrowed in its state."""
+        return excluding(
+            problem,
+            (
+                Exclusion(
+                    r.step, r.causes or (), r.state if r.causes is None and r.step in self.narrowed else None
+                )
+                for r in self.refusals
+            ),
+        )
 
-    def first_refusal(self, problem: Problem, plan: Plan, budget: Budget) -> RefusedStep | None:
-        """Ask about a valid plan's steps in order, up to the first that is refused."""
-        for step, state in _states_before(problem, plan):
-            if refusal := self.ask(problem, step, state, budget):
-                return refusal
-        return None
+    def refusals_in(self, problem: Problem, plan: Sequence[Step], budget: Budget) -> Iterator[RefusedStep]:
+        """Ask about a valid plan's steps in order, for as long as the caller reads on."""
+        state = TrackedState(problem)
+        starts = _starts_in_turn(opened(state), plan) if self._in_turn else _starts(state, plan)
+        return (refusal for step in starts if (refusal := self.ask(step, state, budget)))
 
-    def ask(self, problem: Problem, step: Step, state: State, budget: Budget) -> RefusedStep | None:
-        state = frozenset(atom for atom in state if not atom.predicate.startswith(INTERNAL))
-        if (step, state) in self._accepted or (step, state) in self.refusals:
-            return self.refusals.get((step, state))
+    def ask(self, step: Step, state: TrackedState, budget: Budget) -> RefusedStep | None:
+        key = step, state.facts_fingerprint
+        if key in self._accepted or key in self._refused:
+            return self._refused.get(key)
         budget.check()
-        if (answer := _understood(step, self._check(step, state))) is None:
-            self._accepted.add((step, state))
+        facts = state.state()
+        if (answer := _understood(step, self.check(step, facts))) is None:
+            self._accepted.add(key)
             return None
-        causes = None if answer.facts is None else _causes(problem, step, state, answer.facts)
-        refusal = self.refusals[step, state] = RefusedStep(step, state, answer.reason, causes)
+        if answer.facts is None:
+            refusal = RefusedStep(step, answer.reason, None, facts)
+        else:
+            refusal = RefusedStep(step, answer.reason, _causes(state.problem, step, facts, answer.facts))
+        self._refused[key], self.refusals[refusal] = refusal, None
         self.note("infeasible", str(refusal))
         return refusal
+
+
+def listed_refusals(refusals: Iterable[RefusedStep]) -> str:
+    named = list(dict.fromkeys(map(str, refusals)))
+    more = [f"and {len(named) - _REFUSALS_NAMED} more"] if len(named) > _REFUSALS_NAMED else []
+    return "; ".join([*named[:_REFUSALS_NAMED], *more])
 
 
 def require_check(check: object) -> None:
@@ -108,7 +130,9 @@ def _understood(step: Step, answer: object) -> Infeasible | None:
     )
 
 
-def _causes(problem: Problem, step: Step, state: State, facts: Iterable[Atom | str]) -> tuple[Atom, ...]:
+def _causes(
+    problem: Problem, step: Step, state: frozenset[Atom], facts: Iterable[Atom | str]
+) -> tuple[Atom, ...]:
     causes = set()
     for fact in facts:
         for part in conjuncts(parse_condition(problem, str(fact))):
@@ -118,26 +142,15 @@ def _causes(problem: Problem, step: Step, state: State, facts: Iterable[Atom | s
     return tuple(sorted(causes))
 
 
-def _states_before(problem: Problem, plan: Plan) -> Iterator[tuple[Step, State]]:
-    if Feature.TIME in problem.features:
-        timeline = _StartStateRecorder(problem, plan)
-        timeline.verdict()
-        yield from timeline.starts
-        return
-    simulator = Simulator(problem)
-    for step in plan:
-        yield step, simulator.state()
-        simulator.apply(step)
+def _starts(state: TrackedState, plan: Sequence[Step]) -> Iterator[Step]:
+    """Each step, while `state` is the one in which it starts."""
+    for points in Replay(state, plan):
+        yield from (point.step for point in points if isinstance(point, StepPoint) and not point.start)
 
 
-class _StartStateRecorder(Timeline):
-    """A replay that keeps the state in which each step starts."""
-
-    def __init__(self, problem: Problem, plan: Plan) -> None:
-        super().__init__(problem, plan)
-        self.starts: list[tuple[Step, State]] = []
-
-    def _begin(self, time: float) -> TimePoint:
-        start = super()._begin(time)
-        self.starts.append((self.chosen[len(self.starts)], self.simulator.state()))
-        return start
+def _starts_in_turn(state: TrackedState, plan: Sequence[Step]) -> Iterator[Step]:
+    for step, timing in plan.timed() if isinstance(plan, TimedPlan) else ((s, Timing(0)) for s in plan):
+        idle_until(state, timing.start)
+        yield step
+        if not rehearse(state, step):
+            return

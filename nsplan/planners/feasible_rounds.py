@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from nsplan.budget import Budget, OutOfTime
-from nsplan.pddl import Feature, Problem
+from nsplan.pddl import Problem
 from nsplan.pddl.plans.validator import resolved
 from nsplan.planners.feasible import Feasibility
 from nsplan.result import Result, Status
@@ -17,6 +18,9 @@ Solve = Callable[[Problem, Budget], Result]
 Improve = Callable[[Result, float], Result]
 
 MAX_ROUNDS = 100
+# At first a plan is asked about up to its first refusal, since a check may be slow. Later, each round goes
+# twice as far as the last, so that a long plan with many refusals does not take a round for each.
+_PATIENT_ROUNDS, _MAX_DOUBLINGS = 2, 30
 # To prove that a guess leaves no plan can take all the time there is. So under one, the planner gets
 # these seconds, or this many times what its slowest plan took, and at most half of what is left.
 _GUESS_SECONDS, _GUESS_FACTOR = 5.0, 4
@@ -34,13 +38,15 @@ def solve_feasibly(problem: Problem, solve: Solve, budget: Budget, feasibility: 
 
 def _rounds(problem: Problem, solve: Solve, budget: Budget, feasibility: Feasibility) -> Result:
     slowest = 0.0
-    for _ in range(MAX_ROUNDS):
+    for rounds in range(MAX_ROUNDS):
         guesses, started = feasibility.guesses, time.monotonic()
         seconds = min(max(_GUESS_SECONDS, _GUESS_FACTOR * slowest), budget.remaining / 2) if guesses else None
-        result = solve(feasibility.applied(problem), budget.share(seconds))
+        rewrite = feasibility.rewritten(problem)
+        result = rewrite.back(solve(rewrite.problem, budget.share(seconds)))
         if result.plan is not None:
             slowest = max(slowest, time.monotonic() - started)
-            if not feasibility.first_refusal(problem, resolved(problem, result.plan), budget):
+            refusals = feasibility.refusals_in(problem, resolved(problem, result.plan), budget)
+            if not list(islice(refusals, 2 ** min(max(0, rounds - _PATIENT_ROUNDS), _MAX_DOUBLINGS))):
                 return result
         elif guesses:
             budget.check()
@@ -48,10 +54,6 @@ def _rounds(problem: Problem, solve: Solve, budget: Budget, feasibility: Feasibi
             steps = " ".join(sorted(map(str, guesses)))
             feasibility.note("narrow", f"no plan was found without {steps}: ruled out only where refused")
         elif result.status == Status.UNSOLVABLE and feasibility.refusals:
-            # A guard also keeps its step from starting at the instant when one of its facts changes.
-            is_guarded = any(refusal.causes != () for refusal in feasibility.refusals.values())
-            if Feature.TIME in problem.features and is_guarded:
-                return replace(result, status=Status.GAVE_UP, message="no feasible plan was found")
             return replace(result, message="every plan has a step that is not feasible")
         else:
             return result
@@ -71,10 +73,10 @@ def improve_feasibly(
             # The plan in hand must stay valid.
             feasibility.narrowed |= feasibility.guesses.intersection(result.plan or ())
             part = allowed.share(allowed.remaining if is_last else allowed.remaining / 2)
-            guarded = replace(result, problem=feasibility.applied(problem))
+            guarded = replace(result, problem=feasibility.rewritten(problem).problem)
             better = improve(guarded, part.remaining)
             has_finished = part.remaining > 0
-            if not feasibility.first_refusal(problem, resolved(problem, better.plan or ()), budget):
+            if not any(feasibility.refusals_in(problem, resolved(problem, better.plan or ()), budget)):
                 result, is_last = better, True
                 if has_finished:
                     break

@@ -69,9 +69,10 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
         budget.check()
         with budget.enforced():
             if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):
-                from nsplan.planners import monitors
+                from nsplan.rewriting.rules import without_rules
 
-                return monitors.restored(attempt(planner, monitors.compiled(problem), budget), problem)
+                rewrite = without_rules(problem)
+                return rewrite.back(attempt(planner, rewrite.problem, budget))
             result = planner.solve(problem, budget)
     except OutOfTime:
         return Result(Status.TIMEOUT, message="no plan was found in time")

@@ -7,7 +7,7 @@ from random import Random
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.world import Observation
 from nsplan.language.phrasing import say_fact
 from nsplan.pddl import And, Atom, Problem
 from nsplan.worlds.symbolic import SymbolicWorld
@@ -48,7 +48,7 @@ class Kitchen(SymbolicWorld):
 
     def observe(self) -> Observation:
         seen = super().observe()
-        self._unopened = [name for name in self._unopened if Atom("closed", (name,)) in self._simulator.facts]
+        self._unopened = [name for name in self._unopened if Atom("closed", (name,)) in self._state.facts]
         told = sorted(
             a for a in self._facts(seen.hidden) if a.predicate in ("on", "in", "holding", "person-at")
         )
@@ -56,11 +56,11 @@ class Kitchen(SymbolicWorld):
         return replace(seen, text=text, unexplored=[Atom("open", (name,)) for name in self._unopened])
 
     def _hidden(self) -> list[str]:
-        tables = self._simulator.facts.tables
+        tables = self._state.facts.tables
         return [item for item, drawer in tables["in"] if (drawer,) in tables["closed"]]
 
     def _interfere_at_random(self) -> None:
-        simulator = self._simulator
+        simulator = self._state
         fact = self._random.choice(
             [a for a in simulator.facts if a.predicate in ("on", "holding", "open")] or [None]
         )

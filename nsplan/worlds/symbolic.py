@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -11,10 +13,8 @@ from typing import Any, Literal
 
 from nsplan.domains import folder_of
 from nsplan.errors import InputError
-from nsplan.execution.drift import uses
-from nsplan.execution.outcomes import Outcome
-from nsplan.execution.trajectory import Trajectory
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Problem, Step, parse_condition
 from nsplan.pddl.model.features import Feature
@@ -25,7 +25,10 @@ from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.reading.parser import parse_value
 from nsplan.pddl.state.durations import duration_of
-from nsplan.pddl.state.simulator import NUMBER, Simulator
+from nsplan.pddl.state.simulator import NUMBER
+from nsplan.pddl.state.state import State
+from nsplan.pddl.state.turns import opened, take, wait_until
+from nsplan.rewriting.margins import uses
 
 _OUTSIDE_STEPS = 2
 _MAX_CHOICES = 1000
@@ -64,10 +67,9 @@ class SymbolicWorld:
         self.domain = folder_of(problem.domain)
         self.slip, self.interference, self.reports = slip, interference, reports
         self.broken = broken if callable(broken) else self._involving(broken)
-        self._simulator, self._random = Simulator(problem), Random(seed)
-        self._trajectory, self._uses = Trajectory(self._simulator), uses(problem.domain)
-        self._trajectory.set_clock(0)
-        self._trajectory.observe()
+        self._state, self._random, self._uses = opened(State(problem)), Random(seed), uses(problem.domain)
+        # With several robots, steps and looks come from several threads.
+        self._lock = threading.RLock()
         self._unseen = {
             self._name(name): parse_condition(problem, when) for name, when in (hidden or {}).items()
         }
@@ -76,7 +78,7 @@ class SymbolicWorld:
     @property
     def truth(self) -> Problem:
         """The problem from the present state, with nothing hidden."""
-        return self._trajectory.rest()
+        return self._state.rest()
 
     @property
     def problem(self) -> Problem:
@@ -89,19 +91,22 @@ class SymbolicWorld:
     @property
     def solved(self) -> bool:
         """Whether the goal holds, with every constraint kept."""
-        is_lawful = not (self._trajectory.broken or self._trajectory.monitor.unfinished())
-        return is_lawful and self._simulator.holds(self._start.goal)
+        return self._state.achieves(self._start.goal)
 
     def observe(self) -> Observation:
-        time = self._trajectory.now if Feature.TIME in self._start.features else None
+        with self._lock:
+            return self._observation()
+
+    def _observation(self) -> Observation:
+        time = self._state.now if Feature.TIME in self._start.features else None
         if self.reports == "changes":
-            trail = self._simulator.trail
+            trail = self._state.trail
             changes: dict[Any, bool] = {
                 Atom(name, args): truth for name, args, truth in trail if name != NUMBER
             }
             if self._start.domain.functions:
-                changes |= dict.fromkeys(self._readings(self._trajectory.numbers_since(0)), True)
-            trail.clear()
+                changes |= dict.fromkeys(self._readings(self._state.numbers_since(0)), True)
+            self._state.forget_past()
             return Observation(changes=changes, time=time)
         if self.reports == "flags":
             return Observation()
@@ -111,40 +116,39 @@ class SymbolicWorld:
             return replace(
                 seen, text=" ".join(f"{self._vocabulary.say(a)}." for a in sorted(self._facts(unseen)))
             )
-        terms = self.problem.values if self._start.features else ()
-        readings = self._readings(term for term in terms if set(unseen).isdisjoint(term.args))
+        is_seen = set(unseen).isdisjoint
+        readings = self._readings(
+            filter(lambda t: is_seen(t.args), self._state.values if self._start.features else ())
+        )
         return replace(seen, facts=[*self._facts(unseen), *readings])
 
     def step(self, step: Step) -> Outcome:
-        step = resolve(self._start, step)
-        outcome = self._try(step)
-        if not outcome.ok and (duration := duration_of(self._simulator, step)):
-            self._trajectory.wait_until(self._trajectory.now + duration)
-        self._trajectory.observe()
-        if self._random.random() < self.interference:
-            self.interfere()
+        step, state = resolve(self._start, step), self._state
+        with self._lock:
+            outcome = self._try(step)
+            if not outcome.ok and (duration := duration_of(state, step)):
+                wait_until(state, state.now + duration)
+            state.follow_rules()
+            if self._random.random() < self.interference:
+                self.interfere()
         return outcome
 
     def wait(self, duration: float) -> None:
-        self._trajectory.wait_until(self._trajectory.now + duration)
-        self._trajectory.observe()
+        wait_until(self._state, self._state.now + duration)
+        self._state.follow_rules()
 
     def assign(self, reading: str) -> None:
         """Something other than a step sets a number, as in `(= (battery r1) 40)`."""
         if (found := parse_value(self._start, reading)) is None:
             raise InputError(f"a number is written as '(= (battery r1) 40)', not {reading!r}")
-        self._simulator.assign(*found)
-        self._trajectory.observe()
+        self._state.assign(*found)
+        self._state.follow_rules()
 
     def can_run(self, steps: Sequence[str]) -> bool:
         """Whether these steps could be taken from the present state. Nothing moves."""
-        simulator, mark = self._simulator, len(self._simulator.trail)
-        try:
-            return all(simulator.apply(resolve(self._start, step)) for step in as_plan(self._start, steps))
-        except InputError:
-            return False
-        finally:
-            simulator.roll_back(mark)
+        with suppress(InputError), self._state.imagining():
+            return all(self._state.apply(resolve(self._start, step)) for step in as_plan(self._start, steps))
+        return False
 
     def interfere(self, steps: str | Iterable[Step | str] | None = None) -> None:
         """Someone else takes these steps, or random ones."""
@@ -152,41 +156,46 @@ class SymbolicWorld:
             self._interfere_at_random()
             return
         for step in as_plan(self._start, steps):
-            if not self._simulator.apply(resolve(self._start, step)):
+            if not self._state.apply(resolve(self._start, step)):
                 raise InputError(f"{step} cannot be taken now")
-            self._trajectory.observe()
+            self._state.follow_rules()
 
     def _interfere_at_random(self) -> None:
         for _ in range(_OUTSIDE_STEPS):
-            choices = [s for s in islice(self._simulator.applicable(), _MAX_CHOICES) if not self.broken(s)]
+            choices = [s for s in islice(self._state.applicable(), _MAX_CHOICES) if not self.broken(s)]
             if choices:
-                self._simulator.apply(self._random.choice(choices))
-                self._trajectory.observe()
+                self._state.apply(self._random.choice(choices))
+                self._state.follow_rules()
 
     def _try(self, step: Step) -> Outcome:
         if self.broken(step) or self._random.random() < self.slip:
             return Outcome(False)
-        before = dict(self._simulator.values) if self.drain != 1 else {}
-        if self._trajectory.take(step):
-            self._use_more(step, before)
+        trail = len(self._state.trail)
+        if take(self._state, step):
+            if self.drain != 1:
+                self._use_more(step, self._state.numbers_since(trail))
             return Outcome()
-        unmet = self._simulator.unmet(precondition(self._start, step))
+        unmet = self._state.unmet(precondition(self._start, step))
         return Outcome(
             False, f"it needs {' '.join(map(str, unmet))}" if unmet else "it cannot run to its end"
         )
 
-    def _use_more(self, step: Step, before: Mapping[Atom, float]) -> None:
+    def _use_more(self, step: Step, before: Mapping[Atom, float | None]) -> None:
         factor = self.drain(step) if callable(self.drain) else self.drain
         for term, old in before.items():
-            change = self._simulator.values[term] - old
-            if change and self._uses.get(term.predicate) == ("increase" if change > 0 else "decrease"):
-                self._simulator.assign(term, old + factor * change)
+            change = 0 if old is None else self._state.values[term] - old
+            if (
+                old is not None
+                and change
+                and self._uses.get(term.predicate) == ("increase" if change > 0 else "decrease")
+            ):
+                self._state.assign(term, old + factor * change)
 
     def _readings(self, terms: Iterable[Atom]) -> list[str]:
-        return [value_text(term, self._simulator.values[term]) for term in terms]
+        return [value_text(term, self._state.values[term]) for term in terms]
 
     def _hidden(self) -> list[str]:
-        self._unseen = {name: when for name, when in self._unseen.items() if not self._simulator.holds(when)}
+        self._unseen = {name: when for name, when in self._unseen.items() if not self._state.holds(when)}
         return list(self._unseen)
 
     def _known(self) -> Mapping[str, str]:
@@ -197,9 +206,7 @@ class SymbolicWorld:
     def _facts(self, unseen: Iterable[str]) -> list[Atom]:
         is_seen = set(unseen).isdisjoint
         derived = self._start.domain.derived
-        return [
-            atom for atom in self._simulator.facts if is_seen(atom.args) and atom.predicate not in derived
-        ]
+        return [atom for atom in self._state.facts if is_seen(atom.args) and atom.predicate not in derived]
 
     def _name(self, word: str, others: Iterable[str] = ()) -> str:
         names = Names("name", [*self._start.objects, *others])

@@ -222,13 +222,14 @@ def test_robots_move_at_the_same_time():
     assert episode.success and [outcome.ok for outcome in episode.outcomes] == [True] * 6
 
 
-def test_after_a_failure_the_running_steps_end_before_a_new_plan():
-    failed, events = threading.Event(), []
+def test_after_a_failure_the_running_steps_end_before_any_other_starts():
+    failed, both_move, events = threading.Event(), threading.Barrier(2, timeout=PATIENCE), []
 
     def before(name, *way):
-        if name == "r1" and not failed.is_set():
-            return False
-        return None if failed.wait(PATIENCE) else Stop("r1 never failed")
+        if failed.is_set():
+            return None
+        both_move.wait()
+        return False if name == "r1" else None if failed.wait(PATIENCE) else Stop("r1 never failed")
 
     def hear(event):
         events.append(event.stage)
@@ -236,7 +237,7 @@ def test_after_a_failure_the_running_steps_end_before_a_new_plan():
             failed.set()
 
     assert execute(BOTH, robot(BOTH, before), agents="robot", on_event=hear).success
-    assert events[:8] == ["plan", "start", "dispatch", "start", "dispatch", "step", "step", "replan"]
+    assert events[:8] == ["plan", "start", "dispatch", "start", "dispatch", "step", "step", "retry"]
 
 
 def test_one_robots_stop_cancels_the_others():

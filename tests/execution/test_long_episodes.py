@@ -1,15 +1,15 @@
 import signal
 from contextlib import contextmanager
-from dataclasses import replace
 
 import pytest
 
 import nsplan
 from nsplan import Observation
 from nsplan.evaluation import Report, sweep
-from nsplan.execution.belief import Belief
-from nsplan.execution.monitor import PlanMonitor
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.choosing.monitor import PlanMonitor
 from nsplan.generators import generate
+from nsplan.pddl.state.state import State
 from nsplan.planners import Search
 from nsplan.worlds import SymbolicWorld
 
@@ -52,7 +52,7 @@ def test_a_log_may_be_longer_than_other_files(tmp_path, monkeypatch):
 
 def test_damage_inside_the_episode_is_named(tmp_path):
     run(log := tmp_path / "log")
-    before, _, after = log.read_text().partition('{"step"')
+    before, _, after = log.read_text().partition('"step": [')
     log.write_text(before + after)
     damaged_row = before.count("\n") + 1
     with pytest.raises(nsplan.InputError, match=f"row {damaged_row} is not"):
@@ -108,13 +108,9 @@ def test_three_slips_cost_one_brief_search_and_the_plan_goes_on():
 
 
 def test_new_objects_are_declared_together(monkeypatch):
-    belief, copies = Belief(PROBLEM), []
-    monkeypatch.setattr(
-        "nsplan.execution.belief.replace", lambda *args, **new: copies.append(new) or replace(*args, **new)
-    )
-    belief.update(
-        Observation(changes={f"(clear x{n})": True for n in range(50)} | {"(on-table X1)": True}), {}
-    )
+    belief, copies, declare = Belief(PROBLEM), [], State.declare
+    monkeypatch.setattr(State, "declare", lambda state, objects: copies.append(1) or declare(state, objects))
+    belief.update(Observation(changes={f"(clear x{n})": True for n in range(50)} | {"(on-table X1)": True}))
     assert len(belief.objects) == len(PROBLEM.objects) + 50 and len(copies) == 1
 
 
@@ -125,8 +121,8 @@ def test_a_quantified_goal_is_replayed_only_for_changes_that_it_could_notice(mon
              (:action light :parameters (?x) :effect (lit ?x)))""",
         """(define (problem p) (:domain lamps) (:objects a b c) (:init) (:goal (forall (?x) (lit ?x))))""",
     )
-    calls, replay = [], PlanMonitor._skips_by_replay
-    monkeypatch.setattr(PlanMonitor, "_skips_by_replay", lambda monitor: calls.append(1) or replay(monitor))
+    calls, replay = [], PlanMonitor._rehearsed
+    monkeypatch.setattr(PlanMonitor, "_rehearsed", lambda *args: calls.append(1) or replay(*args))
     seen = iter([{}, {"(lit c)": True, surprise: True}, {"(lit b)": True}, {"(lit a)": True}])
     world = nsplan.Skills({"light": lambda x: True}, lambda: Observation(changes=next(seen)))
     assert nsplan.execute(problem, world, "(light c) (light b) (light a)").success

@@ -8,7 +8,7 @@ import pytest
 
 import nsplan
 from nsplan import Observation, Outcome, Step
-from nsplan.execution.interpreter import Program
+from nsplan.execution.robot.interpreter import Program
 from nsplan.generators import generate
 from nsplan.language.asking import Rejected
 from nsplan.models import Scripted

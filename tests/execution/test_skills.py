@@ -3,7 +3,7 @@ import pytest
 import nsplan
 from nsplan import Step
 from nsplan.evaluation.suites.workcell import Workcell
-from nsplan.execution.interpreter import Program
+from nsplan.execution.robot.interpreter import Program
 from nsplan.generators import generate
 from nsplan.language.asking import Rejected
 from nsplan.models import Scripted

@@ -1,7 +1,7 @@
 """Control flow of the closed questions: the replies are scripted."""
 
 import nsplan
-from nsplan.execution.calls import possible_calls
+from nsplan.execution.robot.calls import possible_calls
 from nsplan.models import Abilities, Scripted
 from nsplan.worlds import Kitchen
 

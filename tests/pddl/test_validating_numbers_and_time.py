@@ -7,8 +7,8 @@ import pytest
 import nsplan
 from nsplan.pddl import Atom, parse_plan
 from nsplan.pddl.model.temporal import TimedPlan, Timing
-from nsplan.pddl.state.monitor import Monitor
 from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.state import State
 
 HEAD = """(define (domain ward) (:requirements :adl :fluents :durative-actions :constraints)
   (:types robot room)
@@ -64,14 +64,15 @@ def test_numbers_are_explained_and_the_metric_is_the_cost():
 def test_watching_changes_agrees_with_testing_every_state():
     rule = "(forall (?p - room) (imply (lit ?p) (exists (?r - robot) (in ?r ?p))))"
     problem = ward(STEPS, f"(:constraints (always {rule}))")
-    simulator, chance = Simulator(problem), random.Random(0)
-    monitor = Monitor(simulator)
+    state, chance = State(problem), random.Random(0)
+    marks = [state.mark()]
     atoms = [Atom("lit", (p,)) for p in "abc"] + [Atom("in", (r, p)) for r in "rs" for p in "abc"]
     for _ in range(500):
         if chance.random() < 0.2:
-            simulator.roll_back(max(0, len(simulator.trail) - 2))
-        simulator.set(chance.choice(atoms), chance.random() < 0.5)
-        assert bool(monitor.observe()) != simulator.holds(problem.constraints[0].conditions[0])
+            state.back_to(marks.pop() if len(marks) > 1 else marks[0])
+        marks.append(state.mark())
+        state.set(chance.choice(atoms), chance.random() < 0.5)
+        assert bool(state.follow_rules()) != state.holds(problem.constraints[0].conditions[0])
 
 
 @pytest.mark.parametrize("rule", ["(always (imply (lit ?p) (not (in s ?p))))", "(sometime (lit ?p))"])

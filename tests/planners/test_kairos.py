@@ -13,7 +13,7 @@ from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.pddl import Plan
 from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search
 from nsplan.planners.combining import default_beyond_classical
-from nsplan.planners.relaxation import is_out_of_reach
+from nsplan.planners.proofs import Proofs
 from nsplan.result import Result, Status
 
 needs_kairos = pytest.mark.needs("kairos")
@@ -149,7 +149,7 @@ def test_a_timed_goal_that_is_out_of_reach_is_unsolvable():
 def test_what_overlap_or_the_clock_brings_is_within_reach():
     later = ROOMS.replace("(door icu ward)", "(at 9 (door icu ward))").replace("(door yard ward)", "")
     for problem in (nsplan.parse(*OVERLAP), nsplan.parse(TIMED, later)):
-        assert not is_out_of_reach(problem, Budget())
+        assert Proofs().solve(problem, Budget()).status == Status.GAVE_UP
 
 
 @needs_kairos

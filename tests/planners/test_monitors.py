@@ -8,11 +8,12 @@ import nsplan
 from nsplan.errors import InputError
 from nsplan.models import Scripted
 from nsplan.pddl import Atom, Step, parse
-from nsplan.pddl.state.monitor import Monitor
 from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.state import State
+from nsplan.pddl.state.turns import rehearse
 from nsplan.planners import MCTS, Decompose, FastDownward, Search
-from nsplan.planners.monitors import compiled
 from nsplan.planners.programs.downward.process import packaged_driver
+from nsplan.rewriting.rules import without_rules
 
 OBJECTS = ["a", "b", "c"]
 KINDS = {
@@ -25,7 +26,7 @@ KINDS = {
 }
 RANDOM = """(define (domain random) (:requirements :adl :derived-predicates :numeric-fluents)
   (:types small - thing)
-  (:predicates (flag) (p ?x - thing) (rule-1-1-seen ?x - thing) (link ?x ?y - thing)
+  (:predicates (flag) (p ?x - thing) (nsplan-1-1-seen ?x - thing) (link ?x ?y - thing)
                (lonely ?x - small) (path ?x ?y - thing))
   (:functions (level ?x - thing))
   (:derived (lonely ?x - small) (and (p ?x) (not (exists (?y - thing) (link ?x ?y)))))
@@ -35,7 +36,7 @@ RANDOM = """(define (domain random) (:requirements :adl :derived-predicates :num
 
 
 def fact(rng, terms):
-    name, arity = rng.choice([("flag", 0), ("p", 1), ("p", 1), ("rule-1-1-seen", 1), ("link", 2)])
+    name, arity = rng.choice([("flag", 0), ("p", 1), ("p", 1), ("nsplan-1-1-seen", 1), ("link", 2)])
     return f"({' '.join([name, *rng.choices(terms, k=arity)])})"
 
 
@@ -100,24 +101,19 @@ def random_task(rng, leaf):
 @given(st.randoms(use_true_random=True))
 def test_the_compiled_problem_allows_exactly_what_the_monitor_does(leaf, rng):
     problem = random_task(rng, leaf)
-    plain = compiled(problem)
+    plain = without_rules(problem).problem
     assert not plain.constraints
-    original, guarded = Simulator(problem), Simulator(parse(str(plain.domain), str(plain)))
-    monitor = Monitor(original)
-    if monitor.observe():
+    original, guarded = State(problem), Simulator(parse(str(plain.domain), str(plain)))
+    if original.follow_rules():
         assert not guarded.holds(plain.goal)
         assert plain.goal.parts[0].predicate not in plain.domain.fluents
         return
     for _ in range(12):
-        assert guarded.holds(plain.goal) == (not monitor.unfinished())
+        assert guarded.holds(plain.goal) == (not original.rules.unfinished())
         if not (steps := list(original.applicable())):
             break
-        step, mark, pending = rng.choice(steps), len(original.trail), monitor.pending
-        is_allowed = original.apply(step) and not monitor.observe()
-        assert guarded.apply(step) == is_allowed
-        if not is_allowed:
-            original.roll_back(mark)
-            monitor.pending = pending
+        step = rng.choice(steps)
+        assert guarded.apply(step) == bool(rehearse(original, step))
 
 
 WARD = """(define (domain ward) (:requirements :adl :derived-predicates) (:types room item)
@@ -147,10 +143,7 @@ def ward(rules, items=2):
 
 
 def keeps(problem, plan):
-    simulator = Simulator(problem)
-    monitor = Monitor(simulator)
-    is_kept = not monitor.observe() and all(simulator.apply(step) and not monitor.observe() for step in plan)
-    return is_kept and simulator.holds(problem.goal) and not monitor.unfinished()
+    return nsplan.validate(problem, plan).valid
 
 
 needs_downward = pytest.mark.skipif(not packaged_driver(), reason="Fast Downward is not installed")
@@ -185,7 +178,7 @@ def test_every_planner_keeps_a_rule_that_the_shortest_plan_breaks(planner, rule)
 
 def test_a_forbidden_room_is_one_precondition():
     problem = ward("(always (not (at icu)))")
-    before, after = problem.domain, compiled(problem).domain
+    before, after = problem.domain, without_rules(problem).problem.domain
     assert str(after.actions["move"].precondition) == "(and (at ?from) (door ?from ?to) (not (= ?to icu)))"
     assert {**after.actions, "move": None} == {**before.actions, "move": None}
     assert after.predicates == before.predicates
@@ -234,7 +227,7 @@ def test_a_subgoal_names_the_condition_that_its_monitor_awaits():
 
 def test_a_rule_with_a_time_is_refused():
     with pytest.raises(InputError, match="depends on the clock"):
-        compiled(ward("(within 3 (at bed))"))
+        without_rules(ward("(within 3 (at bed))"))
 
 
 @pytest.mark.parametrize(("charge", "is_allowed"), [(6, True), (5, False)])
@@ -247,4 +240,4 @@ def test_a_durative_action_as_one_step_keeps_a_rule_while_it_runs(charge, is_all
         f"""(define (problem once) (:domain lift) (:init (= (power) {charge})) (:goal (up))
         (:constraints (always (>= (power) 2))))""",
     )
-    assert Simulator(compiled(problem)).apply(Step("raise")) == is_allowed
+    assert Simulator(without_rules(problem).problem).apply(Step("raise")) == is_allowed

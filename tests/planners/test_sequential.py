@@ -13,8 +13,8 @@ from nsplan.generators import generate
 from nsplan.pddl import Atom, Step, validate
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners import Decompose, Search, Sequential
-from nsplan.planners.one_step import one_step
 from nsplan.planners.programs.kairos.program import packaged_program
+from nsplan.rewriting.time import in_single_steps
 
 WITHOUT_PROGRAMS = Sequential(Decompose(Search(), fallback=False))
 DELIVERY = str(open_domain("delivery").domain)
@@ -159,7 +159,7 @@ def test_any_order_that_obeys_the_schedules_graph_is_valid():
     plan = nsplan.solve(problem, WITHOUT_PROGRAMS).plan
     latest_first = nx.lexicographical_topological_sort(timed_schedule(problem, plan).graph, key=lambda n: -n)
     shuffled = [plan[number] for number in latest_first]
-    assert shuffled != list(plan) and validate(one_step(problem), shuffled)
+    assert shuffled != list(plan) and validate(in_single_steps(problem).problem, shuffled)
 
 
 def test_sums_commute_but_not_with_what_reads_them():

@@ -22,8 +22,7 @@ from nsplan.pddl import Atom, Domain, Not, Problem
 from nsplan.pddl.model.formulas import OBJECT, conjuncts, objects_in, required_atoms
 from nsplan.pddl.model.syntax import Group, Node, Word, parse_nodes
 from nsplan.pddl.reading.conversion import as_problem
-from nsplan.pddl.state.monitor import Monitor
-from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.state import State
 from nsplan.views.rendering import render
 
 _MAX_OF_A_KIND = 10
@@ -177,13 +176,12 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
 
 
 def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
-    simulator, parts = Simulator(problem), conjuncts(problem.goal)
-    monitor = Monitor(simulator)
-    monitor.observe()
-    asks_more = bool(monitor.unfinished())
+    state, parts = State(problem), conjuncts(problem.goal)
+    state.follow_rules()
+    asks_more = bool(state.rules.unfinished())
     if not parts and not asks_more:
         yield Symptom("warning", "empty-goal", "the goal is empty", ":goal")
-    elif simulator.holds(problem.goal) and not asks_more:
+    elif state.holds(problem.goal) and not asks_more:
         yield Symptom(
             "warning", "goal-already-true", "the goal is already true in the initial state", ":goal"
         )
@@ -193,7 +191,7 @@ def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     # What a durative action deletes only at its end, overlapping steps can each use up.
     ends = [effect for action in problem.domain.durative_actions.values() for effect in action.end.effects]
     unproved = timed | {atom.predicate for effect in ends for atom in effect.deletes}
-    for invariant in holding_in(problem.domain, simulator.facts):
+    for invariant in holding_in(problem.domain, state.facts):
         if invariant in regularities.invariants and unproved.isdisjoint(invariant.positions):
             clashes += [facts for facts in groups(invariant, wanted).values() if len(facts) > 1]
     changing = problem.domain.fluents | problem.domain.derived | timed
@@ -209,9 +207,9 @@ def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
 
 
 def _constraints(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
-    for rule in Monitor(Simulator(problem)).observe():
+    for rule in State(problem).follow_rules():
         message = f"the initial state breaks the constraint {rule}"
-        yield Symptom("error", "broken-constraint", message, ":constraints")
+        yield Symptom("error", FindingKind.BROKEN_CONSTRAINT, message, ":constraints")
 
 
 def _named(problem: Problem) -> set[str]:

@@ -15,6 +15,7 @@ from nsplan.analysis.structure.landmarks import ANY
 from nsplan.analysis.structure.plausibility import Plausibility
 from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.analysis.structure.regularities import Regularities
+from nsplan.analysis.structure.shortages import find_shortage
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import FindingKind
 from nsplan.pddl import Atom, Problem
@@ -37,6 +38,8 @@ def explain(problem: Problem, regularities: Regularities, budget: Budget) -> Ite
     if not lost:
         yield from unvalued_in_steps(problem, steps, budget)
         yield from unvalued_costs(problem, steps, _MAX_ACTIONS, budget)
+        if shortage := find_shortage(problem, steps):
+            yield Symptom("error", FindingKind.UNREACHABLE, str(shortage), ":init", atoms=shortage.terms)
         return
     plausible = Plausibility(problem, regularities)
     tracer = CauseTracer(problem, reachable, plausible, budget)

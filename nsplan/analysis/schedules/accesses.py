@@ -9,7 +9,6 @@ from itertools import product
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Effect, Exists, Forall, Formula, Not, Or, Parameter, Problem, Step
-from nsplan.pddl.model.actions import Action
 from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.formulas import (
     DURATION,
@@ -33,11 +32,6 @@ def number(term: Atom) -> Atom:
     return Atom(f"(value) {term.predicate}", term.args)
 
 
-def instants(domain: Domain, name: str) -> tuple[Action, ...]:
-    durative = domain.durative_actions.get(name)
-    return (durative.start, durative.end) if durative else (domain.actions[name],)
-
-
 def is_static(problem: Problem, formula: Formula) -> bool:
     """Whether neither a step nor the clock can change the formula's truth."""
     domain = problem.domain
@@ -53,7 +47,7 @@ def _conditions(domain: Domain, name: str) -> Iterator[Formula]:
     if durative := domain.durative_actions.get(name):
         yield durative.invariant
         yield from durative.duration
-    for instant in instants(domain, name):
+    for instant in domain.instants(name):
         yield instant.precondition
         yield from map(_trigger, instant.effects)
 
@@ -99,13 +93,13 @@ class ReadSets:
         """What each instance of each constraint reads on the way to the goal."""
         for rule in self.problem.constraints:
             variables, conditions = rule.variables, [normal_form(part) for part in rule.conditions]
-            if rule.kind == "always":
+            if rule.meaning.is_invariant:
                 for part in conjuncts(conditions[0]):
                     if isinstance(part, Forall):
                         yield from self._instances(variables + part.variables, [part.body])
                     else:
                         yield from self._instances(variables, [part])
-            elif rule.kind != "at end":
+            elif not rule.meaning.is_final:
                 yield from self._instances(variables, conditions)
 
     def _instances(self, variables: tuple[Parameter, ...], conditions: list[Formula]) -> Iterator[set[Atom]]:

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from nsplan.analysis.schedules.accesses import ReadSets, instants, is_static, number
+from nsplan.analysis.schedules.accesses import ReadSets, is_static, number
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Problem, Step
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import conjuncts
 from nsplan.pddl.model.steps import binding_of
+from nsplan.pddl.state.replay import Replay
 from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.state import State
 
 # How a step touches a fact or a number. Steps that do so in the same way may run together, if it is shared.
 _READ, _ADD, _DELETE, _SUM, _EXCLUSIVE = "read", "add", "delete", "sum", "exclusive"
@@ -45,7 +47,8 @@ def orderings(problem: Problem, plan: Sequence[Step]) -> Iterator[tuple[int, int
     the first is to end before the second starts; steps that no chain of pairs joins may overlap.
     """
     if problem.features <= {Feature.CONSTRAINTS}:
-        writes = _writes(problem, plan)
+        # What each step sets, even where that is no change: in another order it might be one.
+        writes = [point.writes.truths() for (point,) in Replay(State(problem), plan)]
         reader = ReadSets(problem, {atom for written in writes for atom in written})
         yield from _causal(reader, plan, writes)
         yield from _constrained(reader, writes)
@@ -113,7 +116,7 @@ def _possible_writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, 
     effects = {
         name: [
             (effect, And(tuple(part for part in conjuncts(effect.condition) if is_static(problem, part))))
-            for instant in instants(problem.domain, name)
+            for instant in problem.domain.instants(name)
             for effect in instant.effects
         ]
         for name in problem.domain.actions
@@ -133,19 +136,4 @@ def _possible_writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, 
                     if modes.setdefault(atom := pattern.bind(inner), mode) != mode:
                         modes[atom] = _EXCLUSIVE
         found.append(modes)
-    return found
-
-
-def _writes(problem: Problem, plan: Sequence[Step]) -> list[dict[Atom, bool]]:
-    """What each step sets, even where that is no change: in another order it might be one."""
-    simulator, found = Simulator(problem), []
-    for step in plan:
-        effects = [
-            (effect, inner)
-            for effect in problem.domain.actions[step.name].effects
-            for inner in simulator.solutions(effect.variables, effect.condition, binding_of(problem, step))
-        ]
-        deletes = {atom.bind(inner): False for effect, inner in effects for atom in effect.deletes}
-        found.append(deletes | {atom.bind(inner): True for effect, inner in effects for atom in effect.adds})
-        simulator.apply(step)
     return found

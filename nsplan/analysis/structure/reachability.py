@@ -10,6 +10,7 @@ from itertools import islice, product
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Domain, Problem, Step
 from nsplan.pddl.model.caching import per_domain
+from nsplan.pddl.model.formulas import required_atoms
 from nsplan.pddl.state.database import Facts, Row
 from nsplan.pddl.state.operators import Operator, operators, rule_operators
 
@@ -33,7 +34,7 @@ def reach(
     """
     timed = [literal.atom for literal in problem.timed_literals if literal.value is True]
     facts = Facts([*problem.sorted_init, *timed])
-    relaxed = _relaxed_operators(problem.domain)
+    relaxed = relaxed_operators(problem.domain)
     instances: dict[object, dict[Row, None]] = {key: {} for key in relaxed}
     news: dict[str, list[Row]] | None = None
     while news is None or news:
@@ -64,8 +65,16 @@ def reach(
     return facts, instances
 
 
+def needed_facts(problem: Problem) -> list[Atom]:
+    """Those that the goal, or a rule, asks outright to hold at some time."""
+    rules = (rule for rule in problem.constraints if rule.meaning.is_awaited or rule.meaning.is_final)
+    conditions = [problem.goal, *(rule.conditions[0] for rule in rules if not rule.variables)]
+    return [atom for condition in conditions for atom in required_atoms(condition)]
+
+
 @per_domain
-def _relaxed_operators(domain: Domain) -> Mapping[object, Operator]:
+def relaxed_operators(domain: Domain) -> Mapping[object, Operator]:
+    """By the keys of `reach`. A durative action's name is that of its end."""
     found: dict[object, Operator] = {}
 
     def include(key: object, operator: Operator) -> None:

@@ -14,11 +14,11 @@ from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.workcell import Workcell
 from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution import Ending
-from nsplan.execution.coded_skills import CodedSkills
 from nsplan.execution.inner_monologue import monologue
-from nsplan.execution.outcomes import Outcome
+from nsplan.execution.robot.coded_skills import CodedSkills
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.execution.running import execute
-from nsplan.execution.world import Observation
 from nsplan.generators import generate
 from nsplan.models import Model, resolve
 from nsplan.pddl import Problem, Step, load
@@ -131,12 +131,10 @@ class _Displacing(SymbolicWorld):
     def step(self, step: Step) -> Outcome:
         self.gaps.append(time.perf_counter() - self._observed)
         outcome = super().step(step)
-        while (
-            not self.displaced and len(self.gaps) >= self._due and self._simulator.facts.tables["arm-empty"]
-        ):
-            before = self._simulator.state()
+        while not self.displaced and len(self.gaps) >= self._due and self._state.facts.tables["arm-empty"]:
+            before = self._state.state()
             self.interfere()
-            if self._simulator.state() != before:
+            if self._state.state() != before:
                 self.displaced = len(self.gaps), self.truth
         return outcome
 

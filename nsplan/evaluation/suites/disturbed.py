@@ -11,9 +11,9 @@ from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.tables import grouped, table
-from nsplan.execution.outcomes import Outcome
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.execution.running import execute
-from nsplan.execution.world import Observation
 from nsplan.pddl import Problem, Step, parse
 from nsplan.solving import solve
 

@@ -15,7 +15,7 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.learned import benchmarks_folder
 from nsplan.evaluation.tables import grouped, share, table
-from nsplan.execution.outcomes import Outcome
+from nsplan.execution.robot.outcomes import Outcome
 from nsplan.learning.edits import Edit, edited, effect_literals, lifted_atoms
 from nsplan.learning.refining import refine_domain
 from nsplan.pddl import Domain, Formula, Not, Problem, Step, load, validate

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from nsplan.budget import Budget
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
@@ -15,8 +16,8 @@ from nsplan.evaluation.suites import tabletop_clutter
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.tabletop_tasks import TASKS, trial
 from nsplan.evaluation.tables import grouped, share, table
+from nsplan.execution.robot.robot import Robot
 from nsplan.execution.running import execute, run
-from nsplan.execution.world import take
 from nsplan.models import Model, resolve
 from nsplan.solving import solve
 
@@ -60,7 +61,7 @@ def _open(task: str, seed: int) -> Row:
     world, goal, _request, is_done = trial(task, seed, **_TROUBLE)
     with world:
         for step in solve(world.problem(goal)).plan or ():
-            take(world, step)
+            Robot(world).take(step, Budget(), is_observed=True)
         return {"success": is_done()}
 
 

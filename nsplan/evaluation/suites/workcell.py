@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.world import Observation
 from nsplan.pddl import Problem, Step
 from nsplan.pddl.state.simulator import Simulator
 

@@ -1,25 +1,33 @@
-"""PDDL3's trajectory constraints."""
+"""PDDL3's trajectory constraints. `MEANINGS` has a row for each kind, and the rest of nsplan reads that."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
 
-from nsplan.pddl.model.formulas import Formula, Parameter, bind, number_text, parameters_text
+from nsplan.errors import InputError
+from nsplan.pddl.model.formulas import TRUE, And, Formula, Not, Parameter, bind, number_text, parameters_text
 
-# For each kind, how many times and how many conditions it takes.
-SHAPES = {
-    "always": (0, 1),
-    "sometime": (0, 1),
-    "at-most-once": (0, 1),
-    "sometime-before": (0, 2),
-    "sometime-after": (0, 2),
-    "at end": (0, 1),
-    "within": (1, 1),
-    "always-within": (1, 2),
-    "hold-during": (2, 1),
-    "hold-after": (1, 1),
-}
+# Times that differ by less than this are the same.
+_INSTANT = 1e-9
+
+
+class RuleKind(StrEnum):
+    ALWAYS = "always"
+    SOMETIME = "sometime"
+    AT_MOST_ONCE = "at-most-once"
+    SOMETIME_BEFORE = "sometime-before"
+    SOMETIME_AFTER = "sometime-after"
+    AT_END = "at end"
+    WITHIN = "within"
+    ALWAYS_WITHIN = "always-within"
+    HOLD_DURING = "hold-during"
+    HOLD_AFTER = "hold-after"
+
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True)
@@ -39,11 +47,24 @@ class Constraint:
     times: tuple[float, ...] = ()
     variables: tuple[Parameter, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.kind not in MEANINGS:
+            raise InputError(f"a constraint's kind is one of {', '.join(MEANINGS)}; not {self.kind!r}")
+
+    @property
+    def meaning(self) -> Meaning:
+        return MEANINGS[self.kind]
+
     def bind(self, binding: Mapping[str, str]) -> Constraint:
         """With these variables, or objects, replaced."""
         conditions = tuple(bind(condition, binding) for condition in self.conditions)
         variables = tuple(variable for variable in self.variables if variable.name not in binding)
         return replace(self, conditions=conditions, variables=variables)
+
+    def shifted(self, delay: float) -> Constraint:
+        """With its points in time moved. The time of a response is a span, and stays."""
+        times = self.times if self.meaning.is_response else tuple(max(t + delay, 0) for t in self.times)
+        return Constraint(self.kind, self.conditions, times, self.variables)
 
     def _parts(self) -> Iterator[str]:
         yield self.kind
@@ -53,3 +74,141 @@ class Constraint:
     def __str__(self) -> str:
         text = f"({' '.join(self._parts())})"
         return f"(forall ({parameters_text(self.variables)}) {text})" if self.variables else text
+
+
+class _UnderWay(Constraint):
+    """An at-most-once whose one stretch has begun."""
+
+
+class _FalseBeforeWindow(Constraint):
+    """A hold-during or hold-after that has yet to begin, and whose condition is false."""
+
+
+Holds = Callable[[Formula], bool]
+# Whether a state keeps a rule, and what the rule asks of the states after it.
+Progress = tuple[bool, tuple[Constraint, ...]]
+
+
+def _always(rule: Constraint, holds: Holds, now: float) -> Progress:
+    return holds(rule.conditions[0]), (rule,)
+
+
+def _eventually(rule: Constraint, holds: Holds, now: float) -> Progress:
+    if rule.times and now > rule.times[0] + _INSTANT:
+        return False, ()
+    return True, () if holds(rule.conditions[0]) else (rule,)
+
+
+def _at_most_once(rule: Constraint, holds: Holds, now: float) -> Progress:
+    if holds(rule.conditions[0]):
+        return True, (_UnderWay(rule.kind, rule.conditions),)
+    if isinstance(rule, _UnderWay):
+        return True, (Constraint(RuleKind.ALWAYS, (Not(rule.conditions[0]),)),)
+    return True, (rule,)
+
+
+def _precedence(rule: Constraint, holds: Holds, now: float) -> Progress:
+    later, earlier = rule.conditions
+    if holds(later):
+        return False, (rule,)
+    return True, () if holds(earlier) else (rule,)
+
+
+def _response(rule: Constraint, holds: Holds, now: float) -> Progress:
+    trigger, response = rule.conditions
+    if not holds(trigger) or holds(response):
+        return True, (rule,)
+    if rule.times:
+        return True, (rule, Constraint(RuleKind.WITHIN, (response,), (now + rule.times[0],)))
+    return True, (rule, Constraint(RuleKind.SOMETIME, (response,)))
+
+
+def _at_end(rule: Constraint, holds: Holds, now: float) -> Progress:
+    return True, (rule,)
+
+
+def _in_window(rule: Constraint, holds: Holds, now: float) -> Progress:
+    opens, closes, *_ = (*rule.times, math.inf)
+    opened_false = isinstance(rule, _FalseBeforeWindow) and now > opens + _INSTANT
+    if now >= closes - _INSTANT:
+        return not opened_false, ()
+    is_true, is_early = holds(rule.conditions[0]), now < opens - _INSTANT
+    form = _FalseBeforeWindow if is_early and not is_true else Constraint
+    return not opened_false and (is_true or is_early), (form(rule.kind, rule.conditions, rule.times),)
+
+
+class Meaning(NamedTuple):
+    """What a kind of rule asks. Below, A is its first condition and B its last, which may be the same."""
+
+    english: str
+    """A format, whose slots take the conditions and then the times."""
+    progress: Callable[[Constraint, Holds, float], Progress]
+    conditions: int = 1
+    times: int = 0
+    forbids: Callable[[Formula, Formula], tuple[Formula, Formula]] | None = None
+    """From A and "B has held": what no step may make true, and in which states."""
+    untimed: RuleKind | None = None
+    """The kind that a rule with times implies once those are dropped."""
+    is_kept: bool = False
+    """B holds in every state, or in every state of a window."""
+    is_awaited: bool = False
+    """B holds in some state."""
+    is_response: bool = False
+    """B is awaited each time that A holds."""
+    is_precedence: bool = False
+    """B is needed only if A comes to hold, and before that."""
+    is_final: bool = False
+    """B holds in the last state."""
+
+    @property
+    def has_window(self) -> bool:
+        return self.is_kept and self.times > 0
+
+    @property
+    def is_invariant(self) -> bool:
+        """Whether it asks the same of every state, and so needs no memory and never runs out."""
+        return self.is_kept and not self.times
+
+    @property
+    def has_deadline(self) -> bool:
+        return self.times > 0 and not self.is_kept
+
+    @property
+    def is_owed_at_end(self) -> bool:
+        """Whether all that it asks can be left for a later plan to do."""
+        return not self.times and (self.is_awaited or self.is_response or self.is_final)
+
+
+MEANINGS: Mapping[str, Meaning] = {
+    RuleKind.ALWAYS: Meaning("always, {0}", _always, forbids=lambda a, seen: (Not(a), TRUE), is_kept=True),
+    RuleKind.SOMETIME: Meaning("at some point, {0}", _eventually, is_awaited=True),
+    RuleKind.AT_MOST_ONCE: Meaning(
+        "at most once, {0}", _at_most_once, forbids=lambda a, seen: (a, And((seen, Not(a))))
+    ),
+    RuleKind.SOMETIME_BEFORE: Meaning(
+        "{0} only after {1}", _precedence, 2, forbids=lambda a, seen: (a, Not(seen)), is_precedence=True
+    ),
+    RuleKind.SOMETIME_AFTER: Meaning("once {0}, then later {1}", _response, 2, is_response=True),
+    RuleKind.AT_END: Meaning("at the end, {0}", _at_end, is_final=True),
+    RuleKind.WITHIN: Meaning(
+        "by time {1}, {0}", _eventually, 1, 1, untimed=RuleKind.SOMETIME, is_awaited=True
+    ),
+    RuleKind.ALWAYS_WITHIN: Meaning(
+        "once {0}, then within {2}, {1}", _response, 2, 1, untimed=RuleKind.SOMETIME_AFTER, is_response=True
+    ),
+    RuleKind.HOLD_DURING: Meaning("from time {1} to {2}, {0}", _in_window, 1, 2, is_kept=True),
+    RuleKind.HOLD_AFTER: Meaning("after time {1}, {0}", _in_window, 1, 1, is_kept=True),
+}
+
+
+def is_unfinished(rest: Constraint, holds: Holds) -> bool:
+    """Whether what is left of a rule would be broken if the run ended now."""
+    if rest.meaning.is_final:
+        return not holds(rest.conditions[0])
+    return rest.meaning.is_awaited or isinstance(rest, _FalseBeforeWindow)
+
+
+def expiry(rest: Constraint) -> float | None:
+    """The time after which what is left of a rule is broken, if nothing changes."""
+    is_running_out = (rest.meaning.is_awaited and rest.times) or isinstance(rest, _FalseBeforeWindow)
+    return rest.times[0] if is_running_out else None

@@ -126,9 +126,14 @@ class Domain:
             *(rule.body for stratum in self.strata for rule in stratum),
         )
 
+    def instants(self, name: str) -> tuple[Action, ...]:
+        """A durative action's start and end; any other action alone."""
+        durative = self.durative_actions.get(name)
+        return (durative.start, durative.end) if durative else (self.actions[name],)
+
     def _instants(self) -> list[Action]:
         plain = [action for name, action in self.actions.items() if name not in self.durative_actions]
-        return [*plain, *(part for a in self.durative_actions.values() for part in (a.start, a.end))]
+        return [*plain, *(part for name in self.durative_actions for part in self.instants(name))]
 
     @cached_property
     def features(self) -> frozenset[Feature]:

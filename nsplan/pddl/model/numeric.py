@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import reduce
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.actions import Assignment
 from nsplan.pddl.model.formulas import Comparison, Expression, Operation
 
 # Sums of decimals are off in their last bits, which must not decide a comparison.
@@ -41,26 +40,6 @@ def combine(symbol: str, left: float | None, right: float | None) -> float | Non
         return None
     result = _OPERATIONS[symbol](float(left), float(right))
     return result if math.isfinite(result) else None
-
-
-def assigned(
-    assignments: Iterable[tuple[Assignment, Mapping[str, str]]],
-    values: Mapping[Atom, float],
-    earlier: Mapping[Atom, float] | None = None,
-) -> dict[Atom, float] | None:
-    """The new values, or None if one has none. Amounts are those of the state before; increases add up.
-
-    `earlier` holds the new values from other assignments of the same step.
-    """
-    changed = dict(earlier or {})
-    for (kind, term, expression), binding in assignments:
-        term, value = term.bind(binding), evaluate(expression, values, binding)
-        if symbol := ASSIGNMENTS[kind]:
-            value = combine(symbol, changed.get(term, values.get(term)), value)
-        if value is None:
-            return None
-        changed[term] = value
-    return changed
 
 
 def compares(comparison: Comparison, values: Mapping[Atom, float], binding: Mapping[str, str]) -> bool:

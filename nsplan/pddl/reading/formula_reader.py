@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.constraints import SHAPES, Constraint
+from nsplan.pddl.model.constraints import MEANINGS, Constraint, RuleKind
 from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import (
     TRUE,
@@ -135,25 +135,25 @@ class FormulaReader(AtomReader):
     def _constraint(self, node: Group, scope: Scope) -> Constraint | None:
         kind, parts = node.head, node[1:]
         if kind == "at" and parts and show(parts[0]).lower() == "end":
-            kind, parts = "at end", parts[1:]
+            kind, parts = RuleKind.AT_END, parts[1:]
         if kind in UNSUPPORTED:
             self.refuse(node, UNSUPPORTED[kind])
             return None
-        if kind not in SHAPES:
+        if kind not in MEANINGS:
             is_condition = kind in ("not", "or", "imply", "exists", *COMPARISONS) or self.predicates.find(
                 kind
             )
             hint = f"{show(node)} is a condition; say when it must hold, as in (always …) or (sometime …)"
-            self.report(node, hint if is_condition else Names("constraint", SHAPES).unknown(show(node[0])))
+            self.report(node, hint if is_condition else Names("constraint", MEANINGS).unknown(show(node[0])))
             return None
-        time_count, condition_count = SHAPES[kind]
+        time_count, condition_count = MEANINGS[kind].times, MEANINGS[kind].conditions
         times = [time for part in parts[:time_count] if (time := number(part)) is not None and time >= 0]
         if len(times) != time_count or len(parts) != time_count + condition_count:
             form = " ".join([kind, *["TIME"] * time_count, *["CONDITION"] * condition_count])
             self.report(node, f"expected ({form}), found {show(node)}")
             return None
         for part in parts[time_count:]:
-            if isinstance(part, Group) and part.head in SHAPES and not self.predicates.find(part.head):
+            if isinstance(part, Group) and part.head in MEANINGS and not self.predicates.find(part.head):
                 self.refuse(node, "a constraint inside another")
         conditions = tuple(self.condition(part, scope) for part in parts[time_count:])
-        return Constraint(kind, conditions, tuple(times))
+        return Constraint(RuleKind(kind), conditions, tuple(times))

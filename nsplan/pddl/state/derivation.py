@@ -35,6 +35,9 @@ class DerivedFacts:
         """Note that a fact of this predicate, or a value of this function, has changed."""
         self._stale.update(self._outdates.get(name, ()))
 
+    def outdate_all(self) -> None:
+        self._stale.update(number for numbers in self._needs.values() for number in numbers)
+
     def refresh(self, predicate: str, state: _Queryable) -> None:
         """Bring one derived predicate up to date, and those that it rests on."""
         needs = self._needs[predicate]

@@ -14,6 +14,8 @@ from nsplan.pddl.state.simulator import Simulator
 TOLERANCE = 0.0001
 # The gap between points that must not be simultaneous.
 SEPARATION = 0.001
+# Points that are closer than this make one happening.
+SIMULTANEOUS = 0.00001
 
 
 def duration_of(simulator: Simulator, step: Step) -> float | None:

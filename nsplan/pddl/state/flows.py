@@ -6,30 +6,28 @@ from collections.abc import Collection, Iterable
 
 from nsplan.atom import Atom
 from nsplan.errors import Finding, UnsupportedError
-from nsplan.pddl.model.formulas import DURATION, Comparison, Expression, Formula, Operation, terms_in
+from nsplan.pddl.model.formulas import Comparison, Expression, Formula, Operation, terms_in
 from nsplan.pddl.model.numeric import evaluate
-from nsplan.pddl.state.happenings import TimePoint
+from nsplan.pddl.state.happenings import StepPoint
 from nsplan.pddl.state.simulator import Simulator
 
 
-def rates(simulator: Simulator, running: Collection[TimePoint]) -> dict[Atom, float] | None:
+def rates(simulator: Simulator, running: Collection[StepPoint]) -> dict[Atom, float] | None:
     """Each number's change in a unit of time while these steps run. None if one has no value."""
-    actions, found = simulator.problem.domain.durative_actions, dict[Atom, float]()
     changes = [
-        (change, {**point.binding, **inner}, point.duration)
+        (change, inner, point.duration)
         for point in running
-        if point.step
-        for effect in actions[point.step.name].continuous
+        if point.durative
+        for effect in point.durative.continuous
         for inner in simulator.solutions(effect.variables, effect.condition, point.binding)
         for change in effect.assignments
     ]
-    flowing = {change.term.predicate for change, _, _ in changes}
+    flowing, found = {change.term.predicate for change, _, _ in changes}, dict[Atom, float]()
     for (kind, term, amount), binding, duration in changes:
         if _degree(amount, flowing):
             raise _unsupported(f"the rate of {term} itself changes with time")
-        if duration is not None:
-            simulator.assign(DURATION, duration)
-        term, rate = term.bind(binding), evaluate(amount, simulator.values, binding)
+        with simulator.lasting(duration):
+            term, rate = term.bind(binding), evaluate(amount, simulator.values, binding)
         if rate is None or term not in simulator.values:
             return None
         found[term] = found.get(term, 0) + (rate if kind == "increase" else -rate)

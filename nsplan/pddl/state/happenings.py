@@ -2,73 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.actions import Action, Assignment, Step
+from nsplan.pddl.logic.patterns import ReadPattern, patterns
+from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.formulas import And, Comparison, Forall, Formula
-from nsplan.pddl.model.problem import Problem
-from nsplan.pddl.state.simulator import Simulator
-from nsplan.pddl.state.verdicts import rounded
-from nsplan.pddl.state.watching import ReadPattern, Watchers, patterns
+from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral
+from nsplan.pddl.state.effects import NumberChange, Writes
+from nsplan.pddl.state.evaluator import Evaluator
+from nsplan.pddl.state.operators import Operator
+from nsplan.pddl.state.watching import Watchers
+
+_NOTHING = Writes()
 
 
-@dataclass(eq=False)
-class TimePoint:
-    """The start or the end of a step, a step that takes no time, or a timed literal, which has no number."""
+@dataclass(eq=False, slots=True)
+class StepPoint:
+    """The start or the end of a step, or a step that takes no time. `State.prepare` finds its `writes`."""
 
     time: float
-    name: str
-    action: Action
-    step: Step | None = None
-    number: int | None = None
-    binding: Mapping[str, str] = field(default_factory=dict)
+    step: Step
+    number: int
+    operator: Operator
+    durative: DurativeAction | None = None
     duration: float | None = None
-    bounds: tuple[Comparison, ...] = ()
-    is_start: bool = False
-    adds: list[Atom] = field(default_factory=list)
-    deletes: list[Atom] = field(default_factory=list)
-    assignments: list[tuple[Assignment, Mapping[str, str]]] = field(default_factory=list)
+    start: StepPoint | None = None
+    """For an end, its start."""
+    writes: Writes = _NOTHING
 
-    def __str__(self) -> str:
-        return f"{self.name} at {rounded(self.time)}"
+    @property
+    def binding(self) -> dict[str, str]:
+        return dict(zip(self.operator.variables, self.step.args, strict=True))
 
-    def find_effects(self, simulator: Simulator) -> None:
-        for effect in self.action.effects:
-            bindings = simulator.solutions(effect.variables, effect.condition, self.binding)
-            for inner in [self.binding] if effect.is_plain else bindings:
-                self.adds += [atom.bind(inner) for atom in effect.adds]
-                self.deletes += [atom.bind(inner) for atom in effect.deletes]
-                self.assignments += [(assignment, inner) for assignment in effect.assignments]
 
-    def changes(self) -> Iterator[tuple[Atom, bool, str]]:
-        """Each fact or term that it writes, whether that is a number, and how. Writes of one kind commute."""
-        yield from ((atom, False, "delete") for atom in self.deletes)
-        yield from ((atom, False, "add") for atom in self.adds)
-        for (operator, term, _), binding in self.assignments:
-            is_additive = operator in ("increase", "decrease")
-            yield term.bind(binding), True, "sum" if is_additive else f"set by {self.number}"
+@dataclass(eq=False, slots=True)
+class ClockPoint:
+    """A timed literal."""
+
+    literal: TimedLiteral
+    step: None = None
+    number: None = None
+
+    @property
+    def time(self) -> float:
+        return self.literal.time
+
+    @property
+    def writes(self) -> Writes:
+        _, atom, value = self.literal
+        if isinstance(value, bool):
+            return Writes(adds=[atom]) if value else Writes(deletes=[atom])
+        return Writes(numbers=[NumberChange(atom, "", value)])
+
+
+TimePoint = StepPoint | ClockPoint
+
+
+def writer_among(points: Sequence[TimePoint], condition: Formula, state: Evaluator) -> TimePoint:
+    """The point that writes what the condition reads, or else the first."""
+    readers: Watchers[None] = Watchers(state)
+    for pattern in patterns(state.problem.domain, condition):
+        readers.add(None, pattern)
+    writers = (p for p in points for atom, is_number, _ in _written(p) if any(readers.of(atom, is_number)))
+    return next(writers, points[0])
+
+
+def _written(point: TimePoint) -> Iterator[tuple[Atom, bool, str]]:
+    """Each fact or term that it writes, whether that is a number, and how. Writes of one kind commute."""
+    deletes, adds, numbers = point.writes
+    yield from ((Atom(*fact), False, "delete") for fact in deletes)
+    yield from ((Atom(*fact), False, "add") for fact in adds)
+    for term, symbol, _ in numbers:
+        yield term, True, "sum" if symbol in ("+", "-") else f"set by {point.number}"
 
 
 class Mutexes:
     """PDDL 2.1's rule: what one point changes, no simultaneous point may read, or change in another way."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._patterns: dict[int, list[ReadPattern]] = {}
+    def __init__(self, state: Evaluator) -> None:
+        self._state = state
+        self._patterns: dict[Operator, list[ReadPattern]] = {}
 
     def clash(self, points: Sequence[TimePoint]) -> tuple[TimePoint, TimePoint, Atom] | None:
         """Two points that interfere, and over what. Those of one step do not, nor do timed literals."""
-        if len(points) < 2:
-            return None
-        readers: Watchers[TimePoint] = Watchers(self._problem)
+        readers: Watchers[TimePoint] = Watchers(self._state)
         for point in points:
-            for pattern in self._reads(point) if point.step else ():
-                readers.add(point, pattern.bind(point.binding))
+            for pattern in self._reads(point) if isinstance(point, StepPoint) else ():
+                readers.add(point, pattern)
         writers: dict[tuple[Atom, bool], dict[str, dict[int | None, TimePoint]]] = {}
         for point in points:
-            for atom, is_number, way in point.changes():
+            for atom, is_number, way in _written(point):
                 ways = writers.setdefault((atom, is_number), {})
                 for other in (p for other_way, by in ways.items() if other_way != way for p in by.values()):
                     if other.number != point.number:
@@ -79,12 +104,14 @@ class Mutexes:
                         return other, point, atom
         return None
 
-    def _reads(self, point: TimePoint) -> list[ReadPattern]:
-        action = point.action
-        if id(action) not in self._patterns:
-            read: list[Formula] = [action.precondition, *point.bounds]
+    def _reads(self, point: StepPoint) -> Iterable[ReadPattern]:
+        if point.operator not in self._patterns:
+            action = point.operator.action
+            bounds = point.durative.duration if point.durative and not point.start else ()
+            read: list[Formula] = [action.precondition, *bounds]
             for effect in action.effects:
                 amounts = [Comparison("=", change.amount, 0) for change in effect.assignments]
                 read.append(Forall(effect.variables, And((effect.condition, *amounts))))
-            self._patterns[id(action)] = patterns(self._problem.domain, And(tuple(read)))
-        return self._patterns[id(action)]
+            self._patterns[point.operator] = patterns(self._state.problem.domain, And(tuple(read)))
+        binding = point.binding
+        return [pattern.bind(binding) for pattern in self._patterns[point.operator]]

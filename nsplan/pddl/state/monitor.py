@@ -4,33 +4,25 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
 from nsplan.atom import Atom
 from nsplan.budget import checkpoint
-from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.logic.patterns import ReadPattern, patterns
+from nsplan.pddl.model.constraints import Constraint, expiry, is_unfinished
 from nsplan.pddl.model.formulas import Forall, Formula, Not, Parameter, conjuncts, normal_form
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.problem import Problem
-from nsplan.pddl.state.simulator import Change, Simulator
-from nsplan.pddl.state.watching import ReadPattern, Watchers, changed, patterns
+from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.watching import Watchers, changed
 
-
-class _AtMostOnceUnderWay(Constraint):
-    """An at-most-once whose one stretch is under way."""
-
-
-class _FalseBeforeWindow(Constraint):
-    """A hold-during or hold-after that has yet to begin, and whose condition is false."""
-
-
-class _PendingConstraints(dict[Constraint, Constraint]):
-    """What was pending, and when."""
-
-    time: float = 0
+# What is left of a rule. Its times count from the start of the run.
+Rest = tuple[Constraint, ...]
+# What is left of some rules, by their numbers.
+RuleProgress = Mapping[int, Rest]
 
 
 @dataclass(eq=False)
@@ -41,124 +33,144 @@ class _AlwaysConjunct:
     body: Formula
 
 
-class _Alarm(NamedTuple):
-    """A time after which a rule must be looked at, even if no fact has changed."""
-
-    time: float
-    rule_number: int
+class MonitorMark(NamedTuple):
+    trail: int
+    changes_seen: int
+    due: frozenset[int]
 
 
 class Monitor:
-    """Call `observe` in every state, the first included. It looks only at the rules that a change concerns.
+    """It looks only at the rules that a change concerns, so a step costs nothing for the others.
 
-    `pending` maps each constraint that still binds the rest of the run to the rule that it comes from. As the
-    constraints of a problem that starts in the last state observed, they remember what has happened; their
-    times count from that state. Assigning an earlier `pending` goes back to that moment.
+    The simulator may be rolled back past the last `observe` only together with `back_to`.
     """
 
     def __init__(self, simulator: Simulator) -> None:
-        self.simulator = simulator
-        self.time: float = 0
+        self._simulator = simulator
+        # The rules as given, and their instances, each with the time from which it counts.
+        self._given: list[tuple[Constraint, float]] = []
+        self._numbers: dict[tuple[Constraint, float], int] = {}
         self._rules: list[Constraint] = []
-        self._numbers: dict[Constraint, int] = {}
-        self._watchers: Watchers[tuple[int, _AlwaysConjunct | None]] = Watchers(simulator.problem)
-        self._seen, self._last_change = 0, list[Change]()
-        self.pending = {rule: rule for rule in instances(simulator.problem)}
+        self._open: dict[int, Rest] = {}
+        self._timed: set[int] = set()
+        # The rules to look at next, whatever changes: new ones, and those that are broken.
+        self._due: set[int] = set()
+        # When a rule must be looked at, even if no fact has changed.
+        self._alarms: list[tuple[float, int]] = []
+        self._armed: set[tuple[float, int]] = set()
+        self._watchers: Watchers[tuple[int, _AlwaysConjunct | None]] = Watchers(simulator)
+        self._trail: list[tuple[int, Rest]] = []
+        self._changes_seen = len(simulator.trail)
+        self.fingerprint = 0
+        """Equal where the rules have come equally far, whatever their deadlines."""
 
-    @property
-    def pending(self) -> dict[Constraint, Constraint]:
-        moment = _PendingConstraints()
-        moment.time = self.time
-        for number, constraints in self._open.items():
-            moment.update({_shifted(c, -self.time): self._rules[number] for c in constraints})
-        return moment
+    def add(self, rules: Iterable[Constraint], now: float) -> None:
+        given = [(rule, now) for rule in rules]
+        self._given += given
+        self._instantiate(given)
 
-    @pending.setter
-    def pending(self, pending: Mapping[Constraint, Constraint]) -> None:
-        if isinstance(pending, _PendingConstraints):
-            self.time = pending.time
-        self._open: dict[int, list[Constraint]] = {}
-        for constraint, rule in pending.items():
-            self._open.setdefault(self._number(rule), []).append(_shifted(constraint, self.time))
-        self._due = set(self._open)
-        self._alarms: list[_Alarm] = []
+    def meet_new_objects(self) -> None:
+        self._instantiate([(rule, since) for rule, since in self._given if rule.variables])
+        self._due.update(self._open)
 
-    def observe(self, time: float | None = None) -> list[Constraint]:
-        """The rules that the present state breaks. It began at `time`; by default no time has passed."""
-        self.time = self.time if time is None else time
+    def observe(self, now: float) -> list[Constraint]:
+        """The rules that the present state breaks."""
         if not self._open:
+            self._changes_seen = len(self._simulator.trail)
             return []
         due, self._due = self._due | self._concerned(), set()
-        while self._alarms and self._alarms[0].time < self.time - TOLERANCE:
-            due.add(heapq.heappop(self._alarms).rule_number)
-        for number in sorted(number for number in due if number in self._open):
+        while self._alarms and self._alarms[0][0] < now - TOLERANCE:
+            self._armed.remove(alarm := heapq.heappop(self._alarms))
+            due.add(alarm[1])
+        for number in due:
             rest: list[Constraint] = []
-            for constraint in self._open[number]:
-                if not self._progress(constraint, rest):
-                    self._due.add(number)  # It stays broken until it is seen to hold.
-            # Of one rule's deadlines, the earliest implies the others.
-            deadlines = sorted((c for c in rest if c.kind == "within"), key=lambda c: c.times)
-            self._open[number] = [*dict.fromkeys(c for c in rest if c.kind != "within"), *deadlines[:1]]
-            for constraint in (*deadlines[:1], *(c for c in rest if isinstance(c, _FalseBeforeWindow))):
-                heapq.heappush(self._alarms, _Alarm(constraint.times[0], number))
-            if not rest:
-                del self._open[number]
+            for constraint in self._open.get(number, ()):
+                is_kept, left = constraint.meaning.progress(constraint, self._simulator.holds, now)
+                rest += left
+                if not is_kept:
+                    self._due.add(number)
+            self._change(number, _without_repeats(rest))
         return [self._rules[number] for number in sorted(self._due)]
+
+    def pending(self, now: float) -> tuple[Constraint, ...]:
+        """What the rules ask of the rest of the run, as the constraints of a problem that starts now."""
+        rests = (self._open[number] for number in sorted(self._open))
+        return tuple(dict.fromkeys(constraint.shifted(-now) for rest in rests for constraint in rest))
 
     def unfinished(self) -> list[Constraint]:
         """The rules that would be broken if the run ended now."""
         return [
             self._rules[number]
-            for number, constraints in self._open.items()
-            for constraint in constraints
-            if constraint.kind in ("sometime", "within")
-            or isinstance(constraint, _FalseBeforeWindow)
-            or (constraint.kind == "at end" and not self.simulator.holds(constraint.conditions[0]))
+            for number in sorted(self._open)
+            if any(is_unfinished(constraint, self._simulator.holds) for constraint in self._open[number])
         ]
 
-    def _progress(self, constraint: Constraint, rest: list[Constraint]) -> bool:
-        """Add what the constraint asks of later states to `rest`, and say whether this state keeps it."""
-        holds = self.simulator.holds
-        kind, first, last = constraint.kind, constraint.conditions[0], constraint.conditions[-1]
-        if kind in ("hold-during", "hold-after"):
-            return self._progress_window(constraint, rest)
-        if kind == "within" and self.time > constraint.times[0] + TOLERANCE:
-            return False
-        if (kind == "always" and not holds(first)) or (kind == "sometime-before" and holds(first)):
-            rest.append(constraint)
-            return False
-        if kind in ("sometime", "sometime-before", "within") and holds(last):
-            return True
-        if kind == "sometime-after" and holds(first) and not holds(last):
-            rest += [constraint, Constraint("sometime", (last,))]
-        elif kind == "always-within" and holds(first) and not holds(last):
-            rest += [constraint, Constraint("within", (last,), (self.time + constraint.times[0],))]
-        elif kind == "at-most-once" and holds(first):
-            rest.append(_AtMostOnceUnderWay(kind, (first,)))
-        elif isinstance(constraint, _AtMostOnceUnderWay):
-            rest.append(Constraint("always", (Not(first),)))
-        else:
-            rest.append(constraint)
-        return True
+    @property
+    def has_times(self) -> bool:
+        return bool(self._timed)
 
-    def _progress_window(self, constraint: Constraint, rest: list[Constraint]) -> bool:
-        opens, closes, *_ = (*constraint.times, math.inf)
-        opened_false = isinstance(constraint, _FalseBeforeWindow) and self.time > opens + TOLERANCE
-        if self.time >= closes - TOLERANCE:
-            return not opened_false
-        holds, is_early = self.simulator.holds(constraint.conditions[0]), self.time < opens - TOLERANCE
-        form = _FalseBeforeWindow if is_early and not holds else Constraint
-        rest.append(form(constraint.kind, constraint.conditions, constraint.times))
-        return not opened_false and (holds or is_early)
+    def next_window_edge(self, now: float) -> float:
+        """When a rule next begins or ceases to apply."""
+        windows = (c for number in self._timed for c in self._open[number] if c.meaning.has_window)
+        return min((edge for window in windows for edge in window.times if edge > now), default=math.inf)
+
+    # Going back, and forward again.
+
+    def mark(self) -> MonitorMark:
+        return MonitorMark(len(self._trail), self._changes_seen, frozenset(self._due))
+
+    def back_to(self, mark: MonitorMark) -> None:
+        while len(self._trail) > mark.trail:
+            self._store(*self._trail.pop())
+        self._changes_seen, self._due = mark.changes_seen, set(mark.due)
+
+    def rest_of(self, number: int) -> Rest:
+        return self._open.get(number, ())
+
+    def progress_since(self, mark: MonitorMark) -> RuleProgress:
+        return {number: self.rest_of(number) for number, _ in self._trail[mark.trail :]}
+
+    def adopt(self, progress: RuleProgress, as_well: bool = False) -> None:
+        """Go on from what an imagined run left of these rules; with `as_well`, beside what is left now."""
+        for number, rest in progress.items():
+            self._change(number, _without_repeats([*self._open.get(number, ()), *rest]) if as_well else rest)
+            self._due.add(number)
+
+    def forget_past(self) -> None:
+        """Call it just before the simulator's trail is emptied."""
+        self._due |= self._concerned()
+        self._changes_seen = 0
+        self._trail.clear()
+
+    def _change(self, number: int, rest: Rest) -> None:
+        before = self._open.get(number, ())
+        # An alarm that has rung must be set again on going back.
+        if rest != before or number in self._timed:
+            self._trail.append((number, before))
+            self._store(number, rest)
+
+    def _store(self, number: int, rest: Rest) -> None:
+        for version in (self._open.get(number, ()), rest):
+            self.fingerprint ^= hash((number, *((type(left), left.kind) for left in version)))
+        if not rest:
+            self._open.pop(number, None)
+            self._timed.discard(number)
+            return
+        self._open[number] = rest
+        if self._rules[number].times:
+            self._timed.add(number)
+            for alarm in {(time, number) for time in map(expiry, rest) if time is not None} - self._armed:
+                self._armed.add(alarm)
+                heapq.heappush(self._alarms, alarm)
+
+    # Which rules to look at.
 
     def _concerned(self) -> set[int]:
         """The rules that the changes since the last state may break or advance."""
-        trail, seen, last_change = self.simulator.trail, self._seen, self._last_change
-        self._seen, self._last_change = len(trail), trail[-1:]
-        if seen and (seen > len(trail) or trail[seen - 1] is not last_change[0]):
-            return set(self._open)  # The simulator was rolled back.
+        trail, seen = self._simulator.trail, self._changes_seen
+        self._changes_seen = len(trail)
         found: set[int] = set()
-        for atom, truth in map(changed, trail[seen:]):
+        for atom, truth in map(changed, trail[seen:] if self._open else ()):
             for (number, part), pattern in self._watchers.of(atom, truth is None):
                 helps = truth is not None and truth == pattern.needed
                 if part is None or (not helps and number not in found and self._fails(part, pattern, atom)):
@@ -170,24 +182,37 @@ class Monitor:
         pairs = zip(pattern.args, atom.args, strict=True)
         known = {arg.name: value for arg, value in pairs if isinstance(arg, Parameter) and arg.name}
         others = tuple(variable for variable in part.variables if variable.name not in known)
-        return next(self.simulator.solutions(others, Not(part.body), known), None) is not None
+        return next(self._simulator.solutions(others, Not(part.body), known), None) is not None
 
-    def _number(self, rule: Constraint) -> int:
-        """The rule's place in `_rules`. A new rule starts to be watched."""
-        number = self._numbers.setdefault(rule, len(self._rules))
-        if number == len(self._rules):
-            checkpoint()
-            self._rules.append(rule)
-            domain = self.simulator.problem.domain
-            if rule.kind == "always":
-                for part in _parts((), normal_form(rule.conditions[0])):
-                    for pattern in patterns(domain, part.body, part.variables):
-                        self._watchers.add((number, part), pattern)
-            elif rule.kind != "at end":
-                for condition in rule.conditions:
-                    for pattern in patterns(domain, condition):
-                        self._watchers.add((number, None), pattern)
-        return number
+    def _instantiate(self, given: Iterable[tuple[Constraint, float]]) -> None:
+        for rule, since in given:
+            for instance in _instances_of(rule, self._simulator.problem):
+                number = self._numbers.setdefault((instance, since), len(self._rules))
+                if number == len(self._rules):
+                    checkpoint()
+                    self._rules.append(instance)
+                    self._watch(number, instance)
+                    self._store(number, (instance.shifted(since),))
+                    self._due.add(number)
+
+    def _watch(self, number: int, rule: Constraint) -> None:
+        domain = self._simulator.problem.domain
+        if rule.meaning.is_invariant:
+            for part in _parts((), normal_form(rule.conditions[0])):
+                for pattern in patterns(domain, part.body, part.variables):
+                    self._watchers.add((number, part), pattern)
+        elif not rule.meaning.is_final:
+            for condition in rule.conditions:
+                for pattern in patterns(domain, condition):
+                    self._watchers.add((number, None), pattern)
+
+
+def _without_repeats(rest: list[Constraint]) -> Rest:
+    """Of one rule's deadlines, the earliest implies the others."""
+    if len(rest) < 2:
+        return tuple(rest)
+    deadlines = sorted((c for c in rest if c.meaning.is_awaited and c.times), key=lambda c: c.times)
+    return (*dict.fromkeys(c for c in rest if c not in deadlines), *deadlines[:1])
 
 
 def _parts(variables: tuple[Parameter, ...], formula: Formula) -> Iterator[_AlwaysConjunct]:
@@ -199,19 +224,15 @@ def _parts(variables: tuple[Parameter, ...], formula: Formula) -> Iterator[_Alwa
             yield _AlwaysConjunct(variables, part)
 
 
-def _shifted(constraint: Constraint, delay: float) -> Constraint:
-    """With its points in time moved. That of `always-within` is a span."""
-    if not constraint.times or constraint.kind == "always-within":
-        return constraint
-    return replace(constraint, times=tuple(max(time + delay, 0) for time in constraint.times))
-
-
 def instances(problem: Problem) -> Iterator[Constraint]:
-    """The constraints without variables. Those of `always` and `at end` move into the condition."""
-    for rule in problem.constraints:
-        if rule.variables and rule.kind in ("always", "at end"):
-            yield replace(rule, conditions=(Forall(rule.variables, rule.conditions[0]),), variables=())
-            continue
-        names = [variable.name for variable in rule.variables]
-        for row in product(*(problem.objects_of(variable.types) for variable in rule.variables)):
-            yield rule.bind(dict(zip(names, row, strict=True)))
+    """The constraints without variables. Where a rule needs no memory, they move into its condition."""
+    return (instance for rule in problem.constraints for instance in _instances_of(rule, problem))
+
+
+def _instances_of(rule: Constraint, problem: Problem) -> Iterator[Constraint]:
+    if rule.variables and (rule.meaning.is_invariant or rule.meaning.is_final):
+        yield replace(rule, conditions=(Forall(rule.variables, rule.conditions[0]),), variables=())
+        return
+    names = [variable.name for variable in rule.variables]
+    for row in product(*(problem.objects_of(variable.types) for variable in rule.variables)):
+        yield rule.bind(dict(zip(names, row, strict=True)))

@@ -129,6 +129,15 @@ def operators(domain: Domain) -> Mapping[str, Operator]:
 
 
 @per_domain
+def instant_operators(domain: Domain) -> Mapping[str, tuple[Operator, Operator]]:
+    """The start and the end of each durative action."""
+    return {
+        name: (Operator(action.start, domain.derived), Operator(action.end, domain.derived))
+        for name, action in domain.durative_actions.items()
+    }
+
+
+@per_domain
 def rule_operators(domain: Domain) -> Mapping[Rule, Operator]:
     """Each rule of a derived predicate, as an operator that adds the rule's head."""
     found = {}

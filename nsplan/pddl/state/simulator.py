@@ -1,17 +1,19 @@
-"""Applies steps to a state, and rolls them back."""
+"""Facts and numbers that steps change, and that can be rolled back. `State` adds the clock and the rules."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from nsplan.atom import Atom
 from nsplan.pddl.model.actions import Step
-from nsplan.pddl.model.numeric import assigned, combine
+from nsplan.pddl.model.formulas import DURATION
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.state.database import Row
+from nsplan.pddl.state.effects import Writes, can_happen, writes_of
 from nsplan.pddl.state.evaluator import Evaluator
-from nsplan.pddl.state.operators import Operator, operators
+from nsplan.pddl.state.operators import operators
 
 # A predicate, its arguments, and whether the atom became true or false.
 Change = tuple[str, Row, bool]
@@ -32,19 +34,17 @@ class Simulator(Evaluator):
         self._operators = operators(problem.domain)
 
     def apply(self, step: Step) -> bool:
-        """Take the step if its precondition holds and its numbers have values, and say whether it did."""
+        """Take the step whole, if it can be taken, and say whether it was."""
         operator = self._operators[step.name]
-        row, tables = step.args + operator.constants, self.facts.tables
-        for predicate, pick in operator.needs:
-            if pick(row) not in tables[predicate]:
+        if not can_happen(self, operator, step.args):
+            return False
+        if operator.other_effects or self._derived:
+            if (writes := writes_of(self, operator, step.args)) is None:
                 return False
-        for predicate, pick in operator.forbids:
-            if pick(row) in tables[predicate]:
-                return False
-        if not operator.is_strips or self._derived:
-            return self._apply_in_full(operator, row)
-        # Long plans spend their time here, where nothing need be gathered before the state changes.
-        facts, trail = self.facts, self.trail
+            self.commit(writes)
+            return True
+        # The searches spend their time here, where nothing need be gathered before the state changes.
+        row, facts, trail = step.args + operator.constants, self.facts, self.trail
         for predicate, pick in operator.deletes:
             if facts.remove(predicate, args := pick(row)):
                 trail.append((predicate, args, False))
@@ -53,65 +53,20 @@ class Simulator(Evaluator):
                 trail.append((predicate, args, True))
         return True
 
-    def _apply_in_full(self, operator: Operator, row: Row) -> bool:
-        if not self._other_conditions_hold(operator, row):
-            return False
-        adds = [(predicate, pick(row)) for predicate, pick in operator.adds]
-        deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
-        numbers = self._other_effects(operator, row, adds, deletes)
-        if numbers is None:
-            return False
-        for term, value in numbers.items():
-            self.assign(term, value)
-        before = len(self.trail)
-        for predicate, args in deletes:
-            if self.facts.remove(predicate, args):
-                self.trail.append((predicate, args, False))
-        for predicate, args in adds:
-            if self.facts.add(predicate, args):
-                self.trail.append((predicate, args, True))
+    def commit(self, writes: Writes) -> None:
+        facts, trail = self.facts, self.trail
+        for change in writes.numbers:
+            self.assign(change.term, change.applied_to(self.values.get(change.term)))
+        before = len(trail)
+        for predicate, args in writes.deletes:
+            if facts.remove(predicate, args):
+                trail.append((predicate, args, False))
+        for predicate, args in writes.adds:
+            if facts.add(predicate, args):
+                trail.append((predicate, args, True))
         if self._derived:
-            for predicate, _, _ in self.trail[before:]:
+            for predicate, _, _ in trail[before:]:
                 self._derived_facts.outdate(predicate)
-        return True
-
-    def _other_conditions_hold(self, operator: Operator, row: Row) -> bool:
-        for pick, truth in operator.equalities:
-            left, right = pick(row)
-            if (left == right) != truth:
-                return False
-        for test, truth in operator.comparisons:
-            if test(row, self.values) != truth:
-                return False
-        if not operator.interpreted_conditions:
-            return True
-        binding = dict(zip(operator.variables, row, strict=False))
-        return all(self.holds(part, binding) for part in operator.interpreted_conditions)
-
-    def _other_effects(
-        self, operator: Operator, row: Row, adds: list[tuple[str, Row]], deletes: list[tuple[str, Row]]
-    ) -> dict[Atom, float] | None:
-        """Extends `adds` and `deletes`, and gives the new numbers, or None if one would have no value."""
-        values = self.values
-        numbers: dict[Atom, float] = {}
-        for function, pick, symbol, amount in operator.updates:
-            term, value = Atom(function, pick(row)), amount(row, values)
-            if symbol:
-                value = combine(symbol, numbers.get(term, values.get(term)), value)
-            if value is None:
-                return None
-            numbers[term] = value
-        if not operator.interpreted_effects:
-            return numbers
-        binding = dict(zip(operator.variables, row, strict=False))
-        assignments = []
-        for effect in operator.interpreted_effects:
-            for inner in self.solutions(effect.variables, effect.condition, binding):
-                adds += [atom.bind(inner) for atom in effect.adds]
-                deletes += [atom.bind(inner) for atom in effect.deletes]
-                if effect.assignments:
-                    assignments += [(assignment, inner) for assignment in effect.assignments]
-        return assigned(assignments, values, numbers)
 
     def applicable(self) -> Iterator[Step]:
         """The steps that can be taken now. The state must not change while they are listed."""
@@ -120,10 +75,7 @@ class Simulator(Evaluator):
             assigns = any(effect.assignments for effect in operator.other_effects)
             for binding in self.solutions(action.parameters, action.precondition, {}):
                 args = tuple([binding[variable] for variable in operator.variables])
-                if (
-                    not assigns
-                    or self._other_effects(operator, args + operator.constants, [], []) is not None
-                ):
+                if not assigns or writes_of(self, operator, args) is not None:
                     yield Step(name, args)
 
     def set(self, atom: Atom, truth: bool) -> None:
@@ -132,18 +84,27 @@ class Simulator(Evaluator):
             self.trail.append((*atom, truth))
             self._derived_facts.outdate(atom.predicate)
 
-    def assign(self, term: Atom, value: float) -> None:
-        """Give a function a value."""
+    def assign(self, term: Atom, value: float | None) -> None:
+        """Give a function a value, or take it away."""
         self._earlier_values.append(self.values.get(term))
         self.trail.append((NUMBER, (term.predicate, *term.args), True))
         self._store(term, value)
 
+    @contextmanager
+    def lasting(self, duration: float | None) -> Iterator[None]:
+        """Give `?duration` this value for a while. That is no change of the state."""
+        self._store(DURATION, duration)
+        try:
+            yield
+        finally:
+            self._store(DURATION, None)
+
     def _store(self, term: Atom, value: float | None) -> None:
-        if self.values is self.problem.values:  # Copied late, as most problems never change a number.
+        if type(self.values) is not dict:  # Copied late, as most problems never change a number.
             self.values = dict(self.values)
         values = cast("dict[Atom, float]", self.values)
         if value is None:
-            del values[term]
+            values.pop(term, None)
         else:
             values[term] = value
         if self._derived:
@@ -159,3 +120,24 @@ class Simulator(Evaluator):
             (self.facts.remove if became_true else self.facts.add)(predicate, args)
             if self._derived:
                 self._derived_facts.outdate(predicate)
+
+    def facts_since(self, length: int) -> dict[Atom, bool]:
+        """The facts that differ from when `trail` had this length, with their truth now."""
+        changes: dict[Atom, bool] = {}
+        for predicate, args, truth in self.trail[length:]:
+            if predicate != NUMBER and changes.pop(atom := Atom(predicate, args), None) is None:
+                changes[atom] = truth
+        return changes
+
+    def numbers_since(self, length: int) -> dict[Atom, float | None]:
+        """The terms that were assigned since `trail` had this length, with their values then."""
+        terms = [Atom(row[0], row[1:]) for predicate, row, _ in self.trail[length:] if predicate == NUMBER]
+        earlier: dict[Atom, float | None] = {}
+        for term, value in zip(terms, self._earlier_values[-len(terms) :], strict=False):
+            earlier.setdefault(term, value)
+        return earlier
+
+    def forget_past(self) -> None:
+        """Empty `trail`, which would otherwise grow for as long as a robot runs."""
+        self.trail.clear()
+        self._earlier_values.clear()

@@ -50,8 +50,7 @@ def default_planner(race: bool = True) -> Planner:
 
 def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
     """Whoever won the race, the plan is made cheaper where that is quickly done."""
-    is_optimal = not result.subgoals and set(result.origins) == {"search"}
-    if not result.plan or is_optimal or len(result.plan) > _LONGEST_POLISHED:
+    if not result.plan or result.is_optimal or len(result.plan) > _LONGEST_POLISHED:
         return result
     if any(len(action.parameters) >= _MANY_PARAMETERS for action in problem.domain.actions.values()):
         return result  # Polishing grounds.

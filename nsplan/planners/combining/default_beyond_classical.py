@@ -3,33 +3,45 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from nsplan.budget import Budget
-from nsplan.pddl import Problem
+from nsplan.pddl import Feature, Problem
 from nsplan.planners.combining.race import Race
 from nsplan.planners.combining.route import Route
 from nsplan.planners.combining.sequential import Sequential
 from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.programs.kairos.program import ELSEWHERE, packaged_program
+from nsplan.planners.proofs import Proofs
 from nsplan.planners.protocol import Planner, attempt
-from nsplan.planners.relaxation import is_out_of_reach
 from nsplan.result import Result, Status
+
+
+@dataclass(frozen=True)
+class _OrProof:
+    """Where `planner` gives up, a proof is looked for. A rival's search goes on meanwhile."""
+
+    planner: Planner
+
+    features: ClassVar[frozenset[Feature]] = frozenset(Feature)
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        if (result := attempt(self.planner, problem, budget)).status != Status.GAVE_UP:
+            return result
+        proof = attempt(Proofs(), problem, budget)
+        return proof if proof.status == Status.UNSOLVABLE else result
 
 
 def solve_beyond_classical(problem: Problem, budget: Budget, race: bool) -> Result:
     """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn."""
     program = packaged_program()
-    planner: Planner = Sequential(Decompose(fallback=program is None))
+    planner: Planner = _OrProof(Sequential(Decompose(fallback=program is None)))
     if program:
         kairos = Kairos(path=program)
         planner = Race(planner, kairos) if race else Route(planner, kairos, limits=[math.inf])
     result = attempt(planner, problem, budget)
-    if result.status != Status.GAVE_UP:
-        return result
-    if is_out_of_reach(problem, budget):
-        return Result(Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted")
-    if program:
+    if program or result.status != Status.GAVE_UP:
         return result
     return replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from nsplan.budget import Budget
@@ -12,10 +11,10 @@ from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import comparisons, conjuncts, terms_in
 from nsplan.pddl.model.steps import binding_of
 from nsplan.pddl.state.simulator import NUMBER
-from nsplan.planners.decompose.relaxation import relaxed, relaxed_domain, with_refill_facts
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan, Subproblems
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Result
+from nsplan.rewriting.numbers import with_refill_facts, without_numbers
 
 # Renamings that the facts allow may differ in their numbers, as a near and a far charger do.
 _RENAMINGS = 8
@@ -32,10 +31,10 @@ class NumericSubproblems(Subproblems):
 
     def __init__(self, problem: Problem, planner: Planner, exact: Planner | None, budget: Budget) -> None:
         self._has_numbers = Feature.NUMBERS in problem.features
-        problem, self._refilled = with_refill_facts(problem)
+        rewrite, self._refilled = with_refill_facts(problem)
+        problem = rewrite.problem
         super().__init__(problem, planner, budget)
         self._exact, self._is_exact = exact, False
-        self._relaxed = relaxed_domain(problem.domain)
         self._numeric_conditions = {
             name: [(part, terms_in(part)) for part in conjuncts(action.precondition) if terms_in(part)]
             for name, action in problem.domain.actions.items()
@@ -139,5 +138,6 @@ class NumericSubproblems(Subproblems):
         if self._is_exact and self._exact:
             return attempt(self._exact, subproblem, self.budget)
         if self._has_numbers:
-            subproblem = replace(subproblem, domain=self._relaxed, goal=relaxed(subproblem.goal))
+            # The caller replays the plan, in the whole state, and learns from where it falls short.
+            subproblem = without_numbers(subproblem).problem
         return super()._solve(subproblem)

@@ -16,12 +16,12 @@ from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.planners.lifted.routing import LiftedFirst
-from nsplan.planners.one_step import OneStepDomain
 from nsplan.planners.programs.downward.planner import FastDownward
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
+from nsplan.rewriting.time import OneStepDomain
 
 if TYPE_CHECKING:
     from nsplan.domains import Example

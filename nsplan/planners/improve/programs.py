@@ -14,8 +14,8 @@ from nsplan.pddl import Plan, Problem
 from nsplan.planners.costs import objective
 from nsplan.planners.programs.downward import limits
 from nsplan.planners.programs.downward.export import export, import_plan
-from nsplan.planners.programs.downward.whole_costs import with_whole_costs
 from nsplan.planners.programs.process import run
+from nsplan.rewriting.costs import with_whole_costs
 
 _FILES = ("domain.pddl", "problem.pddl")
 # Restarting weighted A* (Richter et al., 2010) with LAMA's heuristics. Each plan bounds the next search.
@@ -48,12 +48,13 @@ def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) 
 
 def kairos_plans(program: Path, problem: Problem, budget: Budget) -> list[Plan]:
     """The last plans of Kairos's anytime mode, best first, with retimings. The caller validates them."""
-    from nsplan.planners.programs.kairos.planner import Kairos, without_idle_costs
+    from nsplan.planners.programs.kairos.planner import Kairos
     from nsplan.planners.programs.kairos.plans import read_plan, retimings
     from nsplan.planners.programs.kairos.program import limit_arguments
+    from nsplan.rewriting.costs import without_idle_costs
 
     epsilon = Kairos().epsilon
-    with _exported(without_idle_costs(problem), keep_metric=True) as folder:
+    with _exported(without_idle_costs(problem).problem, keep_metric=True) as folder:
         options = ["--anytime", "--format", "json", "--output", "plan", "--epsilon", str(epsilon)]
         run(program, [*_FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
         # The deadline may have cut the last file short.

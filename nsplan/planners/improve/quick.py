@@ -31,7 +31,7 @@ def polished(problem: Problem, result: Result, budget: Budget) -> Result:
         is_small = len(plan) <= _WHOLE_STEPS and size <= _NEAR_THE_PLAN.actions
         if not (is_small and improver.solve_whole(_NEAR_THE_PLAN)):
             improver.sweep(_WINDOW_STEPS, 1, _WINDOW)
-        elif size <= _EVERYWHERE.actions and "fast-downward" in result.origins:
+        elif size <= _EVERYWHERE.actions and not result.subgoals:
             # The rival won before our own optimal search had ended, which may be only a matter of load.
             improver.solve_whole(_EVERYWHERE)
     before, after = objective(problem, plan), objective(problem, improver.steps)
@@ -44,6 +44,6 @@ def polished(problem: Problem, result: Result, budget: Budget) -> Result:
 def without_constraints(problem: Problem) -> Problem:
     if not problem.constraints:
         return problem
-    from nsplan.planners import monitors
+    from nsplan.rewriting.rules import without_rules
 
-    return monitors.compiled(problem)
+    return without_rules(problem).problem

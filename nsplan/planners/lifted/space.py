@@ -96,7 +96,7 @@ class LiftedStateSpace:
             fact, truth = self._atoms[index], bool(state >> index & 1)
             self._views.set(fact, truth)
             self._simulator.set(fact, truth)
-        self._simulator.trail.clear()
+        self._simulator.forget_past()
         self._current = state
 
     def _matcher(self, schema: Operator) -> PreconditionMatcher:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar
 
 from nsplan.analysis.structure.reachability import TooLarge
@@ -51,13 +51,15 @@ class Search:
             )
         space = GroundStateSpace(task)
         path = _optimal(problem, space, budget)
-        if path == Status.GAVE_UP:
+        is_optimal = path != Status.GAVE_UP
+        if not is_optimal:
             path = greedy(space, self.effort, budget)
         if path == Status.UNSOLVABLE:
             return Result(Status.UNSOLVABLE, message="no reachable state satisfies the goal")
         if isinstance(path, Status):
             return Result(path, message="the in-process search used up its effort")
-        return solved_by("search", Plan(task.operators[index].step for index in path))
+        plan = Plan(task.operators[index].step for index in path)
+        return replace(solved_by("search", plan), is_optimal=is_optimal)
 
 
 def _optimal(problem: Problem, space: GroundStateSpace, budget: Budget) -> list[int] | Status:

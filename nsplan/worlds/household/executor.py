@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from nsplan.errors import InfrastructureError, InputError
-from nsplan.execution.outcomes import Outcome
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.pddl import Step
 from nsplan.worlds.household.scripts import FORMS, Line, from_english, read_script
 

@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
-from nsplan.execution.outcomes import Outcome
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.pddl import And, Atom, Problem, Step, parse_condition
 from nsplan.perception.sighting import Pose
 from nsplan.planners.feasible import Infeasible

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Self
 
 from nsplan.domains import open_domain
 from nsplan.errors import InputError
-from nsplan.execution.outcomes import Outcome
-from nsplan.execution.world import Observation
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.world import Observation
 from nsplan.pddl import And, Atom, Problem, Step, parse_condition
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.worlds.tabletop import setups

@@ -9,7 +9,7 @@ from typing import Any
 
 from nsplan.analysis.schedules.scheduling import Schedule
 from nsplan.errors import InputError
-from nsplan.execution.frames import Frame, save_gif
+from nsplan.execution.record.frames import Frame, save_gif
 from nsplan.files import PathLike
 from nsplan.worlds.warehouse.loading import load
 from nsplan.worlds.warehouse.site import NO_DOCK, Warehouse

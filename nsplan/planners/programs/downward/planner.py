@@ -18,9 +18,9 @@ from nsplan.planners.costs import plan_cost
 from nsplan.planners.programs.downward.export import export, import_plan
 from nsplan.planners.programs.downward.limits import limit_arguments
 from nsplan.planners.programs.downward.process import find_driver
-from nsplan.planners.programs.downward.whole_costs import WholeCosts, has_compound_costs, with_whole_costs
 from nsplan.planners.programs.process import LOG, run
 from nsplan.result import Result, Status, solved_by
+from nsplan.rewriting.costs import WholeCosts, has_compound_costs, with_whole_costs
 
 # The driver's exit codes.
 _TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE, _SEARCH_INCOMPLETE = 10, 11, 12

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import tempfile
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,6 +19,7 @@ from nsplan.planners.programs.kairos.program import find_program, limit_argument
 from nsplan.planners.programs.kairos.proofs import assumption
 from nsplan.planners.programs.process import LOG, run
 from nsplan.result import Result, Status, solved_by
+from nsplan.rewriting.costs import without_idle_costs
 
 _PLAN = "plan.json"
 _UNSOLVABLE, _UNSUPPORTED, _BAD_INPUT = 10, 13, 2
@@ -88,7 +89,7 @@ class Kairos:
         program = find_program(self.path)
         with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
             folder, files = Path(name), ["domain.pddl", "problem.pddl"]
-            for file, text in zip(files, export(without_idle_costs(problem)), strict=True):
+            for file, text in zip(files, export(without_idle_costs(problem).problem), strict=True):
                 (folder / file).write_text(text)
             arguments = [
                 *files,
@@ -101,14 +102,6 @@ class Kairos:
             if code == 0 and (folder / _PLAN).is_file():
                 return solved_by("kairos", read_plan(problem, (folder / _PLAN).read_text(errors="replace")))
             return _failure(problem, code, (folder / LOG).read_text(errors="replace"))
-
-
-def without_idle_costs(problem: Problem) -> Problem:
-    """Kairos drops a step whose cost has no value, even where costs do not count."""
-    if problem.minimize_cost or problem.metric:
-        return problem
-    actions = {name: replace(action, costs=()) for name, action in problem.domain.actions.items()}
-    return replace(problem, domain=replace(problem.domain, actions=actions))
 
 
 def _failure(problem: Problem, code: int | None, log: str) -> Result:

@@ -1,0 +1,1 @@
+"""The one loop, with its gate and its judge."""

@@ -1,0 +1,119 @@
+"""The one judge: whether a step worked, whether the goal is met and what that rests on, and why not."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from nsplan.analysis.checking.diagnosis import check
+from nsplan.budget import Budget
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.belief.prediction import Prediction
+from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.execution.record.recorder import Recorder
+from nsplan.execution.robot.waiting import stoppable
+from nsplan.pddl import Formula
+from nsplan.pddl.logic.patterns import patterns
+from nsplan.pddl.model.formulas import objects_in
+from nsplan.result import Result, Status
+from nsplan.solving import explained
+
+
+class Effects(NamedTuple):
+    """Whether a step has had all its effects, has had some, and may have run at all."""
+
+    is_done: bool = False
+    has_progressed: bool = False
+    may_have_run: bool = False
+
+
+class Judge:
+    def __init__(self, belief: Belief, recorder: Recorder, budget: Budget) -> None:
+        self._belief, self._recorder, self._budget = belief, recorder, budget
+
+    @property
+    def is_met(self) -> bool:
+        """Whether the goal holds, with no step under way, and no rule broken or unfinished."""
+        belief = self._belief
+        return belief.goal is not None and not belief.moves and belief.state.achieves(belief.goal)
+
+    def ending(self, status: Ending, reason: str) -> EpisodeEnded:
+        """For when no more steps will be chosen: success if the goal is met, and otherwise as given."""
+        goal = self._belief.goal
+        if goal is not None and self.is_met:
+            return EpisodeEnded(Ending.SUCCESS, self._grounds(goal))
+        assert status != Ending.SUCCESS
+        return EpisodeEnded(status, reason)
+
+    def effects_of(self, expected: Prediction, is_ok: bool) -> Effects:
+        """What is observed counts for more than what the step says.
+
+        A step that changes no fact is judged by its numbers, and one that changes neither by its word.
+        """
+        state = self._belief.state
+        held = [atom for atom, truth in expected.facts.items() if (atom in state.facts) == truth]
+        if expected.facts:
+            is_done = len(held) == len(expected.facts)
+        elif moved := self._belief.moved(expected):
+            is_done = any(moved.values()) if is_ok else self._belief.has_numbers(expected)
+        else:
+            is_done = is_ok
+        return Effects(
+            is_done, is_done or (is_ok and bool(held)), is_done or (is_ok and bool(state.facts_since(0)))
+        )
+
+    def require_rules_kept(self) -> None:
+        if broken := self._belief.state.broken:
+            for rule in broken:
+                self._recorder.violate(str(rule))
+            tried = len(self._recorder.steps)
+            when = f"after step {tried}" if tried else "before the first step"
+            raise EpisodeEnded(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
+
+    def _grounds(self, goal: Formula) -> str:
+        belief, domain = self._belief, self._belief.domain
+        if not belief.has_seen:
+            return "every step was reported to work; the world shows no state to check the goal against"
+        unmeasured = domain.numeric_fluents - {term.predicate for term in belief.measured}
+        unsensed = {name for name in domain.fluents - domain.derived if not belief.is_observed(name)}
+        unobserved = sorted({read.name for read in patterns(domain, goal)} & (unmeasured | unsensed))
+        exceptions = []
+        if hidden := [name for name in objects_in(goal) if name in belief.facts.hidden]:
+            exceptions.append(f"{', '.join(hidden)}, now out of sight")
+        if unobserved:
+            exceptions.append(f"{', '.join(map(repr, unobserved))}, which only the steps' reports vouch for")
+        return "the goal is observed to hold" + (
+            f", but for {'; and for '.join(exceptions)}" if exceptions else ""
+        )
+
+    def why_unreachable(self, goal: Formula, result: Result, refused: str) -> str:
+        """Why the planner proved that there is no plan. A conflict that is found also goes to the recorder.
+
+        `refused` lists the steps that the feasibility check refused.
+        """
+        belief, recorder, budget = self._belief, self._recorder, self._budget
+        problem, banned = belief.problem(goal), str(belief.bans)
+        findings = stoppable(lambda: check(problem, timeout=budget.remaining), budget)
+        errors = [finding.reason for finding in findings if finding.severity == "error"]
+
+        if errors:
+            reasons = [errors[0]]
+        elif banned:
+            reasons = [f"there is no plan without {banned}"]
+            if failures := [
+                outcome.message for outcome in recorder.outcomes if not outcome.ok and outcome.message
+            ]:
+                reasons.append(f"the last failure was: {failures[-1]}")
+        else:
+            reasons = [result.message]
+
+        # The planner's own message lists the refusals already.
+        if refused and reasons[0] != result.message:
+            reasons.append(f"refused as infeasible: {refused}")
+        if not banned and not refused:
+            unsolvable = Result(Status.UNSOLVABLE, problem=problem, formulation=recorder.formulation)
+            recorder.conflict = stoppable(lambda: explained(unsolvable, budget), budget).conflict
+            if recorder.conflict and not errors:
+                reasons.append(str(recorder.conflict))
+        if belief.facts.hidden:
+            reasons.append(f"out of sight: {', '.join(sorted(belief.facts.hidden))}")
+        return "; ".join(reasons)

@@ -1,0 +1,317 @@
+"""The one belief: what is taken to be true, what is asked for, and what is under way."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+from nsplan.domains import DomainFolder
+from nsplan.errors import InputError
+from nsplan.execution.belief.bans import Bans
+from nsplan.execution.belief.drift import Drift
+from nsplan.execution.belief.facts import BelievedFacts
+from nsplan.execution.belief.moves import Move
+from nsplan.execution.belief.prediction import Changes, Prediction
+from nsplan.execution.belief.reports import ReportReader
+from nsplan.execution.robot.world import Observation
+from nsplan.language.formulation import Formulation
+from nsplan.pddl import And, Atom, Constraint, Formula, Not, Problem
+from nsplan.pddl.model.formulas import value_text
+from nsplan.pddl.model.numeric import TOLERANCE
+from nsplan.pddl.state.tracked import TrackedState
+
+
+def blank_problem(folder: DomainFolder) -> Problem:
+    """What is known before the first observation: the domain's constants and constraints, and no more."""
+    domain = folder.domain
+    return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A goal and its rules, with what the words add to the world's own reports."""
+
+    goal: Formula | None
+    rules: tuple[Constraint, ...] = ()
+    objects: Mapping[str, str] = field(default_factory=dict)
+    facts: tuple[Atom, ...] = ()
+    values: Mapping[Atom, float] = field(default_factory=dict)
+    formulation: Formulation | None = None
+
+
+class Discrepancy(NamedTuple):
+    """What was observed and not predicted. It is false if there was nothing that matters."""
+
+    facts: Changes
+    numbers: Mapping[Atom, float]
+    has_new_objects: bool = False
+    time: float | None = None
+    """The time, if it is not the planned one and something depends on it."""
+
+    def __bool__(self) -> bool:
+        return bool(self.facts or self.numbers or self.has_new_objects or self.time is not None)
+
+    def __or__(self, later: Discrepancy) -> Discrepancy:
+        return Discrepancy(
+            self.facts | later.facts,
+            {**self.numbers, **later.numbers},
+            self.has_new_objects or later.has_new_objects,
+            self.time if later.time is None else later.time,
+        )
+
+    def __str__(self) -> str:
+        parts = [str(atom if truth else Not(atom)) for atom, truth in self.facts.items()]
+        parts += [value_text(term, value) for term, value in self.numbers.items()]
+        if self.time is not None:
+            parts.append(f"the time is {self.time:g}")
+        return " ".join(parts) or "new objects"
+
+
+class Belief:
+    """It outlasts an episode: a resumed one, and the next turn of a conversation, go on with it.
+
+    `state` has a move's effects once they are observed. Until then, what the move touches stays as it was,
+    so that no step is credited with another's work. `update` takes each look, and `conclude` ends a round.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.state, self.domain = TrackedState(problem), problem.domain
+        self.facts, self.reader = BelievedFacts(self.state), ReportReader(self.state)
+        self.drift, self.bans = Drift(self.domain), Bans()
+        self.moves: list[Move] = []
+        self.has_seen = False
+        """Whether the world has ever shown its state, rather than only said how steps went."""
+        self.measured: set[Atom] = set()
+        """The numbers that the world has reported."""
+        self.requests: list[Request] = []
+        """Those of the present task, in order. The last has the goal."""
+        self.is_confirmed = True
+        self.began_at: float | None = None
+        """The time of the present task's first look."""
+        self.inbox: list[Formula | str] = []
+        """New goals that the world has passed on, and that have not been read."""
+        self._last_heard: object = None
+        self._sensed: set[str] | None = None
+        self._clock_at_start: float | None = None
+        self._planned_time: float = 0
+        # What was reported of the facts and numbers that a move touches, until that move is observed.
+        self._held_facts: Changes = {}
+        self._held_numbers: dict[Atom, float] = {}
+        self._start_round()
+
+    @property
+    def objects(self) -> Mapping[str, str]:
+        return self.state.problem.objects
+
+    @property
+    def goal(self) -> Formula | None:
+        return self.requests[-1].goal if self.requests else None
+
+    @property
+    def elapsed(self) -> float:
+        return self.state.now - (self.began_at or 0)
+
+    def is_observed(self, predicate: str) -> bool:
+        """Whether the world's looks say which facts of this changing predicate are true."""
+        is_sensed = self._sensed is None or predicate in self._sensed
+        return self.has_seen and is_sensed and predicate in self.domain.fluents
+
+    def problem(self, goal: Formula, is_final: bool = True) -> Problem:
+        """The problem of reaching this goal from here. Only a final goal must leave no rule unfinished."""
+        rest = self.state.rest()
+        rules = [rule for rule in rest.constraints if is_final or not rule.meaning.is_owed_at_end]
+        return replace(rest, goal=goal, constraints=tuple(rules))
+
+    # Requests.
+
+    def hear(self, goal: Formula | str | None) -> None:
+        """A world may pass a goal on once, or at every look."""
+        if goal is not None and goal != self._last_heard:
+            self.inbox.append(goal)
+            self._last_heard = goal
+
+    def accept(self, request: Request, needs_consent: bool = False) -> None:
+        """Take a new goal and its rules together. The earlier rules of the task stay."""
+        self.reader.declare(request.objects)
+        self.facts.change(dict.fromkeys(request.facts, True))
+        for term, value in request.values.items():
+            self.state.assign(term, value)
+        self.requests.append(request)
+        self.is_confirmed = not needs_consent
+        self.add_rules(request.rules)
+
+    def add_rules(self, rules: Iterable[Constraint]) -> None:
+        self.state.add_rules(rules)
+        self.state.follow_rules()
+        self._start_round()
+
+    def end_task(self) -> None:
+        """Drop the goal, the rules and the bans. What was said of the world stays, if it was confirmed."""
+        state = self.state
+        if not self.is_confirmed:
+            self._withdraw(self.requests[-1])
+        self.requests, self.is_confirmed, self.bans, self.began_at = [], True, Bans(), None
+        self.inbox.clear()
+        state.drop_rules()
+        state.add_rules(self.domain.constraints)
+        for move in self.moves:
+            move.expected = move.expected._replace(rules_during={}, rules_after={})
+
+    def _withdraw(self, request: Request) -> None:
+        state = self.state
+        self.facts.change(dict.fromkeys(request.facts, False))
+        for term in request.values.keys() - self.measured:
+            state.assign(term, None)
+        unused = request.objects.keys() - {
+            name for atom in (*state.state(), *state.values) for name in atom.args
+        }
+        state.declare({name: kind for name, kind in self.objects.items() if name not in unused})
+        self.reader = ReportReader(state)
+
+    # Observations.
+
+    def update(self, seen: Observation, move: Move | None = None, is_prose: bool = False) -> None:
+        """Take in a look. Where it does not reach, the move that has ended has its expected effects."""
+        self.hear(seen.goal)
+        self.has_seen |= seen.facts is not None or seen.changes is not None
+        self.reader.declare(seen.objects or {})
+        expected = Prediction()
+        if move and not move.is_presumed:
+            expected = move.expected if move.outcome is None or move.outcome.ok else move.expected.failed()
+            move.is_presumed = True
+        self._advance_clock(expected.end, seen.time)
+        self._presume(expected, with_facts=seen.changes is None)
+        others = [other.expected for other in self.moves if other is not move]
+        in_flux = {atom: atom in self.state.facts for other in others for atom in other.touched}
+        numbers = self._held_numbers | self._take_facts(seen, is_prose)
+        self._held_facts = {
+            atom: not was for atom, was in in_flux.items() if (atom in self.state.facts) != was
+        }
+        self.facts.change(in_flux)
+        self._held_numbers = {t: numbers.pop(t) for other in others for t in other.numbers if t in numbers}
+        self._take_numbers(numbers)
+
+    def _advance_clock(self, expected: float, clock: float | None) -> None:
+        """Move on to the world's time, or else the expected one."""
+        now = self._planned_time = max(self._planned_time, expected)
+        if clock is not None:
+            if not isinstance(clock, Real) or not math.isfinite(clock):
+                raise InputError(f"the world's time is a number, not {clock!r}")
+            if self._clock_at_start is None:
+                self._clock_at_start = clock - now
+            now = float(clock - self._clock_at_start)
+        self.state.set_clock(max(self.state.now, now))
+
+    def _presume(self, expected: Prediction, with_facts: bool) -> None:
+        if with_facts:
+            self.facts.change(expected.facts)
+        for term, (before, after) in expected.numbers.items():
+            # Another step that ran meanwhile may have added to the same number.
+            now = self.state.values.get(term)
+            self.state.assign(term, after if before is None or now is None else after + (now - before))
+
+    def _take_facts(self, seen: Observation, is_prose: bool) -> dict[Atom, float]:
+        """Gives the numbers that are among them."""
+        reader = self.reader
+        self.facts.change(self._held_facts)
+        if seen.changes is not None:
+            changes: Mapping[Any, bool] = seen.changes
+            facts = {fact: bool(truth) for fact, truth in changes.items() if not reader.is_number(fact)}
+            self.facts.change(dict(zip(reader.atoms(facts), facts.values(), strict=True)))
+            return reader.numbers(fact for fact, truth in changes.items() if truth and fact not in facts)
+        if seen.facts is None:
+            return {}
+        listed = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
+        atoms = reader.atoms(fact for fact in listed if not reader.is_number(fact))
+        self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
+        self.facts.merge(atoms, self._sensed, tuple(seen.hidden), is_prose)
+        return reader.numbers(str(fact) for fact in listed if reader.is_number(fact))
+
+    def _take_numbers(self, numbers: Mapping[Atom, float]) -> None:
+        self.measured.update(numbers)
+        for term, value in numbers.items():
+            if _differs(believed := self.state.values.get(term), value):
+                self._expected_numbers.setdefault(term, believed)
+                self.state.assign(term, value)
+
+    def shows(self, expected: Prediction) -> bool:
+        """Whether the expected facts hold, and no number that should have changed is as it was."""
+        if any((atom in self.state.facts) != truth for atom, truth in expected.facts.items()):
+            return False
+        return all(self.moved(expected).values())
+
+    def moved(self, expected: Prediction) -> dict[Atom, bool]:
+        """For each number that should have changed, whether it has in this round."""
+        before, values = self.state.numbers_since(0), self.state.values
+        return {
+            term: term in before and _differs(before[term], values[term])
+            for term, (old, new) in expected.numbers.items()
+            if _differs(old, new)
+        }
+
+    def has_numbers(self, expected: Prediction) -> bool:
+        return not any(
+            _differs(self.state.values.get(term), new) for term, (_, new) in expected.numbers.items()
+        )
+
+    def learn_drift(self, move: Move) -> None:
+        """From the numbers that no other step has changed meanwhile."""
+        earlier = self.state.numbers_since(0)
+        shared = {term for other in self.moves if other is not move for term in other.expected.numbers}
+        for term, (before, after) in move.expected.numbers.items():
+            if before is not None and earlier.get(term) == before and term not in shared:
+                self.drift.learn(term, before, after, self.state.values[term])
+
+    def follow_rules(self, taken: Prediction | None) -> None:
+        """Show the rules the state just observed, after those that the move passed through.
+
+        After a surprise, the state that was expected may have come about unseen. It counts where it adds
+        to what the rules ask, and not where it would fulfil one.
+        """
+        state, rules = self.state, self.state.rules
+        owed = {}
+        if taken and taken.rules_after and state.facts_since(0) != taken.facts:
+            mark = rules.mark()
+            rules.adopt(taken.rules_after)
+            state.follow_rules()
+            owed = {number: rules.rest_of(number) for number in taken.rules_after}
+            rules.back_to(mark)
+        rules.adopt(taken.rules_during if taken else {})
+        state.follow_rules()
+        rules.adopt(owed, as_well=True)
+
+    def conclude(self, move: Move | None, is_done: bool) -> Discrepancy:
+        """End a round of looks, and give what they showed besides the effects of a step that is done."""
+        state, explained = self.state, move.expected.facts if move and is_done else {}
+        if move:
+            self.moves.remove(move)
+        is_off_schedule = _differs(self._planned_time, state.now) and (
+            self._did_time_matter or state.does_time_matter
+        )
+        discrepancy = Discrepancy(
+            {atom: truth for atom, truth in state.facts_since(0).items() if explained.get(atom) != truth},
+            {
+                t: state.values[t]
+                for t, was in self._expected_numbers.items()
+                if _differs(was, state.values[t])
+            },
+            self._objects_before is not self.objects,
+            state.now if is_off_schedule else None,
+        )
+        self._start_round()
+        return discrepancy
+
+    def _start_round(self) -> None:
+        self.state.forget_past()
+        self._objects_before = self.objects
+        self._planned_time = self.state.now
+        self._did_time_matter = self.state.does_time_matter
+        # What was believed of each number before a look corrected it.
+        self._expected_numbers: dict[Atom, float | None] = {}
+
+
+def _differs(old: float | None, new: float) -> bool:
+    return old is None or abs(old - new) > TOLERANCE

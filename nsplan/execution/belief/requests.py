@@ -1,0 +1,167 @@
+"""Reads requests and scenes, in PDDL or in words, against what is believed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from nsplan.budget import Budget
+from nsplan.domains import DomainFolder
+from nsplan.errors import FindingKind, PDDLError
+from nsplan.execution.belief.belief import Belief, Request
+from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.execution.record.recorder import Recorder
+from nsplan.execution.robot.waiting import stoppable
+from nsplan.execution.robot.world import Observation
+from nsplan.language.exact.reader import read_exactly
+from nsplan.language.formulation import Formulation, Origin
+from nsplan.language.formulator import Formulator
+from nsplan.language.scenes import SceneLike
+from nsplan.models import ModelLike, resolve
+from nsplan.pddl import Atom, Constraint, Formula, Problem, parse_condition
+from nsplan.pddl.model.formulas import value_text
+from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pipeline import Options, make_formulator
+from nsplan.solving import parsed_rules
+
+# These errors are about the state, not the words: something unseen may still bring the goal in reach.
+_READ_RIGHTLY = (FindingKind.UNREACHABLE, FindingKind.BROKEN_CONSTRAINT)
+_CARRIED_OVER = Origin("inference", "what was known before and the steps since give it")
+
+
+class NotUnderstood(EpisodeEnded):
+    """`rules` are those that could be read all the same."""
+
+    def __init__(self, reason: str, rules: Iterable[Constraint] = ()) -> None:
+        super().__init__(Ending.NOT_UNDERSTOOD, reason)
+        self.rules = tuple(rules)
+
+
+class WordReader:
+    """`may_ask` says that a person will be shown each reading before anything moves."""
+
+    def __init__(
+        self,
+        belief: Belief,
+        folder: DomainFolder,
+        model: ModelLike | None,
+        options: Options,
+        recorder: Recorder,
+        budget: Budget,
+        may_ask: bool = False,
+    ) -> None:
+        self._belief, self.folder, self._model, self._options = belief, folder, model, options
+        self._recorder, self._budget, self.may_ask = recorder, budget, may_ask
+
+    def condition(self, condition: Formula | str) -> Formula:
+        """A condition in PDDL, checked against the objects that are known now."""
+        return parse_condition(self._belief.state.problem, str(condition))
+
+    def request(
+        self,
+        words: Formula | str,
+        scene: SceneLike | None = None,
+        facts: Sequence[Atom | str] = (),
+        rules: Iterable[str | Constraint] = (),
+    ) -> Request:
+        """What PDDL or words ask for, with what the caller adds. It may raise `NotUnderstood`."""
+        is_pddl = not isinstance(words, str) or words.lstrip().startswith("(")
+        request, problem = Request(None), self._belief.state.problem
+        if not is_pddl or scene is not None or facts:
+            formulation = self._formulate(None if is_pddl else str(words), scene, facts)
+            problem = self._trusted(formulation)
+            request = self._news(problem, formulation)
+        if is_pddl:
+            try:
+                request = replace(request, goal=parse_condition(problem, str(words)))
+            except PDDLError as error:
+                raise NotUnderstood(str(error)) from None
+        # The caller's rules are read last, as they may name objects that only the words bring.
+        return replace(request, rules=tuple(dict.fromkeys([*request.rules, *parsed_rules(problem, rules)])))
+
+    def plain_rules(self, words: str) -> tuple[Constraint, ...]:
+        """The rules in a request that can be read without a model."""
+        draft = read_exactly(self._formulator(words, None, {"facts": self._known()}).task).draft
+        return tuple(draft.rules) if draft.objects.keys() <= self._belief.objects.keys() else ()
+
+    def scene(self, seen: Observation) -> Observation:
+        """The facts and objects in a world's text or picture."""
+        formulation = self._run(None, seen.text, {"image": seen.image})
+        if formulation.problem is None:
+            raise NotUnderstood(f"the world's observation could not be read: {formulation.message}")
+        is_first = not any(self._belief.state.facts)
+        facts = [
+            str(f) for f, origin in formulation.origins.items() if is_first or origin.source != "inference"
+        ]
+        said = [term for term, origin in formulation.number_origins.items() if origin.source != "model"]
+        numbers = [value_text(term, formulation.problem.values[term]) for term in said]
+        return Observation([*facts, *numbers], objects=formulation.problem.objects)
+
+    def _formulate(
+        self, words: str | None, scene: SceneLike | None, facts: Sequence[Atom | str]
+    ) -> Formulation:
+        belief = self._belief
+        formulation = self._run(words, scene, {"facts": self._known(facts)})
+        origins = {
+            term: Origin("world") if term in belief.measured else _CARRIED_OVER
+            for term in belief.state.values
+        }
+        formulation = replace(
+            formulation, number_origins=FrozenDict({**formulation.number_origins, **origins})
+        )
+        self._recorder.formulation = formulation
+        return formulation
+
+    def _known(self, given: Sequence[Atom | str] = ()) -> list[Atom | str]:
+        """Of two values for one number, the later counts."""
+        state = self._belief.state
+        return [
+            *sorted(state.state()),
+            *given,
+            *(value_text(term, value) for term, value in state.values.items()),
+        ]
+
+    def _run(self, words: str | None, scene: SceneLike | None, options: Options) -> Formulation:
+        formulation = stoppable(lambda: self._formulator(words, scene, options).formulate(), self._budget)
+        self._budget.check()  # A reading that ran out of time is not an empty one.
+        for doubt in formulation.doubts:
+            self._recorder.note("warning", doubt.message)
+        return formulation
+
+    def _formulator(self, words: str | None, scene: SceneLike | None, options: Options) -> Formulator:
+        given = self._options.get("objects", ())
+        objects = (
+            given
+            if isinstance(given, Mapping)
+            else dict.fromkeys([given] if isinstance(given, str) else given, "")
+        )
+        known: Options = {**self._options, **options, "objects": {**objects, **self._belief.objects}}
+        return make_formulator(words, scene, self.folder, resolve(self._model), self._budget, known)
+
+    def _trusted(self, formulation: Formulation) -> Problem:
+        problem, known = formulation.problem, self._belief.objects.keys()
+        rules = formulation.rule_origins if problem and problem.objects.keys() <= known else ()
+        errors = {finding.kind for finding in formulation.warnings if finding.severity == "error"}
+        if problem is None or errors.difference(_READ_RIGHTLY):
+            raise NotUnderstood(formulation.message, rules)
+        if formulation.doubts and not self.may_ask:
+            doubts = "; ".join(doubt.message for doubt in formulation.doubts)
+            raise NotUnderstood(f"{doubts}. Say it another way, or pass confirm", rules)
+        return problem
+
+    def _news(self, problem: Problem, formulation: Formulation) -> Request:
+        """The words may describe what the world does not report, such as which rooms are connected."""
+        belief, state = self._belief, self._belief.state
+
+        def is_news(atom: Atom) -> bool:
+            is_stated = formulation.origins[atom].source in ("sentence", "caller")
+            return not belief.has_seen or (is_stated and not belief.is_observed(atom.predicate))
+
+        return Request(
+            problem.goal,
+            tuple(formulation.rule_origins),
+            {name: kind for name, kind in problem.objects.items() if name not in belief.objects},
+            tuple(atom for atom in problem.sorted_init if atom not in state.facts and is_news(atom)),
+            {term: value for term, value in problem.values.items() if term not in state.values},
+            formulation,
+        )

@@ -1,0 +1,72 @@
+"""Shows a person the reading and the plan before anything moves, and takes the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from nsplan.domains import DomainFolder
+from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.robot.waiting import settled
+from nsplan.explaining.wording import Wording
+from nsplan.language.formulation import Formulation
+from nsplan.pddl import Formula, Step
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.formulas import conjuncts
+
+Confirm = Callable[[str], object]
+
+_YES = ("y", "yes", "ok", "okay", "go", "go ahead")
+_NO = ("", "n", "no", "stop", "cancel")
+_MAX_CORRECTIONS = 5
+_MAX_STEPS_SHOWN = 50
+
+
+def proposal(
+    folder: DomainFolder,
+    goal: Formula,
+    rules: Sequence[Constraint],
+    steps: Sequence[Step],
+    formulation: Formulation | None,
+) -> str:
+    wording = Wording(folder)
+    lines = ["I understand that:", *(f"- {wording.requirement(part)}" for part in (*conjuncts(goal), *rules))]
+    lines += [f"Mind: {warning.message}" for warning in (formulation.warnings if formulation else ())]
+    lines += [
+        "I plan to:",
+        *(f"{n}. {wording.step(step)}" for n, step in enumerate(steps[:_MAX_STEPS_SHOWN], 1)),
+    ]
+    if len(steps) > _MAX_STEPS_SHOWN:
+        lines.append(f"and {len(steps) - _MAX_STEPS_SHOWN} more steps")
+    return "\n".join([*lines, "Go ahead? Say yes, no, or what to change: "])
+
+
+def require_consent(confirm: Confirm, text: str) -> None:
+    """Only a plain yes lets the robot move."""
+    answer = settled(confirm(text))
+    if answer is not True and _plain(answer) not in _YES:
+        raise EpisodeEnded(Ending.DECLINED, f"the plan was not confirmed: {answer!r}")
+
+
+def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confirm: Confirm) -> Episode:
+    """Run the request; and, for each answer that is neither yes nor no, the request as corrected."""
+    answers: list[object] = []
+
+    def remembering(text: str) -> object:
+        answers.append(settled(confirm(text)))
+        return answers[-1]
+
+    episode = run(request, remembering)
+    for _ in range(_MAX_CORRECTIONS):
+        if episode.status != Ending.DECLINED or _plain(correction := answers[-1]) in _NO:
+            break
+        request = f"{request}\n\nCorrection: {correction}"
+        episode = run(request, remembering)
+        if episode.status == Ending.NOT_UNDERSTOOD:
+            # It may be a whole request. That reading too is shown before anything moves.
+            episode = run(request := str(correction), remembering)
+    return episode
+
+
+def _plain(answer: object) -> str:
+    return answer.strip(" .!\n").lower() if isinstance(answer, str) else ""

@@ -1,0 +1,303 @@
+"""Chooses by a plan, and mends that by the cheapest means that works: retry, repair or replan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, takewhile
+
+from nsplan.domains import DomainFolder
+from nsplan.execution.acting.chooser import Choice, Finish, Look, Report, Wait
+from nsplan.execution.acting.gate import Objection
+from nsplan.execution.acting.loop import Loop
+from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.moves import Move
+from nsplan.execution.choosing.confirming import Confirm, proposal, require_consent
+from nsplan.execution.choosing.dispatch import Dispatch
+from nsplan.execution.choosing.monitor import PlanMonitor
+from nsplan.execution.choosing.repair import PlanRepairer
+from nsplan.execution.choosing.replanning import Replanner
+from nsplan.execution.choosing.suspicions import Suspicions
+from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.pddl import And, Forall, Formula, Step, TimedPlan, parse_condition
+from nsplan.pddl.model.formulas import conjuncts, objects_in
+from nsplan.pddl.state.turns import must_wait_for
+from nsplan.planners import Planner
+from nsplan.result import Result, Status
+from nsplan.rewriting.time import in_turn
+
+# A plan that has to be mended in one state more often than this shows that the work is being undone.
+_MAX_VISITS = 12
+# A misreading can pass, so the world is observed this often again before the goal is given up.
+_SECOND_LOOKS = 2
+# The step limit, where the caller sets none.
+_SPARE_STEPS, _STEPS_PER_PLANNED_STEP = 200, 10
+# Where the order of steps has to be rehearsed, a step may overtake this many.
+_MAX_OVERTAKEN = 200
+
+_AS_EXPECTED = Discrepancy({}, {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanSettings:
+    """`Controls` says what each means."""
+
+    planner: Planner
+    plan_timeout: float | None
+    retries: int
+    max_steps: int | None
+    confirm: Confirm | None
+    agents: tuple[str, ...]
+
+
+class PlanFollower:
+    """`_monitor` holds the plan under way, and setting it to None asks for a new one.
+
+    After a failure or a surprise no step starts. It is dealt with once the running ones have ended.
+    """
+
+    is_narrated = True
+
+    def __init__(self, loop: Loop, folder: DomainFolder, settings: PlanSettings) -> None:
+        self._loop, self._folder, self._settings = loop, folder, settings
+        self._belief, self._note, self._budget = loop.belief, loop.recorder.note, loop.budget
+        self._repairer = PlanRepairer(loop.belief, loop.recorder, loop.budget)
+        self._replanner = Replanner(
+            loop.belief,
+            settings.planner,
+            settings.plan_timeout,
+            loop.gate.feasibility,
+            loop.recorder,
+            loop.budget,
+        )
+        self._suspicions = Suspicions(loop.belief.domain)
+        self._monitor: PlanMonitor | None = None
+        # The plan that a ban has just stopped, if it is still valid once the ban is lifted.
+        self._suspended: PlanMonitor | None = None
+        self._dispatch: Dispatch | None = None
+        # Each running step's position in the plan, and that of the last one chosen. A detour's has none.
+        self._running: dict[Move, int | None] = {}
+        self._chosen: int | None = None
+        self._must_wait: set[int | None] = set()
+        self._surprise, self._failed = _AS_EXPECTED, list[Step]()
+        self._no_plan: Result | None = None
+        self._looks_left = _SECOND_LOOKS
+        self._visits, self._has_progressed = Counter[object](), False
+
+    @property
+    def _goal(self) -> Formula:
+        assert self._belief.goal is not None
+        return self._belief.goal
+
+    def adopt_given(self, plan: Sequence[Step]) -> None:
+        if isinstance(plan, TimedPlan):
+            with self._budget.enforced():
+                plan = in_turn(self._belief.problem(self._goal), plan) or plan
+        if not self._adopt(plan, self._goal, "given").works():
+            self._monitor = None
+
+    # What the loop asks.
+
+    def choose(self) -> Choice | None:
+        if self._running:
+            return self._beside_the_running()
+        self._respond()
+        while self._monitor is None or (step := self._monitor.next_step) is None:
+            self._budget.check()
+            if (choice := self._plan()) is not None:
+                return choice
+        if not self._belief.is_confirmed:
+            return self._ask_consent(self._monitor.plan)
+        monitor = self._monitor
+        self._chosen = None if monitor.detour else monitor.index.cursor
+        if self._chosen is not None and must_wait_for(
+            self._belief.state, start := monitor.start_of(self._chosen)
+        ):
+            return Wait(start)
+        if self._settings.agents and self._dispatch is None and not monitor.detour:
+            steps = {position: monitor.plan[position] for position in monitor.index}
+            with self._budget.enforced():
+                self._dispatch = Dispatch(
+                    self._belief.problem(monitor.goal, monitor.is_final), steps, self._settings.agents
+                )
+        return step
+
+    def _beside_the_running(self) -> Step | None:
+        monitor, dispatch, state = self._monitor, self._dispatch, self._belief.state
+        if not (monitor and dispatch) or monitor.detour or self._surprise or self._failed:
+            return None
+        for position in sorted(dispatch.ready.difference(self._running.values(), self._must_wait)):
+            if not must_wait_for(state, monitor.start_of(position)) and self._may_overtake(monitor, position):
+                self._chosen = position
+                return monitor.plan[position]
+            self._must_wait.add(position)
+        return None
+
+    def _may_overtake(self, monitor: PlanMonitor, position: int) -> bool:
+        """The order of dependencies knows neither the clock nor the feasibility check."""
+        if not (self._loop.gate.feasibility or self._belief.state.does_time_matter):
+            return True
+        running = [place for place in self._running.values() if place is not None]
+        earlier = (place for place in takewhile(position.__gt__, monitor.index) if place not in running)
+        overtaken = list(islice(earlier, _MAX_OVERTAKEN + 1))
+        return len(overtaken) <= _MAX_OVERTAKEN and monitor.works_in_order([*running, position, *overtaken])
+
+    def refused(self, step: Step, objection: Objection) -> None:
+        if self._running and objection is not Objection.VETOED:
+            self._must_wait.add(self._chosen)
+            return
+        if objection is Objection.RISKY:
+            raise EpisodeEnded(
+                Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
+            )
+        if objection is Objection.IMPOSSIBLE:
+            self._note("avoid", f"{step} cannot run now, or would break a rule")
+        if objection is not Objection.VETOED:
+            self._count_visit(even_without_progress=True)
+        self._monitor = None
+
+    def started(self, move: Move) -> None:
+        self._running[move] = self._chosen
+
+    def learn(self, report: Report) -> None:
+        move, effects, changes, discrepancy = report
+        self._must_wait.clear()
+        self._surprise |= discrepancy
+        if move is None or move.step is None:
+            if move is None and discrepancy:
+                # It may have changed while a person was reading, or while no plan was being found.
+                self._monitor, self._no_plan = None, None
+            return
+        assert move.outcome
+        step, position, bans = move.step, self._running.pop(move), self._belief.bans
+        for suspicion in self._suspicions.after(step, effects.may_have_run, move.expected.facts, changes):
+            self._note("suspect", suspicion)
+        self._has_progressed |= effects.has_progressed
+        if effects.is_done:
+            bans.succeeded(step)
+            if self._monitor:
+                self._monitor.advance(position, move.expected.facts)
+            if self._dispatch and position is not None:
+                self._dispatch.cross_off(position)
+            return
+        self._failed.append(step)
+        if not effects.has_progressed and bans.failed(step, self._settings.retries + 1, move.outcome.retry):
+            self._note("ban", bans.against(step))
+
+    def turn_to(self, words: Formula | str) -> None:
+        self._monitor = self._suspended = self._no_plan = None
+        self._looks_left, self._loop.max_steps = _SECOND_LOOKS, self._settings.max_steps
+        self._visits.clear()
+        self._note("goal", str(self._goal))
+
+    # Respond: retry, repair, or drop the plan.
+
+    def _respond(self) -> None:
+        monitor, surprise, failed = self._monitor, self._surprise, self._failed
+        self._surprise, self._failed = _AS_EXPECTED, []
+        if monitor is None:
+            return
+        left = len(monitor.index), len(monitor.index.over)
+        if any(step in self._belief.bans for step in failed):
+            is_intact = not (surprise.facts or surprise.has_new_objects) and monitor.is_final
+            self._monitor, self._suspended = None, monitor if is_intact else None
+        elif surprise:
+            self._note("notice", str(surprise))
+            has_discovered = surprise.has_new_objects or (not monitor.is_final and bool(surprise.facts))
+            if has_discovered or not self._repairer.repair(monitor, surprise):
+                self._monitor = None
+            elif monitor.detour:
+                self._count_visit()
+        elif failed:
+            self._retry(monitor, failed)
+        elif monitor.is_due_for_rehearsal and not monitor.works():
+            self._monitor = None
+        if surprise.facts or left != (len(monitor.index), len(monitor.index.over)):
+            self._dispatch = None
+
+    def _retry(self, monitor: PlanMonitor, steps: Sequence[Step]) -> bool:
+        """A failed step has cost time, which the rest of the plan may not have."""
+        if self._belief.state.does_time_matter and not monitor.works():
+            self._monitor = None
+            return False
+        self._monitor = monitor
+        self._note("retry", " ".join(map(str, steps)))
+        return True
+
+    def _count_visit(self, even_without_progress: bool = False) -> None:
+        if self._has_progressed or even_without_progress:
+            self._has_progressed = False
+            self._visits[fingerprint := self._belief.state.fingerprint] += 1
+            if self._visits[fingerprint] > _MAX_VISITS:
+                reason = f"the same state was reached {_MAX_VISITS} times: the work is being undone"
+                raise EpisodeEnded(Ending.LOOP, reason)
+
+    # Plan.
+
+    def _plan(self) -> Choice | None:
+        """Adopt a plan, or say what to do instead."""
+        suspended, self._suspended, self._dispatch = self._suspended, None, None
+        if self._loop.judge.is_met:
+            # "All the cups" may include some that have not been seen.
+            if any(isinstance(part, Forall) for part in conjuncts(self._goal)) and self._explore():
+                return None
+            return Finish() if self._belief.is_confirmed else self._ask_consent(())
+        self._count_visit()
+        while self._no_plan is None:
+            if (result := self._replanner.solve(self._goal)).plan is not None:
+                self._adopt(result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
+                # A plan of no steps leaves the goal as unmet as it was.
+                return None if result.plan else Finish(Ending.GAVE_UP, "no step brings the goal about")
+            needs_overlap = self._replanner.needs_overlap
+            if self._explore():
+                return None
+            if not self._belief.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
+                if needs_overlap:
+                    return Finish(Ending.NEEDS_OVERLAP, result.message)
+                self._no_plan = result
+            elif suspended and (step := suspended.next_step) and step not in self._belief.bans:
+                self._retry(suspended, [step])
+                return None
+        if self._looks_left:
+            self._looks_left -= 1
+            return Look()
+        return self._give_up(self._no_plan)
+
+    def _explore(self) -> bool:
+        """Adopt a plan that may bring something into sight, if there is one."""
+        for goal in self._exploration_goals():
+            if plan := self._replanner.solve(goal, is_final=False).plan:
+                self._adopt(plan, goal, "explore")
+                return True
+        return False
+
+    def _exploration_goals(self) -> Iterator[Formula]:
+        """The part of the goal that is in sight; then the conditions under which the world shows more."""
+        if hidden := self._belief.facts.hidden:
+            yield And(tuple(part for part in conjuncts(self._goal) if hidden.isdisjoint(objects_in(part))))
+        for condition in self._loop.observer.latest.unexplored:
+            yield parse_condition(self._belief.state.problem, str(condition))
+
+    def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> PlanMonitor:
+        loop = self._loop
+        monitor = self._monitor = PlanMonitor(self._belief, loop.gate, plan, goal, self._budget)
+        self._repairer.reset()
+        self._looks_left = _SECOND_LOOKS
+        if loop.max_steps is None and monitor.is_final:
+            loop.max_steps = len(loop.recorder.steps) + _SPARE_STEPS + _STEPS_PER_PLANNED_STEP * len(plan)
+        self._note(stage, f"{len(plan)} steps" if monitor.is_final else f"{len(plan)} steps to {goal}")
+        return monitor
+
+    def _give_up(self, result: Result) -> Finish:
+        if result.status != Status.UNSOLVABLE:
+            return Finish(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
+        refused = str(self._loop.gate.feasibility or "")
+        return Finish(Ending.UNREACHABLE, self._loop.judge.why_unreachable(self._goal, result, refused))
+
+    def _ask_consent(self, steps: Sequence[Step]) -> Look:
+        assert self._settings.confirm
+        rules, formulation = self._belief.state.problem.constraints, self._belief.requests[-1].formulation
+        require_consent(self._settings.confirm, proposal(self._folder, self._goal, rules, steps, formulation))
+        self._belief.is_confirmed = True
+        return Look()

@@ -1,0 +1,234 @@
+"""What came of acting in a world, and how it is rebuilt from the rows of a log."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nsplan.errors import InputError
+from nsplan.events import Event
+from nsplan.execution.record import logs
+from nsplan.execution.record.ending import Ending
+from nsplan.execution.record.frames import Frame, gif, save_gif
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.files import PathLike
+from nsplan.pddl import Plan, Step
+from nsplan.views.rendering import image_address, render, title_of
+
+if TYPE_CHECKING:
+    from nsplan.explaining.conflicts import Conflict
+    from nsplan.language.formulation import Formulation
+
+_FORMAT = 1
+
+INTERRUPTED = Outcome(False, "interrupted")
+
+
+class ObservedFacts(NamedTuple):
+    """What an observation showed, once `tried` steps had been tried.
+
+    `kind` is "state" for all the true facts, "changes" for what was seen to change, or "assumed" for
+    changes that rest partly on what the domain predicts, or that several steps may have made.
+    """
+
+    tried: int
+    kind: str
+    true: tuple[str, ...]
+    false: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    """A number's new value, once `tried` steps had been tried."""
+
+    tried: int
+    term: str
+    value: float
+
+
+@dataclass(frozen=True, repr=False)
+class Episode:
+    """What happened when `execute`, `run` or `monologue` acted in a world.
+
+    Attributes:
+        status: How the episode ended.
+        reason: Why it ended so, in English.
+        steps: Every step that was tried, failed ones included.
+        outcomes: How each of those steps went.
+        events: All that happened, in order of time.
+        formulation: What was understood, if the task came in words.
+        frames: The pictures that the world reported.
+        violations: The constraints that were found broken.
+        readings: Each change of a number, as (steps tried, term, value).
+        elapsed: The time that passed, in the unit of the domain's durations.
+        conflict: The goals and rules that put the task out of reach, if that was proved.
+        observed_facts: The first state and its changes, from which `learn_domain` learns.
+    """
+
+    status: Ending
+    reason: str = ""
+    steps: tuple[Step, ...] = ()
+    outcomes: tuple[Outcome, ...] = ()
+    events: tuple[Event, ...] = ()
+    formulation: Formulation | None = None
+    frames: tuple[Frame, ...] = field(default=(), compare=False)
+    violations: tuple[str, ...] = ()
+    readings: tuple[Reading, ...] = ()
+    elapsed: float = 0
+    conflict: Conflict | None = field(default=None, compare=False)
+    _bookmark: object = field(default=None, compare=False)
+    observed_facts: tuple[ObservedFacts, ...] = field(default=(), compare=False)
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The last value of each number that can change."""
+        return {term: value for _, term, value in self.readings}
+
+    @property
+    def success(self) -> bool:
+        """Whether the goal was reached."""
+        return self.status == Ending.SUCCESS
+
+    @property
+    def suspicions(self) -> tuple[str, ...]:
+        """Surprises that recurred, and so point to a fault in the domain rather than to bad luck."""
+        return tuple(event.detail for event in self.events if event.stage == "suspect")
+
+    @property
+    def transcript(self) -> str:
+        """The events as a dialogue."""
+        return "\n".join(f"{event.stage.capitalize()}: {event.detail}" for event in self.events)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with a format version."""
+        steps = zip(self.steps, self.outcomes, strict=True)
+        return {
+            "format": _FORMAT,
+            "status": str(self.status),
+            "success": self.success,
+            "reason": self.reason,
+            "steps": [{"step": str(step), **asdict(outcome)} for step, outcome in steps],
+            "events": [asdict(event) for event in self.events],
+            "formulation": self.formulation and self.formulation.to_dict(),
+            "violations": list(self.violations),
+            "readings": [list(reading) for reading in self.readings],
+            "elapsed": self.elapsed,
+            "conflict": self.conflict and self.conflict.to_dict(),
+        }
+
+    def to_json(self) -> str:
+        """`to_dict` as JSON text."""
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+
+    def save_gif(self, path: PathLike, milliseconds: int = 100) -> None:
+        """Save the frames that the world reported, each captioned with its step and shown this long.
+
+        Raises:
+            InputError: If there are no frames.
+        """
+        save_gif(self.frames, path, milliseconds)
+
+    @staticmethod
+    def load(path: PathLike) -> Episode:
+        """Read the last episode in a log. One that was killed midway loads as interrupted.
+
+        Raises:
+            InputError: If the file is not an episode log.
+        """
+        return _replayed(path, logs.last_episode(path))
+
+    def __repr__(self) -> str:
+        return f"<Episode {self.status} after {len(self.steps)} steps: {self.reason}>"
+
+    def __str__(self) -> str:
+        return self.transcript
+
+    def _repr_html_(self) -> str:
+        film = image_address(gif(self.frames), "gif") if self.frames else ""
+        return render("episode.html", episode=self, title=title_of(self), film=film)
+
+
+class EpisodeBuilder:
+    """Builds an episode from log rows, whether they are read back or are being written."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.outcomes: list[Outcome] = []
+        self.events: list[Event] = []
+        self.frames: list[Frame] = []
+        self.formulation: Formulation | None = None
+        self.conflict: Conflict | None = None
+        self.violations: list[str] = []
+        self.readings: list[Reading] = []
+        self.observed_facts: list[ObservedFacts] = []
+        self.elapsed: float = 0
+        self.bookmark: object = None
+        # Started and not ended. `steps` is in order of ending.
+        self.under_way: list[Step] = []
+        self.status, self.reason = Ending.INTERRUPTED, "the log ends here"
+
+    def add_row(self, row: logs.Row) -> None:
+        if "event" in row:
+            self.events.append(Event(*row["event"]))
+        elif "start" in row:
+            self.under_way.append(_step(row["start"]))
+        elif "withdrawn" in row:
+            self.under_way.remove(_step(row["withdrawn"]))
+        elif "step" in row:
+            self.steps.append(step := _step(row["step"]))
+            if step in self.under_way:
+                self.under_way.remove(step)
+            # This stands until the step's own outcome arrives.
+            self.outcomes.append(INTERRUPTED)
+        elif "outcome" in row:
+            self.outcomes[-1:] = [Outcome(*row["outcome"])]
+        elif "values" in row:
+            self.readings += [Reading(len(self.steps), term, float(v)) for term, v in row["values"].items()]
+            self.elapsed = float(row["elapsed"])
+        elif "facts" in row:
+            kind, true, false = row["facts"]
+            self.observed_facts.append(
+                ObservedFacts(len(self.steps), kind, tuple(map(str, true)), tuple(map(str, false)))
+            )
+        elif "violation" in row:
+            self.violations.append(str(row["violation"]))
+        else:
+            status, reason = row["end"]
+            self.status, self.reason = Ending(status), reason
+
+    def episode(self) -> Episode:
+        return Episode(
+            status=self.status,
+            reason=self.reason,
+            steps=Plan([*self.steps, *self.under_way]),
+            outcomes=(*self.outcomes, *[INTERRUPTED] * len(self.under_way)),
+            events=tuple(self.events),
+            formulation=self.formulation,
+            frames=tuple(self.frames),
+            violations=tuple(self.violations),
+            readings=tuple(self.readings),
+            elapsed=self.elapsed,
+            conflict=self.conflict,
+            _bookmark=self.bookmark,
+            observed_facts=tuple(self.observed_facts),
+        )
+
+
+def _step(words: list[str]) -> Step:
+    return Step(words[0], tuple(words[1:]))
+
+
+def logged_episodes(path: PathLike) -> Iterator[Episode]:
+    """Every episode in a log."""
+    return (_replayed(path, rows) for rows in logs.episodes(path))
+
+
+def _replayed(path: PathLike, rows: list[tuple[int, logs.Row]]) -> Episode:
+    builder = EpisodeBuilder()
+    for number, row in rows:
+        try:
+            builder.add_row(row)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise InputError(f"{path}: row {number} is not part of an episode") from None
+    return builder.episode()

@@ -1,0 +1,1 @@
+"""What a world is, and the one way in which it is called."""

@@ -1,0 +1,97 @@
+"""The one way in which a world is called."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import InputError, UnclearResultError
+from nsplan.execution.robot.outcomes import FATAL_ERRORS, Outcome, Unconfirmed, as_outcome, raise_if_stop
+from nsplan.execution.robot.waiting import acting_within, settled
+from nsplan.execution.robot.world import Observation, World, as_observation
+from nsplan.pddl import Domain, Problem, Step
+from nsplan.result import Check
+
+logger = logging.getLogger("nsplan")
+
+
+class NotStarted(OutOfTime):
+    """The stop came just before the world was called."""
+
+
+class Robot:
+    """A world, and the abilities that it may have beyond `observe` and `step`."""
+
+    def __init__(self, world: World) -> None:
+        if isinstance(world, type) or not isinstance(world, World):
+            raise InputError(f"a world is an object with observe() and step(step), not {world!r}")
+        self._world = world
+
+    def _ability(self, name: str) -> Any:
+        return getattr(self._world, name, None)
+
+    @cached_property
+    def domain(self) -> Any:
+        return self._ability("domain")
+
+    @cached_property
+    def problem(self) -> Problem | None:
+        return found if isinstance(found := self._ability("problem"), Problem) else None
+
+    @cached_property
+    def actions(self) -> Iterable[str]:
+        return self._ability("actions") or ()
+
+    @cached_property
+    def feasible(self) -> Check | None:
+        return found if callable(found := self._ability("feasible")) else None
+
+    def prepare(self, domain: Domain) -> None:
+        if prepare := self._ability("prepare"):
+            settled(prepare(domain))
+
+    def observe(self) -> Observation:
+        """With its one-shot iterables read."""
+        seen = as_observation(self._world.observe())
+        sensed = None if seen.sensed is None else tuple(seen.sensed)
+        return replace(seen, unexplored=tuple(seen.unexplored), hidden=tuple(seen.hidden), sensed=sensed)
+
+    def wait(self, duration: float) -> bool:
+        """Have the world stand idle, and say whether it has a way to."""
+        if wait := self._ability("wait"):
+            settled(wait(duration))
+        return bool(wait)
+
+    def take(self, step: Step, budget: Budget, is_observed: bool) -> Outcome:
+        """Run a step. An exception in the world is a failure of that step, unless a service is broken.
+
+        A result that is not understood is an error, unless the step's effects will be observed.
+        """
+        run = self._world.step
+        try:
+            with acting_within(budget):
+                if budget.is_stoppable:
+                    # A thread that waits to set the stop gets its turn before the check, not after.
+                    time.sleep(0)
+                if not budget.remaining:
+                    raise NotStarted
+                outcome = as_outcome(run(step))
+        except UnclearResultError as error:
+            raise UnclearResultError(f"{step}: {error}") from None
+        except FATAL_ERRORS:
+            raise
+        except Exception as error:
+            raise_if_stop(error)
+            logger.debug("%s raised", step, exc_info=True)
+            return Outcome(False, f"{type(error).__name__}: {error}")
+        if isinstance(outcome, Unconfirmed) and not is_observed:
+            raise UnclearResultError(
+                f"cannot tell whether {step} worked: {outcome.message}, and its effects are not observed. "
+                "Return True, False, (ok, message) or an nsplan.Outcome"
+            )
+        return outcome

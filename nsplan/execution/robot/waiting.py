@@ -1,0 +1,118 @@
+"""Waits for coroutines, futures and threads, for as long as a budget lasts."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+from nsplan.budget import Budget, OutOfTime
+from nsplan.errors import Stop, UnclearResultError
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.02
+# How long cancelled work gets to wind down before it is left behind.
+GRACE_SECONDS = 0.25
+
+# A world's `step` takes no budget, and may be wrapped in the user's own code.
+_episode_budget: ContextVar[Budget | None] = ContextVar("episode_budget", default=None)
+
+
+class LeftRunning(OutOfTime):
+    """The budget ended, and this future could not be cancelled."""
+
+    def __init__(self, future: Any) -> None:
+        self.future = future
+
+
+@contextmanager
+def acting_within(budget: Budget) -> Iterator[None]:
+    """Make this the budget for the waiting and the model calls inside a step."""
+    token = _episode_budget.set(budget)
+    try:
+        yield
+    finally:
+        _episode_budget.reset(token)
+
+
+def step_budget() -> Budget:
+    """What is left of the episode's time. Outside an episode there is no limit."""
+    return (_episode_budget.get() or Budget()).share(record=False)
+
+
+def settled(returned: object) -> object:
+    """The value itself, or that of a coroutine or of a future of any library, once it is there."""
+    while hasattr(type(returned), "add_done_callback") or inspect.isawaitable(returned):
+        from nsplan.execution.robot.event_loops import as_future  # asyncio is slow to import.
+
+        budget = step_budget()
+        returned = _result_of(*as_future(returned, budget), budget)
+    if isinstance(returned, AsyncIterator):
+        raise UnclearResultError("an async generator was returned, whose work has not run; run it to its end")
+    return returned
+
+
+def stoppable(function: Callable[[], T], budget: Budget) -> T:
+    """Call a function that moves nothing and does not watch the budget. A stop leaves it behind."""
+    if not budget.is_stoppable:
+        return function()
+    future, ended = in_thread(function), threading.Event()
+    future.add_done_callback(lambda _: ended.set())
+    while not ended.wait(POLL_SECONDS):
+        if not budget.remaining:
+            ended.wait(GRACE_SECONDS)
+            raise OutOfTime
+    return future.result()
+
+
+def _result_of(future: Any, cancel: Callable[[], object] | None, budget: Budget) -> Any:
+    """If the budget ends first, the work is cancelled. What it gives while it winds down still counts."""
+    ended = threading.Event()
+    future.add_done_callback(lambda _: ended.set())
+    try:
+        while not has_ended(future):
+            budget.check()
+            # Some futures call back before they say that they are done.
+            if ended.wait(POLL_SECONDS):
+                ended.clear()
+    except BaseException as error:
+        if cancel:
+            cancel()
+        ended.wait(GRACE_SECONDS)
+        budget.threads.left_running.append(lambda: not has_ended(future))
+        if not isinstance(error, OutOfTime):
+            raise
+        if not has_ended(future):
+            raise LeftRunning(future) from None
+    if _is_cancelled(future):
+        budget.check()
+        raise Stop("the work was cancelled")
+    return future.result()
+
+
+def in_thread(function: Callable[[], T]) -> Future[T]:
+    """Start a function in a thread that does not keep the program alive, as a pool's would."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(work,), name="nsplan-step", daemon=True).start()
+    return future
+
+
+def _is_cancelled(future: Any) -> bool:
+    return hasattr(future, "cancelled") and bool(future.cancelled())
+
+
+def has_ended(future: Any) -> bool:
+    return bool(future.done()) or _is_cancelled(future)

@@ -1,0 +1,68 @@
+"""What a world is, and what it reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+from nsplan.errors import InputError
+from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.waiting import settled
+from nsplan.pddl import Atom, Formula, Step
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What can be seen now: `facts`, else `text` or an `image`. With none of them, outcomes are trusted.
+
+    `facts` holds all that is true and can change; facts that no action changes may be left out.
+    A number is given as `(= (battery r1) 40)`; one that is left out follows the actions' effects.
+    """
+
+    facts: Iterable[Atom | str] | None = None
+    text: str | None = None
+    image: Any = field(default=None, repr=False)
+    _: KW_ONLY
+    changes: Mapping[Atom, bool] | Mapping[str, bool] | None = None
+    """In place of `facts`: those that became true or false since the last observation."""
+    sensed: Iterable[str] | None = None
+    """The predicates that `facts` covers, if not all. The others follow the actions' effects."""
+    objects: Mapping[str, str] | None = None
+    """The types of objects. That of a new object is otherwise inferred from its facts."""
+    hidden: Iterable[str] = ()
+    """Objects that are out of sight. What was believed of them is kept, unless it is contradicted."""
+    unexplored: Iterable[Formula | str] = ()
+    """Conditions under which more could be seen, such as `(open drawer)`."""
+    goal: Formula | str | None = None
+    """The user's goal from now on, in PDDL or in words."""
+    frames: Iterable[Any] = field(default=(), repr=False)
+    """Pictures taken since the last observation. They are kept in the episode, and are not read."""
+    time: float | None = None
+    """The world's clock, in the unit of the domain's durations. Otherwise steps take as long as planned."""
+
+
+@runtime_checkable
+class World(Protocol):
+    """Something to act in. If it has `prepare(domain)`, that is called before anything moves.
+
+    If it has `wait(duration)`, that is called where a timed plan leaves it idle.
+    """
+
+    def observe(self) -> Observation: ...
+
+    def step(self, step: Step) -> Outcome: ...
+
+
+def as_observation(seen: object) -> Observation:
+    """An observation as it is; or one made from a text or a collection of facts."""
+    seen = settled(seen)
+    if isinstance(seen, Observation):
+        return seen
+    if isinstance(seen, str):
+        return Observation(text=seen)
+    if isinstance(seen, list | tuple | set | frozenset):
+        return Observation(seen)
+    raise InputError(
+        f"observe() must return an nsplan.Observation, empty if need be, not {type(seen).__name__}"
+    )

@@ -1,0 +1,233 @@
+"""The one state: facts, numbers, the clock, the running steps, and what the rules still ask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from nsplan.pddl.model.actions import Step
+from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.formulas import Formula
+from nsplan.pddl.model.numeric import TOLERANCE
+from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.temporal import TimedLiteral
+from nsplan.pddl.state.durations import SIMULTANEOUS, duration_of, missed_bounds
+from nsplan.pddl.state.effects import can_happen, writes_of
+from nsplan.pddl.state.faults import Fault, Interference, Undefined, Unmet, Unprotected, WrongDuration
+from nsplan.pddl.state.flows import affected, rates
+from nsplan.pddl.state.happenings import ClockPoint, Mutexes, StepPoint, TimePoint
+from nsplan.pddl.state.monitor import Monitor, MonitorMark
+from nsplan.pddl.state.operators import instant_operators, operators
+from nsplan.pddl.state.running import RunningSteps
+from nsplan.pddl.state.simulator import Simulator
+
+
+class Mark(NamedTuple):
+    """A moment to go back to."""
+
+    trail: int
+    rules: MonitorMark
+    now: float
+    literals_passed: int
+    running: tuple[StepPoint, ...]
+    broken: tuple[Constraint, ...]
+
+
+class State(Simulator):
+    """It moves on by instants: `flow` to one, `prepare` its points, let them `happen`, and `follow_rules`.
+
+    It changes in place, since a copy for each step would cost the size of the world; `back_to` undoes that.
+    `broken` gathers the rules that were broken.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.now: float = 0
+        self.running, self.rules = RunningSteps(self), Monitor(self)
+        self.broken: tuple[Constraint, ...] = ()
+        self._literals = sorted(problem.timed_literals, key=lambda literal: literal.time)
+        self._passed = 0
+        self._mutexes = Mutexes(self)
+        self.rules.add(problem.constraints, self.now)
+
+    # What it is.
+
+    def rest(self) -> Problem:
+        """The problem from here on. Its times count from now, and its constraints remember the past."""
+        later = self._literals[self._passed :]
+        return replace(
+            self.problem,
+            init=self.state(),
+            values=self.values,
+            constraints=self.rules.pending(self.now),
+            timed_literals=tuple(literal._replace(time=literal.time - self.now) for literal in later),
+        )
+
+    def achieves(self, goal: Formula) -> bool:
+        """Whether the run may end here: the goal holds, no step runs, and no rule is broken or unfinished."""
+        return not (self.running or self.broken) and self.holds(goal) and not self.rules.unfinished()
+
+    @property
+    def next_literal(self) -> float:
+        """When the clock next changes a fact or a number."""
+        return self._literals[self._passed].time if self._passed < len(self._literals) else math.inf
+
+    @property
+    def does_time_matter(self) -> bool:
+        return self._passed < len(self._literals) or self.rules.has_times
+
+    # What a step does to it.
+
+    def start_of(
+        self, step: Step, number: int = 0, duration: float | None = None, domain: Domain | None = None
+    ) -> StepPoint:
+        """The step's first point, now. By default it takes the least time that it may.
+
+        `domain` may be a variant of the state's own, with other effects.
+        """
+        domain = domain or self.problem.domain
+        if (durative := domain.durative_actions.get(step.name)) is None:
+            return StepPoint(self.now, step, number, operators(domain)[step.name])
+        duration = duration_of(self, step) if duration is None else duration
+        return StepPoint(self.now, step, number, instant_operators(domain)[step.name][0], durative, duration)
+
+    def end_of(self, start: StepPoint, domain: Domain | None = None) -> StepPoint:
+        operator = instant_operators(domain or self.problem.domain)[start.step.name][1]
+        time = start.time + (start.duration or 0)
+        return StepPoint(time, start.step, start.number, operator, start.durative, start.duration, start)
+
+    def literals_until(self, time: float) -> list[ClockPoint]:
+        """The timed literals that are due by then. They must happen next."""
+        points = []
+        while self.next_literal <= time:
+            points.append(ClockPoint(self._literals[self._passed]))
+            self._passed += 1
+        return points
+
+    def flow(self, until: float) -> Fault | None:
+        """Move the clock on, with the continuous effects. `over all` does not cover the last instant."""
+        elapsed, self.now = until - self.now, until
+        if not self.running.flowing:
+            return None
+        if (speeds := rates(self, self.running.flowing)) is None:
+            return Undefined(next(iter(self.running.flowing)), is_continuous=True)
+        before = {term: self.values[term] for term in speeds}
+        for term, speed in speeds.items():
+            self.assign(term, before[term] + speed * max(0, elapsed - SIMULTANEOUS))
+        if fault := self._unprotected(affected(self.running.protected, speeds), ()):
+            return fault
+        for term, speed in speeds.items():
+            self.assign(term, before[term] + speed * elapsed)
+        return None
+
+    def prepare(self, points: Sequence[TimePoint]) -> Fault | None:
+        """Check that these points can happen together now, and find what each writes. Nothing changes."""
+        for point in points:
+            if isinstance(point, ClockPoint):
+                continue
+            if point.durative is None:
+                fault = self._find_writes(point)
+            elif not point.start and (missed := missed_bounds(self, point.step, point.duration)):
+                fault = WrongDuration(point, missed)
+            else:
+                with self.lasting(point.duration):
+                    fault = self._find_writes(point)
+            if fault:
+                return fault
+        if len(points) > 1 and (clash := self._mutexes.clash(points)):
+            return Interference(*clash)
+        return None
+
+    def _find_writes(self, point: StepPoint) -> Fault | None:
+        if not can_happen(self, point.operator, point.step.args):
+            return Unmet(point)
+        if (writes := writes_of(self, point.operator, point.step.args)) is None:
+            return Undefined(point)
+        point.writes = writes
+        return None
+
+    def happen(self, points: Sequence[TimePoint]) -> Fault | None:
+        """Let prepared points happen. As they do not interfere, they may go in any order."""
+        before, doubted = len(self.trail), list[Formula]()
+        for point in points:
+            self.commit(point.writes)
+            if isinstance(point, StepPoint) and point.durative:
+                if point.start:
+                    self.running.remove(point.start)
+                else:
+                    doubted += self.running.add(point)
+        if not self.running.protected:
+            return None
+        return self._unprotected([*doubted, *self.running.concerned(self.trail[before:])], points)
+
+    def _unprotected(self, conditions: Iterable[Formula], points: Sequence[TimePoint]) -> Fault | None:
+        for condition in dict.fromkeys(conditions):
+            if (holders := self.running.protected.get(condition)) and not self.holds(condition):
+                return Unprotected(next(iter(holders)), condition, points)
+        return None
+
+    def follow_rules(self) -> list[Constraint]:
+        """Show the present state to the rules, and give those that it breaks. Call it in every state."""
+        if broken := self.rules.observe(self.now):
+            self.broken = tuple(dict.fromkeys([*self.broken, *broken]))
+        return broken
+
+    # What else can change it.
+
+    def set_clock(self, time: float) -> None:
+        """Jump to a time at which no step runs, past the timed literals that are due by then."""
+        self.now = time
+        self.happen(self.literals_until(time + TOLERANCE))
+
+    def declare(self, objects: Mapping[str, str]) -> None:
+        """Take these as all the objects. Quantifiers range over them from now on."""
+        self.problem = replace(self.problem, objects=objects)
+        self._derived_facts.outdate_all()
+        self.rules.meet_new_objects()
+
+    def add_rules(self, rules: Iterable[Constraint]) -> None:
+        """Their times count from now."""
+        if rules := tuple(rules):
+            self.problem = replace(
+                self.problem, constraints=tuple(dict.fromkeys(self.problem.constraints + rules))
+            )
+            self.rules.add(rules, self.now)
+
+    def drop_rules(self) -> None:
+        self.problem = replace(self.problem, constraints=())
+        self.rules, self.broken = Monitor(self), ()
+
+    # Going back.
+
+    def mark(self) -> Mark:
+        return Mark(
+            len(self.trail), self.rules.mark(), self.now, self._passed, tuple(self.running), self.broken
+        )
+
+    def back_to(self, mark: Mark) -> None:
+        self.roll_back(mark.trail)
+        self.rules.back_to(mark.rules)
+        self.now, self._passed, self.broken = mark.now, mark.literals_passed, mark.broken
+        if self.running or mark.running:
+            self.running.reset(mark.running)
+
+    def literals_since(self, mark: Mark) -> list[TimedLiteral]:
+        return self._literals[mark.literals_passed : self._passed]
+
+    @contextmanager
+    def imagining(self) -> Iterator[Mark]:
+        """Whatever happens inside is undone."""
+        mark = self.mark()
+        try:
+            yield mark
+        finally:
+            self.back_to(mark)
+
+    def forget_past(self) -> None:
+        """No earlier mark can be gone back to."""
+        self.rules.forget_past()
+        super().forget_past()

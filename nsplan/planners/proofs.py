@@ -1,0 +1,38 @@
+"""Proofs that a problem with time or numbers has no plan, where a search could only give up."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import ClassVar
+
+from nsplan.analysis.structure.forbidden import is_cut_off
+from nsplan.analysis.structure.reachability import TooLarge, reach
+from nsplan.analysis.structure.shortages import find_shortage, has_scarce_numbers
+from nsplan.budget import Budget
+from nsplan.pddl import Feature, Problem
+from nsplan.planners.protocol import attempt
+from nsplan.planners.search.planner import Search
+from nsplan.result import Result, Status
+from nsplan.rewriting.relaxation import without_deletes
+
+_MAX_ACTIONS = 20_000
+
+
+class Proofs:
+    """A planner that can only prove that there is no plan. A proof holds however steps overlap."""
+
+    features: ClassVar[frozenset[Feature]] = frozenset(Feature)
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        relaxed = without_deletes(problem)
+        result = relaxed.back(attempt(Search(effort=0), relaxed.problem, budget))
+        if result.status == Status.UNSOLVABLE:
+            return result
+        if is_cut_off(problem, budget):
+            return Result(Status.UNSOLVABLE, message="no plan reaches the goal and keeps the constraints")
+        with suppress(TooLarge):
+            if has_scarce_numbers(problem) and (
+                shortage := find_shortage(problem, reach(problem, _MAX_ACTIONS, budget)[1])
+            ):
+                return Result(Status.UNSOLVABLE, message=str(shortage))
+        return result
