@@ -51,7 +51,8 @@ def learn_domain(
     }
     if not models:
         raise InputError(
-            "the traces hold no successful step with the whole state observed before and after it"
+            "the traces hold no successful step that ran alone, with no other robot moving, and with the "
+            "whole state observed before and after it"
         )
     fluents = {atom.predicate for model in models.values() for atom in (*model.adds, *model.deletes)}
     actions, changes, doubts = {}, [], []

@@ -35,9 +35,12 @@ def without_clock(problem: Problem) -> Rewrite:
     def scheduled(result: Result) -> Result:
         if not isinstance(steps := result.plan, TimedPlan):
             return result
-        timings = earliest(problem, steps, [timing.duration for timing in steps.timings])
-        plan = TimedPlan(zip(steps, timings, strict=True))
-        if not (verdict := validate(problem, plan)):
+        # PDDL's rule for one instant goes by what conditions mention, even where that cannot matter.
+        for staggered in (False, True):
+            timings = earliest(problem, steps, [timing.duration for timing in steps.timings], staggered)
+            if verdict := validate(problem, plan := TimedPlan(zip(steps, timings, strict=True))):
+                break
+        else:
             return Result(Status.GAVE_UP, message=f"the schedule of a sequential plan is {verdict}")
         by_start = sorted(range(len(steps)), key=lambda index: timings[index].start)
         origins = tuple(result.origins[index] for index in by_start)

@@ -9,6 +9,7 @@ from itertools import product
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import And, Atom, Effect, Exists, Forall, Formula, Not, Or, Parameter, Problem, Step
+from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.formulas import (
     DURATION,
@@ -25,6 +26,8 @@ from nsplan.pddl.state.simulator import Simulator
 
 # A constraint with more instances than this is watched as a whole.
 _MAX_INSTANCES = 50_000
+# A variable that no file can spell.
+_ANY = "? "
 
 
 def number(term: Atom) -> Atom:
@@ -68,6 +71,7 @@ class ReadSets:
         for atom in sorted(written):
             self._by_predicate[atom.predicate].append(atom)
         self._static: dict[Formula, bool] = {}
+        self._derived: dict[Atom, list[Atom]] = {}
         # Most conditions are plain atoms, which need no walk.
         self._atoms: defaultdict[str, list[Atom]] = defaultdict(list)
         self._compound: defaultdict[str, list[Formula]] = defaultdict(list)
@@ -118,7 +122,7 @@ class ReadSets:
             return
         match formula:
             case Atom(predicate) if predicate in self.problem.domain.derived:
-                yield from (atom for base in self._bases(predicate) for atom in self._by_predicate[base])
+                yield from self._sources(formula.bind({**binding, **dict.fromkeys(wild, _ANY)}))
             case Atom():
                 yield from self._matching(formula, binding, wild)
             case Comparison():
@@ -162,10 +166,11 @@ class ReadSets:
             self._static[formula] = is_static(self.problem, formula)
         return self._static[formula]
 
-    def _bases(self, derived: str) -> list[str]:
-        rules, found = [rule for stratum in self.problem.domain.strata for rule in stratum], [derived]
-        for predicate in found:
-            used = (atom.predicate for r in rules if r.predicate == predicate for atom, _ in literals(r.body))
-            found += [name for name in dict.fromkeys(used) if name not in found]
-        compared = (term for rule in rules if rule.predicate in found for term in terms_in(rule.body))
-        return [*found, *(number(term).predicate for term in compared)]
+    def _sources(self, derived: Atom) -> list[Atom]:
+        """What a derived fact may rest on."""
+        if derived not in self._derived:
+            found = self._derived[derived] = []
+            for name, args, needed in patterns(self.problem.domain, derived):
+                pattern = Atom(name, tuple(arg if isinstance(arg, str) else _ANY for arg in args))
+                found += self._matching(number(pattern) if needed is None else pattern, {}, frozenset([_ANY]))
+        return self._derived[derived]

@@ -17,18 +17,30 @@ _DECIMALS = 9
 Window = tuple[float, float]
 
 
-def earliest(problem: Problem, steps: Sequence[Step], durations: Sequence[float | None]) -> list[Timing]:
-    """Each step starts once those that it depends on have ended, and its time windows are open."""
+def earliest(
+    problem: Problem, steps: Sequence[Step], durations: Sequence[float | None], staggered: bool = False
+) -> list[Timing]:
+    """Each step starts once those that it depends on have ended, and its time windows are open.
+
+    If `staggered`, no two steps start or end at one instant.
+    """
     predecessors: defaultdict[int, list[int]] = defaultdict(list)
     for earlier, later in orderings(problem, steps):
         predecessors[later].append(earlier)
-    windows, timings = _windows(problem), list[Timing]()
+    windows, timings, taken = _windows(problem), list[Timing](), set[int]()
     for index, (step, duration) in enumerate(zip(steps, durations, strict=True)):
         start = max((timings[earlier].end + SEPARATION for earlier in predecessors[index]), default=0.0)
         if windows:
             start = _first_opening(_needed_windows(problem, step, duration or 0, windows), start)
+        while staggered and not taken.isdisjoint(_ticks(start, duration)):
+            start += SEPARATION
+        taken.update(_ticks(start, duration))
         timings.append(Timing(round(start, _DECIMALS), duration))
     return timings
+
+
+def _ticks(start: float, duration: float | None) -> tuple[int, int]:
+    return round(start / SEPARATION), round((start + (duration or 0)) / SEPARATION)
 
 
 def _windows(problem: Problem) -> dict[Atom, list[Window]]:

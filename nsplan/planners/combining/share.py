@@ -10,13 +10,16 @@ from nsplan.analysis.schedules.agents import agents_of
 from nsplan.analysis.structure.invariants import holding_in
 from nsplan.analysis.structure.ordering import order
 from nsplan.budget import Budget
-from nsplan.pddl import And, Atom, Formula, Plan, Problem
+from nsplan.pddl import And, Atom, Feature, Formula, Plan, Problem
 from nsplan.planners.combining.default import default_planner
+from nsplan.planners.combining.sequential import Sequential
 from nsplan.planners.decompose.agenda import units
-from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan, Subproblems
+from nsplan.planners.decompose.numbers import NumericSubproblems
+from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan
 from nsplan.planners.protocol import attempt
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
+from nsplan.rewriting.rules import without_rules
 
 # An agent that cannot do a job with the objects near it leaves the job to the next.
 _SCOPES_ALONE = 3
@@ -44,12 +47,21 @@ class Share:
         jobs: Replace the parts that are derived from the goal.
     """
 
+    features = frozenset(Feature)
+
     def __init__(self, agents: str | Iterable[str], jobs: Iterable[Job] | None = None) -> None:
         self.agents = agents if isinstance(agents, str) else list(agents)
         self.jobs = None if jobs is None else list(jobs)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         """Share the jobs out and plan each, within the budget."""
+        if Feature.TIME in problem.features:
+            result = attempt(Sequential(self), problem, budget)
+            return _unshared(problem, budget) if result.status == Status.GAVE_UP else result
+        rewrite = without_rules(problem)
+        return rewrite.back(self._shared(rewrite.problem, budget))
+
+    def _shared(self, problem: Problem, budget: Budget) -> Result:
         team = _SharedSubproblems(problem, agents_of(problem, self.agents), budget)
         subgoals: list[Subgoal] = []
         origins: list[str] = []
@@ -60,12 +72,14 @@ class Share:
             subgoals.append(Subgoal(goal, Plan(done.steps), "+".join(dict.fromkeys(done.origins))))
             origins += done.origins
         if not team.simulator.holds(problem.goal):
-            budget.journal.note(
-                "fallback", "the work could not be shared; planning for the whole goal at once"
-            )
-            return attempt(default_planner(), problem, budget)
+            return _unshared(problem, budget)
         plan = Plan(step for subgoal in subgoals for step in subgoal.plan)
         return Result(Status.SOLVED, plan, origins=tuple(origins), subgoals=tuple(subgoals))
+
+
+def _unshared(problem: Problem, budget: Budget) -> Result:
+    budget.journal.note("fallback", "the work could not be shared; planning for the whole goal at once")
+    return attempt(default_planner(), problem, budget)
 
 
 def _jobs(team: _SharedSubproblems) -> list[Job]:
@@ -80,11 +94,11 @@ def _jobs(team: _SharedSubproblems) -> list[Job]:
     return [Job([And(tuple(groups[key]))]) for key in keys]
 
 
-class _SharedSubproblems(Subproblems):
+class _SharedSubproblems(NumericSubproblems):
     """Subproblems in which one agent is in sight. `load` counts each agent's steps so far."""
 
     def __init__(self, problem: Problem, agents: list[str], budget: Budget) -> None:
-        super().__init__(problem, Search(), budget)
+        super().__init__(problem, Search(), None, budget)
         self.load = Counter(dict.fromkeys(agents, 0))
         self._wanted, self._alone = set(units(problem, problem.goal)), ""
 
