@@ -15,6 +15,7 @@ from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.steps import resolve
 from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.pddl.reading.conversion import as_problem
+from nsplan.pddl.reading.costs import counting_cost
 from nsplan.pddl.reading.parser import parse_constraints
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
@@ -166,7 +167,7 @@ def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Pr
     """The problem with these rules after its own."""
     if not (rules := parsed_rules(problem, constraints)):
         return problem
-    return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
+    return counting_cost(replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules]))))
 
 
 def parsed_rules(problem: Problem, constraints: Iterable[str | Constraint]) -> tuple[Constraint, ...]:

@@ -119,7 +119,7 @@ def carry_out(
     listed = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
     words = _Words(request, scene, listed, (*standing, *rules), reading)
     task = TaskKey(blank_problem(folder), request, rules)
-    if earlier and earlier.belief.domain != folder.domain:
+    if earlier and earlier.task.problem.domain != folder.domain:
         earlier.require_standstill()
         earlier = None
 

@@ -13,6 +13,7 @@ from nsplan.language.task import TaskText
 from nsplan.pddl import And, Atom, Formula, Problem
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import number_text, value_text
+from nsplan.pddl.reading.costs import counting_cost
 
 _MAX_SHOWN = 10
 
@@ -83,7 +84,7 @@ class Draft:
         self.faults.append(Finding("error", message, kind=FindingKind.MISREAD_GOAL))
 
     def problem(self) -> Problem:
-        return Problem(
+        problem = Problem(
             "task",
             self.task.domain,
             self.objects,
@@ -93,6 +94,7 @@ class Draft:
             self.minimize_cost,
             constraints=(*self.task.domain.constraints, *self.rules),
         )
+        return counting_cost(problem)
 
     def infer_the_rest(self, mirror: bool = True) -> None:
         """Add what the invariants force. Warn where the words were explicit about other objects.

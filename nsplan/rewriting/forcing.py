@@ -7,6 +7,7 @@ from dataclasses import replace
 from nsplan.pddl import Action, Atom, Constraint, Effect, Formula, Plan, Problem, Step
 from nsplan.pddl.model.constraints import RuleKind
 from nsplan.pddl.model.formulas import conjunction
+from nsplan.pddl.reading.costs import counting_cost
 from nsplan.result import Result
 from nsplan.rewriting.editor import Editor, also
 from nsplan.rewriting.rewrite import Rewrite
@@ -16,7 +17,7 @@ def forcing(problem: Problem, asked: Step | Formula) -> Rewrite:
     """Its plans are those that take the step, or pass through the condition. A proof is about those alone."""
     if not isinstance(asked, Step):
         rule = Constraint(RuleKind.SOMETIME, (asked,))
-        return Rewrite(problem, replace(problem, constraints=(*problem.constraints, rule)))
+        return Rewrite(problem, counting_cost(replace(problem, constraints=(*problem.constraints, rule))))
     editor = Editor(problem)
     wanted = editor.declare("wanted", problem.domain.actions[asked.name].parameters)
     taken = editor.declare("taken")

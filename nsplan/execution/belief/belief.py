@@ -18,10 +18,15 @@ from nsplan.execution.belief.prediction import Changes, Prediction
 from nsplan.execution.belief.reports import ReportReader
 from nsplan.execution.robot.world import Observation
 from nsplan.language.formulation import Formulation
-from nsplan.pddl import And, Atom, Constraint, Formula, Not, Problem
+from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Not, Problem
+from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import value_text
 from nsplan.pddl.model.numeric import TOLERANCE
+from nsplan.pddl.reading.costs import counting_cost
 from nsplan.pddl.state.tracked import TrackedState
+from nsplan.planners.costs import plan_cost
+
+_COST = Atom(TOTAL_COST)
 
 
 def blank_problem(folder: DomainFolder) -> Problem:
@@ -78,7 +83,7 @@ class Belief:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.state, self.domain = TrackedState(problem), problem.domain
+        self.state = TrackedState(problem)
         self.facts, self.reader = BelievedFacts(self.state), ReportReader(self.state)
         self.drift, self.bans = Drift(self.domain), Bans()
         self.moves: list[Move] = []
@@ -97,10 +102,16 @@ class Belief:
         self._sensed: set[str] | None = None
         self._clock_at_start: float | None = None
         self._planned_time: float = 0
+        # The cost counter is kept apart, and so costs the planners nothing, until a goal or a rule reads it.
+        self._cost = problem.values.get(_COST, 0)
         # What was reported of the facts and numbers that a move touches, until that move is observed.
         self._held_facts: Changes = {}
         self._held_numbers: dict[Atom, float] = {}
         self._start_round()
+
+    @property
+    def domain(self) -> Domain:
+        return self.state.problem.domain
 
     @property
     def objects(self) -> Mapping[str, str]:
@@ -145,6 +156,11 @@ class Belief:
 
     def add_rules(self, rules: Iterable[Constraint]) -> None:
         self.state.add_rules(rules)
+        asked = replace(self.state.problem, goal=self.goal or And())
+        if (counting := counting_cost(asked)) is not asked:
+            self.state.adopt(counting)
+            self.state.assign(_COST, self._cost)
+            self.drift = Drift(self.domain)
         self.state.follow_rules()
         self._start_round()
 
@@ -233,7 +249,9 @@ class Belief:
     def _take_numbers(self, numbers: Mapping[Atom, float]) -> None:
         self.measured.update(numbers)
         for term, value in numbers.items():
-            if _differs(believed := self.state.values.get(term), value):
+            if term == _COST and TOTAL_COST not in self.domain.numeric_fluents:
+                self._cost = value
+            elif _differs(believed := self.state.values.get(term), value):
                 self._expected_numbers.setdefault(term, believed)
                 self.state.assign(term, value)
 
@@ -288,6 +306,8 @@ class Belief:
         state, explained = self.state, move.expected.facts if move and is_done else {}
         if move:
             self.moves.remove(move)
+            if move.step and is_done and _COST not in self.measured:
+                self._cost += plan_cost(state.problem, [move.step])
         is_off_schedule = _differs(self._planned_time, state.now) and (
             self._did_time_matter or state.does_time_matter
         )

@@ -19,6 +19,7 @@ from nsplan.language.formulator import Formulator
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import Atom, Constraint, Formula, Problem, parse_condition
+from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import value_text
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pipeline import Options, make_formulator
@@ -162,6 +163,10 @@ class WordReader:
             tuple(formulation.rule_origins),
             {name: kind for name, kind in problem.objects.items() if name not in belief.objects},
             tuple(atom for atom in problem.sorted_init if atom not in state.facts and is_news(atom)),
-            {term: value for term, value in problem.values.items() if term not in state.values},
+            {
+                term: value
+                for term, value in problem.values.items()
+                if term not in state.values and term.predicate != TOTAL_COST
+            },
             formulation,
         )

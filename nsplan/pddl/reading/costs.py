@@ -8,9 +8,11 @@ from dataclasses import replace
 from nsplan.atom import Atom
 from nsplan.pddl.model.actions import Action, Assignment, Effect
 from nsplan.pddl.model.domain import TOTAL_COST, Domain
+from nsplan.pddl.model.formulas import terms_in
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.names import Names
 from nsplan.pddl.model.numeric import ASSIGNMENTS
+from nsplan.pddl.model.problem import Metric, Problem
 from nsplan.pddl.model.syntax import Group, Node, Word
 from nsplan.pddl.reading.formula_reader import COMPARISONS, OPERATORS, parenthesized
 from nsplan.pddl.reading.sections import number
@@ -88,4 +90,22 @@ def with_cost_as_fluent(domain: Domain) -> Domain:
         actions=FrozenDict({name: counting(action) for name, action in domain.actions.items()}),
         cost_name=TOTAL_COST,
         warnings=tuple(finding for finding in domain.warnings if finding.kind != "cost-name"),
+    )
+
+
+def counting_cost(problem: Problem) -> Problem:
+    """If a goal or a rule that was added reads the cost counter, the problem in which that is a number."""
+    domain, counter = problem.domain, Atom(TOTAL_COST)
+    if TOTAL_COST not in domain.functions or TOTAL_COST in domain.numeric_fluents:
+        return problem
+    conditions = [problem.goal, *(part for rule in problem.constraints for part in rule.conditions)]
+    if not any(counter in terms_in(condition) for condition in conditions):
+        return problem
+    counting = replace(with_cost_as_fluent(replace(domain, cost_name=TOTAL_COST)), cost_name=domain.cost_name)
+    return replace(
+        problem,
+        domain=counting,
+        values={counter: 0, **problem.values},
+        metric=Metric("minimize", counter) if problem.minimize_cost else problem.metric,
+        minimize_cost=False,
     )

@@ -9,7 +9,7 @@ from nsplan.atom import Atom
 from nsplan.errors import Finding, InputError
 from nsplan.files import PathLike, read_text
 from nsplan.pddl.model.constraints import Constraint
-from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.domain import TOTAL_COST, Domain
 from nsplan.pddl.model.formulas import Formula, conjunction
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.model.syntax import Group, Source, Word, parse_nodes, show
@@ -150,6 +150,8 @@ def _reader(problem: Problem, text: str, role: str) -> FormulaReader:
     reader = FormulaReader(_text(text, role), problem.domain)
     reader.object_types.update(problem.objects)
     reader.objects.spellings.update(problem.spellings)
+    if TOTAL_COST in problem.domain.functions:
+        reader.functions.spellings[problem.domain.cost_name.lower()] = TOTAL_COST
     return reader
 
 

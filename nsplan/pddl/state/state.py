@@ -189,6 +189,10 @@ class State(Simulator):
         self._derived_facts.outdate_all()
         self.rules.meet_new_objects()
 
+    def adopt(self, problem: Problem) -> None:
+        """Go on in a problem with the same objects and facts, whose actions keep other books."""
+        self.problem, self._operators = problem, operators(problem.domain)
+
     def add_rules(self, rules: Iterable[Constraint]) -> None:
         """Their times count from now."""
         if rules := tuple(rules):

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from nsplan.budget import Budget
 from nsplan.pddl import Feature, Problem
+from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.combining.route import Route
 from nsplan.planners.combining.sequential import Sequential
@@ -15,7 +16,8 @@ from nsplan.planners.decompose.planner import Decompose
 from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.programs.kairos.program import ELSEWHERE, packaged_program
 from nsplan.planners.proofs import Proofs
-from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.planners.search.stepwise import Stepwise
 from nsplan.result import Result, Status
 
 
@@ -35,13 +37,18 @@ class _OrProof:
 
 
 def solve_beyond_classical(problem: Problem, budget: Budget, race: bool) -> Result:
-    """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn."""
+    """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn.
+
+    What neither solves is left to a short search of nsplan's own.
+    """
     program = packaged_program()
     planner: Planner = _OrProof(Sequential(Decompose(fallback=program is None)))
     if program:
-        kairos = Kairos(path=program)
+        kairos = Lenient(Kairos(path=program))
         planner = Race(planner, kairos) if race else Route(planner, kairos, limits=[math.inf])
     result = attempt(planner, problem, budget)
+    if result.status == Status.GAVE_UP and is_final(last := attempt(Stepwise(), problem, budget)):
+        return last
     if program or result.status != Status.GAVE_UP:
         return result
     return replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")

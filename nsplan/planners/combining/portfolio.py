@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from nsplan.budget import Budget
-from nsplan.errors import PlannerError, UnsupportedError
 from nsplan.pddl import Problem
+from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.programs.downward.planner import FastDownward
 from nsplan.planners.protocol import Planner, attempt
@@ -41,8 +41,5 @@ class OptionalKairos:
         # Loaded late, so that a task that decomposes does not pay for it.
         from nsplan.planners.programs.kairos.planner import Kairos
 
-        try:
-            result = attempt(Kairos(memory_mb=_KAIROS_MB), problem, budget)
-        except (PlannerError, UnsupportedError) as error:
-            return Result(Status.GAVE_UP, message=str(error))
+        result = attempt(Lenient(Kairos(memory_mb=_KAIROS_MB)), problem, budget)
         return result if result.solved else Result(Status.GAVE_UP, message=result.message)

@@ -11,6 +11,7 @@ from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import conjunction, conjuncts
+from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.route import Route
 from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
@@ -132,7 +133,7 @@ class Decompose:
             from nsplan.planners.programs.kairos.planner import Kairos
             from nsplan.planners.programs.kairos.program import packaged_program
 
-            return Kairos(timeout=timeout) if packaged_program() else None
+            return Lenient(Kairos(timeout=timeout)) if packaged_program() else None
         return self.planner if Feature.NUMBERS in features_of(self.planner) else None
 
 
