@@ -1,4 +1,4 @@
-"""How the time for each step grows from a plan of 1,000 steps to one of 10,000: `python benchmarks/growth.py`."""
+"""How the time for each step grows from a plan of 1,000 steps to one of 10,000."""
 
 import sys
 import time
