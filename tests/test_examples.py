@@ -127,3 +127,18 @@ def test_the_reference_has_an_entry_for_everything_that_is_exported():
 def test_the_hospital_robot_charges_in_time(script):
     episode = runpy.run_path(EXAMPLES / "hospital" / script)["episode"]
     assert episode.success and "charge" in [step.name for step in episode.steps]
+
+
+def test_the_hospital_robot_takes_its_orders_in_words():
+    example = runpy.run_path(EXAMPLES / "hospital" / "words.py")
+    delivery, turns = example["delivery"], [episode for _, episode in example["talk"].turns]
+    assert delivery.success and not all(outcome.ok for outcome in delivery.outcomes)
+    assert example["awaited"].steps == delivery.steps
+    origins = delivery.formulation.number_origins
+    assert {term: origin.source for term, origin in origins.items()} == dict.fromkeys(
+        example["floor"].values, "world"
+    )
+    assert example["stopped"].status == "stopped" and [turn.status for turn in turns] == ["success"] * 3
+    assert not [step for turn in turns for step in turn.steps if "icu" in step.args]
+    facts = set(map(str, example["robot"].observe().facts))
+    assert all(f in facts for f in ("(item-in insulin ward)", "(item-in linen ward)", "(robot-in pharmacy)"))

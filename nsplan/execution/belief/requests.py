@@ -107,8 +107,17 @@ class WordReader:
             term: Origin("world") if term in belief.measured else _CARRIED_OVER
             for term in belief.state.values
         }
+        seen = {
+            fact: Origin("world")
+            for fact in formulation.origins
+            if isinstance(fact, Atom)
+            and belief.state.holds(fact)
+            and (not belief.requests or belief.is_observed(fact.predicate))
+        }
         formulation = replace(
-            formulation, number_origins=FrozenDict({**formulation.number_origins, **origins})
+            formulation,
+            origins=FrozenDict({**formulation.origins, **seen}),
+            number_origins=FrozenDict({**formulation.number_origins, **origins}),
         )
         self._recorder.formulation = formulation
         return formulation
