@@ -165,9 +165,11 @@ def is_unsolvable_as_written(result: Result) -> bool:
 
 def constrained(problem: Problem, constraints: Iterable[str | Constraint]) -> Problem:
     """The problem with these rules after its own."""
-    if not (rules := parsed_rules(problem, constraints)):
+    if not (given := listed_rules(constraints)):
         return problem
-    return counting_cost(replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules]))))
+    problem = counting_cost(problem, given)
+    rules = parsed_rules(problem, given)
+    return replace(problem, constraints=tuple(dict.fromkeys([*problem.constraints, *rules])))
 
 
 def parsed_rules(problem: Problem, constraints: Iterable[str | Constraint]) -> tuple[Constraint, ...]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
 
 from nsplan.analysis.schedules.timing import earliest
-from nsplan.pddl import Domain, DurativeAction, Effect, Expression, Problem, Step, TimedPlan, Timing, validate
+from nsplan.pddl import Domain, DurativeAction, Effect, Problem, Step, TimedPlan, Timing, validate
+from nsplan.pddl.model.domain import OneStepDomain
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.steps import resolve
 from nsplan.pddl.state.durations import SEPARATION, duration_of
@@ -17,13 +18,6 @@ from nsplan.pddl.state.turns import opened, rehearse
 from nsplan.result import Result, Status
 from nsplan.rewriting.editor import Editor, also
 from nsplan.rewriting.rewrite import Rewrite
-
-
-@dataclass(frozen=True, repr=False)
-class OneStepDomain(Domain):
-    """Has no durative actions. A planner may read `durations` to keep the later schedule short."""
-
-    durations: Mapping[str, Expression] = field(default_factory=FrozenDict, compare=False)
 
 
 def without_clock(problem: Problem) -> Rewrite:

@@ -31,11 +31,11 @@ class Ending(StrEnum):
     STOPPED = "stopped"
     """By `Stop`, the stop event, a cancelled task or a step that hung."""
     DECLINED = "declined"
-    """`confirm` did not say yes, and nothing moved."""
+    """`confirm` did not say yes, and nothing moved for that goal."""
     VIOLATED = "violated"
     """A constraint was broken by something that was not foreseen. `Episode.violations` names it."""
     NEEDS_OVERLAP = "needs-overlap"
-    """The plans that were found need steps to overlap, and a world takes one at a time."""
+    """The plans that were found work only if steps overlap, which a world cannot be made to do."""
 
 
 class EpisodeEnded(Exception):

@@ -13,6 +13,7 @@ from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import (
     OBJECT,
+    Expression,
     Formula,
     Parameter,
     comparisons,
@@ -202,3 +203,10 @@ def _requirements(domain: Domain) -> list[str]:
         **{feature: True for condition in conditions for feature in requirements_of(condition)},
     }
     return [":strips", *sorted(name for name, is_used in used.items() if is_used)]
+
+
+@dataclass(frozen=True, repr=False)
+class OneStepDomain(Domain):
+    """A timed domain with each action as one step. `durations` lets a planner keep the schedule short."""
+
+    durations: Mapping[str, Expression] = field(default_factory=FrozenDict, compare=False)

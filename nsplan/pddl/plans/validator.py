@@ -63,8 +63,8 @@ class _Validation:
     """Where a step fits several definitions of its action, each is tried until the plan works."""
 
     def __init__(self, problem: Problem, steps: Plan) -> None:
-        self.replay = Replay(State(problem), steps, self._choose)
         self._has_variants = any(len(actions) > 1 for actions in problem.domain.definitions.values())
+        self.replay = Replay(State(problem), steps, self._choose if self._has_variants else None)
         self._instant = _ChoicePoint(self.replay.mark(), {})
         self._untried: list[_ChoicePoint] = []
         self._seen: set[tuple[object, ...]] = set()
@@ -90,10 +90,10 @@ class _Validation:
 
     def _run(self) -> Verdict:
         replay = self.replay
-        while points := replay.next_instant():
+        while self._has_variants and (points := replay.next_instant()):
             replay.happen(points)
-            if self._has_variants:
-                self._instant = _ChoicePoint(replay.mark(), {})
+            self._instant = _ChoicePoint(replay.mark(), {})
+        replay.run()
         return verdict_on(replay)
 
     def _choose(self, index: int, options: list[Step]) -> Step:

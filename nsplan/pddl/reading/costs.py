@@ -13,7 +13,7 @@ from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.names import Names
 from nsplan.pddl.model.numeric import ASSIGNMENTS
 from nsplan.pddl.model.problem import Metric, Problem
-from nsplan.pddl.model.syntax import Group, Node, Word
+from nsplan.pddl.model.syntax import Group, Node, Source, Word, parse_nodes
 from nsplan.pddl.reading.formula_reader import COMPARISONS, OPERATORS, parenthesized
 from nsplan.pddl.reading.sections import number
 
@@ -93,13 +93,15 @@ def with_cost_as_fluent(domain: Domain) -> Domain:
     )
 
 
-def counting_cost(problem: Problem) -> Problem:
-    """If a goal or a rule that was added reads the cost counter, the problem in which that is a number."""
+def counting_cost(problem: Problem, coming: Iterable[object] = ()) -> Problem:
+    """If a goal or a rule, added or `coming`, reads the cost counter, the problem with that as a number."""
     domain, counter = problem.domain, Atom(TOTAL_COST)
     if TOTAL_COST not in domain.functions or TOTAL_COST in domain.numeric_fluents:
         return problem
     conditions = [problem.goal, *(part for rule in problem.constraints for part in rule.conditions)]
-    if not any(counter in terms_in(condition) for condition in conditions):
+    nodes = [node for rule in coming for node in parse_nodes(Source(str(rule)))]
+    is_coming = any(mentions(node, [TOTAL_COST, domain.cost_name]) for node in nodes)
+    if not is_coming and not any(counter in terms_in(condition) for condition in conditions):
         return problem
     counting = replace(with_cost_as_fluent(replace(domain, cost_name=TOTAL_COST)), cost_name=domain.cost_name)
     return replace(

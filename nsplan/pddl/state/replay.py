@@ -11,12 +11,14 @@ from nsplan.budget import checkpoint
 from nsplan.errors import InputError
 from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.features import Feature
-from nsplan.pddl.model.steps import cost_of, readings
+from nsplan.pddl.model.steps import cost_of, readings, resolve
 from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.pddl.state.durations import SEPARATION, SIMULTANEOUS
 from nsplan.pddl.state.faults import Breach, Fault, Malformed
 from nsplan.pddl.state.happenings import StepPoint, TimePoint
 from nsplan.pddl.state.state import Mark, State
+
+_STEPS_BETWEEN_CHECKS = 64
 
 
 class ReplayMark(NamedTuple):
@@ -53,6 +55,26 @@ class Replay:
         while points := self.next_instant():
             yield points
             self.happen(points)
+
+    def run(self) -> None:
+        """Go to the end, or to a fault."""
+        state, problem = self.state, self.state.problem
+        is_plain = not (self.is_timed or self._choose or self.fault or problem.constraints)
+        # With no clock, rule or choice, only a step that fails needs its points, to say why.
+        while is_plain and len(self.steps) < len(self.plan):
+            try:
+                step = resolve(problem, self.plan[len(self.steps)])
+                cost = cost_of(problem, step)
+            except InputError:
+                break
+            if not state.apply(step):
+                break
+            self.steps.append(step)
+            self.cost += cost
+            if not len(self.steps) % _STEPS_BETWEEN_CHECKS:
+                checkpoint()
+        for _ in self:
+            pass
 
     def next_instant(self) -> Sequence[TimePoint]:
         """Move on to the next instant, and give its points. There are none at the end, or after a fault."""

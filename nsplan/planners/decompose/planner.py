@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from nsplan.analysis.structure.ordering import MutexIndex
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Plan, Problem
+from nsplan.pddl.model.domain import OneStepDomain
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import conjunction, conjuncts
 from nsplan.planners.combining.lenient import Lenient
@@ -22,7 +23,6 @@ from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status, Subgoal
-from nsplan.rewriting.time import OneStepDomain
 
 if TYPE_CHECKING:
     from nsplan.domains import Example

@@ -83,7 +83,9 @@ class FastDownward:
             InputError: If it refuses the alias or the input.
         """
         with budget.threads.priority():
-            return self._solve(problem, budget)
+            result = self._solve(problem, budget)
+        # The only warning is that rounded costs left the proof open.
+        return replace(result, is_optimal=self.optimal and result.solved and not result.warnings)
 
     def _solve(self, problem: Problem, budget: Budget) -> Result:
         driver = find_driver(self.path)
