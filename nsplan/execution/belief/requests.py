@@ -107,7 +107,7 @@ class WordReader:
             term: Origin("world") if term in belief.measured else _CARRIED_OVER
             for term in belief.state.values
         }
-        seen = {
+        seen: dict[Formula, Origin] = {
             fact: Origin("world")
             for fact in formulation.origins
             if isinstance(fact, Atom)

@@ -102,7 +102,7 @@ class FormulaReader(AtomReader):
             self.report(node, f"expected a number or a function, found {show(node)!r}")
         elif self._is_summed_cost(parenthesized(node).head):
             self.report(
-                node, f"{show(node)} sums the actions' costs; only the task as first given can compare it"
+                node, f"{show(node)} sums the actions' costs, and is no number of this task"
             )
         else:
             return self.atom(parenthesized(node), scope, function=True)
