@@ -7,7 +7,6 @@ import nsplan
 from nsplan.worlds import SymbolicWorld
 
 SIZES = 1_000, 10_000
-RUNS = 3
 PLAIN = """(:action pack :parameters (?b - box ?r - robot) :precondition (and (open ?b) (>= (tape) 1))
   :effect (and (not (open ?b)) (packed ?b) (decrease (tape) 1)))"""
 TIMED = """(:durative-action pack :parameters (?b - box ?r - robot) :duration (= ?duration 2)
@@ -64,12 +63,9 @@ CASES = {
 
 
 def microseconds_a_step(prepare, size):
-    times = []
-    for _ in range(RUNS):
-        run, began = prepare(size), time.perf_counter()
-        steps = run()
-        times.append((time.perf_counter() - began) / steps * 1e6)
-    return min(times)
+    run, began = prepare(size), time.perf_counter()
+    steps = run()
+    return (time.perf_counter() - began) / steps * 1e6
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import logging
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -82,3 +83,13 @@ def data_folder():
     if not folder.is_dir():
         pytest.skip("outside test data not found; set NSPLAN_DATA to its folder")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def quiet_logger_afterwards():
+    """The command line turns logging on, and pytest would then keep every later test's records."""
+    logger = logging.getLogger("nsplan")
+    level, handlers = logger.level, list(logger.handlers)
+    yield
+    logger.setLevel(level)
+    logger.handlers = handlers

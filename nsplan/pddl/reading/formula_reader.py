@@ -101,9 +101,7 @@ class FormulaReader(AtomReader):
         elif isinstance(node, Word) and not node[0].isalpha():
             self.report(node, f"expected a number or a function, found {show(node)!r}")
         elif self._is_summed_cost(parenthesized(node).head):
-            self.report(
-                node, f"{show(node)} sums the actions' costs, and is no number of this task"
-            )
+            self.report(node, f"{show(node)} sums the actions' costs, and is no number of this task")
         else:
             return self.atom(parenthesized(node), scope, function=True)
         return 0
