@@ -11,7 +11,7 @@ from nsplan.pddl import Domain, DurativeAction, Effect, Problem, Step, TimedPlan
 from nsplan.pddl.model.domain import OneStepDomain
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.steps import resolve
-from nsplan.pddl.state.durations import SEPARATION, duration_of
+from nsplan.pddl.state.durations import SEPARATION, duration_of, step_time
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.pddl.state.state import State
 from nsplan.pddl.state.turns import opened, rehearse
@@ -95,14 +95,14 @@ def in_turn(problem: Problem, plan: Sequence[Step]) -> TimedPlan | None:
         state, waiting, taken = opened(State(problem)), deque(order), []
         while waiting and (first := _first_possible(state, waiting)):
             taken.append(first)
-        if not waiting and state.achieves(problem.goal):
+        if not waiting and state.will_achieve(problem.goal):
             return TimedPlan(taken)
     return None
 
 
 def _first_possible(state: State, waiting: deque[tuple[Step, Timing]]) -> tuple[Step, Timing] | None:
     for index, (step, planned) in enumerate(waiting):
-        if timing := rehearse(state, step, planned.start):
+        if timing := rehearse(state, step, planned.start - step_time(state.problem)):
             del waiting[index]
             return step, timing
     return None

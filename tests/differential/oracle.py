@@ -4,10 +4,11 @@ A plan is a list of `(start, name, arguments)`. Rules are judged on the whole tr
 """
 
 import operator
-from itertools import combinations, groupby, product
+from dataclasses import astuple
+from itertools import combinations, groupby, pairwise, product
 from typing import NamedTuple
 
-from tests.differential.tasks import OBJECTS, TRUE
+from tests.differential.tasks import OBJECTS, TRUE, Action
 
 COMPARE = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 ASSIGN = ("increase", "decrease", "assign")
@@ -38,28 +39,35 @@ def expanded(task, form):
     if form[0] in ("exists", "forall"):
         cases = (expanded(task, bound(form[2], form[1], name)) for name in OBJECTS)
         return ("or" if form[0] == "exists" else "and", *cases)
-    if form[0] in ("and", "or", "not"):
+    if form[0] in ("and", "or", "not", "derived"):
         return (form[0], *(expanded(task, part) for part in form[1:]))
-    return expanded(task, bound(task.derived, "?x", form[1])) if form[0] == "d" else form
+    return ("derived", expanded(task, bound(task.derived, "?x", form[1]))) if form[0] == "d" else form
 
 
 def holds(task, state, condition):
+    """A comparison of a number with no value is neither true nor false: it counts as a half."""
+
     def truth(form):
         head, *parts = form
-        if head in ("and", "or"):
-            return (all if head == "and" else any)(map(truth, parts))
+        if head == "and":
+            return min(map(truth, parts), default=1)
+        if head == "or":
+            return max(map(truth, parts), default=0)
         if head == "not":
-            return not truth(parts[0])
+            return 1 - truth(parts[0])
+        if head == "derived":
+            return truth(parts[0]) == 1
         if head in COMPARE:
-            return COMPARE[head](*(state.numbers[p] if isinstance(p, tuple) else p for p in parts))
+            sides = [state.numbers.get(p) if isinstance(p, tuple) else p for p in parts]
+            return 0.5 if None in sides else COMPARE[head](*(round(side, 7) for side in sides))
         return form in state.facts
 
-    return truth(expanded(task, condition))
+    return truth(expanded(task, condition)) == 1
 
 
 def mentioned(task, condition):
     head, *parts = expanded(task, condition)
-    if head in ("and", "or", "not"):
+    if head in ("and", "or", "not", "derived"):
         return {atom for part in parts for atom in mentioned(task, part)}
     return {part for part in parts if isinstance(part, tuple)} if head in COMPARE else {(head, *parts)}
 
@@ -99,8 +107,14 @@ def after(task, state, points):
             return None
         if any(a[1] == b[1] and (a[0] != b[0] or a[0] == "assign") for a, b in product(its, others)):
             return None
+    for own in written:
+        for a, b in combinations([write for write in own if write[0] in ("assign", "sum")], 2):
+            if a[1] == b[1] and a != b and "assign" in (a[0], b[0]):
+                return None
     everything, numbers = [write for own in written for write in own], dict(state.numbers)
     for way, term, amount in everything:
+        if way == "sum" and term not in numbers:
+            return None
         if way in ("assign", "sum"):
             numbers[term] = amount + (numbers[term] if way == "sum" else 0)
     deletes, adds = ({atom for way, atom, _ in everything if way == wanted} for wanted in ("delete", "add"))
@@ -109,8 +123,29 @@ def after(task, state, points):
 
 def ground(task, name, arguments):
     action = task.actions[name]
-    parts = action.needs, action.effects, action.throughout, action.end_needs, action.end_effects
-    return action.duration, *(bound(parts, "?x", arguments[0]) if arguments else parts)
+    return Action(*bound(astuple(action), "?x", arguments[0])) if arguments else action
+
+
+def end_effects(task, action, before):
+    """`before` is the state in which it started."""
+    test, change = action.late_effect or (("or",), None)
+    return action.end_effects + (change,) * holds(task, before, test)
+
+
+def flowed(state, flows, until):
+    """The state at each time up to this one at which two numbers meet or one is whole, and between those."""
+    speeds = {term: sum(speed for other, speed in flows if other == term) for term in state.numbers}
+    lines = [(state.numbers[term], speed) for term, speed in speeds.items()] + [(n, 0) for n in range(4)]
+    meetings = {state.time + (b - a) / (u - v) for (a, u), (b, v) in combinations(lines, 2) if u != v}
+    cuts = sorted({round(time, 7) for time in meetings if state.time + 1e-6 < time < until - 1e-6})
+
+    def at(time, seen):
+        numbers = {term: value + speeds[term] * (time - state.time) for term, value in state.numbers.items()}
+        return State(seen, state.facts, numbers)
+
+    for begin, end in pairwise([state.time, *cuts, until]):
+        yield at((begin + end) / 2, begin + 1e-5)
+        yield at(end, min(end, until - 1e-5))
 
 
 def steps_of(task):
@@ -123,21 +158,37 @@ def steps_of(task):
 
 def trace_of(task, plan):
     """The initial state and that after each happening, or None if the plan cannot be carried out."""
-    points, spans = [], []
-    for number, (start, name, arguments) in enumerate(plan):
-        duration, needs, effects, throughout, end_needs, end_effects = ground(task, name, arguments)
-        points.append(Point(round(start, 6), number, needs, effects))
-        if duration:
-            points.append(Point(round(start + duration, 6), number, end_needs, end_effects))
-            spans.append((points[-2].time, points[-1].time, throughout))
-    last = max((point.time for point in points), default=-1)
-    points += [Point(time, "clock", TRUE, (change,)) for time, change in task.timed_literals if time <= last]
-    trace = [State(0, task.facts, task.numbers)]
-    for time, together in groupby(sorted(points, key=lambda point: point.time), lambda point: point.time):
-        state = after(task, trace[-1], list(together))
-        if state is None or not all(holds(task, state, needs) for a, b, needs in spans if a <= time < b):
+    steps = [(round(start, 6), ground(task, name, arguments)) for start, name, arguments in plan]
+    spans = [(start, round(start + (a.duration or 0), 6), a) for start, a in steps]
+    times = {time for span in spans for time in span[:2]} | {time for time, _ in task.timed_literals}
+    trace, started_in = [State(0, task.facts, task.numbers)], {}
+    for time in sorted(times):
+        running = [action for start, end, action in spans if start < time <= end]
+        if flows := [action.flow for action in running if action.flow]:
+            if any(term not in trace[-1].numbers for term, _ in flows):
+                return None
+            between = list(flowed(trace[-1], flows, time))
+        else:
+            between = []
+        # `over all` holds in the open interval: at each instant inside it, and between instants.
+        inside = between[:-1] or trace[-1:]
+        if not all(holds(task, state, action.throughout) for state in inside for action in running):
             return None
-        trace.append(state)
+        trace += between
+        points = [Point(time, "clock", TRUE, (change,)) for due, change in task.timed_literals if due == time]
+        for number, (start, end, action) in enumerate(spans):
+            if start == time:
+                started_in[number] = trace[-1]
+                late = [("when", action.late_effect[0], ("unread",))] if action.late_effect else []
+                points.append(Point(time, number, action.needs, (*action.effects, *late)))
+            elif end == time:
+                effects = end_effects(task, action, started_in[number])
+                points.append(Point(time, number, action.end_needs, effects))
+        if (state := after(task, trace[-1], points)) is None:
+            return None
+        trace.append(state := state._replace(facts=state.facts - {("unread",)}))
+        if not all(holds(task, state, a.throughout) for start, end, a in spans if start < time < end):
+            return None
     return trace
 
 
@@ -205,6 +256,7 @@ def search(task, depth):
             if is_achieved(task, trace):
                 return plan
             end = max((start + (task.actions[name].duration or 0) for start, name, _ in plan), default=-GAP)
-            longer += [[*plan, (end + GAP, *step)] for step in steps_of(task) if length < depth]
+            start = end + GAP if task.is_timed else len(plan) + 1
+            longer += [[*plan, (start, *step)] for step in steps_of(task) if length < depth]
         plans = longer
     return None

@@ -29,6 +29,10 @@ class Action:
     throughout: tuple = TRUE
     end_needs: tuple = TRUE
     end_effects: tuple = ()
+    late_effect: tuple | None = None
+    """A condition that is tested at the start, and what then changes at the end."""
+    flow: tuple | None = None
+    """A term, and its change in each unit of time."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,21 @@ class Task:
     def is_timed(self):
         return any(action.duration for action in self.actions.values())
 
+    @property
+    def counts_steps(self):
+        return not self.is_timed and any(times for _, times, _ in self.rules)
+
+    @property
+    def has_flow(self):
+        return any(action.flow for action in self.actions.values())
+
 
 class _Maker:
     def __init__(self, seed):
         self.random = random = Random(seed)
         self.is_timed = seed % 3 == 0
         self.has_numbers, self.has_derived = random.random() < 0.5, False
+        self.has_flow = self.is_timed and self.has_numbers and self.chance(0.4)
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -94,7 +107,7 @@ class _Maker:
             found.append(("when", self.literal(terms), self.change(terms)))
         if self.chance(0.1):
             found.append(("forall", "?w", self.change(["?w"])))
-        if self.has_numbers and self.chance(0.6):
+        for _ in range(self.random.choice([0, 0, 1, 1, 1, 1, 2]) * self.has_numbers):
             operator = self.random.choice(["increase", "decrease", "decrease", "assign"])
             found.append((operator, self.term(terms), self.random.choice([1, 1, 2])))
         return tuple(found)
@@ -107,12 +120,13 @@ class _Maker:
             return Action(name, parameters, needs, self.effects(terms, self.random.choice([1, 2])))
         start, end = self.effects(terms, self.random.choice([0, 1])), self.effects(terms, 1)
         duration = self.random.choice([1, 2, 3])
-        return Action(
-            name, parameters, needs, start, duration, self.needs(terms, 0.3), self.needs(terms, 0.15), end
-        )
+        conditions = self.needs(terms, 0.3), self.needs(terms, 0.15)
+        late = (self.literal(terms), self.change(terms)) if self.chance(0.25) else None
+        flow = (self.term(terms), self.random.choice([1, -1])) if self.has_flow and self.chance(0.6) else None
+        return Action(name, parameters, needs, start, duration, *conditions, end, late, flow)
 
     def rule(self):
-        if self.is_timed and self.chance(0.4):
+        if self.chance(0.4 if self.is_timed else 0.1):
             kind, (times, conditions) = self.random.choice(list(TIMED_RULES.items()))
         else:
             (kind, conditions), times = self.random.choice(list(UNTIMED_RULES.items())), 0
@@ -129,7 +143,7 @@ class _Maker:
         return Task(
             actions,
             frozenset(self.fact(OBJECTS) for _ in range(3)),
-            {term: random.randrange(4) for term in terms},
+            {term: random.randrange(4) for term in terms if term == ("n",) or self.chance(0.85)},
             ("and", *(self.condition(OBJECTS) for _ in range(random.choice([1, 2, 2])))),
             tuple(self.rule() for _ in range(random.choice([0, 1, 1, 2]))),
             derived,
@@ -161,6 +175,10 @@ def _action(action):
         *(("at start", e) for e in action.effects),
         *(("at end", e) for e in action.end_effects),
     )
+    if late := action.late_effect:
+        effects += (("when", ("at start", late[0]), ("at end", late[1])),)
+    if flow := action.flow:
+        effects += (("increase" if flow[1] > 0 else "decrease", flow[0], ("*", "#t", 1)),)
     return f"""(:durative-action {head} :duration (= ?duration {action.duration})
         :condition {text(needs)} :effect {text(effects)})"""
 

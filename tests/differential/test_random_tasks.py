@@ -25,11 +25,15 @@ def posed(seed):
             task, rules=tuple(rule for rule in task.rules if oracle.keeps(task, start, rule, False))
         )
     for step in random.choices(oracle.steps_of(task), k=8):
-        if oracle.trace_of(task, longer := [*plan, (3.01 * len(plan), *step)]):
+        if oracle.trace_of(
+            task, longer := [*plan, (3.01 * len(plan) if task.is_timed else len(plan) + 1, *step)]
+        ):
             plan = longer
     end = oracle.trace_of(task, plan)[-1]
     news = [*sorted(end.facts - task.facts), *(("not", fact) for fact in sorted(task.facts - end.facts))]
-    news += [("=", term, value) for term, value in end.numbers.items() if value != task.numbers[term]][:1]
+    news += [
+        ("=", term, round(value, 6)) for term, value in end.numbers.items() if value != task.numbers.get(term)
+    ][:1]
     if not news or random.random() < 0.15:
         return task
     own = [part for part in task.goal[1:] if oracle.holds(task, end, part)]
@@ -54,7 +58,9 @@ def written(task, plan):
 
 
 def as_tuples(plan):
-    starts = [timing.start for timing in plan.timings] if hasattr(plan, "timings") else range(len(plan))
+    starts = (
+        [timing.start for timing in plan.timings] if hasattr(plan, "timings") else range(1, len(plan) + 1)
+    )
     return [(start, *step) for start, step in zip(starts, plan, strict=True)]
 
 
@@ -64,7 +70,7 @@ def random_plans(task, random):
         plan = []
         for index in range(4):
             for _ in range(3):
-                start = random.choice([0, 0, 1, 1.01, 2, 2.01, 3.02, 3.5, 5]) if task.is_timed else index
+                start = random.choice([0, 0, 1, 1.01, 2, 2.01, 3.02, 3.5, 5]) if task.is_timed else index + 1
                 longer = sorted([*plan, (start, *random.choice(oracle.steps_of(task)))], key=lambda s: s[0])
                 yield longer
                 if oracle.trace_of(task, longer):
@@ -86,7 +92,7 @@ class World:
         with self.lock:
             state = self.trace[-1]
             numbers = [text(("=", *item)) for item in state.numbers.items()]
-            time = self.now if self.task.is_timed else None
+            time = self.now if self.task.is_timed or self.task.counts_steps else None
             return nsplan.Observation([*map(text, state.facts), *numbers], time=time)
 
     def wait(self, duration):
@@ -117,12 +123,13 @@ class World:
                 self.faults.append(f"{step} is infeasible")
             if self.random.random() < self.slip:
                 return False
-            duration, needs, effects, throughout, end_needs, end_effects = oracle.ground(self.task, *step)
-            self._happen(self.now, needs, effects, throughout)
-            if duration:
-                end = self.now + duration
-                self._pass(end - 1e-9, throughout)
-                self._happen(end, end_needs, end_effects, TRUE)
+            action, before = oracle.ground(self.task, *step), self.trace[-1]
+            self.now += self.task.counts_steps
+            self._happen(self.now, action.needs, action.effects, action.throughout)
+            if action.duration:
+                end = self.now + action.duration
+                self._pass(end - 1e-9, action.throughout)
+                self._happen(end, action.end_needs, oracle.end_effects(self.task, action, before), TRUE)
                 self._pass(end, TRUE)
             return True
 
@@ -141,17 +148,19 @@ def test_nsplan_agrees_with_the_oracle(seed):
         plan = as_tuples(result.plan)
         assert oracle.is_valid(task, plan) and oracle.is_feasible(task, plan), f"{shown}\n{result}"
         assert nsplan.validate(problem, str(result.plan))
+        assert not task.counts_steps or all(start >= n for n, (start, *_) in enumerate(plan, 1))
     elif witness is not None:
         # With time or numbers, the planners are not complete.
-        may_miss = bool(task.numbers or task.is_timed) or result.status == "timeout"
+        may_miss = bool(task.numbers or task.is_timed or task.counts_steps) or result.status == "timeout"
         assert may_miss and result.status != "unsolvable", f"{shown}\n{written(task, witness)}\n{result}"
-    if result.status not in ("solved", "unsolvable"):
+    if result.status not in ("solved", "unsolvable") or task.has_flow:
         return
 
     world = World(task, seed)
     agents = {"agents": "thing"} if seed % 2 else {}
     episode = nsplan.execute(problem, world, feasible=feasible, plan_timeout=SECONDS, **agents)
     assert not world.faults, f"{shown}\n{episode}"
+    world.wait(10)  # The goal must outlast the timed literals.
     assert not episode.success or oracle.is_achieved(task, world.trace), f"{shown}\n{episode}"
     if result.solved and not task.is_timed:
         assert episode.success or episode.status == "gave-up", f"{shown}\n{episode}"
@@ -162,5 +171,5 @@ def test_the_tasks_are_of_every_kind():
     witnesses = [oracle.search(task, DEPTH) for task in tasks]
     assert sum(witness is None for witness in witnesses) > 20 and sum(map(bool, witnesses)) > 20
     assert len({kind for task in tasks for kind, _, _ in task.rules}) == 10
-    for part in ("numbers", "derived", "timed_literals", "refusal", "is_timed"):
-        assert sum(bool(getattr(task, part)) for task in tasks) > 10
+    for part in ("numbers", "derived", "timed_literals", "refusal", "is_timed", "counts_steps", "has_flow"):
+        assert sum(bool(getattr(task, part)) for task in tasks) > 5

@@ -140,7 +140,8 @@ def test_solves(name, case):
 @pytest.mark.parametrize("name", [*SYMBOLIC, *WITH_MODEL])
 def test_only_a_search_proves_that_there_is_no_plan(name, case):
     result = nsplan.solve(UNSOLVABLE[case], SYMBOLIC.get(name) or WITH_MODEL[name]("(pick-up a)"), timeout=60)
-    assert (result.status, result.plan) == ("unsolvable" if name in SYMBOLIC else "gave-up", None)
+    can_prove = name in SYMBOLIC and name != "kairos"
+    assert (result.status, result.plan) == ("unsolvable" if can_prove else "gave-up", None)
 
 
 @pytest.mark.parametrize("name", SYMBOLIC)

@@ -153,9 +153,10 @@ def test_what_overlap_or_the_clock_brings_is_within_reach():
 
 
 @needs_kairos
-def test_kairos_proves_a_numeric_goal_unreachable():
+def test_the_default_planner_proves_what_kairos_only_claims():
     problem = nsplan.parse(COUNTER[0], COUNTER[1].replace("3", "6"))
-    assert nsplan.solve(problem, Kairos()).status == Status.UNSOLVABLE
+    assert nsplan.solve(problem, Kairos()).status == Status.GAVE_UP
+    assert nsplan.solve(problem).status == Status.UNSOLVABLE
 
 
 @needs_kairos
@@ -167,8 +168,9 @@ def test_a_rounding_error_is_no_proof():
 
 
 @needs_posix
-def test_its_claim_that_a_timed_problem_is_unsolvable_is_no_proof(tmp_path):
-    result = nsplan.solve(nsplan.parse(TIMED, ROOMS), program(tmp_path, "sys.exit(10)"))
+@pytest.mark.parametrize("domain", [TIMED, PLAIN])
+def test_its_claim_that_a_problem_is_unsolvable_is_no_proof(tmp_path, domain):
+    result = nsplan.solve(nsplan.parse(domain, ROOMS), program(tmp_path, "sys.exit(10)"))
     assert result.status == Status.GAVE_UP
 
 

@@ -103,7 +103,9 @@ def test_the_compiled_problem_allows_exactly_what_the_monitor_does(leaf, rng):
     problem = random_task(rng, leaf)
     plain = without_rules(problem).problem
     assert not plain.constraints
-    original, guarded = State(problem), Simulator(parse(str(plain.domain), str(plain)))
+    # A guard may ask that a comparison be false or have no value, which PDDL's `not` cannot say.
+    assert parse(str(plain.domain), str(plain)).domain.actions.keys() == plain.domain.actions.keys()
+    original, guarded = State(problem), Simulator(plain)
     if original.follow_rules():
         assert not guarded.holds(plain.goal)
         assert plain.goal.parts[0].predicate not in plain.domain.fluents

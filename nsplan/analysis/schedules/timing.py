@@ -10,7 +10,7 @@ from nsplan.analysis.schedules.dependencies import orderings
 from nsplan.pddl import Atom, Problem, Step, Timing
 from nsplan.pddl.model.formulas import required_atoms
 from nsplan.pddl.model.steps import binding_of
-from nsplan.pddl.state.durations import SEPARATION
+from nsplan.pddl.state.durations import SEPARATION, step_time
 
 _DECIMALS = 9
 
@@ -24,6 +24,8 @@ def earliest(
 
     If `staggered`, no two steps start or end at one instant.
     """
+    if step_time(problem):
+        return [Timing(number) for number in range(1, len(steps) + 1)]
     predecessors: defaultdict[int, list[int]] = defaultdict(list)
     for earlier, later in orderings(problem, steps):
         predecessors[later].append(earlier)

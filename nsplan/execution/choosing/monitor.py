@@ -13,6 +13,7 @@ from nsplan.execution.choosing.plan_index import PlanIndex
 from nsplan.pddl import Atom, Domain, Formula, Not, Step, TimedPlan
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.effects import Fact
 from nsplan.pddl.state.turns import idle_until, rehearse
 
@@ -37,9 +38,8 @@ class PlanMonitor:
         self.index = PlanIndex(belief.state, plan, goal, budget)
         self.detour: deque[Step] = deque()
         self.disturbed: set[Fact] = set()
-        self._starts = (
-            [self._state.now + t.start for t in plan.timings] if isinstance(plan, TimedPlan) else []
-        )
+        origin = self._state.now - step_time(self._state.problem)
+        self._starts = [origin + t.start for t in plan.timings] if isinstance(plan, TimedPlan) else []
         self._goal_parts = deque(conjuncts(goal))
         self._goal_reads = {read.name for read in patterns(belief.domain, goal)}
         self._earned, self._is_owed_rehearsal, self._margin = len(plan), False, belief.drift.worst()
@@ -147,7 +147,7 @@ class PlanMonitor:
                     if is_infeasible:
                         return None
                     failing.add(position)
-                if horizon is None and not (self._state.holds(self.goal) and self._is_finished()):
+                if horizon is None and not self._is_finished():
                     return None
                 found.append(failing)
         return found[0] if found[0] == found[-1] else None
@@ -178,5 +178,7 @@ class PlanMonitor:
         return rehearse(self._state, step, not_before, domain) is not None
 
     def _is_finished(self) -> bool:
+        if self.is_final:
+            return self._state.will_achieve(self.goal)
         unfinished = self._state.rules.unfinished()
-        return not any(self.is_final or not rule.meaning.is_owed_at_end for rule in unfinished)
+        return self._state.holds(self.goal) and all(rule.meaning.is_owed_at_end for rule in unfinished)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nsplan.atom import Atom
 from nsplan.pddl.model.actions import Action, Effect, Plan, Step
-from nsplan.pddl.model.formulas import Comparison, Formula, Parameter
+from nsplan.pddl.model.formulas import Comparison, Formula, Parameter, number_text
+
+# A time is printed with at most this many decimals, if that loses only the noise that sums leave.
+_DECIMALS, _NOISE = 9, 1e-14
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class DurativeAction:
     invariant: Formula
     end: Action
     continuous: tuple[Effect, ...] = ()
+
+
+def memory_prefix(action: str) -> str:
+    """Begins each predicate that holds the outcome of the action's `at start` test until its end."""
+    return f"{action}--when-"
 
 
 class TimedLiteral(NamedTuple):
@@ -85,6 +94,8 @@ class TimedPlan(Plan):
 
 
 def _time(value: float) -> str:
-    """Three decimals, and more only where they are needed."""
-    whole, decimals = f"{value:.9f}".split(".")
-    return f"{whole}.{decimals.rstrip('0'):0<3}"
+    """Three decimals, and more where they are needed: an effect may multiply a duration's last digits."""
+    short = round(value, _DECIMALS)
+    text = number_text(short if math.isclose(short, value, rel_tol=_NOISE) else value)
+    whole, _, decimals = text.partition(".")
+    return f"{whole}.{decimals:0<3}"

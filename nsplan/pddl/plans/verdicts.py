@@ -26,6 +26,7 @@ from nsplan.pddl.model.formulas import (
 from nsplan.pddl.model.numeric import ASSIGNMENTS, evaluate
 from nsplan.pddl.model.syntax import counted
 from nsplan.pddl.state.durations import SEPARATION
+from nsplan.pddl.state.effects import NumberChange, Writes
 from nsplan.pddl.state.faults import (
     Breach,
     Interference,
@@ -152,7 +153,10 @@ def verdict_on(replay: Replay) -> Verdict:
                 return _invalid(start, f"{needs} by {rounded(state.now)}", unmet)
             culprit = named(writer_among(points, condition, state))
             return _invalid(start, f"{needs}, which is false after {culprit}", unmet)
-        case Breach(rule, points):
+        case Breach(rule, points, flowing):
+            if flowing:
+                culprit = f"continuous change before {rounded(state.now)}, during {_name(flowing, '')}"
+                return _breach(state, rule, culprit, flowing)
             if not points:
                 return _breach(state, rule, "the initial state", None)
             false = state.unmet(rule.conditions[0]) if rule.meaning.is_invariant else rule.conditions
@@ -163,12 +167,13 @@ def verdict_on(replay: Replay) -> Verdict:
             return _breach(state, rule, culprit, cause)
 
 
-def _name(point: TimePoint) -> str:
+def _name(point: TimePoint, part: str | None = None) -> str:
     if isinstance(point, ClockPoint):
         _, atom, value = point.literal
         text = (atom if value else Not(atom)) if isinstance(value, bool) else f"(= {atom} {rounded(value)})"
         return f"the timed literal {text}"
-    part = "" if not point.durative else "the end of " if point.start else "the start of "
+    if part is None:
+        part = "" if not point.durative else "the end of " if point.start else "the start of "
     return f"{part}step {point.number}, {point.step},"
 
 
@@ -178,15 +183,18 @@ def _invalid(point: TimePoint, fault: str, unmet: Sequence[Formula] = ()) -> Ver
 
 def _undefined_effect(state: State, point: StepPoint) -> str:
     """Why the point's assignments cannot be made now."""
-    values = state.values
+    values, changes = state.values, []
     for effect in point.operator.action.effects:
         for inner in state.solutions(effect.variables, effect.condition, point.binding):
             for change in effect.assignments:
                 term, amount = change.term.bind(inner), bind_expression(change.amount, inner)
                 symbol = ASSIGNMENTS[change.operator]
+                changes.append(NumberChange(term, symbol, evaluate(amount, values, {}) or 0))
                 if evaluate(Operation(symbol, (term, amount)) if symbol else amount, values, {}) is None:
                     read = [term, amount] if symbol else [amount]
                     return f"cannot {change._replace(term=term, amount=amount)}{where(read, values)}"
+    if contested := Writes(numbers=changes).contested():
+        return f"has conflicting effects: it gives {contested} two values at once"
     return "makes a number overflow"
 
 

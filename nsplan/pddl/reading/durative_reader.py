@@ -21,7 +21,7 @@ from nsplan.pddl.model.formulas import (
 )
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.syntax import Group, Node, Word, show
-from nsplan.pddl.model.temporal import DurativeAction
+from nsplan.pddl.model.temporal import DurativeAction, memory_prefix
 from nsplan.pddl.reading.costs import mentions
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.effects import EffectReader
@@ -148,7 +148,7 @@ class DurativeReader:
     def _remembered(self, when: _Conditions, variables: tuple[Parameter, ...]) -> _Conditions:
         """Moves the start's test to the end, through a fact that holds its outcome while the action runs."""
         reader, signature = self.reader, (*self.parameters, *variables)
-        names = (f"{self.name}--when-{number}" for number in self.numbers)
+        names = (f"{memory_prefix(self.name)}{number}" for number in self.numbers)
         name = reader.predicates.declare(next(name for name in names if not reader.predicates.find(name)))
         predicates = FrozenDict({**reader.domain.predicates, name: signature})
         reader.domain = replace(reader.domain, predicates=predicates)

@@ -19,6 +19,7 @@ from nsplan.pddl.model.formulas import (
     Not,
     Operation,
     Or,
+    comparisons,
 )
 from nsplan.pddl.model.names import Names
 from nsplan.pddl.model.syntax import Group, Node, Word, show
@@ -29,6 +30,7 @@ from nsplan.pddl.reading.sections import UNSUPPORTED, number
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 OPERATORS = ("+", "-", "*", "/")
 ELAPSED = "#t"
+_OPPOSITES = {"<": (">=",), "<=": (">",), "=": ("<", ">"), ">=": ("<",), ">": ("<=",)}
 
 
 def parenthesized(node: Node) -> Group:
@@ -38,6 +40,20 @@ def parenthesized(node: Node) -> Group:
     term = Group([node])
     term.offset = node.offset
     return term
+
+
+def _denied(formula: Formula) -> Formula:
+    """PDDL's `not`. A comparison of a number that has no value is false either way, so it is turned round."""
+    match formula:
+        case Comparison(operator, left, right):
+            others = tuple(Comparison(other, left, right) for other in _OPPOSITES[operator])
+            return others[0] if len(others) == 1 else Or(others)
+        case And(parts) | Or(parts) if any(comparisons(formula)):
+            denied = tuple(part.part if isinstance(part, Not) else _denied(part) for part in parts)
+            return Or(denied) if isinstance(formula, And) else And(denied)
+        case Exists(variables, body) | Forall(variables, body) if any(comparisons(body)):
+            return (Forall if isinstance(formula, Exists) else Exists)(variables, _denied(body))
+    return Not(formula)
 
 
 class FormulaReader(AtomReader):
@@ -59,11 +75,11 @@ class FormulaReader(AtomReader):
         if head in ("and", "or"):
             return (And if head == "and" else Or)(tuple(self.conditions(rest, scope)))
         if head == "not":
-            return Not(self.condition(rest[0], scope)) if self.has_parts(node, 1) else TRUE
+            return _denied(self.condition(rest[0], scope)) if self.has_parts(node, 1) else TRUE
         if head == "imply":
             if not self.has_parts(node, 2):
                 return TRUE
-            return Or((Not(self.condition(rest[0], scope)), self.condition(rest[1], scope)))
+            return Or((_denied(self.condition(rest[0], scope)), self.condition(rest[1], scope)))
         if head in ("exists", "forall"):
             if not self.has_parts(node, 2):
                 return TRUE

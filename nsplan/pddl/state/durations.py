@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 
 from nsplan.pddl.model.actions import Step
+from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import Comparison, bind_expression
 from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.model.steps import binding_of
 from nsplan.pddl.state.simulator import Simulator
 
-# By how much a duration may miss its bound.
-TOLERANCE = 0.0001
+# By how much a duration may miss its bound: many planners print three decimals.
+TOLERANCE = 0.0005 + 1e-9
 # The gap between points that must not be simultaneous.
 SEPARATION = 0.001
 # Points that are closer than this make one happening.
@@ -56,3 +58,12 @@ def _bounds(simulator: Simulator, step: Step) -> list[Comparison]:
         Comparison(bound.operator, bound.left, bind_expression(bound.right, binding))
         for bound in simulator.problem.domain.durative_actions[step.name].duration
     ]
+
+
+def step_time(problem: Problem) -> int:
+    """How long a step that takes no time keeps the next from happening.
+
+    Where only a rule speaks of time, PDDL3 counts steps: they happen at 1, 2, 3 and so on.
+    """
+    has_own_clock = problem.domain.durative_actions or problem.timed_literals
+    return int(not has_own_clock and Feature.TIME in problem.features)

@@ -22,6 +22,11 @@ class NumberChange(NamedTuple):
     symbol: str
     amount: float
 
+    @property
+    def way(self) -> str | float:
+        """Changes of one number give the same result in any order only if this is the same."""
+        return self.amount if not self.symbol else "sum" if self.symbol in "+-" else "product"
+
     def applied_to(self, old: float | None) -> float | None:
         return combine(self.symbol, old, self.amount) if self.symbol else self.amount
 
@@ -36,9 +41,16 @@ class Writes(NamedTuple):
     def truths(self) -> dict[Atom, bool]:
         return {Atom(*fact): False for fact in self.deletes} | {Atom(*fact): True for fact in self.adds}
 
+    def contested(self) -> Atom | None:
+        """A number that is changed in two ways at once."""
+        ways: dict[Atom, str | float] = {}
+        return next((c.term for c in self.numbers if ways.setdefault(c.term, c.way) != c.way), None)
+
     def values(self, before: Mapping[Atom, float]) -> dict[Atom, float] | None:
-        """The new values, or None if one has none. Increases add up."""
+        """The new values, or None if one has none or would have two. Increases add up."""
         found: dict[Atom, float] = {}
+        if len(self.numbers) > 1 and self.contested():
+            return None
         for change in self.numbers:
             if (value := change.applied_to(found.get(change.term, before.get(change.term)))) is None:
                 return None
@@ -69,7 +81,7 @@ def can_happen(state: Evaluator, operator: Operator, args: Row) -> bool:
 
 
 def writes_of(state: Evaluator, operator: Operator, args: Row) -> Writes | None:
-    """None if a number would have no value. Conditions and amounts are those of the state before."""
+    """None if a number would have no value, or two. Conditions and amounts are those of the state before."""
     row, values = args + operator.constants, state.values
     deletes = [(predicate, pick(row)) for predicate, pick in operator.deletes]
     adds = [(predicate, pick(row)) for predicate, pick in operator.adds]

@@ -27,7 +27,7 @@ class Unmet(NamedTuple):
 
 
 class Undefined(NamedTuple):
-    """One of its effects, at an instant or continuous, leaves a number without a value."""
+    """One of its effects, at an instant or continuous, leaves a number with no value, or with two."""
 
     point: StepPoint
     is_continuous: bool = False
@@ -53,10 +53,11 @@ class Unprotected(NamedTuple):
 
 
 class Breach(NamedTuple):
-    """A rule is broken: by these points, or with none, by the initial state."""
+    """A rule is broken: by these points, while a step is `flowing`, or with neither, by the initial state."""
 
     rule: Constraint
     points: Sequence[TimePoint] = ()
+    flowing: StepPoint | None = None
 
 
 Fault = Malformed | Unmet | Undefined | WrongDuration | Interference | Unprotected | Breach

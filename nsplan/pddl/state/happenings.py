@@ -10,7 +10,7 @@ from nsplan.pddl.logic.patterns import ReadPattern, patterns
 from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.formulas import And, Comparison, Forall, Formula
 from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral
-from nsplan.pddl.state.effects import NumberChange, Writes
+from nsplan.pddl.state.effects import Fact, NumberChange, Writes
 from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.pddl.state.operators import Operator
 from nsplan.pddl.state.watching import Watchers
@@ -31,6 +31,8 @@ class StepPoint:
     start: StepPoint | None = None
     """For an end, its start."""
     writes: Writes = _NOTHING
+    remembered: Sequence[Fact] = ()
+    """For a start, the outcomes of its tests. They are its own, as another run of the step may overlap."""
 
     @property
     def binding(self) -> dict[str, str]:

@@ -32,8 +32,9 @@ class ReplayMark(NamedTuple):
 class Replay:
     """Iterate over it for each instant's points, just before they happen in `state`. A `fault` ends it early.
 
-    On a temporal task, steps without times run in turn, `SEPARATION` apart. `choose` picks the definition of
-    an action that has several, given the step's index and its readings.
+    Steps without times run in turn, `SEPARATION` apart; if no action has a duration, at 1, 2, 3 and so on.
+    Timed literals after the last step happen too. `choose` picks the definition of an action that has
+    several, given the step's index and its readings.
     """
 
     def __init__(
@@ -78,7 +79,8 @@ class Replay:
 
     def next_instant(self) -> Sequence[TimePoint]:
         """Move on to the next instant, and give its points. There are none at the end, or after a fault."""
-        if self.fault or not (self._ends or len(self.steps) < len(self.plan)):
+        is_over = not self._ends and len(self.steps) == len(self.plan) and self.state.next_literal == math.inf
+        if self.fault or is_over:
             return ()
         checkpoint()
         points = self._gather() if self.is_timed else self._start(0)
@@ -103,6 +105,8 @@ class Replay:
         state, ends = self.state, self._ends
         time = min(self._next_start(), ends[0][0] if ends else math.inf, state.next_literal)
         self.fault = state.flow(time)
+        if state.broken and state.running.flowing:
+            self.fault = Breach(state.broken[0], flowing=next(iter(state.running.flowing)))
         points: list[TimePoint] = []
         while not self.fault and (start := self._next_start()) <= time + SIMULTANEOUS:
             points += self._start(start)
@@ -117,6 +121,8 @@ class Replay:
             return math.inf
         if self._timings:
             return self._timings[index].start
+        if not self.state.problem.domain.durative_actions:
+            return index + 1
         return self.makespan + SEPARATION if index else 0
 
     def _start(self, time: float) -> list[TimePoint]:

@@ -14,11 +14,11 @@ from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.formulas import Formula
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.problem import Problem
-from nsplan.pddl.model.temporal import TimedLiteral
-from nsplan.pddl.state.durations import SIMULTANEOUS, duration_of, missed_bounds
-from nsplan.pddl.state.effects import can_happen, writes_of
+from nsplan.pddl.model.temporal import TimedLiteral, memory_prefix
+from nsplan.pddl.state.durations import duration_of, missed_bounds
+from nsplan.pddl.state.effects import Writes, can_happen, writes_of
 from nsplan.pddl.state.faults import Fault, Interference, Undefined, Unmet, Unprotected, WrongDuration
-from nsplan.pddl.state.flows import affected, rates
+from nsplan.pddl.state.flows import affected, moments, rates
 from nsplan.pddl.state.happenings import ClockPoint, Mutexes, StepPoint, TimePoint
 from nsplan.pddl.state.monitor import Monitor, MonitorMark
 from nsplan.pddl.state.operators import instant_operators, operators
@@ -68,8 +68,16 @@ class State(Simulator):
         )
 
     def achieves(self, goal: Formula) -> bool:
-        """Whether the run may end here: the goal holds, no step runs, and no rule is broken or unfinished."""
-        return not (self.running or self.broken) and self.holds(goal) and not self.rules.unfinished()
+        """Whether the run may end here: the goal holds, and `will_achieve` it."""
+        return self.holds(goal) and self.will_achieve(goal)
+
+    def will_achieve(self, goal: Formula) -> bool:
+        """Whether no step runs, and after the last timed literal the goal holds with every rule kept."""
+        if self.running:
+            return False
+        with self.imagining():
+            self.outlast_literals()
+            return not self.broken and self.holds(goal) and not self.rules.unfinished()
 
     @property
     def next_literal(self) -> float:
@@ -109,19 +117,32 @@ class State(Simulator):
         return points
 
     def flow(self, until: float) -> Fault | None:
-        """Move the clock on, with the continuous effects. `over all` does not cover the last instant."""
-        elapsed, self.now = until - self.now, until
-        if not self.running.flowing:
+        """Move the clock on, with the continuous effects. The rules are shown each state on the way."""
+        began, flowing = self.now, self.running.flowing
+        if not flowing:
+            self.now = until
             return None
-        if (speeds := rates(self, self.running.flowing)) is None:
-            return Undefined(next(iter(self.running.flowing)), is_continuous=True)
+        if (speeds := rates(self, flowing)) is None:
+            return Undefined(next(iter(flowing)), is_continuous=True)
         before = {term: self.values[term] for term in speeds}
-        for term, speed in speeds.items():
-            self.assign(term, before[term] + speed * max(0, elapsed - SIMULTANEOUS))
-        if fault := self._unprotected(affected(self.running.protected, speeds), ()):
-            return fault
-        for term, speed in speeds.items():
-            self.assign(term, before[term] + speed * elapsed)
+
+        def advance(elapsed: float) -> None:
+            self.now = began + elapsed
+            for term, speed in speeds.items():
+                self.assign(term, before[term] + speed * elapsed)
+
+        protected = affected(self.problem.domain, self.running.protected, flowing)
+        rules = [c for rule in self.problem.constraints if not rule.meaning.is_final for c in rule.conditions]
+        watched = [*protected, *affected(self.problem.domain, rules, flowing)]
+        for moment in moments(self, watched, speeds, until - began):
+            advance(moment.elapsed)
+            # `over all` does not cover the last instant.
+            if moment.elapsed < until - began and (fault := self._unprotected(protected, ())):
+                return fault
+            self.now = began + moment.since
+            self.follow_rules()
+        advance(until - began)
+        self.now = until
         return None
 
     def prepare(self, points: Sequence[TimePoint]) -> Fault | None:
@@ -134,8 +155,7 @@ class State(Simulator):
             elif not point.start and (missed := missed_bounds(self, point.step, point.duration)):
                 fault = WrongDuration(point, missed)
             else:
-                with self.lasting(point.duration):
-                    fault = self._find_writes(point)
+                fault = self._find_durative_writes(point)
             if fault:
                 return fault
         if len(points) > 1 and (clash := self._mutexes.clash(points)):
@@ -150,6 +170,18 @@ class State(Simulator):
         point.writes = writes
         return None
 
+    def _find_durative_writes(self, point: StepPoint) -> Fault | None:
+        before, prefix = len(self.trail), memory_prefix(point.step.name)
+        self.commit(Writes(adds=point.start.remembered if point.start else ()))
+        with self.lasting(point.duration):
+            fault = self._find_writes(point)
+        self.roll_back(before)
+        deletes, adds, numbers = point.writes
+        point.remembered = [fact for fact in adds if fact[0].startswith(prefix)]
+        deletes, adds = ([f for f in facts if not f[0].startswith(prefix)] for facts in (deletes, adds))
+        point.writes = Writes(deletes, adds, numbers)
+        return fault
+
     def happen(self, points: Sequence[TimePoint]) -> Fault | None:
         """Let prepared points happen. As they do not interfere, they may go in any order."""
         before, doubted = len(self.trail), list[Formula]()
@@ -162,7 +194,12 @@ class State(Simulator):
                     doubted += self.running.add(point)
         if not self.running.protected:
             return None
-        return self._unprotected([*doubted, *self.running.concerned(self.trail[before:])], points)
+        doubted += self.running.concerned(self.trail[before:])
+        if self.running.flowing:
+            # What has just begun to flow may be false at this instant alone. `flow` tests what follows.
+            moving = set(affected(self.problem.domain, doubted, self.running.flowing))
+            doubted = [condition for condition in doubted if condition not in moving]
+        return self._unprotected(doubted, points)
 
     def _unprotected(self, conditions: Iterable[Formula], points: Sequence[TimePoint]) -> Fault | None:
         for condition in dict.fromkeys(conditions):
@@ -182,6 +219,12 @@ class State(Simulator):
         """Jump to a time at which no step runs, past the timed literals that are due by then."""
         self.now = time
         self.happen(self.literals_until(time + TOLERANCE))
+
+    def outlast_literals(self) -> None:
+        """With no step running, go on to the last timed literal: PDDL tests the goal after it."""
+        while self.next_literal < math.inf:
+            self.set_clock(self.next_literal)
+            self.follow_rules()
 
     def declare(self, objects: Mapping[str, str]) -> None:
         """Take these as all the objects. Quantifiers range over them from now on."""

@@ -12,6 +12,7 @@ from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.temporal import Timing
+from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.happenings import StepPoint
 from nsplan.pddl.state.state import State
 
@@ -22,7 +23,10 @@ def take(state: State, step: Step, domain: Domain | None = None) -> bool:
     """Take the step if it can run to its end. `domain` may be a variant of the state's own."""
     start = state.start_of(step, domain=domain)
     if start.durative is None and not state.running:
-        return not (state.prepare([start]) or state.happen([start]))
+        if state.prepare([start]):
+            return False
+        state.now += step_time(state.problem)
+        return not state.happen([start])
     mark = state.mark()
     if not (has_run := _run(state, start, domain)):
         state.back_to(mark)
@@ -91,7 +95,7 @@ def rehearse(state: State, step: Step, not_before: float = 0, domain: Domain | N
     if take(state, step, domain):
         state.follow_rules()
         if state.broken == mark.broken:
-            return Timing(start, state.now - start or None)
+            return Timing(state.now) if step_time(state.problem) else Timing(start, state.now - start or None)
     state.back_to(mark)
     return None
 

@@ -59,7 +59,8 @@ def kairos_plans(program: Path, problem: Problem, budget: Budget) -> list[Plan]:
         run(program, [*_FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
         # The deadline may have cut the last file short.
         texts = [text for text in _numbered(folder, "plan") if _is_json(text)]
-    return [plan for text in reversed(texts[-2:]) for plan in retimings(read_plan(problem, text), epsilon)]
+    plans = [read_plan(problem, text) for text in reversed(texts[-2:])]
+    return [retimed for plan in plans for retimed in retimings(problem, plan, epsilon)]
 
 
 def _is_json(text: str) -> bool:

@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from nsplan.budget import Budget
 from nsplan.pddl import Feature, Plan, Problem, Step, TimedPlan, Timing, validate
-from nsplan.pddl.state.durations import SEPARATION
+from nsplan.pddl.state.durations import SEPARATION, step_time
 from nsplan.pddl.state.tracked import TrackedState
 from nsplan.pddl.state.turns import opened, rehearse, wait_until
 from nsplan.planners.costs import has_cost
@@ -39,7 +39,7 @@ class Stepwise:
             moves = heapq.heappop(queue)[-1]
             with state.imagining():
                 timings = [_make(state, move, is_timed) for move in moves]
-                if state.achieves(problem.goal):
+                if state.will_achieve(problem.goal):
                     steps = [(m, t) for m, t in zip(moves, timings, strict=True) if isinstance(m, Step) and t]
                     if validate(problem, plan := TimedPlan(steps) if is_timed else Plan(s for s, _ in steps)):
                         return solved_by("stepwise", plan)
@@ -66,7 +66,8 @@ def _make(state: TrackedState, move: _Move, is_timed: bool) -> Timing | None:
     """None if the move cannot be made, or breaks a rule. With time, a gap follows it."""
     timing = rehearse(state, move) if isinstance(move, Step) else Timing(move)
     if timing and is_timed:
-        for time in (timing.end, round(timing.end + SEPARATION, _DECIMALS)):
+        gap = 0 if step_time(state.problem) else SEPARATION
+        for time in (timing.end, round(timing.end + gap, _DECIMALS)):
             wait_until(state, time)
             state.follow_rules()
     return None if state.broken else timing

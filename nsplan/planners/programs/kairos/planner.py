@@ -16,7 +16,6 @@ from nsplan.pddl.model.features import Feature
 from nsplan.planners.programs.downward.export import export
 from nsplan.planners.programs.kairos.plans import read_plan, retimings
 from nsplan.planners.programs.kairos.program import find_program, limit_arguments
-from nsplan.planners.programs.kairos.proofs import assumption
 from nsplan.planners.programs.process import LOG, run
 from nsplan.result import Result, Status, solved_by
 from nsplan.rewriting.costs import without_idle_costs
@@ -24,7 +23,8 @@ from nsplan.rewriting.costs import without_idle_costs
 _PLAN = "plan.json"
 _UNSOLVABLE, _UNSUPPORTED, _BAD_INPUT = 10, 13, 2
 _STATUSES: dict[int | None, tuple[Status, str]] = {
-    _UNSOLVABLE: (Status.UNSOLVABLE, "proved that no plan exists"),
+    # It also says this when one of its engines runs out of time, and takes 3 times 0.1 to differ from 0.3.
+    _UNSOLVABLE: (Status.GAVE_UP, "found no plan, which is no proof that there is none"),
     11: (Status.TIMEOUT, "ran out of time"),
     12: (Status.OUT_OF_MEMORY, "ran out of memory"),
     14: (Status.GAVE_UP, "ended its search without a plan"),
@@ -78,7 +78,7 @@ class Kairos:
                 if fault and result.status != Status.TIMEOUT:
                     break
                 return result
-            for plan in retimings(result.plan, epsilon):
+            for plan in retimings(problem, result.plan, epsilon):
                 if verdict := validate(problem, plan):
                     return solved_by("kairos", plan)
                 fault = fault or f"Kairos returned a plan that is {verdict}"
@@ -101,12 +101,10 @@ class Kairos:
             code = run(program, arguments, folder, budget)
             if code == 0 and (folder / _PLAN).is_file():
                 return solved_by("kairos", read_plan(problem, (folder / _PLAN).read_text(errors="replace")))
-            return _failure(problem, code, (folder / LOG).read_text(errors="replace"))
+            return _failure(code, (folder / LOG).read_text(errors="replace"))
 
 
-def _failure(problem: Problem, code: int | None, log: str) -> Result:
-    if code == _UNSOLVABLE and (assumed := assumption(problem)):
-        return Result(Status.GAVE_UP, message=f"Kairos found no plan in which {assumed}")
+def _failure(code: int | None, log: str) -> Result:
     if code in _STATUSES:
         status, meaning = _STATUSES[code]
         return Result(status, message=f"Kairos {meaning}")

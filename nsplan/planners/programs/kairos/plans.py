@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
+from itertools import accumulate, islice
 
 from nsplan.errors import PlannerError
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.temporal import TimedPlan, Timing
+from nsplan.pddl.state.durations import step_time
 from nsplan.planners.programs.downward.export import import_plan
 
 _DECIMALS = 9
@@ -33,11 +36,17 @@ def read_plan(problem: Problem, text: str) -> Plan:
     )
 
 
-def retimings(plan: Plan, epsilon: float) -> Iterator[Plan]:
+def retimings(problem: Problem, plan: Plan, epsilon: float) -> Iterator[Plan]:
     """The plan itself, and then with each step `epsilon` later than the one before it was made.
 
     That parts a step from an earlier one's start or end with which it had shared an instant.
+    Where time counts steps, each gets a whole number of its own instead.
     """
+    if isinstance(plan, TimedPlan) and step_time(problem):
+        starts = (timing.start for timing in plan.timings)
+        times = accumulate(starts, lambda last, start: max(last + 1, math.ceil(start)), initial=0.0)
+        yield TimedPlan(zip(plan, map(Timing, islice(times, 1, None)), strict=True))
+        return
     yield plan
     if isinstance(plan, TimedPlan):
         yield TimedPlan(
