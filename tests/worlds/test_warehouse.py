@@ -47,8 +47,8 @@ def test_one_robot_going_straight_to_the_bins_passes_only_by_default(stage):
         for slot, action in [(route.slots[0], "arm.pick"), (route.slots[-1], "arm.place")]:
             moves = [("base.goto", site.reach[slot]), (action, slot)]
             plan += [{"agent": "robotA", "action": name, "arg": arg} for name, arg in moves]
-    assert score(stage, plan).goal_ok
-    assert not score(stage, plan, strict=True).goal_ok
+    assert score(stage, plan, strict=False).goal_ok
+    assert not score(stage, plan).goal_ok
 
 
 def by_agent(plan, *agents):
@@ -83,8 +83,8 @@ def late_pick(plan):
 )
 def test_each_rule_is_enforced_only_when_strict(stage, edit, reason):
     plan = edit(steps(stage))
-    assert score(stage, plan).goal_ok
-    assert reason in (strict := score(stage, plan, strict=True)).reason and not strict.goal_ok
+    assert score(stage, plan, strict=False).goal_ok
+    assert reason in (strict := score(stage, plan)).reason and not strict.goal_ok
 
 
 def test_the_named_robot_goes_first():
@@ -204,7 +204,7 @@ def test_a_folder_of_outputs(tmp_path):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    (key, scores), *others = warehouse.score_folder(tmp_path, strict=True).items()
+    (key, scores), *others = warehouse.score_folder(tmp_path).items()
     assert (key, others, [verdict.goal_ok for verdict in scores.values()]) == (
         ("S3", "out/tiny"),
         [],

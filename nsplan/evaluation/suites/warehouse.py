@@ -70,7 +70,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 def _scored(task: Task, reply: object) -> Row:
     strict = score(task.warehouse, reply, strict=True, gold=task.gold)
     return {
-        **asdict(score(task.warehouse, reply, gold=task.gold)),
+        **asdict(score(task.warehouse, reply, strict=False, gold=task.gold)),
         "success": strict.goal_ok,
         "reason": strict.reason,
     }
@@ -130,7 +130,10 @@ def _records(settings: Settings) -> list[Row]:
 def _recorded(record: Row, records: list[Row]) -> Row:
     golds = [r for r in records if r["source"] == "gold" and r["stage"] == record["stage"]]
     gold = [r for r in golds if r["gold_case"] <= record["gold_case"]][-1]
-    found, expected = score(record["stage"], record["plan"], gold=gold["plan"]), record["similarity"]
+    found, expected = (
+        score(record["stage"], record["plan"], strict=False, gold=gold["plan"]),
+        record["similarity"],
+    )
     is_similar = expected is None or abs(found.ps_published - expected) < 1e-9
     return {
         "success": is_similar and (found.logic_ok, found.goal_ok) == (record["logic_ok"], record["goal_ok"])

@@ -23,7 +23,7 @@ _LAST_WITH_A_FIRST = 50
 
 
 def score_folder(
-    path: PathLike, strict: bool = False, *, gold: PathLike | None = None
+    path: PathLike, strict: bool = True, *, gold: PathLike | None = None
 ) -> dict[tuple[str, str], dict[str, Score]]:
     """The scores by stage and model, and then by case.
 

@@ -43,12 +43,15 @@ class Score:
 def score(
     stage: Warehouse | PathLike,
     reply: object,
-    strict: bool = False,
+    strict: bool = True,
     *,
     gold: object = None,
     first: str | None = None,
 ) -> Score:
     """Judge a model's text, or a parsed plan, on a stage or a warehouse of your own. No answer raises.
+
+    A plan must keep the site's routes and rules. `strict=False` gives the verdicts of the benchmark's
+    original validator, which checks neither.
 
     `gold` is the plan to compare with, by default nsplan's. `first` is the robot that is told to go first:
     into the shared slot, if it takes a box of its own through one, and otherwise with the first step.
