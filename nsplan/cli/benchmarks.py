@@ -56,10 +56,17 @@ _SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "hard", "domains")
 @click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw them: a .png or .svg."
 )
+@click.option("--overwrite", is_flag=True, help="Let --csv and --plot replace files that exist.")
 @model_option
 @json_option
 def bench(
-    suite: str, out: Path | None, csv: Path | None, plot: Path | None, as_json: bool, **settings: Any
+    suite: str,
+    out: Path | None,
+    csv: Path | None,
+    plot: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
     """Run a benchmark, and print its table. Parts that use outside data need --data or NSPLAN_DATA.
 
@@ -72,6 +79,11 @@ def bench(
 
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot names a .png, .svg or .pdf file")
+    files = [path.resolve() for path in (out, csv, plot) if path]
+    if len(set(files)) < len(files):
+        raise click.UsageError("--out, --csv and --plot each need a file of their own")
+    if not overwrite and (taken := [str(path) for path in (csv, plot) if path and path.is_file()]):
+        raise click.UsageError(f"pass --overwrite to replace {' and '.join(taken)}")
     if settings["split"] and suite not in _SUITES_WITH_A_SPLIT:
         raise click.UsageError(f"the {suite} suite has no --split")
     logging.getLogger("nsplan").setLevel(logging.WARNING)

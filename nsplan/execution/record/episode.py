@@ -121,13 +121,14 @@ class Episode:
         """`to_dict` as JSON text."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
 
-    def save_gif(self, path: PathLike, milliseconds: int = 100) -> None:
+    def save_gif(self, path: PathLike, milliseconds: int = 100, *, overwrite: bool = False) -> None:
         """Save the frames that the world reported, each captioned with its step and shown this long.
 
         Raises:
-            InputError: If there are no frames.
+            InputError: If there are no frames; or, without `overwrite`, if the path holds a file that is not
+                one of nsplan's films.
         """
-        save_gif(self.frames, path, milliseconds)
+        save_gif(self.frames, path, milliseconds, overwrite)
 
     @staticmethod
     def load(path: PathLike) -> Episode:

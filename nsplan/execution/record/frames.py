@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan.errors import InputError
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 _BAND = 22
 _LAST_FRAME_MS = 1500
+# A comment near the start of the file, by which a film from an earlier run is told from the user's own.
+_MARK = b"Drawn by nsplan"
+_HEAD_BYTES = 1024
 
 
 class Frame(NamedTuple):
@@ -41,9 +45,24 @@ def gif(frames: Sequence[Frame], milliseconds: int = 100) -> bytes:
     # The default method would give small objects the colours of large ones.
     first, *rest = (frame.draw().quantize(128, Quantize.MAXCOVERAGE) for frame in frames)
     durations, content = [milliseconds] * len(rest) + [_LAST_FRAME_MS], io.BytesIO()
-    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, comment=_MARK)
     return content.getvalue()
 
 
-def save_gif(frames: Sequence[Frame], path: PathLike, milliseconds: int = 100) -> None:
+def save_gif(
+    frames: Sequence[Frame], path: PathLike, milliseconds: int = 100, overwrite: bool = False
+) -> None:
+    if not overwrite and _is_someone_elses(path):
+        raise InputError(f"{path} exists, and is not a film of nsplan's; pass overwrite=True to replace it")
     write_bytes(path, gif(frames, milliseconds))
+
+
+def _is_someone_elses(path: PathLike) -> bool:
+    if not Path(path).is_file():
+        return False
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return True
+    return bool(head) and not (head.startswith(b"GIF") and _MARK in head)

@@ -24,6 +24,7 @@ NumberedRows = list[tuple[int, Row]]
 
 _ID = re.compile(r'\{"id": "(\w+)", ')
 _HEADER = '{"format": '
+_HEAD_BYTES = 4096
 
 
 @contextmanager
@@ -33,6 +34,7 @@ def appending(path: PathLike | None) -> Iterator[Callable[[Row], None] | None]:
         yield None
         return
     try:
+        _require_log(Path(path))
         file = Path(path).open("ab", buffering=0)  # noqa: SIM115
     except OSError as error:
         raise WriteError(f"cannot write the log {path}: {error.strerror}") from None
@@ -42,6 +44,19 @@ def appending(path: PathLike | None) -> Iterator[Callable[[Row], None] | None]:
         start = "\n" if file.seekable() and file.tell() else ""
         append(file, f"{start}{json.dumps({'format': FORMAT, **name})}\n".encode())
         yield lambda row: append(file, json.dumps(name | row).encode() + b"\n")
+
+
+def _require_log(path: Path) -> None:
+    """Rows at its end would spoil a file of another kind. A pipe or a terminal takes anything."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).decode("utf-8-sig", "replace")
+    first = head.lstrip("\0 \t\r\n").partition("\n")[0].rstrip("\0\r")
+    row = _parsed(first)
+    is_torn_header = _HEADER.startswith(first) or first.startswith(_HEADER)
+    if not (is_torn_header if row is None else "format" in row and row.keys() <= {"format", "id"}):
+        raise InputError(f"{path} exists, and is not a log of episodes; name another file")
 
 
 @dataclass

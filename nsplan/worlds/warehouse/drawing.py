@@ -22,8 +22,14 @@ _SIZE = 560, 420
 Place = tuple[float, float]
 
 
-def draw(warehouse: Warehouse | PathLike, schedule: Schedule, path: PathLike | None = None) -> list[Frame]:
-    """The frames of a schedule, which are saved as a GIF if there is a path."""
+def draw(
+    warehouse: Warehouse | PathLike,
+    schedule: Schedule,
+    path: PathLike | None = None,
+    *,
+    overwrite: bool = False,
+) -> list[Frame]:
+    """The frames of a schedule, which are saved as a GIF if there is a path, as in `Episode.save_gif`."""
     from nsplan.worlds.bullet import Bullet
 
     if not isinstance(schedule, Schedule):
@@ -36,7 +42,7 @@ def draw(warehouse: Warehouse | PathLike, schedule: Schedule, path: PathLike | N
     finally:
         sim.close()
     if path is not None:
-        save_gif(frames, path, 150)
+        save_gif(frames, path, 150, overwrite)
     return frames
 
 
