@@ -22,6 +22,7 @@ from nsplan.execution.record.recorder import recording
 from nsplan.execution.resuming import Bookmark, TaskKey, bookmark_of
 from nsplan.execution.robot.robot import Robot
 from nsplan.execution.robot.world import World
+from nsplan.execution.settings import DEFAULT_MARGIN, DEFAULT_RETRIES, check_limits
 from nsplan.files import PathLike
 from nsplan.language.choosing import SkillPicker
 from nsplan.models import ModelLike, resolve
@@ -44,6 +45,8 @@ def monologue(
     vision: ModelLike | None = None,
     constraints: Iterable[str | Constraint] = (),
     max_steps: int = 30,
+    retries: int = DEFAULT_RETRIES,
+    margin: float = DEFAULT_MARGIN,
     context: int = 6000,
     timeout: float | None = None,
     log: PathLike | None = None,
@@ -67,6 +70,8 @@ def monologue(
         vision: A model that answers questions from the world's picture.
         constraints: PDDL3 rules to keep beside those of the request and the world.
         max_steps: The most turns that the model gets.
+        retries: A step that has failed once more than this is no longer offered.
+        margin: For a number that a rule guards, as in `execute`.
         context: Beyond this many characters, the oldest turns are left out.
         timeout: Seconds for the whole episode.
         log: A JSON Lines file, to which the episode is appended as it happens.
@@ -80,6 +85,7 @@ def monologue(
         What happened. Its `transcript` is the dialogue.
     """
     require_text(request, "request")
+    check_limits(retries, max_steps, margin)
     if unknown := sorted(map(repr, set(feedback) - set(get_args(Feedback)))):
         raise InputError(
             f"feedback is a list from {', '.join(get_args(Feedback))}; found {', '.join(unknown)}"
@@ -99,8 +105,10 @@ def monologue(
     with recording(log, budget, on_event) as recorder:
         bookmark.hand_on(task, recorder, budget, resume)
         reader = WordReader(belief, folder, chosen_model, {}, recorder, budget) if domain else None
-        gate = Gate(belief, budget, recorder.note, feasible=feasible or robot.feasible, veto=veto)
-        loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget, reader)
+        gate = Gate(
+            belief, budget, recorder.note, feasible=feasible or robot.feasible, veto=veto, margin=margin
+        )
+        loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget, reader, retries=retries)
         dialogue = Dialogue(
             loop,
             folder,

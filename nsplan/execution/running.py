@@ -167,9 +167,18 @@ def _close_the_loop(
         options = words.options if words else {}
         reader = WordReader(belief, folder, controls.get("model"), options, recorder, budget, may_ask)
         feasible = controls.get("feasible", robot.feasible)
-        gate = Gate(belief, budget, recorder.note, feasible=feasible, veto=controls.get("veto"))
+        gate = Gate(
+            belief,
+            budget,
+            recorder.note,
+            feasible=feasible,
+            veto=controls.get("veto"),
+            margin=settings.margin,
+        )
         slots = Slots(robot, budget, math.inf if settings.agents else 1, controls.get("step_timeout"))
-        loop = Loop(robot, belief, gate, slots, recorder, budget, reader, settings.max_steps)
+        loop = Loop(
+            robot, belief, gate, slots, recorder, budget, reader, settings.max_steps, settings.retries
+        )
         follower = PlanFollower(loop, folder, settings)
 
         loop.catch_up()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Iterable
 from typing import TypedDict
@@ -17,7 +18,9 @@ from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import Planner
 from nsplan.planners.combining.default import default_planner
 
-_DEFAULT_RETRIES = 2
+# If one step in five slips, nine tries in a row fail for one step in two million.
+DEFAULT_RETRIES = 8
+DEFAULT_MARGIN = 1.5
 _DEFAULT_PLAN_SECONDS = 60
 
 
@@ -30,7 +33,9 @@ class Controls(TypedDict, total=False):
     """PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`."""
     planner: Planner | None
     retries: int
-    """How often a failed step is tried again before it is planned around; 2 by default."""
+    """How often a failed step is tried again in all, whichever plans it is part of; 8 by default."""
+    margin: float
+    """A step must keep the rules at this many times its stated use of a number whose rate is unseen; 1.5."""
     max_steps: int | None
     """By default 200, plus ten times the length of the first plan."""
     timeout: float | None
@@ -57,14 +62,21 @@ class Controls(TypedDict, total=False):
     """Gets each event as it happens, and a `start` event before each step."""
 
 
+def check_limits(retries: int, max_steps: int | None, margin: float) -> None:
+    for name, value in (("retries", retries), ("max_steps", max_steps or 0)):
+        if not isinstance(value, int) or value < 0:
+            raise InputError(f"{name} is a whole number from 0 up, not {value!r}")
+    if not (isinstance(margin, int | float) and 1 <= margin < math.inf):
+        raise InputError(f"margin is a factor from 1 up, not {margin!r}")
+
+
 def plan_settings(controls: Controls) -> PlanSettings:
     """Checks all the controls, and gives those that steer the plan."""
     if unknown := sorted(controls.keys() - Controls.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
-    retries, max_steps = controls.get("retries", _DEFAULT_RETRIES), controls.get("max_steps")
-    for name, value in (("retries", retries), ("max_steps", max_steps or 0)):
-        if not isinstance(value, int) or value < 0:
-            raise InputError(f"{name} is a whole number from 0 up, not {value!r}")
+    retries, max_steps = controls.get("retries", DEFAULT_RETRIES), controls.get("max_steps")
+    margin = controls.get("margin", DEFAULT_MARGIN)
+    check_limits(retries, max_steps, margin)
     step_timeout = controls.get("step_timeout")
     if step_timeout is not None and not (isinstance(step_timeout, int | float) and step_timeout > 0):
         raise InputError(f"step_timeout is a number of seconds above 0, not {step_timeout!r}")
@@ -72,6 +84,7 @@ def plan_settings(controls: Controls) -> PlanSettings:
     return PlanSettings(
         planner=controls.get("planner") or default_planner(),
         retries=retries,
+        margin=margin,
         max_steps=max_steps,
         plan_timeout=controls.get("plan_timeout", _DEFAULT_PLAN_SECONDS),
         confirm=controls.get("confirm"),

@@ -12,6 +12,7 @@ from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder, Example, with_phrases
 from nsplan.errors import Finding, InputError, ModelError, ModelTimeoutError
+from nsplan.execution.robot.robot import Robot
 from nsplan.execution.robot.world import World, as_observation
 from nsplan.execution.running import run
 from nsplan.language.asking import Rejected, ask, dialogue, fragment, prompt
@@ -42,7 +43,7 @@ def draft_domain(
 
     `actions` holds signatures such as `"pick_up(cup, place)"`, or is an object with documented methods.
     `header` is a PDDL domain with the types and predicates to keep. Each of the `tasks`, in words or PDDL,
-    must get a plan; with `make_world`, each in words must instead be carried out in a fresh world.
+    must get a plan; with `make_world`, each in words must instead be carried out in a fresh simulation.
     """
     if not isinstance(description, str) or not description.strip() or len(description) > MAX_CHARACTERS:
         raise InputError(
@@ -57,7 +58,7 @@ def draft_domain(
         description=description.strip(),
         commands="\n".join(map(str, judge.commands)) or missing,
         header=prompt("kept_header", header=header) if header else missing,
-        observation=_observed(make_world() if make_world else actions) or missing,
+        observation=_observed(_simulation(make_world) if make_world else actions) or missing,
         example=next((task for task in tasks if not _is_pddl(task) and not make_world), missing),
     )
     request = Request(dialogue(prompt("draft_domain"), (), question), temperature=0)
@@ -147,7 +148,11 @@ class _Judge:
             return self._unsolved(problem, f"the problem {problem.name}")
         if self.make_world:
             episode = run(
-                task, self.make_world(), domain=folder, model=self.model, plan_timeout=_PLAN_SECONDS
+                task,
+                _simulation(self.make_world),
+                domain=folder,
+                model=self.model,
+                plan_timeout=_PLAN_SECONDS,
             )
             failed = [
                 str(step)
@@ -188,6 +193,12 @@ def _block(reply: str, language: str) -> str:
 
 def _is_pddl(task: str) -> bool:
     return bool(re.search(r"\(\s*define\b", task, re.I))
+
+
+def _simulation(make_world: Callable[[], World]) -> World:
+    world = make_world()
+    Robot(world).require_simulation("draft_domain carries out plans of a domain that nobody has read")
+    return world
 
 
 def _observed(robot: object) -> str:

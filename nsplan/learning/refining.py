@@ -39,7 +39,8 @@ def refine_domain(
     """Mend preconditions and effects until the problem's plan works in the world.
 
     `make_world()` gives a fresh world in the initial state; `max_steps` counts the steps in all of them.
-    Steps that the domain forbids are tried too. A doubt of kind `unconfirmed` says that no plan worked.
+    Steps that the domain forbids are tried too, so the world must have `is_simulation = True`.
+    A doubt of kind `unconfirmed` says that no plan worked.
     """
     problem = as_problem(problem)
     if not callable(make_world) or (isinstance(make_world, World) and not isinstance(make_world, type)):

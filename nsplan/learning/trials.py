@@ -11,6 +11,7 @@ from nsplan.execution.acting.chooser import Report
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.acting.slots import Slots
+from nsplan.execution.belief.bans import Bans
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.choosing.listed import ListedSteps
 from nsplan.execution.record.recorder import Recorder
@@ -98,6 +99,7 @@ class Laboratory:
         if self.steps_taken >= self._max_steps:
             raise OutOfSteps
         self.steps_taken += 1
+        self._loop.belief.bans = Bans()  # A step that failed is tried again, to find out why.
         self._loop.run(listed := ListedSteps([step]))
         self._take_stock()
         # A step that the world's own feasibility check refuses has failed, and nothing has moved.
@@ -105,6 +107,7 @@ class Laboratory:
 
     def _open(self) -> None:
         robot, belief = Robot(self._make_world()), Belief(self._problem)
+        robot.require_simulation("refine_domain tries steps that the domain forbids")
         budget, recorder = Budget(), Recorder(None, None)
         gate = Gate(belief, budget, recorder.note, feasible=robot.feasible, doubts_domain=True)
         self._loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget)

@@ -44,6 +44,8 @@ class SymbolicWorld:
     A step uses up `drain` times as much of each number as its action says; `drain` may depend on the step.
     """
 
+    is_simulation = True
+
     def __init__(
         self,
         problem: Problem,

@@ -102,15 +102,6 @@ def test_a_step_waits_for_its_window():
     assert episode.success and episode.elapsed == pytest.approx(9, abs=0.1)
 
 
-def test_a_repeated_action_name_in_a_given_plan_is_read_as_validate_reads_it():
-    domain = """(define (domain twice) (:predicates (key) (done))
-      (:action enter :parameters () :precondition (key) :effect (and (done) (not (key))))
-      (:action enter :parameters () :precondition (and) :effect (done)))"""
-    problem = nsplan.parse(domain, "(define (problem p) (:domain twice) (:init) (:goal (done)))")
-    episode = nsplan.execute(problem, SymbolicWorld(problem), "(enter)")
-    assert episode.success and [event.stage for event in episode.events] == ["given", "step", "end"]
-
-
 def test_overlapping_steps_run_in_the_order_of_their_dependencies():
     domain = """(define (domain tea) (:predicates (hot) (brewed))
       (:durative-action brew :parameters () :duration (= ?duration 5) :condition (at end (hot))

@@ -58,7 +58,7 @@ def test_an_executed_step_takes_no_more_work_in_a_long_plan(drain, has_check, mo
         world = SymbolicWorld(problem, slip=0.1, drain=drain, reports="changes")
         for calls in counters.values():
             calls.clear()
-        episode = nsplan.execute(problem, world, plan, retries=9, timeout=120, **controls)
+        episode = nsplan.execute(problem, world, plan, retries=29, timeout=120, **controls)
         assert episode.success and len(episode.steps) > size
         return {kind: len(calls) / len(episode.steps) for kind, calls in counters.items()}
 

@@ -90,7 +90,7 @@ def test_a_world_that_only_claims_success_is_not_believed():
     world = SymbolicWorld(blocks())
     world.step = lambda step: Outcome()
     episode = nsplan.execute(blocks("(holding a)"), world)
-    assert episode.status == "unreachable" and not any(outcome.ok for outcome in episode.outcomes)
+    assert episode.status == "gave-up" and not any(outcome.ok for outcome in episode.outcomes)
 
 
 def test_a_broken_robot_is_planned_around():
@@ -100,9 +100,9 @@ def test_a_broken_robot_is_planned_around():
     assert nsplan.execute(problem, world).success and world.solved
 
 
-def test_a_goal_that_needs_a_broken_action_is_unreachable():
+def test_a_goal_that_needs_a_broken_action_is_given_up():
     episode = nsplan.execute(blocks("(on a b)"), SymbolicWorld(blocks(), broken="stack"))
-    assert episode.status == "unreachable" and "(stack a b)" in episode.reason
+    assert episode.status == "gave-up" and "(stack a b)" in episode.reason
 
 
 def test_a_vetoed_step_never_runs():

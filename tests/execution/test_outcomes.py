@@ -61,10 +61,11 @@ FAILED = [
     *(False, np.False_, np.array([False]), [True, False], (False,), [False, "jam"], (np.False_, "jam")),
     *(future(False), future(future((False, "jam"))), Outcome(future(False)), (future(False), "jam")),
     *({"ok": False}, SimpleNamespace(success=False), OSError("jam"), Outcome(None), Outcome(0)),
+    *("failed", future("Aborted")),
 ]
 UNCLEAR = [
-    *("failed", "", 0, 1, (0, "jam"), (None, "jam"), (), {"error": "jam"}, Outcome("False"), object()),
-    *((np.zeros(3), 0.0, False, False, {}), CompletedProcess([], 1), future("failed")),
+    *("jammed", "", 0, 1, (0, "jam"), (None, "jam"), (), {"error": "jam"}, Outcome("False"), object()),
+    *((np.zeros(3), 0.0, False, False, {}), CompletedProcess([], 1), future("jammed")),
     *({"error": 3, "code": 7}, (-1, 0), (0.0, 0.0, 0.2), np.eye(4), Pose((0, 0), 0.0), {"x": 0, "y": 1}),
 ]
 
@@ -77,7 +78,7 @@ def test_results_that_mean_success(execute, result):
 @pytest.mark.parametrize("result", FAILED)
 def test_results_that_mean_failure(execute, result):
     episode = execute(lambda step: result)
-    assert episode.status == "unreachable" and not any(outcome.ok for outcome in episode.outcomes)
+    assert episode.status == "gave-up" and not any(outcome.ok for outcome in episode.outcomes)
 
 
 @pytest.mark.parametrize("result", UNCLEAR)

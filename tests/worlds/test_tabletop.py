@@ -93,7 +93,7 @@ def test_model_written_code_drives_the_primitives():
         model = Scripted(["pick_up(x)", "pick_up(grasp_pose(x))", "place(detect(y))"])
         skills = nsplan.CodedSkills(world.robot.primitives, world.observe, model=model)
         assert nsplan.execute(world.problem("(on red_block green_block)"), skills).success
-        assert "expected a pose" in skills.attempts[0][2]
+        assert "pose cannot be 'red_block'" in skills.attempts[0][2]
 
 
 def test_the_camera_alone_gives_the_facts_and_never_reads_poses():

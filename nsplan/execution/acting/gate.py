@@ -8,6 +8,7 @@ from enum import Enum, auto
 from itertools import islice, product
 
 from nsplan.budget import Budget
+from nsplan.execution.acting.caution import Caution
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.prediction import Prediction, predict
 from nsplan.execution.robot.waiting import settled
@@ -26,7 +27,7 @@ class Objection(Enum):
     IMPOSSIBLE = auto()
     """Its conditions do not hold, or it would break a rule or miss a time."""
     RISKY = auto()
-    """It would do so at the worst drift seen, though not as the domain has it."""
+    """It would do so at the worst drift seen, or at the margin, though not as the domain has it."""
     BANNED = auto()
     INFEASIBLE = auto()
     CLASHING = auto()
@@ -51,10 +52,14 @@ class Gate:
         *,
         feasible: Check | None = None,
         veto: Callable[[Step], object] | None = None,
+        margin: float = 1,
         doubts_domain: bool = False,
     ) -> None:
         self._belief, self._state, self._budget, self._note = belief, belief.state, budget, note
         self._veto, self._doubts_domain = veto, doubts_domain
+        self.caution = Caution(belief, margin)
+        self.withheld = ""
+        """Why the last call of `admitted` left a step out, if that was for the margin alone."""
         self.feasibility = None
         if feasible is not None:
             require_check(feasible)
@@ -73,10 +78,15 @@ class Gate:
     def admitted(self, most: int) -> list[Step]:
         """Steps that could start now. The veto sees only one that is about to."""
         found: list[Step] = []
+        self.withheld = ""
         # Considering a step changes the state for a while, so the candidates are listed first.
         for step in list(islice(self._state.applicable(), most * _CANDIDATES_PER_STEP)):
-            if len(found) < most and isinstance(self._consider(step), Prediction):
+            if len(found) >= most:
+                break
+            if isinstance(answer := self._consider(step), Prediction):
                 found.append(step)
+            elif answer is Objection.RISKY and self.caution.unseen():
+                self.withheld = self.caution.against(step)
         return found
 
     def is_feasible(self, step: Step) -> bool:
@@ -97,7 +107,7 @@ class Gate:
         return Objection.CLASHING if running and not self._may_join(step, running) else expected
 
     def _is_risky(self, step: Step) -> bool:
-        if not self._state.problem.constraints or not (cautious := self._belief.drift.cautious_domain()):
+        if not self._state.problem.constraints or not (cautious := self.caution.domain()):
             return False
         with self._state.imagining():
             return not rehearse(self._state, step, domain=cautious)
@@ -120,7 +130,7 @@ class Gate:
 
     def _works_from(self, situation: Sequence[tuple[Step, _Phase]]) -> bool:
         """Whether the steps can come this far, and each can then go on, with no rule broken."""
-        state, cautious = self._state, self._belief.drift.cautious_domain()
+        state, cautious = self._state, self.caution.domain()
         with state.imagining() as mark:
             if not all(
                 rehearse(state, step, domain=cautious) for step, phase in situation if phase is _Phase.ENDED

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from nsplan.budget import Budget
+from nsplan.errors import Stop
 from nsplan.events import Event
 from nsplan.execution.acting.chooser import Chooser, Finish, Look, Report, Wait
 from nsplan.execution.acting.gate import Gate, Objection
@@ -21,8 +22,9 @@ from nsplan.execution.belief.requests import WordReader
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.episode import INTERRUPTED
 from nsplan.execution.record.recorder import Recorder
-from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.outcomes import Outcome, UnderWay
 from nsplan.execution.robot.robot import NotStarted, Robot
+from nsplan.execution.robot.tries import Tries
 from nsplan.execution.robot.waiting import GRACE_SECONDS, LeftRunning
 from nsplan.pddl import Step
 
@@ -43,6 +45,7 @@ class Loop:
     budget: Budget
     reader: WordReader | None = None
     max_steps: int | None = None
+    retries: float = math.inf
 
     def __post_init__(self) -> None:
         self.observer = Observer(self.robot, self.belief, self.recorder, self.reader)
@@ -114,7 +117,7 @@ class Loop:
         self.recorder.begin(step)
         self.belief.moves.append(move)
         chooser.started(move)
-        self.slots.start(move, self.observer.can_see(expected))
+        self.slots.start(move, self.observer.can_see(expected), self._tries(step))
 
     def _wait(self, until: float) -> Report:
         state = self.belief.state
@@ -141,7 +144,21 @@ class Loop:
         report = self._observe(move)
         if outcome.ok and not report.effects.has_progressed:
             self.recorder.correct(replace(outcome, ok=False, message="its effects were not observed"))
+        assert move.step
+        if report.effects.is_done:
+            self.belief.bans.succeeded(move.step)
+        elif isinstance(outcome, UnderWay):
+            self.judge.require_rules_kept()
+            raise Stop(
+                f"{move.step} may still be running: {outcome.message}, and its effects do not show yet; "
+                "have the skill wait for the result"
+            )
+        elif self._tries(move.step).are_spent or not outcome.retry:
+            self.belief.bans.give_up(move.step)
         self._tell(chooser, report)
+
+    def _tries(self, step: Step) -> Tries:
+        return self.belief.bans.tries(step, self.retries + 1)
 
     def _tell(self, chooser: Chooser, report: Report) -> None:
         self.judge.require_rules_kept()

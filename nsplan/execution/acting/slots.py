@@ -14,6 +14,7 @@ from nsplan.execution.belief.moves import Move
 from nsplan.execution.record.ending import stop_reason
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.execution.robot.robot import Robot
+from nsplan.execution.robot.tries import Tries
 from nsplan.execution.robot.waiting import GRACE_SECONDS, in_thread
 
 
@@ -39,11 +40,11 @@ class Slots:
         """Whether a slot is free. What has ended is taken in first."""
         return len(self) < self.count and not any(slot.future.done() for slot in self._taken.values())
 
-    def start(self, move: Move, is_observed: bool) -> None:
+    def start(self, move: Move, is_observed: bool, tries: Tries) -> None:
         assert move.step
         seconds, future = self._step_timeout, Future[Outcome]()
         budget = self._budget if seconds is None else self._budget.share(seconds, record=False)
-        take = partial(self._robot.take, move.step, budget, is_observed)
+        take = partial(self._robot.take, move.step, budget, is_observed, tries)
         if self.count > 1 or seconds is not None:
             future = in_thread(take)
             future.add_done_callback(self._pass_on_stop)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
+from nsplan.execution.robot.tries import Tries
 from nsplan.pddl import Problem, Step
 from nsplan.rewriting.exclusions import Exclusion, excluding
 from nsplan.rewriting.rewrite import Rewrite
 
-# A ban that blocks the goal is lifted, in case of bad luck, until the step has failed this many rounds.
-_ROUNDS = 3
+# A step's tries come in rounds. After each, a way round the step is sought before it gets the next.
+_ROUNDS, _SHORTEST_ROUND = 3, 3
 
 
 class Bans:
@@ -17,7 +18,9 @@ class Bans:
 
     def __init__(self) -> None:
         self._failures: Counter[Step] = Counter()
+        self._tries: dict[Step, Tries] = {}
         self._final: set[Step] = set()
+        self._forbidden: dict[Step, None] = {}
         self._bans: dict[Step, None] = {}
         self._refuted: set[Step] = set()
 
@@ -32,30 +35,46 @@ class Bans:
         """Whether `relax` would lift any."""
         return not self._bans.keys() <= self._final
 
+    @property
+    def rest_on_failures(self) -> bool:
+        """Whether any step is banned that nobody forbade, and that might work if it were tried once more."""
+        return not self._bans.keys() <= self._forbidden.keys()
+
     def against(self, step: Step) -> str:
         """The bans that cover this step."""
         return " ".join(_described(ban) for ban in self._bans if _common(ban, step) == ban)
 
+    def tries(self, step: Step, most: float) -> Tries:
+        """Those since it last worked, whichever plan or chooser they were made for."""
+        tries = self._tries.setdefault(step, Tries(most))
+        tries.most = most
+        return tries
+
     def succeeded(self, step: Step) -> None:
         self._failures.pop(step, None)
+        self._tries.pop(step, None)
 
-    def failed(self, step: Step, tries: int, retry: bool) -> bool:
-        """Count a failure, and say whether the step is now banned. It gets this many tries in a round."""
+    def give_up(self, step: Step) -> None:
+        """It has had its tries, or has said that another is of no use."""
+        self._bans[step] = None
+        self._final.add(step)
+
+    def avoid(self, step: Step) -> None:
+        """Count a try that did nothing. After a round of them, plans go round the step while they can."""
         self._failures[step] += 1
-        if retry and self._failures[step] % tries:
-            return False
+        in_a_round = max(_SHORTEST_ROUND, self._tries[step].most // _ROUNDS)
+        if step not in self._final and self._failures[step] % in_a_round:
+            return
         # Two broken steps with an object in common, such as a gripper, suggest that it is at fault.
-        shared = [common for ban in self._bans if any((common := _common(ban, step)).args)]
+        others = (ban for ban in self._bans if ban != step)
+        shared = [common for ban in others if any((common := _common(ban, step)).args)]
         if guesses := [common for common in shared if common not in self._refuted]:
             self._bans[min(guesses, key=lambda guess: guess.args.count(""))] = None
         self._bans[step] = None
-        if not retry or self._failures[step] >= _ROUNDS * tries:
-            self._final.add(step)
-        return True
 
     def forbid(self, step: Step) -> None:
         """Ban just this step, for good."""
-        self._bans[step] = None
+        self._bans[step] = self._forbidden[step] = None
         self._final.add(step)
 
     def relax(self, is_proved: bool = True) -> bool:
@@ -73,6 +92,9 @@ class Bans:
 
     def rewritten(self, problem: Problem) -> Rewrite:
         return excluding(problem, map(Exclusion, self._bans))
+
+    def without_forbidden(self, problem: Problem) -> Rewrite:
+        return excluding(problem, map(Exclusion, self._forbidden))
 
 
 def _described(ban: Step) -> str:

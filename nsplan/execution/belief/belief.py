@@ -99,6 +99,7 @@ class Belief:
         self.inbox: list[Formula | str] = []
         """New goals that the world has passed on, and that have not been read."""
         self._last_heard: object = None
+        self._hears_changes = False
         self._sensed: set[str] | None = None
         self._clock_at_start: float | None = None
         self._planned_time: float = 0
@@ -129,6 +130,10 @@ class Belief:
         """Whether the world's looks say which facts of this changing predicate are true."""
         is_sensed = self._sensed is None or predicate in self._sensed
         return self.has_seen and is_sensed and predicate in self.domain.fluents
+
+    def may_measure(self, function: str) -> bool:
+        """A world that reports only changes says nothing of a number until that changes."""
+        return self._hears_changes or any(term.predicate == function for term in self.measured)
 
     def problem(self, goal: Formula, is_final: bool = True) -> Problem:
         """The problem of reaching this goal from here. Only a final goal must leave no rule unfinished."""
@@ -193,6 +198,7 @@ class Belief:
         """Take in a look. Where it does not reach, the move that has ended has its expected effects."""
         self.hear(seen.goal)
         self.has_seen |= seen.facts is not None or seen.changes is not None
+        self._hears_changes |= seen.changes is not None
         self.reader.declare(seen.objects or {})
         expected = Prediction()
         if move and not move.is_presumed:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections import defaultdict, deque
+from functools import lru_cache, partial
 
 from nsplan.pddl import And, Atom, Domain, Problem
 from nsplan.pddl.model.numeric import TOLERANCE
@@ -13,18 +14,25 @@ from nsplan.rewriting.margins import Margin, uses, with_margin
 # One bad step is forgotten after this many others.
 _REMEMBERED_STEPS = 10
 _DECIMALS = 3
+_KEPT_DOMAINS = 4
 
 
 class Drift:
     def __init__(self, domain: Domain) -> None:
-        self._domain, self._uses = domain, uses(domain)
-        self._cautious: tuple[Margin, Domain] = {}, domain
+        self._uses = uses(domain)
+        self._scaled = lru_cache(_KEPT_DOMAINS)(partial(_scaled, domain))
         self._ratios: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED_STEPS))
 
     def learn(self, term: Atom, before: float, expected: float, seen: float) -> None:
-        direction = "increase" if expected > before else "decrease"
-        if self._uses.get(term.predicate) == direction and abs(expected - before) > TOLERANCE:
+        if self.is_use(term, before, expected):
             self._ratios[term.predicate].append((seen - before) / (expected - before))
+
+    def is_use(self, term: Atom, before: float, after: float) -> bool:
+        direction = "increase" if after > before else "decrease"
+        return self._uses.get(term.predicate) == direction and abs(after - before) > TOLERANCE
+
+    def has_seen(self, function: str) -> bool:
+        return function in self._ratios
 
     def margins(self) -> list[Margin]:
         """The worst recent drift, then the usual one; without repeats, and none if there is no drift."""
@@ -41,12 +49,15 @@ class Drift:
 
     def cautious_domain(self) -> Domain | None:
         """The domain at the worst recent drift, if there is any."""
-        if not (worst := self.worst()):
-            return None
-        if worst != self._cautious[0]:
-            blank = Problem("drift", self._domain, self._domain.constants, frozenset(), And())
-            self._cautious = worst, with_margin(blank, worst).problem.domain
-        return self._cautious[1]
+        return self.domain_at(self.worst())
+
+    def domain_at(self, margin: Margin) -> Domain | None:
+        return self._scaled(frozenset(margin.items())) if margin else None
+
+
+def _scaled(domain: Domain, factors: frozenset[tuple[str, float]]) -> Domain:
+    blank = Problem("drift", domain, domain.constants, frozenset(), And())
+    return with_margin(blank, dict(factors)).problem.domain
 
 
 def _rounded_up(ratio: float) -> float:

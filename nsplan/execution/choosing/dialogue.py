@@ -88,6 +88,8 @@ class Dialogue:
     def _finish(self, status: Ending, reason: str) -> Finish:
         if self._belief.goal is not None:
             reason += ", but a rule is unfinished" if self._holds_goal() else ", but the goal does not hold"
+        if self._loop.gate.withheld:
+            reason += f"; {self._loop.gate.withheld}"
         return Finish(status, reason)
 
     def _holds_goal(self) -> bool:
@@ -105,8 +107,6 @@ class Dialogue:
         # The model hears the world's own verdict, as the method has it, unless there was none.
         if isinstance(outcome, Unconfirmed) and not report.effects.is_done:
             outcome = Outcome(False, f"{outcome.message}, and its effects were not observed")
-        if not (outcome.retry or report.effects.has_progressed):
-            self._belief.bans.forbid(report.move.step)
         self._tell_outcome(outcome)
         self.describe()
         if self._belief.goal is not None and "progress" in self._feedback:

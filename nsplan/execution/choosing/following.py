@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ class PlanSettings:
     planner: Planner
     plan_timeout: float | None
     retries: int
+    margin: float
     max_steps: int | None
     confirm: Confirm | None
     agents: tuple[str, ...]
@@ -67,7 +69,7 @@ class PlanFollower:
             loop.belief,
             settings.planner,
             settings.plan_timeout,
-            loop.gate.feasibility,
+            loop.gate,
             loop.recorder,
             loop.budget,
         )
@@ -94,7 +96,9 @@ class PlanFollower:
         if isinstance(plan, TimedPlan):
             with self._budget.enforced():
                 plan = in_turn(self._belief.problem(self._goal), plan) or plan
-        if not self._adopt(plan, self._goal, "given").works():
+        if not self._adopt(plan, self._goal, "given").works() or self._loop.gate.caution.first_too_tight(
+            plan
+        ):
             self._monitor = None
 
     # What the loop asks.
@@ -147,7 +151,7 @@ class PlanFollower:
         if self._running and objection is not Objection.VETOED:
             self._must_wait.add(self._chosen)
             return
-        if objection is Objection.RISKY:
+        if objection is Objection.RISKY and not self._loop.gate.caution.unseen():
             raise EpisodeEnded(
                 Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
             )
@@ -169,20 +173,20 @@ class PlanFollower:
                 # It may have changed while a person was reading, or while no plan was being found.
                 self._monitor, self._no_plan = None, None
             return
-        assert move.outcome
         step, position, bans = move.step, self._running.pop(move), self._belief.bans
         for suspicion in self._suspicions.after(step, effects.may_have_run, move.expected.facts, changes):
             self._note("suspect", suspicion)
         self._has_progressed |= effects.has_progressed
         if effects.is_done:
-            bans.succeeded(step)
             if self._monitor:
                 self._monitor.advance(position, move.expected.facts)
             if self._dispatch and position is not None:
                 self._dispatch.cross_off(position)
             return
         self._failed.append(step)
-        if not effects.has_progressed and bans.failed(step, self._settings.retries + 1, move.outcome.retry):
+        if not effects.has_progressed:
+            bans.avoid(step)
+        if step in bans:
             self._note("ban", bans.against(step))
 
     def turn_to(self, words: Formula | str) -> None:
@@ -243,18 +247,22 @@ class PlanFollower:
             if any(isinstance(part, Forall) for part in conjuncts(self._goal)) and self._explore():
                 return None
             return Finish() if self._belief.is_confirmed else self._ask_consent(())
+        if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
+            return Wait(state.next_literal) if self._belief.is_confirmed else self._ask_consent(())
         self._count_visit()
         while self._no_plan is None:
             if (result := self._replanner.solve(self._goal)).plan is not None:
                 self._adopt(result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
                 # A plan of no steps leaves the goal as unmet as it was.
                 return None if result.plan else Finish(Ending.GAVE_UP, "no step brings the goal about")
-            needs_overlap = self._replanner.needs_overlap
+            needs_overlap, is_too_tight = self._replanner.needs_overlap, self._replanner.is_too_tight
             if self._explore():
                 return None
             if not self._belief.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
                 if needs_overlap:
                     return Finish(Ending.NEEDS_OVERLAP, result.message)
+                if is_too_tight:
+                    return Finish(Ending.GAVE_UP, result.message)
                 self._no_plan = result
             elif suspended and (step := suspended.next_step) and step not in self._belief.bans:
                 self._retry(suspended, [step])
@@ -290,10 +298,15 @@ class PlanFollower:
         return monitor
 
     def _give_up(self, result: Result) -> Finish:
+        bans = self._belief.bans
         if result.status != Status.UNSOLVABLE:
-            return Finish(Ending.GAVE_UP, f"the planner found no plan: {result.message}")
+            without = f" without {bans}" if str(bans) else ""
+            return Finish(Ending.GAVE_UP, f"the planner found no plan{without}: {result.message}")
         refused = str(self._loop.gate.feasibility or "")
-        return Finish(Ending.UNREACHABLE, self._loop.judge.why_unreachable(self._goal, result, refused))
+        reason = self._loop.judge.why_unreachable(self._goal, result, refused)
+        if bans.rest_on_failures and not self._replanner.is_hopeless(self._goal):
+            return Finish(Ending.GAVE_UP, f"a step that failed is not tried again, and {reason}")
+        return Finish(Ending.UNREACHABLE, reason)
 
     def _ask_consent(self, steps: Sequence[Step]) -> Look:
         assert self._settings.confirm

@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from nsplan.budget import Budget
+from nsplan.execution.acting.gate import Gate
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.record.recorder import Recorder
 from nsplan.pddl import Feature, Formula, Problem
 from nsplan.planners import Planner
-from nsplan.planners.feasible import Feasibility
 from nsplan.planners.feasible_rounds import solve_feasibly
 from nsplan.result import Result, Status
-from nsplan.rewriting.margins import with_margin
+from nsplan.rewriting.margins import Margin, with_margin
 from nsplan.rewriting.rewrite import Rewrite
 from nsplan.rewriting.time import in_turn, without_overlap
 from nsplan.solving import solve_within
@@ -28,42 +28,69 @@ _STRICTER_SECONDS = 5.0
 
 
 class Replanner:
-    """`needs_overlap` says that the last call found plans, but none that works one step at a time."""
+    """`needs_overlap` says that the last call found plans, but none that works one step at a time.
+
+    `is_too_tight` says that it found a plan, but none that leaves the margin for a rate not yet seen.
+    """
 
     def __init__(
         self,
         belief: Belief,
         planner: Planner,
         seconds: float | None,
-        feasibility: Feasibility | None,
+        gate: Gate,
         recorder: Recorder,
         budget: Budget,
     ) -> None:
-        self._belief, self._planner, self._limit, self._feasibility = belief, planner, seconds, feasibility
+        self._belief, self._planner, self._limit = belief, planner, seconds
+        self._feasibility, self._caution = gate.feasibility, gate.caution
         self._recorder, self._budget = recorder, budget
         self._slowest_plan = 0.0
-        self.needs_overlap = False
+        self.needs_overlap = self.is_too_tight = False
 
     def solve(self, goal: Formula, is_final: bool = True) -> Result:
         problem = self._belief.problem(goal, is_final)
         with self._budget.enforced():
             if self._feasibility:
                 budget = self._budget.share(self._limit, record=False)
-                result = solve_feasibly(problem, self._with_margins, budget, self._feasibility)
+                result = solve_feasibly(problem, self._safely, budget, self._feasibility)
             else:
-                result = self._with_margins(problem, self._budget)
+                result = self._safely(problem, self._budget)
         self._budget.check()
         return result
 
-    def _with_margins(self, problem: Problem, budget: Budget) -> Result:
-        allowed, margins = self._belief.bans.rewritten(problem), self._belief.drift.margins()
+    def is_hopeless(self, goal: Formula) -> bool:
+        """Whether it is soon proved that there would be no plan even if the steps that failed worked."""
+        with self._budget.enforced():
+            allowed = self._belief.bans.without_forbidden(self._belief.problem(goal))
+            return self._call(allowed, self._budget, _STRICTER_SECONDS).status == Status.UNSOLVABLE
+
+    def _safely(self, problem: Problem, budget: Budget) -> Result:
+        """Only the steps before a rate is seen need the margin for it, so most plans have it as they are."""
+        self.is_too_tight, allowed = False, self._belief.bans.rewritten(problem)
+        result = self._with_drift(problem, allowed, budget)
+        if (tight := self._caution.first_too_tight(result.plan or ())) is None:
+            return result
+        if safer := self._with_margin(problem, allowed, self._caution.margin(), budget):
+            return safer
+        self.is_too_tight, self.needs_overlap = True, False
+        return Result(Status.GAVE_UP, message=f"no safer plan was found: {self._caution.against(tight)}")
+
+    def _with_margin(
+        self, problem: Problem, allowed: Rewrite, margin: Margin, budget: Budget
+    ) -> Result | None:
+        result = self._in_turn(allowed.then(partial(with_margin, margin=margin)), budget, _STRICTER_SECONDS)
+        if result.plan is None or (plan := in_turn(problem, result.plan)) is None:
+            return None
+        factors = [f"{factor:g} times the use of {name}" for name, factor in margin.items()]
+        self._recorder.note("margin", ", ".join(factors))
+        return replace(result, plan=plan)
+
+    def _with_drift(self, problem: Problem, allowed: Rewrite, budget: Budget) -> Result:
+        margins = self._belief.drift.margins()
         for margin in margins:
-            cautious = allowed.then(partial(with_margin, margin=margin))
-            result = self._in_turn(cautious, budget, _STRICTER_SECONDS)
-            if result.plan is not None and (plan := in_turn(problem, result.plan)) is not None:
-                factors = [f"{factor:g} times the use of {name}" for name, factor in margin.items()]
-                self._recorder.note("margin", ", ".join(factors))
-                return replace(result, plan=plan)
+            if cautious := self._with_margin(problem, allowed, margin, budget):
+                return cautious
         result = self._in_turn(allowed, budget)
         if margins and result.plan is not None:
             self._recorder.note("warning", "no plan was found that allows for the drift seen so far")

@@ -16,6 +16,7 @@ from nsplan.errors import InputError
 from nsplan.execution.robot.calls import possible_calls
 from nsplan.execution.robot.interpreter import Program
 from nsplan.execution.robot.outcomes import Outcome
+from nsplan.execution.robot.tries import count_another_try, has_another_try
 from nsplan.execution.robot.waiting import step_budget, stoppable
 from nsplan.execution.robot.world import Observation, as_observation
 from nsplan.language.asking import Rejected, dialogue, prompt, reply_to, with_repairs
@@ -37,6 +38,7 @@ class CodedSkills:
 
     An error goes back to the model, at most `repairs` times a step. Code that worked is kept in `code` and
     used for later steps of that action; `attempts` holds all that was tried, each with its error.
+    Each attempt that calls a primitive is a try of the step, and counts toward the episode's `retries`.
     """
 
     def __init__(
@@ -68,14 +70,14 @@ class CodedSkills:
 
     def step(self, step: Step) -> Outcome:
         variables = self._variables(step)
-        code, done = self.code.get(step.name, ""), list[str]()
+        code, earlier = self.code.get(step.name, ""), list[Program]()
         budget = step_budget()
 
         def attempt(complaint: str) -> Outcome:
             nonlocal code
             if complaint or not code:
                 code = stoppable(lambda: self._write(step, variables, code, complaint, budget), budget)
-            return self._run(step, code, variables, done)
+            return self._run(step, code, variables, earlier)
 
         try:
             return with_repairs(attempt, budget, "code", self.repairs)
@@ -104,16 +106,22 @@ class CodedSkills:
             request = replace(request, messages=request.messages + latest)
         return textwrap.dedent(code_part(reply_to(self.model, request, budget))).strip()
 
-    def _run(self, step: Step, code: str, variables: Mapping[str, str], done: list[str]) -> Outcome:
+    def _run(self, step: Step, code: str, variables: Mapping[str, str], earlier: list[Program]) -> Outcome:
+        """`earlier` has the code that has called a primitive in this call of `step`, and failed."""
         program = None
         try:
             program = Program(code, self.primitives, variables)
+            if earlier:
+                count_another_try()
             outcome = program.run()
         except Rejected as error:
             self.attempts.append((step, code, str(error)))
             if program is None:
                 raise
-            done += program.calls
+            earlier += [program] if program.has_called else []
+            if earlier and not has_another_try():
+                return Outcome(False, str(error).splitlines()[0])
+            done = [call for each in earlier for call in each.calls]
             seen = self.observe()
             state = seen.text or " ".join(sorted(map(str, seen.facts or ()))[:_MAX_FACTS]) or "unknown"
             raise Rejected(
@@ -121,7 +129,7 @@ class CodedSkills:
             ) from None
         self.attempts.append((step, code, ""))
         # Code that names this step's objects, or only finishes it, would be wrong for another.
-        if not done and program.literals.isdisjoint(step.args):
+        if not any(each.calls for each in earlier) and program.literals.isdisjoint(step.args):
             self.code[step.name] = code
         return outcome
 

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import ast
-import inspect
 import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from nsplan.budget import OutOfTime
-from nsplan.execution.robot.outcomes import FATAL_ERRORS, Outcome, Unconfirmed, as_outcome, raise_if_stop
+from nsplan.execution.robot.arguments import UNKNOWN, Parameters
+from nsplan.execution.robot.outcomes import (
+    BROKEN_CODE,
+    FATAL_ERRORS,
+    WRONG_TYPES,
+    Outcome,
+    Unconfirmed,
+    UnderWay,
+    as_outcome,
+    is_bug,
+    raise_if_stop,
+)
 from nsplan.execution.robot.waiting import LeftRunning, settled, step_budget
 from nsplan.language.asking import Rejected
 from nsplan.pddl.model.names import Names
@@ -22,11 +33,15 @@ Primitives = Mapping[str, Callable[..., Any]]
 
 
 class Program:
-    """Checked as a whole when it is made, so code with a bad name or form moves nothing."""
+    """Checked as a whole when it is made, so code with a bad name, form or literal moves nothing."""
 
     def __init__(self, code: str, primitives: Primitives, variables: Mapping[str, object]) -> None:
         self._primitives, self._values = primitives, dict(variables)
         self.calls: list[str] = []
+        self.has_called = False
+        """Whether any primitive has been called, even one that failed."""
+        self._parameters: dict[str, Parameters] = {}
+        self._bug: Exception | None = None
         if len(code) > MAX_CHARACTERS:
             raise Rejected(f"the code is longer than {MAX_CHARACTERS} characters")
         try:
@@ -34,7 +49,7 @@ class Program:
                 self._statements = ast.parse(code).body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise Rejected(f"this is not Python: {error}") from None
-        self._names = set(variables)
+        self._names, self._given = set(variables), dict(variables)
         for statement in self._statements:
             self._check_statement(statement)
         nodes = [node for statement in self._statements for node in ast.walk(statement)]
@@ -52,7 +67,7 @@ class Program:
                 for outcome in self._execute(statement):
                     if not outcome.ok:
                         raise RuntimeError(outcome.message or "it returned False")
-                    if isinstance(outcome, Unconfirmed):
+                    if isinstance(outcome, Unconfirmed) and not isinstance(result, UnderWay):
                         result = outcome
             except LeftRunning:
                 raise OutOfTime from None  # That future is one line of the step, and cannot speak for it.
@@ -60,6 +75,12 @@ class Program:
                 raise
             except Exception as error:
                 raise_if_stop(error)
+                if error is self._bug:
+                    raise
+                if isinstance(result, UnderWay):
+                    return result  # Repaired code might start that work a second time.
+                if isinstance(error, Rejected):
+                    raise Rejected(f"`{ast.unparse(statement)}` was refused: {error}") from None
                 raise Rejected(f"`{ast.unparse(statement)}` raised {type(error).__name__}: {error}") from None
         return result
 
@@ -87,6 +108,7 @@ class Program:
                     if not isinstance(name, ast.Name):
                         raise _refusal(name)
                     self._names.add(name.id)
+                    self._given.pop(name.id, None)
             case _:
                 raise _refusal(statement)
 
@@ -119,11 +141,20 @@ class Program:
     def _check_call(self, name: str, call: ast.Call) -> None:
         if name not in self._primitives:
             raise Rejected(f"line {call.lineno}: {Names('function', self._primitives).unknown(name)}")
-        signature = inspect.signature(self._primitives[name])
+        if name not in self._parameters:
+            self._parameters[name] = Parameters(name, self._primitives[name])
+        named = {str(keyword.arg): self._foreseen(keyword.value) for keyword in call.keywords}
         try:
-            signature.bind(*call.args, **{str(keyword.arg): None for keyword in call.keywords})
-        except TypeError as error:
-            raise Rejected(f"line {call.lineno}: {name}{signature}: {error}") from None
+            self._parameters[name].bind([self._foreseen(arg) for arg in call.args], named)
+        except Rejected as error:
+            raise Rejected(f"line {call.lineno}: {error}") from None
+
+    def _foreseen(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Name):
+            return self._given.get(node.id, UNKNOWN)
+        with suppress(ValueError, TypeError, RecursionError):
+            return ast.literal_eval(node)
+        return UNKNOWN
 
     def _assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Name):
@@ -149,12 +180,25 @@ class Program:
             case ast.Call(ast.Name(name), args, keywords):
                 values = [self._value(arg) for arg in args]
                 named = {str(keyword.arg): self._value(keyword.value) for keyword in keywords}
-                step_budget().check()
-                result = settled(self._primitives[name](*values, **named))
+                result = self._call(name, values, named)
                 if not _is_failure(result):
                     self.calls.append(f"{name}({', '.join(map(reprlib.repr, values))})")
                 return result
         return ast.literal_eval(node)
+
+    def _call(self, name: str, values: list[Any], named: dict[str, Any]) -> object:
+        parameters = self._parameters[name]
+        bound = parameters.bind(values, named)
+        step_budget().check()
+        self.has_called = True
+        try:
+            return settled(self._primitives[name](*bound.args, **bound.kwargs))
+        except Exception as error:
+            # What the model's arguments may have caused is for the model to mend.
+            is_not_the_models = parameters.vouches_for(bound) and is_bug(error, WRONG_TYPES)
+            if is_not_the_models or is_bug(error, BROKEN_CODE) or (not bound.arguments and is_bug(error)):
+                self._bug = error
+            raise
 
 
 def _is_failure(value: object) -> bool:

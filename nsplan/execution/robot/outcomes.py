@@ -12,10 +12,11 @@ from typing import Any
 
 from nsplan.budget import OutOfTime
 from nsplan.errors import InfrastructureError, Stop, UnclearResultError
+from nsplan.execution.robot.statuses import Verdict, holds_handle, verdict_of
 from nsplan.execution.robot.waiting import settled
 
 _FLAG_FIELDS = ("ok", "success")
-_SUCCESS_WORDS = ("ok", "done", "success", "succeeded")
+_REASON_FIELDS = ("message", "reason", "error_message", "error_msg", "error")
 _MAX_ARRAY_SIZE = 1000
 
 
@@ -32,8 +33,24 @@ class Unconfirmed(Outcome):
     """The step ran, and its result does not say how. Only an observation can tell."""
 
 
+class UnderWay(Unconfirmed):
+    """The step gave a handle on its work, or said that this goes on. Another step could collide with it."""
+
+
 # These end the episode. Any other exception in a step is a failure of that step.
 FATAL_ERRORS = (InfrastructureError, UnclearResultError, OutOfTime, Stop)
+# The code is wrong whatever it is given.
+BROKEN_CODE = (NameError, ImportError, SyntaxError, NotImplementedError, RecursionError)
+# The code does not fit the type of a value, or the value itself.
+WRONG_TYPES = (TypeError, AttributeError)
+_BUGS = (*BROKEN_CODE, *WRONG_TYPES, LookupError)
+
+
+def is_bug(error: BaseException, kinds: tuple[type[Exception], ...] = _BUGS) -> bool:
+    """Whether it is a programming error. Another try would only repeat the moves that came before it."""
+    if isinstance(error, BaseExceptionGroup):
+        return error.subgroup(kinds) is not None
+    return isinstance(error, kinds)
 
 
 def raise_if_stop(error: BaseException) -> None:
@@ -46,7 +63,7 @@ def raise_if_stop(error: BaseException) -> None:
 
 
 def as_outcome(returned: object) -> Outcome:
-    """Nothing means success; a truth value decides; anything else is `Unconfirmed`."""
+    """Nothing means success; a truth value or a status decides; anything else is `Unconfirmed`."""
     returned = settled(returned)
     if isinstance(returned, Iterator):
         raise UnclearResultError(
@@ -58,20 +75,20 @@ def as_outcome(returned: object) -> Outcome:
     if isinstance(returned, Outcome):
         ok = settled(returned.ok)
         # As a verdict, None is false; and a text such as "False" is not true.
-        verdict = Outcome(bool(ok)) if not ok or isinstance(ok, Real) else as_outcome(ok)
+        is_truth = not isinstance(ok, Enum) and (not ok or isinstance(ok, Real))
+        verdict = Outcome(bool(ok)) if is_truth else as_outcome(ok)
         if isinstance(verdict, Unconfirmed):
             return verdict
-        return Outcome(verdict.ok, returned.message, returned.retry)
+        return Outcome(verdict.ok, returned.message or verdict.message, returned.retry)
     if isinstance(returned, BaseException):
         raise_if_stop(returned)
         return Outcome(False, f"{type(returned).__name__}: {returned}")
-    if (flag := _flag(returned)) is not None:
-        return Outcome(flag)
-    if outcome := _from_fields(returned) or _from_sequence(returned):
-        return outcome
-    if returned is None or _is_success_word(returned):
+    if returned is None:
         return Outcome()
-    return Unconfirmed(True, f"it returned {reprlib.repr(returned)}")
+    if outcome := _from_verdict(returned) or _from_fields(returned) or _from_sequence(returned):
+        return outcome
+    kind = UnderWay if holds_handle(returned) else Unconfirmed
+    return kind(True, f"it returned {reprlib.repr(returned)}")
 
 
 def _plain(value: Any) -> object:
@@ -85,31 +102,46 @@ def _flag(value: object) -> bool | None:
     return value if isinstance(value, bool) else None
 
 
+def _from_verdict(value: object, reason: str = "") -> Outcome | None:
+    """A truth value or a status."""
+    if (flag := _flag(value)) is not None:
+        return Outcome(flag, reason)
+    if (verdict := verdict_of(value)) is None:
+        return None
+    name = value.name if isinstance(value, Enum) else str(value)
+    if verdict is Verdict.UNDER_WAY:
+        return UnderWay(True, f"its status is {name}")
+    return Outcome(True, reason) if verdict is Verdict.SUCCEEDED else Outcome(False, reason or name)
+
+
 def _from_fields(value: object) -> Outcome | None:
-    """A service's response, or a dict, that has `ok` or `success`."""
+    """A service's response, or a dict, that has `ok`, `success` or `status`. The worst of them counts."""
 
     def field(name: str) -> object:
         return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
 
     flags = [flag for name in _FLAG_FIELDS if (flag := _flag(field(name))) is not None]
-    return Outcome(all(flags), str(field("message") or "")) if flags else None
+    status = field("status")
+    if not flags and verdict_of(status) is None:
+        return None
+    reason = next((str(text) for name in _REASON_FIELDS if (text := _plain(field(name)))), "")
+    if all(flags) and verdict_of(status):
+        return _from_verdict(status, reason)
+    return Outcome(all(flags), reason)
 
 
 def _from_sequence(value: object) -> Outcome | None:
-    """`(ok, message, retry)` or the start of it, or a list of truth values."""
+    """`(ok, message, retry)` or the start of it, `(status, message)`, or a list of truth values."""
     value = _plain(value)
     if not isinstance(value, tuple | list) or not value:
         return None
     parts = [settled(part) for part in value]
     flags = [_flag(part) for part in parts]
     if flags[0] is None:
-        return None
+        # In a list of statuses, the first does not speak for the others.
+        is_pair = len(parts) == 2 and isinstance(parts[1], str) and verdict_of(parts[1]) is None
+        return _from_verdict(parts[0], str(parts[1])) if is_pair else None
     if isinstance(value, list) and None not in flags:
         return Outcome(all(flags))
     message = str(parts[1]) if len(parts) > 1 else ""
     return Outcome(flags[0], message, retry=flags[2:] != [False])
-
-
-def _is_success_word(value: object) -> bool:
-    word = value.name if isinstance(value, Enum) else value
-    return isinstance(word, str) and word.lower() in _SUCCESS_WORDS

@@ -11,10 +11,19 @@ from typing import Any
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, UnclearResultError
-from nsplan.execution.robot.outcomes import FATAL_ERRORS, Outcome, Unconfirmed, as_outcome, raise_if_stop
+from nsplan.execution.robot.outcomes import (
+    FATAL_ERRORS,
+    Outcome,
+    Unconfirmed,
+    as_outcome,
+    is_bug,
+    raise_if_stop,
+)
+from nsplan.execution.robot.tries import Tries, count_another_try, current_tries
 from nsplan.execution.robot.waiting import acting_within, settled
 from nsplan.execution.robot.world import Observation, World, as_observation
 from nsplan.pddl import Domain, Problem, Step
+from nsplan.pddl.model.actions import written_name
 from nsplan.result import Check
 
 logger = logging.getLogger("nsplan")
@@ -51,7 +60,19 @@ class Robot:
     def feasible(self) -> Check | None:
         return found if callable(found := self._ability("feasible")) else None
 
+    def require_simulation(self, why: str) -> None:
+        if self._ability("is_simulation") is not True:
+            raise InputError(
+                f"{why}, so its world must be a simulation. If this {type(self._world).__name__} moves "
+                "nothing real, set its is_simulation to True"
+            )
+
     def prepare(self, domain: Domain) -> None:
+        if repeated := sorted({written_name(name) for name in domain.actions if written_name(name) != name}):
+            raise InputError(
+                f"the domain defines {', '.join(map(repr, repeated))} more than once, so a robot could not "
+                "tell which is meant; give each action a name of its own"
+            )
         if prepare := self._ability("prepare"):
             settled(prepare(domain))
 
@@ -67,12 +88,12 @@ class Robot:
             settled(wait(duration))
         return bool(wait)
 
-    def take(self, step: Step, budget: Budget, is_observed: bool) -> Outcome:
-        """Run a step. An exception in the world is a failure of that step, unless a service is broken.
+    def take(self, step: Step, budget: Budget, is_observed: bool, tries: Tries | None = None) -> Outcome:
+        """Run a step. An exception in it is a failure of that step, unless code or a service is broken.
 
         A result that is not understood is an error, unless the step's effects will be observed.
         """
-        run = self._world.step
+        run, token = self._world.step, current_tries.set(tries)
         try:
             with acting_within(budget):
                 if budget.is_stoppable:
@@ -80,6 +101,7 @@ class Robot:
                     time.sleep(0)
                 if not budget.remaining:
                     raise NotStarted
+                count_another_try()
                 outcome = as_outcome(run(step))
         except UnclearResultError as error:
             raise UnclearResultError(f"{step}: {error}") from None
@@ -87,8 +109,13 @@ class Robot:
             raise
         except Exception as error:
             raise_if_stop(error)
+            if is_bug(error):
+                error.add_note(f"This came from the step {step}, which was not tried again.")
+                raise
             logger.debug("%s raised", step, exc_info=True)
             return Outcome(False, f"{type(error).__name__}: {error}")
+        finally:
+            current_tries.reset(token)
         if isinstance(outcome, Unconfirmed) and not is_observed:
             raise UnclearResultError(
                 f"cannot tell whether {step} worked: {outcome.message}, and its effects are not observed. "

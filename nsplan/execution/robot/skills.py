@@ -9,7 +9,6 @@ from nsplan.errors import InputError
 from nsplan.execution.robot.outcomes import Outcome, as_outcome
 from nsplan.execution.robot.world import Observation, as_observation
 from nsplan.pddl import Domain, Step
-from nsplan.pddl.model.actions import written_name
 from nsplan.pddl.model.names import Names
 
 Skill = Callable[..., object]
@@ -19,13 +18,19 @@ class Skills:
     """Calls a function with each step's arguments. It has failed if it returns False or raises.
 
     `skills` maps actions to functions, or is an object whose methods are named after the actions (`pick_up`
-    for `pick-up`). `observe` returns an `Observation`, a list of facts or a text.
+    for `pick-up`). `observe` returns an `Observation`, a list of facts or a text. `is_simulation` says that
+    the skills move nothing real, as does an attribute of that name on the object.
     """
 
     def __init__(
-        self, skills: Mapping[str, Skill] | object, observe: Callable[[], object] | None = None
+        self,
+        skills: Mapping[str, Skill] | object,
+        observe: Callable[[], object] | None = None,
+        *,
+        is_simulation: bool = False,
     ) -> None:
         self._source = skills
+        self.is_simulation = is_simulation or getattr(skills, "is_simulation", False)
         self._attributes: dict[str, str | None] = {}
         self._observe = observe or getattr(skills, "observe", None)
 
@@ -62,7 +67,6 @@ class Skills:
         return as_outcome(skill(*step.args))
 
     def _find(self, action: str) -> Skill | None:
-        action = written_name(action)
         if isinstance(self._source, Mapping):
             return next((skill for name, skill in self._source.items() if _key(name) == _key(action)), None)
         # Kept, so that hardly any time passes between the last check of the stop and the call.

@@ -46,7 +46,8 @@ class Observation:
 class World(Protocol):
     """Something to act in. If it has `prepare(domain)`, that is called before anything moves.
 
-    If it has `wait(duration)`, that is called where a timed plan leaves it idle.
+    If it has `wait(duration)`, that is called where a timed plan leaves it idle. If it moves nothing
+    real, it may say so with `is_simulation = True`, which `refine_domain` and `draft_domain` ask for.
     """
 
     def observe(self) -> Observation: ...

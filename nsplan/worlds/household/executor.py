@@ -41,6 +41,8 @@ def _library() -> tuple[Any, dict[str, list[str]]]:
 class VirtualHome:
     """A scene, given as a graph of `nodes` and `edges`. Steps are English, script lines or `Step`s."""
 
+    is_simulation = True
+
     def __init__(self, graph: Mapping[str, Any]) -> None:
         self._execution, synonyms = _library()
         try:

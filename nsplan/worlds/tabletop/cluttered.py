@@ -31,6 +31,8 @@ class ClutteredTabletop:
     `obstacles` are fixed. An object that starts at a point has a spot there, `NAME_start`.
     """
 
+    is_simulation = True
+
     def __init__(
         self,
         objects: Mapping[str, Shape],

@@ -34,6 +34,8 @@ class Tabletop:
     a detector), facts and grasps come from pictures alone. With `film`, the episode keeps frames.
     """
 
+    is_simulation = True
+
     def __init__(
         self,
         blocks: int | Sequence[str] = 4,
