@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import fields, replace
 
 from nsplan.analysis.schedules.timing import earliest
-from nsplan.pddl import Domain, DurativeAction, Effect, Problem, Step, TimedPlan, Timing, validate
+from nsplan.pddl import Domain, DurativeAction, Effect, Problem, Step, TimedPlan, Timing
 from nsplan.pddl.model.domain import OneStepDomain
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.steps import resolve
+from nsplan.pddl.plans.validator import first_valid
 from nsplan.pddl.state.durations import SEPARATION, duration_of, step_time
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.pddl.state.state import State
@@ -30,14 +31,15 @@ def without_clock(problem: Problem) -> Rewrite:
         if not isinstance(steps := result.plan, TimedPlan):
             return result
         # PDDL's rule for one instant goes by what conditions mention, even where that cannot matter.
-        for staggered in (False, True):
-            timings = earliest(problem, steps, [timing.duration for timing in steps.timings], staggered)
-            if verdict := validate(problem, plan := TimedPlan(zip(steps, timings, strict=True))):
-                break
-        else:
+        durations = [timing.duration for timing in steps.timings]
+        timings = (earliest(problem, steps, durations, staggered) for staggered in (False, True))
+        plan, verdict = first_valid(problem, (TimedPlan(zip(steps, t, strict=True)) for t in timings))
+        if plan is None:
             return Result(Status.GAVE_UP, message=f"the schedule of a sequential plan is {verdict}")
-        by_start = sorted(range(len(steps)), key=lambda index: timings[index].start)
-        origins = tuple(result.origins[index] for index in by_start)
+        origins_of = defaultdict[Step, deque[str]](deque)
+        for step, origin in zip(steps, result.origins, strict=True):
+            origins_of[step].append(origin)
+        origins = tuple(origins_of[step].popleft() for step in plan)
         return Result(Status.SOLVED, plan, origins=origins, warnings=result.warnings)
 
     coming = {atom for _, atom, value in problem.timed_literals if value is True}

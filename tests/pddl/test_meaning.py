@@ -184,3 +184,18 @@ def test_a_printed_plan_keeps_the_digits_that_an_effect_multiplies():
     problem = task(SEVENTHS, "(:init (= (dose) 0)) (:goal (= (dose) 10000))")
     plan = nsplan.pddl.TimedPlan([(nsplan.Step("drip"), nsplan.pddl.Timing(0.1 + 0.2, 10 / 7))])
     assert str(plan).startswith("0.300: ") and nsplan.validate(problem, str(plan))
+
+
+def test_a_printed_plan_is_valid_to_unified_planning_too():
+    reader = pytest.importorskip("unified_planning.io").PDDLReader()
+    validator = pytest.importorskip("unified_planning.engines").TimeTriggeredPlanValidator()
+    problem = task(
+        """(:types bell) (:predicates (rung ?b - bell) (awake))
+        (:durative-action ring :parameters (?b - bell) :duration (= ?duration 2) :condition (and)
+         :effect (and (at end (rung ?b)) (at end (awake))))""",
+        "(:objects a b - bell) (:init) (:goal (and (rung a) (rung b)))",
+    )
+    plan = nsplan.solve(problem, race=False).plan
+    theirs = reader.parse_problem_string(str(problem.domain), str(problem))
+    assert validator.validate(theirs, reader.parse_plan_string(theirs, str(plan))).status.name == "VALID"
+    assert plan.makespan < 2.1

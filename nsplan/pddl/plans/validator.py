@@ -38,6 +38,24 @@ def validate(problem: Problem, plan: str | Iterable[Step | str]) -> Verdict:
     return _Validation(problem, steps).verdict()
 
 
+def first_valid(problem: Problem, timings: Iterable[Plan]) -> tuple[Plan | None, Verdict]:
+    """Of one plan's timings, the first that is valid; or None, with the verdict on the first.
+
+    One in which two steps set the same fact at one instant comes last: PDDL allows that, but
+    unified-planning's validator does not.
+    """
+    tried: list[tuple[Plan | None, Verdict]] = []
+    for plan in timings:
+        replay, is_shared = Replay(State(problem), plan), False
+        for points in replay:
+            facts = [fact for point in points for fact in {*point.writes.adds, *point.writes.deletes}]
+            is_shared = is_shared or len(set(facts)) < len(facts)
+        if (verdict := verdict_on(replay)) and not is_shared:
+            return plan, verdict
+        tried.append((plan if verdict else None, verdict))
+    return next((entry for entry in tried if entry[1]), tried[0])
+
+
 def resolved(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
     """The plan in the problem's spelling. A name with several definitions is read as `validate` reads it."""
     written = as_plan(problem, plan)

@@ -11,8 +11,9 @@ from typing import ClassVar
 from nsplan.budget import Budget
 from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
 from nsplan.files import PathLike
-from nsplan.pddl import Problem, validate
+from nsplan.pddl import Problem
 from nsplan.pddl.model.features import Feature
+from nsplan.pddl.plans.validator import first_valid
 from nsplan.planners.programs.downward.export import export
 from nsplan.planners.programs.kairos.plans import read_plan, retimings
 from nsplan.planners.programs.kairos.program import find_program, limit_arguments
@@ -78,10 +79,10 @@ class Kairos:
                 if fault and result.status != Status.TIMEOUT:
                     break
                 return result
-            for plan in retimings(problem, result.plan, epsilon):
-                if verdict := validate(problem, plan):
-                    return solved_by("kairos", plan)
-                fault = fault or f"Kairos returned a plan that is {verdict}"
+            plan, verdict = first_valid(problem, retimings(problem, result.plan, epsilon))
+            if plan is not None:
+                return solved_by("kairos", plan)
+            fault = fault or f"Kairos returned a plan that is {verdict}"
             budget.journal.note("retry", fault)
         raise PlannerError(fault)
 
