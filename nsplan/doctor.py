@@ -6,7 +6,6 @@ import os
 import platform
 from collections.abc import Iterator
 from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 import nsplan
@@ -66,11 +65,10 @@ def _model(name: str | None) -> Diagnostic:
     if isinstance(model, Local):
         if not all(map(find_spec, _EXTRAS["local"][1].split())):
             return Diagnostic("model", False, str(MissingExtraError("local", model.name)))
-        from huggingface_hub import try_to_load_from_cache
+        from nsplan.models.local import hub
 
-        is_folder = Path(model.source).expanduser().is_dir()
         try:
-            is_here = is_folder or isinstance(try_to_load_from_cache(model.source, "config.json"), str)
+            is_here = hub.is_on_disk(model.source)
         except ValueError:
             return Diagnostic("model", False, f"{model.name} is neither a folder nor a name on the hub")
         return Diagnostic(

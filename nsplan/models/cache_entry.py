@@ -1,4 +1,7 @@
-"""The cache's file format. Recordings outlive releases, so format 1 and its file names must stay readable."""
+"""The cache's file format. Recordings outlive releases, so every format and its file names stay readable.
+
+Format 2 adds the model's fingerprint to a file's name.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ from nsplan.errors import InputError
 from nsplan.models.abilities import Abilities
 from nsplan.models.protocol import Message, Reply, Request, Sample, Token
 
-FORMAT = 1
+FORMAT = 2
 _MOST_ENTRIES_EXAMINED = 2000
 
 
@@ -67,8 +70,13 @@ def read(path: Path, call: dict[str, Any]) -> Reply | None:
 
 def why_missing(path: Path, call: dict[str, Any]) -> str:
     """What the folder holds instead of the entry at `path`."""
-    if path.with_name(f"{key(call)}-0.json").exists():
+    if path.with_name(f"{path.name.rpartition('-')[0]}-0.json").exists():
         return "This run makes the request more often than the recorded run did."
+    if any(path.parent.glob(f"{key(call)}-*.json")):
+        return (
+            "The folder holds this request for a model of the same name with other code, other settings or "
+            "another server, or for fewer turns. Recorded(name, folder) replays by the name alone."
+        )
     models, has_same_prompt = set(), False
     for other in islice(path.parent.glob("*-*.json"), _MOST_ENTRIES_EXAMINED):
         with suppress(OSError, ValueError, LookupError, TypeError):
@@ -115,6 +123,18 @@ def read_abilities(path: Path) -> Abilities | None:
 
 def write_abilities(path: Path, abilities: Abilities) -> None:
     _write_json(path, asdict(abilities))
+
+
+def read_owner(path: Path) -> str:
+    """The fingerprint of the model that the entries of format 1 belong to."""
+    try:
+        return str(json.loads(path.read_bytes())["fingerprint"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise DamagedEntryError(f"The cache entry {path} is damaged ({error!r}). Delete it.") from None
+
+
+def write_owner(path: Path, fingerprint: str) -> None:
+    _write_json(path, {"fingerprint": fingerprint})
 
 
 def _write_json(path: Path, entry: dict[str, Any]) -> None:

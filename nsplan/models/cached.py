@@ -14,10 +14,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nsplan.errors import InputError, ModelError
+from nsplan.fingerprint import fingerprint
 from nsplan.models import cache_entry
 from nsplan.models.abilities import Abilities, abilities_of
+from nsplan.models.cache_folder import CacheFolder
 from nsplan.models.contract import check_request, refuse_cut_off
 from nsplan.models.protocol import Reply, Request, complete_all
+from nsplan.models.remote import RemoteModel
 from nsplan.models.resolution import ModelLike, resolve
 
 logger = logging.getLogger(__name__)
@@ -30,7 +33,8 @@ _turn_lock = threading.Lock()
 class _Slot:
     request: Request
     call: dict[str, Any]
-    file: str
+    turn: tuple[str, int]
+    path: Path
     reply: Reply | None = None
 
 
@@ -39,6 +43,7 @@ class Cached:
 
     The nth time that this object gets a request, it gives that request's nth recording. So repeated sampling
     gives fresh answers, and a rerun gives the same ones. At temperature 0 one recording serves every time.
+    A recording belongs to the model's code, settings and server, as they are when this object is made.
     """
 
     def __init__(
@@ -48,7 +53,16 @@ class Cached:
             raise InputError(f"The cache's mode must be 'record' or 'replay', not {mode!r}.")
         self.model = resolve(model)
         self._folder, self._mode = Path(folder).expanduser().absolute(), mode
-        self._used: set[str] = set()
+        self._files = CacheFolder(self._folder, self.name, self._identify(), is_writable=mode == "record")
+        self._used: set[tuple[str, int]] = set()
+
+    def _identify(self) -> str | None:
+        return fingerprint(self.model)
+
+    @property
+    def fingerprint(self) -> object:
+        """What decides the answers, for a sweep."""
+        return self.name, self._files.fingerprint or self._folder
 
     @property
     def name(self) -> str:
@@ -58,8 +72,8 @@ class Cached:
     @cached_property
     def abilities(self) -> Abilities:
         """The wrapped model's. They decide how it is asked, so they are recorded for a replay without it."""
-        path = self._folder / f"{cache_entry.key({'model': self.name})}.abilities"
         with self._disk():
+            path = self._files.abilities()
             if recorded := cache_entry.read_abilities(path):
                 return recorded
             if self._mode == "replay":
@@ -80,8 +94,9 @@ class Cached:
         """Answer independent requests; those not yet recorded go to the model as one batch."""
         for request in requests:
             check_request(request)
-        slots = [self._reserve(request) for request in requests]
+        slots: list[_Slot] = []
         try:
+            slots.extend(map(self._reserve, requests))
             for slot in slots:
                 slot.reply = self._replay(slot)
             misses = [slot for slot in slots if slot.reply is None]
@@ -94,21 +109,27 @@ class Cached:
         except BaseException:
             # The caller got nothing, so a second try takes the same turns and leaves no gap for a rerun.
             with _turn_lock:
-                self._used -= {slot.file for slot in slots}
+                self._used -= {slot.turn for slot in slots}
             raise
         return [refuse_cut_off(slot.reply, slot.request, self.name) for slot in slots if slot.reply]
 
     def _reserve(self, request: Request) -> _Slot:
         call = cache_entry.describe(self.name, request)
         key = cache_entry.key(call)
-        files = (f"{key}-{turn}.json" for turn in count())
-        with _turn_lock:
-            file = next(file for file in files if request.temperature == 0 or file not in self._used)
-            self._used.add(file)
-        return _Slot(request, call, file)
+        with _turn_lock, self._disk():
+            turn = next(turn for turn in count() if (key, turn) not in self._used)
+            if turn and request.temperature == 0 and not self._samples_anyway(key):
+                turn = 0
+            path = self._files.entry(key, turn)
+            self._used.add((key, turn))
+        return _Slot(request, call, (key, turn), path)
+
+    def _samples_anyway(self, key: str) -> bool:
+        """Whether the model has a temperature of its own, which replaces a request's 0."""
+        return isinstance(self.model, RemoteModel) and bool(self.model.temperature)
 
     def _replay(self, slot: _Slot) -> Reply | None:
-        path = self._folder / slot.file
+        path = slot.path
         try:
             with self._disk():
                 reply = cache_entry.read(path, slot.call)
@@ -135,7 +156,7 @@ class Cached:
         replies = complete_all(self.model, requests) if len(slots) > 1 else [self.model.complete(requests[0])]
         with self._disk(), FileLock(self._folder / ".lock"):
             for slot, reply in zip(slots, replies, strict=True):
-                path = self._folder / slot.file
+                path = slot.path
                 # The first writer wins, so that every process has seen what a rerun will replay.
                 try:
                     slot.reply = cache_entry.read(path, slot.call)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from nsplan.extras import needing
+from nsplan.models.local import checkpoint
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,6 +22,11 @@ class SentenceEmbedder:
     """A sentence-transformers model, loaded on first use. Gives a row of length 1 for each text."""
 
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+    @property
+    def fingerprint(self) -> object:
+        """What decides the rows, for caches."""
+        return self.name, checkpoint.version(self.name)
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         rows: NDArray[np.float32] = _load(self.name).encode(

@@ -14,6 +14,7 @@ from nsplan.errors import AuthenticationError, InputError
 
 # Shorter "keys" are placeholders such as EMPTY, and may well be ordinary words in a reply.
 _SHORTEST_REAL_KEY = 8
+_SECRET_PARAMETER = re.compile(r"key|token|secret|password|auth|^sig|^code$", re.IGNORECASE)
 _PORTS = {"http": 80, "https": 443}
 _CLIENT_LOGGERS = ("httpx", "httpx2", "httpcore.http11", "httpcore2.http11", "openai._base_client")
 
@@ -54,6 +55,11 @@ class Endpoint:
             for spelling in (secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])
         }
         self._secrets = sorted(spellings, key=len, reverse=True)
+
+    @property
+    def fingerprint(self) -> object:
+        """Which server this is, whatever the key. A query may choose a deployment or a version."""
+        return self.url, {k: v for k, v in self.query.items() if v and not _SECRET_PARAMETER.search(k)}
 
     def __repr__(self) -> str:
         return f"<Endpoint {self.url}>"

@@ -35,6 +35,11 @@ class FunctionModel:
                 "It must take the prompt and, optionally, `images`."
             ) from None
 
+    @property
+    def fingerprint(self) -> object:
+        """What decides the answers, for caches."""
+        return self._function
+
     def __repr__(self) -> str:
         return f"<{self.name}>"
 

@@ -36,6 +36,7 @@ class Ollama(RemoteModel):
     Without `api_key`, ollama.com gets OLLAMA_API_KEY, and the server in OLLAMA_HOST gets
     OLLAMA_HOST_API_KEY. Any other gets no key.
     `context` is the room, in tokens, for prompt and reply together; the model's own limit caps it.
+    `temperature` replaces the 0 at which nsplan reads. A method that samples keeps its own.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
     """
 
@@ -48,6 +49,7 @@ class Ollama(RemoteModel):
         *,
         api_key: str | None = None,
         context: int = 16384,
+        temperature: float | None = None,
         timeout: float = 600,
         retries: int = 2,
     ) -> None:
@@ -58,7 +60,7 @@ class Ollama(RemoteModel):
             variable = None if host or not os.environ.get("OLLAMA_HOST") else "OLLAMA_HOST"
             api_key = key_from_environment(address, _CLOUD, "OLLAMA_API_KEY", variable)
         endpoint = Endpoint(address, api_key, "host" if host else "OLLAMA_HOST")
-        super().__init__(name, endpoint, timeout, retries)
+        super().__init__(name, endpoint, temperature, timeout, retries)
         self._context = context
         self._remedies = Remedies(
             key="Pass api_key; or set OLLAMA_API_KEY for ollama.com, or OLLAMA_HOST_API_KEY for the server "
@@ -67,6 +69,11 @@ class Ollama(RemoteModel):
             server="Check that `ollama serve` is running, and that host or OLLAMA_HOST is its address.",
             context=f"Shorten it, or raise Ollama(context={context}) if the model allows more.",
         )
+
+    @property
+    def fingerprint(self) -> object:
+        """What decides the answers, for caches."""
+        return super().fingerprint, self._context
 
     @cached_property
     def abilities(self) -> Abilities:
@@ -83,7 +90,15 @@ class Ollama(RemoteModel):
         end = time.monotonic() + timeout
         while (left := end - time.monotonic()) > 0:
             try:
-                return self._ask(request, left)
+                # With thinking off, the server applies a schema from the first token. A model that has to
+                # think, as gpt-oss does, then writes nothing.
+                may_think = self._thinks and request.schema is not None
+                reply = self._ask(request, left, may_think)
+                if reply.text.strip() or request.schema is None or may_think:
+                    return reply
+                again = self._ask(request, max(end - time.monotonic(), 0.001), may_think=True)
+                spent = reply.prompt_tokens + again.prompt_tokens, reply.output_tokens + again.output_tokens
+                return Reply(again.samples, *spent)
             except Fault as fault:
                 if fault.status != 400 or type(self._diagnose(fault, request)) is not ModelError:
                     raise
@@ -95,7 +110,7 @@ class Ollama(RemoteModel):
                     raise
         raise TimeoutError
 
-    def _ask(self, request: Request, timeout: float) -> Reply:
+    def _ask(self, request: Request, timeout: float, may_think: bool) -> Reply:
         options = {
             "num_ctx": self._context,
             "num_predict": request.max_tokens,
@@ -112,7 +127,9 @@ class Ollama(RemoteModel):
                 "options": {name: value for name, value in options.items() if value is not None},
                 "format": None if request.schema is None else dict(request.schema),
                 "logprobs": request.logprobs or None,
-                "think": False,  # Thinking would use up max_tokens before the answer begins.
+                "think": None
+                if may_think
+                else False,  # Thinking would use up max_tokens before the answer begins.
             }
             if request.raw:
                 answer = client.generate(self._model, request.messages[0].text, raw=True, **settings)

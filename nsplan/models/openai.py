@@ -34,6 +34,7 @@ class OpenAI(RemoteModel):
 
     Without `api_key`, OpenAI gets OPENAI_API_KEY, and the server in OPENAI_BASE_URL gets
     OPENAI_BASE_URL_API_KEY. Any other gets no key.
+    `temperature` replaces the 0 at which nsplan reads. A method that samples keeps its own.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
     """
 
@@ -52,6 +53,7 @@ class OpenAI(RemoteModel):
         base_url: str | None = None,
         api_key: str | None = None,
         *,
+        temperature: float | None = None,
         timeout: float = 600,
         retries: int = 2,
     ) -> None:
@@ -60,7 +62,7 @@ class OpenAI(RemoteModel):
         if api_key is None:
             api_key = key_from_environment(url, _OFFICIAL, "OPENAI_API_KEY", named and "OPENAI_BASE_URL")
         endpoint = Endpoint(url, api_key, "base_url" if base_url else "OPENAI_BASE_URL")
-        super().__init__(name, endpoint, timeout, retries)
+        super().__init__(name, endpoint, temperature, timeout, retries)
         self._refused: set[str] = set()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -103,7 +105,8 @@ class OpenAI(RemoteModel):
                     reply, server = Reply((Sample("", cut_off=True),)), None
                     break
                 plain = type(self._diagnose(fault, request)) in (ModelError, AuthenticationError)
-                if not (plain and (refusal := openai_body.refusal(fault, body))):
+                kept = () if self.temperature is None else ("temperature",)
+                if not (plain and (refusal := openai_body.refusal(fault, body, kept))):
                     raise
                 tried.append(refusal)
         # Remembered only now that leaving them out is known to help. Of the guesses, only the last did.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 from nsplan.errors import InputError
@@ -53,19 +53,25 @@ class Refusal(NamedTuple):
     is_guess: bool
 
 
-def refusal(fault: Fault, body: Mapping[str, Any]) -> Refusal | None:
-    """What the next body should leave out to avoid this fault, if a parameter may have caused it."""
+def refusal(fault: Fault, body: Mapping[str, Any], kept: Collection[str]) -> Refusal | None:
+    """What the next body should leave out to avoid this fault, if a parameter may have caused it.
+
+    What the user chose is `kept`: its refusal is an error.
+    """
     if fault.status not in (400, 403, 422):
         return None
     sent = [name for name in _OPTIONAL if name in body]
     if name := fault.parameter if fault.parameter in sent else _first_named(fault.text, sent):
+        if name in kept:
+            return None
         # A value out of range is the caller's mistake, and says nothing about later requests.
         if name not in ("n", "response_format") and _OUT_OF_RANGE.search(fault.text):
             return None
         return Refusal(_entry(name, body), is_guess=False)
     if fault.status == 403 or fault.parameter in ("prompt", "messages", "model"):
         return None
-    return next((Refusal(_entry(name, body), is_guess=True) for name in _DISPENSABLE if name in body), None)
+    guesses = (name for name in _DISPENSABLE if name in body and name not in kept)
+    return next((Refusal(_entry(name, body), is_guess=True) for name in guesses), None)
 
 
 def _entry(name: str, body: Mapping[str, Any]) -> str:

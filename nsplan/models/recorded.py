@@ -16,6 +16,12 @@ class Recorded(Cached):
     def __init__(self, name: str, folder: str | os.PathLike[str]) -> None:
         super().__init__(_Absent(name), folder, mode="replay")
 
+    def _identify(self) -> None:
+        return None
+
+    def _samples_anyway(self, key: str) -> bool:
+        return self._files.entry(key, 1).exists()
+
 
 @dataclass(frozen=True)
 class _Absent:

@@ -32,11 +32,18 @@ class RemoteModel(ABC):
     # Set once a reply shows that the model thinks before it answers.
     _thinks = False
 
-    def __init__(self, name: str, endpoint: Endpoint, timeout: float, retries: int) -> None:
+    def __init__(
+        self, name: str, endpoint: Endpoint, temperature: float | None, timeout: float, retries: int
+    ) -> None:
         if not isinstance(name, str) or not name.strip() or "://" in name:
             raise InputError(f"{type(self).__name__} takes a model's name first, then the server's address.")
         if not timeout > 0 or retries < 0:
             raise InputError(f"timeout must be above 0 and retries 0 or more, not {timeout} and {retries}.")
+        if temperature is not None and not (
+            isinstance(temperature, int | float) and 0 <= temperature < math.inf
+        ):
+            raise InputError(f"temperature is a number from 0 up, not {temperature!r}.")
+        self.temperature = None if temperature is None else float(temperature)
         self._model, self._endpoint, self._timeout, self._retries = name, endpoint, timeout, retries
         self._who = f"{self.name} at {endpoint.url}"
 
@@ -45,12 +52,19 @@ class RemoteModel(ABC):
         """The back end and the model, as `resolve` takes them."""
         return f"{self._prefix}:{self._model}"
 
+    @property
+    def fingerprint(self) -> object:
+        """What decides the answers, for caches."""
+        return self.name, self._endpoint, self.temperature
+
     def __repr__(self) -> str:
         return f"<{self._who}>"
 
     def complete(self, request: Request) -> Reply:
         """Answer the request, or raise one of nsplan's errors."""
         check_request(request)
+        if self.temperature is not None and not request.temperature:
+            request = replace(request, temperature=self.temperature)
         deadline = time.monotonic() + (math.inf if request.timeout is None else request.timeout)
         samples: list[Sample] = []
         prompt_tokens = output_tokens = 0

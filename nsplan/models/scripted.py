@@ -18,6 +18,8 @@ class Scripted:
     """
 
     name = "scripted"
+    # To a cache all scripts are one model, so that a test can show with an empty one that nothing is asked.
+    fingerprint = name
 
     def __init__(self, replies: Iterable[str | Sample | BaseException]) -> None:
         self._replies = deque([replies] if isinstance(replies, str) else replies)

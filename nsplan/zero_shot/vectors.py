@@ -7,6 +7,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -18,13 +19,14 @@ from tqdm import tqdm
 
 from nsplan.errors import InputError
 from nsplan.files import PathLike
+from nsplan.fingerprint import fingerprint
 from nsplan.models.embedding import Embedder
 
 Vectors = NDArray[np.float32]
 
 logger = logging.getLogger("nsplan")
 
-_FORMAT = 1
+_FORMAT = 2
 _BATCH = 2048
 # Shorter lists are embedded faster than a file could be checked.
 _WORTH_KEEPING = 64
@@ -44,19 +46,23 @@ def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
 
 
 def embed_list(embedder: Embedder, texts: Sequence[str], folder: PathLike | None) -> Vectors:
-    """As `embed`, through a cache that is keyed by the embedder's name and the list."""
+    """As `embed`, through a cache that is keyed by the embedder's code and settings, and the list."""
     if len(texts) < _WORTH_KEEPING:
         return embed(embedder, texts)
     name = getattr(embedder, "name", None) or getattr(embedder, "__qualname__", type(embedder).__qualname__)
     key = sha256(json.dumps([str(name), texts]).encode()).hexdigest()[:32]
     root = Path(folder or os.environ.get("NSPLAN_CACHE") or user_cache_path("nsplan"))
-    path = root / f"embeddings-{_FORMAT}-{key}.npz"
-    # Two functions can share a name, so a few rows are computed again and compared.
+    path = root / f"embeddings-{_FORMAT}-{key}-{fingerprint(embedder)}.npz"
+    # A server's model can change unseen, so a few rows are computed again and compared.
     probes = [0, len(texts) // 2, len(texts) - 1]
     expected = embed(embedder, [texts[index] for index in probes])
     try:
-        rows = _load(path, path.stat().st_mtime_ns)
+        # Format 1 knows only the name. The first embedder that agrees with such a file takes it over.
+        found = path if path.exists() else root / f"embeddings-1-{key}.npz"
+        rows = _load(found, found.stat().st_mtime_ns)
         if rows.shape == (len(texts), expected.shape[1]) and np.allclose(rows[probes], expected, atol=0.01):
+            with suppress(OSError):
+                found.replace(path)
             return rows
     except Exception as error:  # A damaged archive fails in many ways, and the remedy is the same for all.
         logger.debug("building %s: %r", path, error)

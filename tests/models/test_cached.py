@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from nsplan import errors
-from nsplan.models import Cached, Reply, Sample, Scripted, Token
-from tests.models.stub import PNG, ask
+from nsplan.models import Cached, Local, Ollama, OpenAI, Recorded, Reply, Sample, Scripted, Token, cache_entry
+from tests.models.stub import PNG, ask, says
 
 # Users keep recordings. Never edit this name or text: add another for a new format.
 FORMAT_1_NAME = "7b4e66dabb87ffadedeac54f37c21e3e-0.json"
@@ -41,6 +41,61 @@ def test_format_1_stays_readable(tmp_path):
     settings |= {"logprobs": True, "schema": {"type": "string"}, "grammar": ".*", "allow_cut_off": True}
     reply = Cached(Scripted([]), tmp_path, "replay").complete(ask("Café?", (b"abc",), **settings))
     assert reply == Reply((Sample("Oui", (Token("Oui", -0.25),)), Sample("N", cut_off=True)), 4, 2)
+
+
+def test_entries_of_format_1_go_to_the_first_model_that_records_among_them(tmp_path):
+    first, second = (lambda prompt: "first"), (lambda prompt: "second")
+    call = cache_entry.describe(Cached(first, tmp_path).name, ask())
+    entry = {"format": 1, **call, "reply": {"samples": [{"text": "old", "cut_off": False}]}}
+    entry["reply"] |= {"prompt_tokens": 0, "output_tokens": 0}
+    (tmp_path / f"{cache_entry.key(call)}-0.json").write_text(json.dumps(entry))
+    assert texts(Cached(second, tmp_path, "replay"), ask()) == ["old"] and len(list(tmp_path.iterdir())) == 1
+    replies = [Cached(model, tmp_path).complete(ask()).text for model in (first, second, first)]
+    assert replies == ["old", "second", "old"]
+
+
+def test_functions_of_one_name_keep_their_own_replies(tmp_path):
+    first, second = (lambda prompt: "first"), (lambda prompt: "second")
+    name = Cached(first, tmp_path).name
+    assert texts(Cached(first, tmp_path), ask()) == texts(Recorded(name, tmp_path), ask()) == ["first"]
+    with pytest.raises(errors.ModelError, match="other code"):
+        Cached(second, tmp_path, "replay").complete(ask())
+    assert texts(Cached(second, tmp_path), ask()) == ["second"]
+    assert texts(Cached(first, tmp_path, "replay"), ask()) == ["first"]
+    with pytest.raises(errors.InputError, match="Several models"):
+        Recorded(name, tmp_path).complete(ask())
+
+
+@pytest.mark.parametrize("back_end", [Ollama, OpenAI])
+def test_another_server_or_setting_is_asked_and_another_key_is_not(back_end, stub, tmp_path):
+    stub.answers = [says(text) for text in "abcd"]
+    models = [
+        back_end("m", stub.url, api_key="one"),
+        back_end("m", f"{stub.url}?key=secret", api_key="two", timeout=5),
+        back_end("m", f"{stub.url}/other"),
+        back_end("m", f"{stub.url}?deployment=2"),
+        back_end("m", stub.url, temperature=1),
+    ]
+    assert [Cached(model, tmp_path).complete(ask()).text for model in models] == list("aabcd")
+
+
+def test_settings_that_the_name_lacks_tell_models_apart(stub, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    models = [Ollama("m", stub.url, context=size) for size in (99, 999)]
+    models += [Local(), Local(quantize=False), Local(max_tokens=9), Local(str(tmp_path))]
+    marks = {Cached(model, tmp_path).fingerprint for model in models}
+    (tmp_path / "model.safetensors").write_text("retrained")
+    assert len({*marks, Cached(models[-1], tmp_path).fingerprint}) == 7
+
+
+def test_a_model_with_a_temperature_is_asked_each_time(stub, tmp_path):
+    stub.answers, model, greedy = (
+        [says("a"), says("b")],
+        OpenAI("m", stub.url, temperature=1),
+        ask(temperature=0),
+    )
+    assert texts(Cached(model, tmp_path), greedy, greedy) == ["a", "b"]
+    assert texts(Recorded(model.name, tmp_path), greedy, greedy) == ["a", "b"]
 
 
 def test_repeats_differ_and_a_rerun_replays_them(tmp_path):
@@ -107,10 +162,10 @@ def test_damaged_entry(tmp_path, damage, caplog):
 def test_newer_format_is_left_alone(tmp_path):
     Cached(Scripted(["a"]), tmp_path).complete(ask())
     (path,) = tmp_path.glob("*.json")
-    path.write_text('{"format": 2}')
+    path.write_text('{"format": 3}')
     with pytest.raises(errors.InputError, match="Upgrade nsplan"):
         Cached(Scripted(["b"]), tmp_path).complete(ask())
-    assert path.read_text() == '{"format": 2}'
+    assert path.read_text() == '{"format": 3}'
 
 
 def test_bad_folder_and_mode(tmp_path):

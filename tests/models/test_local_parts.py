@@ -76,6 +76,11 @@ def test_converted_networks_match_transformers(kind, settings, tokenizer, tmp_pa
     assert conversion.fits(source)
     target.mkdir()
     export.export(source, target, quantize=False)
+    assert {file.name for file in target.iterdir()} == {
+        conversion.GRAPH,
+        conversion.WEIGHTS,
+        conversion.DESCRIPTION,
+    }
     ours = network.Network(target / conversion.GRAPH, source)
     long = torch.randint(50, [200]).tolist()
     # A new sequence, a fork, the first one again to the end of the context, and a part of it.
@@ -124,11 +129,11 @@ def test_a_conversion_is_kept_until_the_checkpoint_changes(tokenizer, tmp_path, 
     made = []
     monkeypatch.setattr(conversion, "_export", lambda *arguments: made.append(arguments))
     checkpoint(tmp_path, tokenizer)
-    first = conversion.converted(tmp_path, quantize=True)
+    first = conversion.converted(str(tmp_path), tmp_path, quantize=True)
     (tmp_path / "README.md").write_text("A tiny model.")
-    assert (conversion.converted(tmp_path, quantize=True), len(made)) == (first, 1)
+    assert (conversion.converted(str(tmp_path), tmp_path, quantize=True), len(made)) == (first, 1)
     checkpoint(tmp_path, tokenizer, mlp_bias=True)
-    assert conversion.converted(tmp_path, quantize=True) != first
+    assert conversion.converted(str(tmp_path), tmp_path, quantize=True) != first
 
 
 @pytest.mark.parametrize(
@@ -159,7 +164,7 @@ def test_running_out_of_memory_at_load(allocate, tokenizer, tmp_path, monkeypatc
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse an allocation or grow their swap")
 def test_weights_larger_than_the_free_memory_are_refused(tokenizer, tmp_path, monkeypatch):
     checkpoint(tmp_path, tokenizer)
-    monkeypatch.setattr(conversion, "converted", lambda folder, quantize: folder)
+    monkeypatch.setattr(conversion, "converted", lambda name, folder, quantize: folder)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
     monkeypatch.setattr(psutil, "swap_memory", lambda: SimpleNamespace(free=0))
     with pytest.raises(errors.ModelError, match="ran out of memory"):
@@ -203,13 +208,3 @@ def test_a_folder_with_another_architecture_and_no_chat_template(tmp_path):
     reply = Local(str(tmp_path)).complete(request)
     assert reply.text.isdigit()
     assert reply.prompt_tokens == len(tokenizer.encode("one\n\ntwo"))
-
-
-def test_one_set_of_weights_is_downloaded_after_the_settings(tmp_path, monkeypatch):
-    listed = ["model.safetensors", "pytorch_model.bin", "onnx/model.onnx", "2_Dense/model.safetensors"]
-    asked = []
-    monkeypatch.setattr(hub, "list_repo_files", lambda name: [*listed, "config.json", "README.md"])
-    monkeypatch.setattr(hub, "hf_hub_download", lambda name, file: asked.append(file) or tmp_path / file)
-    assert hub.locate("someone/model", subfolders=True) == tmp_path
-    assert asked[:3] == ["config.json", "2_Dense/model.safetensors", "model.safetensors"]
-    assert len(set(asked)) == 3

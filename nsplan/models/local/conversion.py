@@ -9,17 +9,20 @@ import shutil
 import signal
 import subprocess
 import sys
-from hashlib import sha256
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from nsplan.models.local.checkpoint import as_folder, stamp
+
 logger = logging.getLogger("nsplan")
 
 _FORMAT = 1
-GRAPH, DESCRIPTION = "model.onnx", "description.json"
-_READ = (".bin", ".jinja", ".json", ".model", ".safetensors", ".txt")
+GRAPH, WEIGHTS, DESCRIPTION = "model.onnx", "weights", "description.json"
+# Names the model that a folder was converted from.
+_ORIGIN = "origin.txt"
 # The class of onnxruntime-genai that builds each architecture. The tests compare each with transformers.
 BUILDERS = {
     "GraniteForCausalLM": "GraniteModel",
@@ -44,14 +47,24 @@ def fits(checkpoint: Path) -> bool:
     )
 
 
-def converted(checkpoint: Path, quantize: bool) -> Path:
-    """The folder of the converted model. It appears whole or not at all."""
+def converted(name: str, checkpoint: Path, quantize: bool) -> Path:
+    """The folder of the converted model. It appears whole or not at all, and replaces older ones."""
     precision = "int8" if quantize else "float32"
     root = Path(os.environ.get("NSPLAN_CACHE") or user_cache_path("nsplan")) / "models"
-    target = root / f"onnx-{_FORMAT}-{precision}-{_fingerprint(checkpoint)}"
-    if target.is_dir():
-        return target
-    root.mkdir(parents=True, exist_ok=True)
+    target = root / f"onnx-{_FORMAT}-{precision}-{stamp(checkpoint)}"
+    if not target.is_dir():
+        _convert(checkpoint, target, precision)
+    origin = bytes(checkpoint.resolve()) if as_folder(name) else name.encode()
+    with suppress(OSError):  # The cache may be read-only.
+        if not (target / _ORIGIN).exists():
+            (target / _ORIGIN).write_bytes(origin)
+            snapshots = [] if as_folder(name) else filter(Path.is_dir, checkpoint.parent.iterdir())
+            _remove_superseded(target, precision, origin, set(map(stamp, snapshots)))
+    return target
+
+
+def _convert(checkpoint: Path, target: Path, precision: str) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if not target.is_dir():
             logger.info("converting %s to %s, once", checkpoint, target)
@@ -62,14 +75,21 @@ def converted(checkpoint: Path, quantize: bool) -> Path:
                 partial.rename(target)
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
-    return target
 
 
-def _fingerprint(checkpoint: Path) -> str:
-    """Changes with any of the checkpoint's files, without reading them."""
-    files = [(file, file.stat()) for file in sorted(checkpoint.resolve().iterdir()) if file.suffix in _READ]
-    facts = [(str(file), status.st_size, status.st_mtime_ns) for file, status in files]
-    return sha256(json.dumps(facts).encode()).hexdigest()[:16]
+def _remove_superseded(current: Path, precision: str, origin: bytes, stamps: set[str]) -> None:
+    """A folder that names no origin is known by the stamp of another snapshot of the same hub model."""
+    for folder in current.parent.glob(f"onnx-*-{precision}-{'[0-9a-f]' * 16}"):
+        if folder == current or folder.is_symlink() or not folder.is_dir():
+            continue
+        files = {file.name for file in folder.iterdir()}
+        is_older = (
+            (folder / _ORIGIN).read_bytes() == origin if _ORIGIN in files else folder.name[-16:] in stamps
+        )
+        if is_older and files <= {GRAPH, WEIGHTS, DESCRIPTION, _ORIGIN}:
+            logger.info("removing %s, which %s replaces", folder, current)
+            # Renamed first, so that no process finds half a model.
+            shutil.rmtree(folder.rename(folder.with_suffix(".removed")))
 
 
 def _export(checkpoint: Path, target: Path, precision: str) -> None:

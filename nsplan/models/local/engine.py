@@ -53,7 +53,7 @@ class Engine:
             from nsplan.models.local.network import Network
             from nsplan.models.local.tuned import Tuned
 
-        folder = conversion.converted(checkpoint, quantize)
+        folder = conversion.converted(name, checkpoint, quantize)
         _check_memory(folder)
         with ThreadPoolExecutor(1) as pool:  # the weights and the tokenizer each take seconds on one core
             network = pool.submit(Network, folder / conversion.GRAPH, checkpoint)

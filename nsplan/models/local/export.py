@@ -37,7 +37,7 @@ def export(checkpoint: Path, target: Path, quantize: bool) -> None:
     if quantize:
         int8.quantize(graph)
     graph.sort()
-    ir.save(maker.model, target / conversion.GRAPH, external_data="weights")
+    ir.save(maker.model, target / conversion.GRAPH, external_data=conversion.WEIGHTS)
     loading.describe(checkpoint).save(target / conversion.DESCRIPTION)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from nsplan.errors import InputError
 from nsplan.extras import needing
 from nsplan.models.abilities import Abilities
+from nsplan.models.local import checkpoint
 from nsplan.models.protocol import Reply, Request
 
 if TYPE_CHECKING:
@@ -54,6 +55,12 @@ class Local:
         return f"local:{self.source}"
 
     @property
+    def fingerprint(self) -> object:
+        """What decides the answers, for caches."""
+        version = checkpoint.version(self.source)
+        return self.name, version, self.device, self.quantize, self.tuned, self.max_tokens
+
+    @property
     def abilities(self) -> Abilities:
         """The size is read from the model's files, which are downloaded if need be."""
         return Abilities(grammars=True, parameters=_count_parameters(self.source))
@@ -85,13 +92,9 @@ class Local:
 
 @cache
 def _count_parameters(source: str) -> int:
-    """Near enough, from the size of the weights: checkpoints hold 16 bits for each, or else 32."""
     with needing("local", f"The model local:{source}"):
         from nsplan.models.local import hub
-    folder = hub.locate(source)
-    files = list(folder.glob("*.safetensors")) or list(folder.glob("*.bin"))
-    is_wide = b'"float32"' in (folder / "config.json").read_bytes()
-    return sum(file.stat().st_size for file in files) // (4 if is_wide else 2)
+    return checkpoint.count_parameters(hub.locate(source))
 
 
 def _check(request: Request) -> None:
