@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import platform
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -16,6 +17,8 @@ from nsplan.evaluation.store import FORMAT, Row, appending
 from nsplan.evaluation.workers import Finished, Job, in_processes, measure, on_cluster
 from nsplan.files import PathLike, WriteError
 
+logger = logging.getLogger("nsplan")
+
 _PACKAGES = ("up-fast-downward", "kairos-planner", "torch", "transformers", "pybullet")
 
 
@@ -24,11 +27,13 @@ class Case:
     """`key` names the case, and `run` gives its measurements, `success` among them.
 
     When cases run one by one, `skip` sees the rows before this one's, and may leave it out.
+    `fingerprint` stands for the code and settings behind the names in `key`.
     """
 
     key: Row
     run: Job
     skip: Callable[[list[Row]], bool] | None = None
+    fingerprint: str = ""
 
     @property
     def name(self) -> str:
@@ -48,6 +53,7 @@ def run_cases(
     }
     with appending(out) as (stored, append):
         rows = {row["case"]: row for row in stored}
+        _check_origins([(case, rows[case.name]) for case in cases if case.name in rows], out)
         waiting = [case for case in cases if case.name not in rows]
 
         def so_far(end: Case | None = None) -> list[Row]:
@@ -67,6 +73,7 @@ def run_cases(
             for index, measured in tqdm(finished, total=len(jobs), unit="case", disable=not progress):
                 case = waiting[index]
                 own = {"format": FORMAT, **versions, "case": case.name, **case.key}
+                own["fingerprint"] = case.fingerprint
                 rows[case.name] = own | measured | own
                 try:
                     append(rows[case.name])
@@ -75,3 +82,16 @@ def run_cases(
                     error.add_note("The rows so far are this exception's `rows`. A second run resumes.")
                     raise
         return so_far()
+
+
+def _check_origins(stored: Sequence[tuple[Case, Row]], out: PathLike | None) -> None:
+    """Refuse rather than run again: the file would then count two methods as one."""
+    checkable = [(case, row) for case, row in stored if row["format"] > 1]
+    if changed := [case for case, row in checkable if row.get("fingerprint") != case.fingerprint]:
+        names = ", ".join(f"{k} {v!r}" for k in ("task", "method", "model") if (v := changed[0].key.get(k)))
+        raise InputError(
+            f"{out} has rows from other code, other settings or another server for {len(changed)} of these "
+            f"cases, such as {names}; use another file, or give what you changed a new name"
+        )
+    if unknown := len(stored) - len(checkable):
+        logger.warning("%s: %d rows of format 1 are kept, and do not say what code made them", out, unknown)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,11 +20,12 @@ from nsplan.files import PathLike, append, is_torn, read_lines
 
 logger = logging.getLogger("nsplan")
 
-FORMAT = 1
+# Format 2 adds `fingerprint`.
+FORMAT = 2
 
 Row = dict[str, Any]
 
-_ROW_START = f'{{"format": {FORMAT}, "nsplan": '
+_ROW_START = re.compile(r'(?=\{"format": \d+, "nsplan": )')
 _TAIL_BYTES = 2**20
 
 
@@ -35,13 +37,13 @@ def read_rows(path: PathLike) -> list[Row]:
         if not line:
             continue
         row = _parsed(line)
-        if row is None and _starts_a_row(line) and (_ROW_START in line[1:] or is_torn(line)):
+        if row is None and _starts_a_row(line) and (_ROW_START.search(line, 1) or is_torn(line)):
             logger.warning("%s: line %d has a row that was cut short, which is left out", path, number)
             # A whole row may have been appended to the torn one.
-            if (row := _parsed(_ROW_START + line.rpartition(_ROW_START)[2])) is None:
+            if (row := _parsed(_ROW_START.split(line)[-1])) is None:
                 continue
-        if isinstance(row, dict) and row.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{path} has format {row['format']!r}; this release reads format {FORMAT}")
+        if isinstance(row, dict) and row.get("format", FORMAT) not in range(1, FORMAT + 1):
+            raise InputError(f"{path} has format {row['format']!r}; this release reads up to format {FORMAT}")
         if not (isinstance(row, dict) and {"format", "case", "success"} <= row.keys()):
             raise InputError(f"{path}: line {number} is not a row of results")
         rows.append(row)
@@ -92,7 +94,7 @@ def _end_last_line(file: IO[bytes]) -> None:
         return
     line = tail.decode("utf-8-sig", "replace").strip("\0 \t")
     is_whole_line = bool(line_end) or len(tail) == size
-    if is_whole_line and line.find(_ROW_START, 1) < 0 and "\r" not in line and _parsed(line) is None:
+    if is_whole_line and not _ROW_START.search(line, 1) and "\r" not in line and _parsed(line) is None:
         file.truncate(size - len(tail))
     else:
         append(file, b"\n")

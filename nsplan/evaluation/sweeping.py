@@ -6,9 +6,11 @@ import inspect
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from nsplan.errors import InputError
@@ -17,7 +19,8 @@ from nsplan.evaluation.runner import Case, run_cases
 from nsplan.evaluation.store import Row
 from nsplan.execution.record.episode import Episode
 from nsplan.files import PathLike
-from nsplan.models import ModelLike, resolve
+from nsplan.fingerprint import fingerprint
+from nsplan.models import Cached, Local, ModelLike, resolve
 from nsplan.pddl import Problem
 from nsplan.planners import Planner
 from nsplan.result import Result
@@ -25,7 +28,18 @@ from nsplan.solving import solve
 
 Method = Planner | Callable[..., object]
 
-_RESERVED = {"format", "nsplan", "versions", "case", "task", "method", "content", "crash", "timeout"}
+_RESERVED = {
+    "format",
+    "nsplan",
+    "versions",
+    "case",
+    "task",
+    "method",
+    "content",
+    "crash",
+    "timeout",
+    "fingerprint",
+}
 
 
 def sweep(
@@ -44,7 +58,8 @@ def sweep(
 
     A method is a planner, or a function of the task and of any of `model`, `seed` and `timeout`. It returns a
     result, an episode, a truth value, or a dict with "success". Cases run in `workers` processes (by default
-    one a core; with 0, in this one), or on the Dask `cluster` at that address.
+    one a core, or just one for a local model; with 0, in this one), or on the Dask `cluster` at that address.
+    Rows in `out` that other code or settings made are an error.
     """
     if not isinstance(methods, Mapping) or not all(
         callable(m) or isinstance(m, Planner) for m in methods.values()
@@ -58,6 +73,10 @@ def sweep(
         raise InputError(f"seeds is a list, such as range({seeds!r})")
     timeout = None if timeout is None else float(timeout)
     contents = {name: _content(task) for name, task in named_tasks.items()}
+    resolved = {name: _resolved(model) for name, model in named_models.items()}
+    task_marks = {name: fingerprint(task, _file_digest(task)) for name, task in named_tasks.items()}
+    method_marks = {name: fingerprint(method) for name, method in methods.items()}
+    model_marks = {name: fingerprint(model) for name, model in resolved.items()}
     cases = [
         Case(
             {"task": task, "method": method, "model": model, "seed": seed, "timeout": timeout}
@@ -70,12 +89,36 @@ def sweep(
                 seed=seed,
                 timeout=timeout,
             ),
+            fingerprint=fingerprint(
+                task_marks[task],
+                method_marks[method],
+                None if isinstance(methods[method], Planner) else model_marks[model],
+            ),
         )
         for seed, task, method, model in product(map(int, seeds), named_tasks, methods, named_models)
     ]
-    return Report(
-        run_cases(cases, out, os.cpu_count() or 1 if workers is None else workers, cluster, progress)
-    )
+    if workers is None:
+        given = (resolved[name] for name, model in named_models.items() if model is not None)
+        # Each process would load gigabytes of weights, and one already uses every core.
+        is_local = any(isinstance(m.model if isinstance(m, Cached) else m, Local) for m in given)
+        workers = 1 if is_local else os.cpu_count() or 1
+    return Report(run_cases(cases, out, workers, cluster, progress))
+
+
+def _resolved(model: ModelLike) -> object:
+    """What a name or None means depends on the environment. A method may also read a name in its own way."""
+    with suppress(InputError):
+        if model is None or isinstance(model, str):
+            return resolve(model)
+    return model
+
+
+def _file_digest(task: Any) -> bytes | None:
+    with suppress(OSError, ValueError):
+        if isinstance(task, str | os.PathLike) and Path(task).is_file():
+            with Path(task).open("rb") as file:
+                return file_digest(file, "sha256").digest()
+    return None
 
 
 def _named(things: Any, what: str, name_of: Callable[[Any], str | None]) -> dict[Any, Any]:

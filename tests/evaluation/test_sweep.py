@@ -15,6 +15,7 @@ from nsplan.evaluation import Report, sweep
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites import run_suite
 from nsplan.evaluation.tables import interval
+from nsplan.models import Local
 from nsplan.planners import Search
 
 
@@ -24,7 +25,7 @@ def test_every_combination_gets_a_row_with_its_settings(tmp_path):
     report = sweep(tasks, methods, {"loud": str.upper}, [0, 1], timeout=30, out=tmp_path / "rows.jsonl")
     assert [row["success"] for row in report.rows] == [True, False] * 2 + [True] * 4
     row = report.rows[-1]
-    assert (row["format"], row["nsplan"], row["seed"], row["timeout"]) == (1, nsplan.__version__, 1, 30)
+    assert (row["format"], row["nsplan"], row["seed"], row["timeout"]) == (2, nsplan.__version__, 1, 30)
     assert (row["model"], row["said"]) == ("loud", "X") and "python" in row["versions"]
     assert sorted(map(str, Report.load(tmp_path / "rows.jsonl").rows)) == sorted(map(str, report.rows))
     assert report.frame().groupby("method").success.mean().to_dict() == {"own": 0.5, "search": 1}
@@ -58,9 +59,13 @@ def test_a_refused_key_ends_the_run_and_is_not_stored(tmp_path, workers):
 def test_a_killed_run_resumes_with_no_row_lost_or_doubled(tmp_path):
     out = tmp_path / "rows.jsonl"
     method = "lambda task: time.sleep(0.1) or {'success': True, 'pid': os.getpid()}"
-    code = (
-        f"import os, time, nsplan; nsplan.evaluation.sweep(range(200), {{'m': {method}}}, out={str(out)!r})"
-    )
+    code = f"import os, time, nsplan; method = {method}; method.fingerprint = 'one'\n"
+    code += f"nsplan.evaluation.sweep(range(200), {{'m': method}}, out={str(out)!r})"
+
+    def quick(task):
+        return True
+
+    quick.fingerprint = "one"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (out.exists() and out.read_text().count("\n") >= 3):
             time.sleep(0.02)
@@ -70,10 +75,48 @@ def test_a_killed_run_resumes_with_no_row_lost_or_doubled(tmp_path):
     before = Report.load(out).rows
     with out.open("a") as file:
         file.write('{"format": 1, "case": "cut')
-    sweep(range(200), {"m": lambda task: True}, out=out, workers=0)
+    sweep(range(200), {"m": quick}, out=out, workers=0)
     after = Report.load(out).rows
     assert after[: len(before)] == before and 3 <= len(before) < 200
     assert sorted(int(row["task"]) for row in after) == list(range(200))
+
+
+def test_rows_of_another_method_planner_task_or_server_are_refused(tmp_path, monkeypatch):
+    problem, file = nsplan.generators.generate("blocksworld", 3), tmp_path / "task.txt"
+    file.write_text("one")
+    monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:1")  # Never asked.
+
+    def run(task=1, method=lambda task: True, out="rows.jsonl"):
+        return sweep({"t": task}, {"m": method}, ["ollama:m"], out=tmp_path / out, workers=0).rows
+
+    def is_refused(**changes):
+        with pytest.raises(InputError, match="other code, other settings or another server"):
+            run(**changes)
+
+    planned, filed = {"task": problem, "out": "planned"}, {"task": file, "out": "filed"}
+    assert run() == run() and run(**filed) == run(**filed)
+    assert run(method=(planner := Search()), **planned) == run(method=planner, **planned)
+    is_refused(method=lambda task: False)
+    is_refused(task=2)
+    is_refused(method=Search(effort=5), **planned)
+    file.write_text("two")
+    is_refused(**filed)
+    monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:2")
+    is_refused()
+    assert len(Report.load(tmp_path / "rows.jsonl").rows) == 1
+
+
+def test_a_suite_refuses_the_rows_of_other_code(tmp_path, monkeypatch):
+    settings = Settings(["recovery"], "kitchen execute", episodes=1)
+    run_suite("closed-loop", settings, tmp_path / "rows.jsonl")
+    monkeypatch.setattr("nsplan.evaluation.suites._own_code", lambda: "edited")
+    with pytest.raises(InputError, match="other code"):
+        run_suite("closed-loop", settings, tmp_path / "rows.jsonl")
+
+
+def test_a_local_model_is_loaded_by_one_process():
+    report = sweep(range(4), {"m": lambda task: {"success": True, "pid": os.getpid()}}, [Local()])
+    assert len({row["pid"] for row in report.rows}) == 1
 
 
 def test_a_dask_worker_is_killed_midway(tmp_path):
@@ -105,7 +148,7 @@ def test_texts_stay_text_in_csv_html_and_plots(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("my notes", "line 1"), (json.dumps({"format": 2}) + "\n", "reads format 1")]
+    ("content", "message"), [("my notes", "line 1"), (json.dumps({"format": 3}) + "\n", "up to format 2")]
 )
 def test_another_file_is_left_alone(tmp_path, content, message):
     (tmp_path / "file").write_text(content)

@@ -9,13 +9,17 @@ import os
 import re
 import sys
 from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
+import nsplan
 from nsplan.errors import InputError
 from nsplan.evaluation.report import Report
 from nsplan.evaluation.runner import run_cases
 from nsplan.evaluation.settings import Settings
+from nsplan.fingerprint import fingerprint
+from nsplan.models import Model
 from nsplan.pddl.model.names import Names
 
 
@@ -33,7 +37,11 @@ def run_suite(
     rows, tables = [], []
     for part in settings.parts or suite.default_parts(settings):
         cases = [
-            replace(case, key={**case.key, "seed": settings.seed, "timeout": settings.timeout})
+            replace(
+                case,
+                key={**case.key, "seed": settings.seed, "timeout": settings.timeout},
+                fingerprint=fingerprint(_own_code(), _models(case.run)),
+            )
             for case in suite.cases(part, settings)
             if wanted.search(f"{case.key['task']} {case.key['method']}")
         ]
@@ -44,3 +52,17 @@ def run_suite(
     if plot:
         getattr(suite, "plot", Report.plot)(Report(rows)).savefig(plot)
     return Report(rows), "\n\n".join(tables)
+
+
+@cache
+def _own_code() -> str:
+    """A suite measures nsplan itself, so its rows hold for one state of the source."""
+    package = Path(nsplan.__file__).parent
+    files = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".toml", ".txt", ".pddl"))
+    return fingerprint([file.read_bytes() for file in files])
+
+
+def _models(job: object) -> list[Model]:
+    if isinstance(job, partial):
+        return [model for part in (*job.args, *job.keywords.values()) for model in _models(part)]
+    return [job] if isinstance(job, Model) else []
