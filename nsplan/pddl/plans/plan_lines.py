@@ -32,6 +32,8 @@ _DURATION = re.compile(
     r"[\s*`]*+\[\s*+(?:d(?:uration)?\s*+[:=]?\s*+)?((?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?)\s*+s?\s*+(?:\]|$)",
     re.I,
 )
+# Start, step and duration as bare columns, which is how PlanSys2 prints them.
+_COLUMNS = re.compile(r"\d[\d.]*+[\s:|]++\([^()]*+\)[\s|]++(\d++\.?\d*+(?:e[-+]?\d++)?)[\s|]*+", re.I)
 _OTHER_NUMBER = re.compile(r"\s*+(?:\[|[(:]?\s*+\d[\d.]*+\s*+\)?$)")
 _TRAILER = re.compile(r"[(\[:]|\s[-\u2013\u2014]\s")
 _JOINER = re.compile(rf"{CONNECTIVE}|->|→|>|\|", re.I)
@@ -138,6 +140,8 @@ def _take_duration(line: PlanLine, text: str, position: int) -> None:
     """Give the last step the duration that stands at this position."""
     if duration := _DURATION.match(text, position):
         line.durations[len(line.steps) - 1] = float(duration[1])
+    elif columns := _COLUMNS.fullmatch(text.lstrip("| ")):
+        line.durations[0] = float(columns[1])
     elif _OTHER_NUMBER.match(text, position):
         line.durations[len(line.steps) - 1] = math.nan
 

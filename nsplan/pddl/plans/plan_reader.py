@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from nsplan.errors import InputError
@@ -13,6 +14,7 @@ from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.model.temporal import TimedPlan, Timing
 from nsplan.pddl.plans.plan_lines import PlanLine, content, read_line
+from nsplan.pddl.plans.plan_logs import SeveralPlansError, is_log, last_plan
 from nsplan.pddl.plans.plan_prose import PlanVocabulary, UnreadWords
 from nsplan.pddl.plans.plan_times import TimingError, timed_plan
 from nsplan.pddl.reading.conversion import as_step, package_of
@@ -21,6 +23,7 @@ _WRAPPED = re.compile(r"\([\w\-\s]++\)")
 # A chat template may open the reasoning itself, so that only its end is in the reply.
 _REASONING = re.compile(r"\A(?:(?!</?think>).)*+</think>|<think>.*?(?:</think>|\Z)", re.S)
 _SUPERSEDES = re.compile(r"\b(?:better|instead|corrected|revised|fixed|final (?:plan|answer))\b", re.I)
+_SEVERAL_PLANS = "the text seems to hold several plans, with no sure sign where the last starts; keep one"
 # How much of a line an error quotes.
 _QUOTED_WIDTH = 60
 
@@ -64,6 +67,9 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
         raise InputError(f"expected a plan, found {plan!r}; pass `result.plan`, if `result.solved`")
     steps: list[Step] = []
     items = list(plan)
+    lines = [item for item in items if isinstance(item, str)]
+    if len(lines) == len(items) and is_log(text := "\n".join(line.rstrip("\r\n") for line in lines)):
+        return parse_plan(problem, text)
     for item in items:
         if isinstance(item, Step):
             steps.append(item)
@@ -71,7 +77,6 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
             steps += parse_plan(problem, item)
         else:
             raise InputError(f"expected a step such as '(stack a b)', found {item!r}")
-    lines = [item for item in items if isinstance(item, str)]
     if len(lines) == len(items) and (is_temporal or any(":" in line for line in lines)):
         return parse_plan(problem, "\n".join(lines))  # Time stamps order the lines among each other.
     return Plan(steps)
@@ -82,7 +87,8 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
 
     Args:
         problem: Supplies the names of the actions and objects.
-        text: The plan. It may have numbering, comments and code fences.
+        text: The plan. It may have numbering, comments and code fences. Of a planner's log, the last
+            plan counts.
         file: What error messages call the text.
 
     Returns:
@@ -106,8 +112,13 @@ def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
         found = text[row.start : row.end].strip()[:_QUOTED_WIDTH]
         return UnreadablePlanError(f"{file}:{number}: cannot read {found!r}: {cause}")
 
-    rows = _rows(problem, text)
+    try:
+        rows = _rows(problem, text)
+    except SeveralPlansError as error:
+        raise refusal(_LocatedLine(PlanLine(), *error.span, 0), _SEVERAL_PLANS) from None
     answer = _answer(rows)
+    if again := _restart(text, answer):
+        raise refusal(again, _SEVERAL_PLANS)
     if stray := _stray(text, rows, answer):
         raise refusal(stray, "it stands outside the last fenced plan; put all steps in one place")
     for index, row in enumerate(answer):
@@ -138,7 +149,11 @@ def find_steps(problem: Problem, text: str) -> list[WrittenStep]:
     Doubtful words are passed over, so this suits gathering candidates, but not judging the text.
     """
     found = []
-    for line, start, end, _ in _answer(_rows(problem, text)):
+    try:
+        rows = _rows(problem, text)
+    except SeveralPlansError:
+        return []
+    for line, start, end, _ in _answer(rows):
         steps = [*line.steps, Step("")] if line.is_cut_short else line.steps
         found += [WrittenStep(step, start, end) for step in steps]
     return found
@@ -148,7 +163,7 @@ def _rows(problem: Problem, text: str) -> list[_LocatedLine]:
     """The lines that hold a step, or might."""
     names, rows = PlanVocabulary(problem), []
     block, under_way = 0, False
-    for start, written in _lines(text):
+    for start, written in _lines(text, names):
         is_fence = written.count("```") == 1
         opens = is_fence and written.lstrip().startswith("```") and not block % 2
         if opens:
@@ -177,6 +192,18 @@ def _answer(rows: list[_LocatedLine]) -> list[_LocatedLine]:
     """The last fenced plan if there is one, and else everything."""
     fenced = [row.block for row in rows if row.block % 2 and (row.line.steps or row.line.is_cut_short)]
     return [row for row in rows if row.block == fenced[-1]] if fenced else rows
+
+
+def _restart(text: str, rows: list[_LocatedLine]) -> _LocatedLine | None:
+    """A line that opens a new paragraph with a step that an earlier one has at the same time."""
+    seen: set[tuple[float | None, Step]] = set()
+    for previous, row in pairwise(rows):
+        if previous.line.times and previous.line.times[0] is not None:
+            seen.add((previous.line.times[0], previous.line.steps[0]))
+        is_repeat = seen and row.line.steps and (row.line.times[0], row.line.steps[0]) in seen
+        if is_repeat and text[previous.end : row.start]:
+            return row
+    return None
 
 
 def _stray(text: str, rows: list[_LocatedLine], answer: list[_LocatedLine]) -> _LocatedLine | None:
@@ -209,9 +236,9 @@ def _is_doubtful(rows: list[_LocatedLine], index: int) -> bool:
     return not announces and not explains
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines outside any reasoning, with their offsets. A step that is wrapped counts as one line."""
-    answer = _REASONING.sub(lambda match: "\n".rjust(len(match[0])), text)
+def _lines(text: str, names: PlanVocabulary) -> Iterator[tuple[int, str]]:
+    """The lines outside any reasoning or log, with their offsets. A wrapped step counts as one line."""
+    answer = last_plan(_REASONING.sub(lambda match: "\n".rjust(len(match[0])), text), names)
     answer = _WRAPPED.sub(lambda match: match[0].replace("\n", " ").replace("\r", " "), answer)
     answer = re.sub(r"\((?=\s*+\()", " ", answer)  # A plan may itself be a list in parentheses.
     start = 0

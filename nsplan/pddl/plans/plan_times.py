@@ -42,6 +42,8 @@ def timed_plan(problem: Problem, lines: Sequence[PlanLine]) -> Plan:
         for place, step in enumerate(line.steps)
     ]
     for entry in entries:
+        if math.isnan(entry.duration or 0):
+            raise TimingError(entry.line, "what follows the step is not clearly a duration from 0 up")
         if not math.isfinite((entry.start or 0) + (entry.duration or 0)):
             raise TimingError(entry.line, "its time or its duration is no number from 0 up")
     if all(entry.start is None for entry in entries) or _only_count(problem, entries, lines):
