@@ -33,6 +33,8 @@ from nsplan.pddl.model.writer import (
 )
 
 TOTAL_COST = "total-cost"
+# An object of two types gets a type below both, whose name has theirs joined by this.
+TYPE_JOINER = "--and--"
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,10 @@ class Domain:
 
     def fits(self, type_name: str, allowed: Iterable[str]) -> bool:
         """Whether an object of this type may stand where one of the allowed types is asked for."""
-        return not self.ancestors[type_name].isdisjoint(allowed)
+        if (above := self.ancestors.get(type_name)) is None:  # Only a problem has this type.
+            members = (self.ancestors.get(member, ()) for member in type_name.split(TYPE_JOINER))
+            above = frozenset([type_name, OBJECT]).union(*members)
+        return not above.isdisjoint(allowed)
 
     @cached_property
     def derived(self) -> frozenset[str]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from nsplan.pddl.model.domain import Domain
+from nsplan.pddl.model.domain import TYPE_JOINER, Domain
 from nsplan.pddl.model.formulas import OBJECT, Parameter
 from nsplan.pddl.model.frozen import FrozenDict
-from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.names import MAX_NAME_LENGTH, Names
 from nsplan.pddl.model.syntax import FULL_WIDTH, Group, Node, Source, Word, show
 from nsplan.pddl.reading.sections import SectionReader
 
@@ -17,6 +17,8 @@ Scope = Mapping[str, Parameter]
 
 MAX_VARIABLES = 100
 MAX_UNDECLARED_TYPES = 100
+# Up to one slip in four letters.
+_NEAR_MISS = 0.75
 
 
 class DeclarationReader(SectionReader):
@@ -24,7 +26,9 @@ class DeclarationReader(SectionReader):
 
     def __init__(self, source: Source, domain: Domain, strict: bool = True) -> None:
         super().__init__(source, strict)
-        self._undeclared_types = 0
+        self._undeclared_types: set[str] = set()
+        self._near_misses: set[str] = set()
+        self._common_subtypes = 0
         self.object_types = dict(domain.constants)
         self.objects = Names("object", domain.constants)
         self.use(domain)
@@ -66,15 +70,53 @@ class DeclarationReader(SectionReader):
         return tuple(name for name in found if name) if nodes else (OBJECT,)
 
     def _undeclared_type(self, node: Node) -> str | None:
+        members = [self.types.find(part) for part in show(node, FULL_WIDTH).lower().split(TYPE_JOINER)]
+        if all(members):  # A printed problem may be read with the domain's own file.
+            return self._common_subtype(node, [member for member in members if member])
         fault = self.types.unknown(show(node))
-        if self.strict or not isinstance(node, Word) or self._undeclared_types == MAX_UNDECLARED_TYPES:
+        is_full = len(self._undeclared_types) == MAX_UNDECLARED_TYPES
+        if self.strict or not isinstance(node, Word) or is_full or self._is_near_miss(node.lower()):
             self.report(node, fault, "unknown-name")
             return None
         self.tolerate(node, fault, "read as a type of its own", "unknown-name")
-        self._undeclared_types += 1
         name = self.types.declare(self.name(node, "type"))
+        self._undeclared_types.add(name.lower())
         self.domain = replace(self.domain, types=FrozenDict({**self.domain.types, name: (OBJECT,)}))
         return name
+
+    def _is_near_miss(self, name: str) -> bool:
+        """Read as a type of its own, a slip would hide its objects from each action and `forall`."""
+        from difflib import get_close_matches
+
+        if name not in self._near_misses and len(self._near_misses) < MAX_UNDECLARED_TYPES:
+            declared = self.types.spellings.keys() - self._undeclared_types
+            is_shuffled = sorted(name) in map(sorted, declared)
+            if not is_shuffled and not get_close_matches(name[:MAX_NAME_LENGTH], declared, 1, _NEAR_MISS):
+                return False
+            self._near_misses.add(name)
+        return True
+
+    def _common_subtype(self, node: Node, kinds: Sequence[str]) -> str:
+        """The type of an object that is of all these types. It is added to the domain if need be."""
+        members = {part for kind in kinds for part in self._members(kind)}
+        lowest: list[str] = []
+        for kind in sorted(members):
+            if not any(self.domain.fits(other, [kind]) for other in lowest):
+                lowest = [*(other for other in lowest if not self.domain.fits(kind, [other])), kind]
+        if name := self.types.find(TYPE_JOINER.join(lowest)):
+            return name
+        self._common_subtypes += 1
+        if self._common_subtypes > MAX_UNDECLARED_TYPES:
+            raise self.source.error(
+                node.offset, f"more mixes of types than the limit of {MAX_UNDECLARED_TYPES}"
+            )
+        name = self.types.declare(TYPE_JOINER.join(lowest))
+        self.domain = replace(self.domain, types=FrozenDict({**self.domain.types, name: tuple(lowest)}))
+        return name
+
+    def _members(self, kind: str) -> Sequence[str]:
+        parents = self.domain.types.get(kind, ())
+        return parents if kind == TYPE_JOINER.join(parents) else [kind]
 
     def declare_objects(self, nodes: Sequence[Node]) -> None:
         previous: Sequence[Node] | None = None
@@ -89,7 +131,9 @@ class DeclarationReader(SectionReader):
             earlier = self.object_types.setdefault(name, kind)
             if kind and earlier and earlier != kind and not self.domain.fits(earlier, types):
                 if not self.domain.fits(kind, [earlier]):
-                    self.report(node, f"object '{name}' is declared as both {earlier} and {kind}", "type")
+                    fault = f"object '{name}' is declared as both {earlier} and {kind}"
+                    self.tolerate(node, fault, "it is of both types", "type")
+                    kind = self._common_subtype(node, [earlier, kind])
                 self.object_types[name] = kind
 
     def parameters(self, nodes: Node | Sequence[Node], distinct: bool = True) -> tuple[Parameter, ...]:

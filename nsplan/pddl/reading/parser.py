@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from nsplan.atom import Atom
-from nsplan.errors import Finding, InputError
-from nsplan.files import PathLike, read_text
+from nsplan.errors import Finding, InputError, PDDLError, UnsupportedError
+from nsplan.files import MAX_FILE_BYTES, PathLike, read_text
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.domain import TOTAL_COST, Domain
 from nsplan.pddl.model.formulas import Formula, conjunction
@@ -173,14 +174,34 @@ def _in_order(findings: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda finding: (finding.line, finding.column))
 
 
+@contextmanager
+def _naming_dialects(*parts: Source | Domain) -> Iterator[None]:
+    """The errors in a text of another language give way to that language's name."""
+    try:
+        yield
+    except PDDLError:
+        from nsplan.pddl.reading.dialects import foreign_dialect
+
+        sources = [part for part in parts if isinstance(part, Source) and len(part.text) <= MAX_FILE_BYTES]
+        if refusals := [finding for source in sources for finding in foreign_dialect(source)]:
+            raise UnsupportedError(refusals) from None
+        raise
+
+
 def _read_domain(source: Source, strict: bool) -> Domain:
     reader = DomainReader(source, strict)
-    domain = reader.read()
-    raise_errors(_in_order(reader.findings))
+    with _naming_dialects(source):
+        domain = reader.read()
+        raise_errors(_in_order(reader.findings))
     return replace(domain, warnings=tuple(_in_order(reader.findings)))
 
 
 def _read(domain: Source | Domain, source: Source, strict: bool) -> Problem:
+    with _naming_dialects(domain, source):
+        return _read_both(domain, source, strict)
+
+
+def _read_both(domain: Source | Domain, source: Source, strict: bool) -> Problem:
     if isinstance(domain, Source):
         domain_reader = DomainReader(domain, strict)
         domain = domain_reader.read()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.domain import TOTAL_COST
+from nsplan.pddl.model.domain import TOTAL_COST, Domain
 from nsplan.pddl.model.formulas import TOTAL_TIME, TRUE, Formula
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.problem import Metric, Problem
@@ -99,10 +100,12 @@ class ProblemReader(FormulaReader):
         return Metric(direction, expression)
 
     def _objects(self, sections: list[Group]) -> None:
+        given = self.domain
         for name in self.domain.undeclared:
             self.objects.declare(name)
         for section in sections:
             self.declare_objects(section[1:])
+        self._adopt_types(given)
         for name, offset in self.domain.undeclared.items():
             if name in self.object_types:
                 message = f"the domain uses '{name}', which only the problem declares; add it to :constants"
@@ -111,6 +114,21 @@ class ProblemReader(FormulaReader):
                 del self.objects.spellings[name.lower()]
                 message = f"{self.objects.unknown(name)} (neither the domain nor the problem declares it)"
                 self.findings.append(self.domain.source.finding(offset, message, kind="unknown-name"))
+
+    def _adopt_types(self, given: Domain) -> None:
+        """The problem may give a constant a further type, or make one object fit two parameters."""
+        constants = FrozenDict(
+            {name: self.object_types[name] or kind for name, kind in given.constants.items()}
+        )
+        if self.domain is given and constants == given.constants:
+            return
+        domain = replace(self.domain, constants=constants)
+        if domain.durative_actions:
+            from nsplan.pddl.logic.compression import compress
+
+            steps = {name: compress(a, domain, constants) for name, a in domain.durative_actions.items()}
+            domain = replace(domain, actions=FrozenDict({**domain.actions, **steps}))
+        self.use(domain)
 
     def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
         return [item if isinstance(item, Atom) else self.condition(item, scope) for item in self._open(nodes)]
@@ -155,7 +173,9 @@ class ProblemReader(FormulaReader):
                 true.add(node)
                 continue
             head = node.head if isinstance(node, Group) else ""
-            if not isinstance(node, Group) or head not in ("=", "not", "and", "at"):
+            if head in ("or", "oneof") and not self.predicates.find(head):
+                self.refuse(node, "an uncertain initial state (conformant or contingent planning)")
+            elif not isinstance(node, Group) or head not in ("=", "not", "and", "at"):
                 true.add(self.atom(node, {}))
             elif head == "and":
                 nodes += node[1:]
@@ -189,6 +209,8 @@ class ProblemReader(FormulaReader):
             self._value(change, changes)
         elif is_assignment(change, self.predicates):
             self.refuse(change, "a timed change of a number other than (at TIME (= F NUMBER))")
+        elif change.head in ("when", "forall"):
+            self.refuse(change, "a conditional or quantified timed literal")
         elif change.head != "not":
             changes[self.atom(change, {})] = True
         elif self.has_parts(change, 1):
