@@ -15,8 +15,9 @@ from nsplan.pddl.model.syntax import Group, Node, Source, Word, parse_nodes, sho
 
 TraceLike = Episode | PathLike
 
-_STATES = (":state",)
-_STEPS = {":action": True, ":failed": False}
+# The SAM learners write `:init` for the first state, and `operator:` for a step.
+_STATES = (":state", ":init")
+_STEPS = {":action": True, "operator:": True, ":failed": False}
 
 
 class Transition(NamedTuple):
@@ -77,11 +78,12 @@ def _of_trajectory(domain: Domain, source: Source) -> Iterator[Transition]:
     if not (nodes := parse_nodes(source)):
         raise InputError(f"{source.file} is empty")
     for node in nodes:
-        if not isinstance(node, Group) or node.head != ":trajectory":
+        is_unnamed = isinstance(node, Group) and node and isinstance(node[0], Group)
+        if not isinstance(node, Group) or not (is_unnamed or node.head == ":trajectory"):
             raise source.error(
                 node.offset, f"expected (:trajectory (:state …) (:action …) …), found {show(node)}"
             )
-        yield from _of_entries(Vocabulary(domain), source, node[1:])
+        yield from _of_entries(Vocabulary(domain), source, node if is_unnamed else node[1:])
 
 
 def _of_entries(words: Vocabulary, source: Source, entries: list[Node]) -> Iterator[Transition]:
@@ -89,6 +91,8 @@ def _of_entries(words: Vocabulary, source: Source, entries: list[Node]) -> Itera
     pending: tuple[str, Step, bool] | None = None
     for entry in entries:
         place = f"{source.file}:{source.finding(entry.offset, '').line}"
+        if isinstance(entry, Group) and entry.head == "operators:":
+            raise source.error(entry.offset, "joint steps of several agents cannot be learned from")
         expects_state = state is None or pending is not None
         if not isinstance(entry, Group) or entry.head not in (_STATES if expects_state else _STEPS):
             wanted = "(:state …)" if expects_state else "(:action …) or (:failed …)"
@@ -109,6 +113,8 @@ def _of_entries(words: Vocabulary, source: Source, entries: list[Node]) -> Itera
 
 
 def _names(source: Source, node: Node) -> list[str]:
+    if isinstance(node, Group) and node.head == "=":
+        raise source.error(node.offset, f"numbers cannot be learned from traces, found {show(node)}")
     names = [part for part in node if isinstance(part, Word)]
     if not names or len(names) != len(node):
         raise source.error(
