@@ -1,4 +1,4 @@
-"""One deadline for a whole call."""
+"""One deadline for a whole call, and one watch on its memory."""
 
 from __future__ import annotations
 
@@ -11,11 +11,16 @@ from contextvars import ContextVar
 
 from nsplan.errors import InputError
 from nsplan.events import Journal
+from nsplan.memory import MemoryWatch
 from nsplan.threads import Threads
 
 
 class OutOfTime(Exception):
     """Unwinds the work when its budget ends. Callers of nsplan see a status instead."""
+
+
+class OutOfMemory(OutOfTime):
+    """Unwinds the work before the system kills the process. What may be cut short by time may be by this."""
 
 
 class Budget:
@@ -34,11 +39,12 @@ class Budget:
         self._end = math.inf if timeout is None else time.monotonic() + timeout
         self._parent: Budget | None = None
         self.journal, self.threads = Journal(), Threads()
+        self._memory = MemoryWatch()
 
     def share(self, seconds: float | None = None, record: bool = True) -> Budget:
         """A budget of at most this long. Its stages stay out of this one's journal unless `record` is set."""
         part = Budget(seconds)
-        part._parent, part.threads = self, self.threads
+        part._parent, part.threads, part._memory = self, self.threads, self._memory
         part.journal = self.journal if record else Journal(tokens=self.journal.tokens)
         return part
 
@@ -66,10 +72,15 @@ class Budget:
             self._parent.stop(reason)
 
     def check(self) -> None:
-        """Raise `OutOfTime` if the budget has ended. Wait first for any thread that has `priority`."""
+        """Raise `OutOfTime` if the budget has ended. Wait first for any thread that has `priority`.
+
+        Work that is `enforced`, as planning is and a robot's step is not, also ends when memory runs short.
+        """
         with self.threads.turn:
             if not self.remaining:
                 raise OutOfTime
+            if _enforced.get() and self._memory.is_short():
+                raise OutOfMemory
 
     @contextmanager
     def enforced(self) -> Iterator[None]:

@@ -87,6 +87,14 @@ class UnsupportedError(PDDLError):
     """Valid PDDL that uses a feature which nsplan, or the chosen planner, does not have."""
 
 
+class TooLargeError(InputError):
+    """The task would expand past a limit; or, if `lacks_memory`, past the memory that is left."""
+
+    def __init__(self, message: str, lacks_memory: bool = False) -> None:
+        super().__init__(message)
+        self.lacks_memory = lacks_memory
+
+
 class PromptTooLongError(InputError):
     """The prompt does not fit the model's context."""
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from nsplan.budget import Budget, OutOfTime
-from nsplan.errors import InputError, PlannerError
+from nsplan.budget import Budget, OutOfMemory, OutOfTime
+from nsplan.errors import InputError, PlannerError, TooLargeError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.steps import resolve
@@ -17,6 +17,7 @@ from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.reading.costs import counting_cost
 from nsplan.pddl.reading.parser import parse_constraints
+from nsplan.pddl.state.monitor import require_room
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import Planner, attempt, require_planners
 from nsplan.result import Check, Result, Status, Subgoal
@@ -108,7 +109,12 @@ def _search(problem: Problem, planner: Planner, budget: Budget) -> tuple[Result,
     started = time.monotonic()
     with budget.journal.stage("solve") as details:
         try:
+            require_room(problem, problem.constraints)  # Or no plan could be validated.
             result = attempt(planner, problem, budget)
+        except TooLargeError as error:
+            result = Result(
+                Status.OUT_OF_MEMORY if error.lacks_memory else Status.GAVE_UP, message=str(error)
+            )
         except MemoryError:
             result = Result(Status.OUT_OF_MEMORY, message="the planner ran out of memory")
         details.append(result.status)
@@ -121,6 +127,8 @@ def _validated(result: Result, problem: Problem, planner: Planner, budget: Budge
     try:
         with budget.journal.stage("validate"), Budget(budget.remaining + _REPLAY_GRACE_SECONDS).enforced():
             verdict = validate(problem, result.plan)
+    except (OutOfMemory, MemoryError, TooLargeError):
+        return Result(Status.OUT_OF_MEMORY, message="a plan was found, but too little memory to validate it")
     except OutOfTime:
         return Result(Status.TIMEOUT, message="a plan was found, but could not be validated in time")
     if not verdict:

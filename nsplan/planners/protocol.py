@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
-from nsplan.budget import Budget, OutOfTime
+from nsplan.budget import Budget, OutOfMemory, OutOfTime
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.model.features import Feature
@@ -74,6 +74,8 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
                 rewrite = without_rules(problem)
                 return rewrite.back(attempt(planner, rewrite.problem, budget))
             result = planner.solve(problem, budget)
+    except OutOfMemory:
+        return Result(Status.OUT_OF_MEMORY, message="the planner ran out of memory")
     except OutOfTime:
         return Result(Status.TIMEOUT, message="no plan was found in time")
     if result.solved and not isinstance(result.plan, Plan):

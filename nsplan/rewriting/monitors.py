@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nsplan.atom import Atom
+from nsplan.budget import checkpoint
 from nsplan.pddl import Problem
 from nsplan.pddl.logic.action_regression import ActionRegression
 from nsplan.pddl.logic.simplification import ExistentialCase, any_of, arguments
@@ -46,6 +47,7 @@ def watched_rules(problem: Problem, prefix: str) -> Iterator[MonitoredRule]:
         defaultdict(dict)
     )
     for rule in problem.constraints:
+        checkpoint()
         names = objects_in(And(rule.conditions))
         # No file can spell these variables, so no quantifier captures them.
         slots = tuple(Parameter(f"? {n}", (problem.objects[name],)) for n, name in enumerate(names))
@@ -90,6 +92,7 @@ def signatures(
 
 
 def _instances(each: MonitoredRule, start: Simulator, condition: Formula) -> list[Atom]:
+    checkpoint()
     bindings = start.solutions(each.rule.variables, And((each.guard, condition)), {})
     return list(dict.fromkeys(map(each.monitor.bind, bindings)))
 
@@ -115,6 +118,7 @@ def guarded_action(regression: ActionRegression, watched: Sequence[MonitoredRule
     forbidden: list[ExistentialCase] = []
     effects: list[Effect] = []
     for rule, monitor, guard, _ in watched:
+        checkpoint()
         if rule.meaning.is_final or not regression.affects(And(rule.conditions)):
             continue
         variables, renaming = regression.fresh(rule.variables)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from nsplan.atom import Atom
 from nsplan.budget import checkpoint
+from nsplan.errors import TooLargeError
+from nsplan.memory import MEGABYTE, room
 from nsplan.pddl.logic.patterns import ReadPattern, patterns
 from nsplan.pddl.model.constraints import Constraint, expiry, is_unfinished
 from nsplan.pddl.model.formulas import Forall, Formula, Not, Parameter, conjuncts, normal_form
@@ -18,6 +20,13 @@ from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.pddl.state.watching import Watchers, changed
+
+# How many instances the quantified rules of a task may have: all pairs of 1,000 objects.
+MAX_INSTANCES = 1_000_000
+# What following an instance takes, measured on rules of one to three atoms.
+_BYTES_PER_INSTANCE = 2500
+# Fewer are not worth a look at the memory.
+_MANY_INSTANCES = 10_000
 
 # What is left of a rule. Its times count from the start of the run.
 Rest = tuple[Constraint, ...]
@@ -66,10 +75,12 @@ class Monitor:
 
     def add(self, rules: Iterable[Constraint], now: float) -> None:
         given = [(rule, now) for rule in rules]
+        require_room(self._simulator.problem, [rule for rule, _ in given])
         self._given += given
         self._instantiate(given)
 
     def meet_new_objects(self) -> None:
+        require_room(self._simulator.problem, [rule for rule, _ in self._given], held=len(self._rules))
         self._instantiate([(rule, since) for rule, since in self._given if rule.variables])
         self._due.update(self._open)
 
@@ -83,6 +94,7 @@ class Monitor:
             self._armed.remove(alarm := heapq.heappop(self._alarms))
             due.add(alarm[1])
         for number in due:
+            checkpoint()
             rest: list[Constraint] = []
             for constraint in self._open.get(number, ()):
                 is_kept, left = constraint.meaning.progress(constraint, self._simulator.holds, now)
@@ -189,7 +201,6 @@ class Monitor:
             for instance in _instances_of(rule, self._simulator.problem):
                 number = self._numbers.setdefault((instance, since), len(self._rules))
                 if number == len(self._rules):
-                    checkpoint()
                     self._rules.append(instance)
                     self._watch(number, instance)
                     self._store(number, (instance.shifted(since),))
@@ -226,13 +237,43 @@ def _parts(variables: tuple[Parameter, ...], formula: Formula) -> Iterator[_Alwa
 
 def instances(problem: Problem) -> Iterator[Constraint]:
     """The constraints without variables. Where a rule needs no memory, they move into its condition."""
+    require_room(problem, problem.constraints)
     return (instance for rule in problem.constraints for instance in _instances_of(rule, problem))
 
 
+def require_room(problem: Problem, rules: Iterable[Constraint], held: int = 0) -> None:
+    """Raise `TooLargeError` if the rules have too many instances. `held` of them are in memory already."""
+    counts = {
+        rule: math.prod(len(problem.objects_of(variable.types)) for variable in rule.variables)
+        for rule in rules
+        if rule.variables and _remembers(rule)
+    }
+    total = sum(counts.values())
+    needed = (total - held) * _BYTES_PER_INSTANCE
+    if total > MAX_INSTANCES:
+        excess = f"more than the limit of {MAX_INSTANCES:,}"
+    elif total - held > _MANY_INSTANCES and needed > (left := room()):
+        excess = (
+            f"which need about {needed // MEGABYTE:,} MB of memory, where {left / MEGABYTE:,.0f} MB are left"
+        )
+    else:
+        return
+    raise TooLargeError(
+        f"the rules have {total:,} instances, {excess}; "
+        f"use fewer variables, or narrower types, in {max(counts, key=counts.__getitem__)}",
+        lacks_memory=total <= MAX_INSTANCES,
+    )
+
+
+def _remembers(rule: Constraint) -> bool:
+    return not (rule.meaning.is_invariant or rule.meaning.is_final)
+
+
 def _instances_of(rule: Constraint, problem: Problem) -> Iterator[Constraint]:
-    if rule.variables and (rule.meaning.is_invariant or rule.meaning.is_final):
+    if rule.variables and not _remembers(rule):
         yield replace(rule, conditions=(Forall(rule.variables, rule.conditions[0]),), variables=())
         return
     names = [variable.name for variable in rule.variables]
     for row in product(*(problem.objects_of(variable.types) for variable in rule.variables)):
+        checkpoint()
         yield rule.bind(dict(zip(names, row, strict=True)))

@@ -85,9 +85,8 @@ def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
         budget.check()
         steps += grounder.operators(schema, instances)
     strata = [stratum for stratum in (*strata, grounder.derivations) if stratum]
-    init = sum(
-        grounder.bits[predicate][args] for predicate, args in problem.init if predicate in grounder.bits
-    )
+    bits = grounder.bits
+    init = sum(bits[predicate][args] for predicate, args in checked(problem.init) if predicate in bits)
     return GroundTask(init, GroundGoal(*goal), _relevant(steps, goal, strata), strata, grounder.width)
 
 
