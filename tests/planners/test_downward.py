@@ -180,3 +180,15 @@ def test_threads_in_one_folder_each_get_their_own_plan(tmp_path, monkeypatch):
 def test_a_portfolio_with_too_little_time_times_out():
     problem = nsplan.generators.generate("barman-new", 8).problem
     assert nsplan.solve(problem, FastDownward("seq-opt-fdss-1"), timeout=0.9).status == "timeout"
+
+
+@pytest.mark.parametrize(("axioms", "status"), [(0, "unsolvable"), (2, "gave-up")])
+def test_an_older_builds_exhausted_search_is_a_proof_only_without_axioms(tmp_path, axioms, status):
+    code = f"print('Translator axioms: {axioms}\\nCompletely explored state space'); sys.exit(12)"
+    assert nsplan.solve(SWAP, FastDownward(path=fake_driver(tmp_path, code))).status == status
+
+
+def test_a_search_that_the_system_killed_is_out_of_memory(tmp_path):
+    assert (
+        nsplan.solve(SWAP, FastDownward(path=fake_driver(tmp_path, "sys.exit(-9)"))).status == "out-of-memory"
+    )

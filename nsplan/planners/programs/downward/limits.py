@@ -6,7 +6,10 @@ import math
 import os
 import sys
 
-_MEGABYTE = 1 << 20
+from nsplan.memory import MEGABYTE, shared_room
+
+# With less, its translator could not even start.
+_LEAST_MEGABYTES = 200
 # A longer time would overflow the system's limit, and is as good as none.
 _MAX_SECONDS = 1e8
 # Portfolios divide a time limit among their parts, so they need one even when the caller has none.
@@ -17,8 +20,9 @@ def limit_arguments(alias: str | None, seconds: float, memory_mb: int | None) ->
     """The driver's options. They stay within this process's own limits, which the driver cannot raise."""
     arguments = []
     if sys.platform != "darwin":  # The driver refuses a memory limit there.
-        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / _MEGABYTE / 2
-        megabytes = min(memory_mb or half, _inherited("RLIMIT_AS") / _MEGABYTE)
+        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / MEGABYTE / 2
+        free = max(shared_room() / MEGABYTE, _LEAST_MEGABYTES)
+        megabytes = min(memory_mb or half, free, _inherited("RLIMIT_AS") / MEGABYTE)
         arguments.append(f"--overall-memory-limit={int(megabytes)}M")
     if seconds < _MAX_SECONDS:
         # The driver rounds down, and counts CPU time; the wall clock is watched by the caller.

@@ -57,7 +57,7 @@ class FastDownward:
         optimal: Search for a cheapest plan. It excludes `alias`.
         path: A `fast-downward.py` of your own, or its folder.
         timeout: Seconds for each call, within the caller's budget.
-        memory_mb: Its limit on memory. The default is half the machine's.
+        memory_mb: Its limit on memory. The default is half the machine's. It never gets more than is free.
         capacity: The largest `estimate_size` for which `Route` tries it first.
     """
 
@@ -141,7 +141,8 @@ class FastDownward:
         # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
         if hit_cpu_limit or "Unhandled exit codes: set()" in log:
             code = _SEARCH_OUT_OF_TIME
-        is_complete = self.optimal or alias == _FIRST_PLAN
+        # Older builds never claim a proof. With axioms, their heuristics see dead ends that are none.
+        is_complete = (self.optimal or alias == _FIRST_PLAN) and "Translator axioms: 0\n" in log
         if code == _SEARCH_INCOMPLETE and is_complete and "Completely explored state space" in log:
             code = _SEARCH_UNSOLVABLE
         if code in _STATUSES:
@@ -157,6 +158,8 @@ class FastDownward:
             raise InputError(f"Fast Downward refused its input (exit code {code}):\n{output}")
         if "MemoryError" in log or "bad_alloc" in log:
             return Result(Status.OUT_OF_MEMORY, message="Fast Downward ran out of memory")
+        if code in (256 - signal.SIGKILL, -signal.SIGKILL):
+            return Result(Status.OUT_OF_MEMORY, message="Fast Downward was killed, most likely for memory")
         raise PlannerError(f"Fast Downward crashed (exit code {code}):\n{output}")
 
 
