@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,11 +14,14 @@ from unified_planning.io import PDDLReader
 from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggeredPlan
 
 from nsplan.errors import Finding, InputError, UnsupportedError
+from nsplan.interop.durations import with_exact_durations
 from nsplan.pddl import Problem, Step, TimedPlan
 from nsplan.pddl.reading.conversion import as_problem, pddl_name
 from nsplan.pddl.state.monitor import instances
 
 _FINEST_DIVISION = 10**6
+# What sums of floats lose.
+_NOISE = 1e-14
 # Its reader wants `assign` in place of this `=`.
 _TIMED_VALUE = re.compile(r"(\(at [\d.]+ )\(= ")
 
@@ -30,6 +34,9 @@ def from_up(problem: Any) -> Problem:
 def to_up(problem: Problem) -> Any:
     """unified-planning's form of a problem, in which names are in lower case."""
     problem = as_problem(problem)
+    if mixed := [name for name, parents in problem.domain.types.items() if len(parents) > 1]:
+        message = f"unified-planning has no object of two types, nor a type below two, as {mixed[0]} is"
+        raise UnsupportedError([Finding("error", message, kind="unsupported")])
     # Its reader takes constraints from the problem only, with no `forall` around them.
     domain = replace(problem.domain, constraints=())
     problem = replace(problem, domain=domain, constraints=tuple(instances(problem)))
@@ -58,9 +65,10 @@ def to_up_plan(problem: Any, plan: Iterable[Step]) -> Any:
         (_fraction(start), step, None if duration is None else _fraction(duration))
         for step, (start, duration) in zip(steps, plan.timings, strict=True)
     ]
-    return TimeTriggeredPlan(timed, problem.environment)
+    return TimeTriggeredPlan(with_exact_durations(problem, timed), problem.environment)
 
 
 def _fraction(time: float) -> Fraction:
-    """Its validator compares exactly, so 0.1 must come out as 1/10."""
-    return Fraction(time).limit_denominator(_FINEST_DIVISION)
+    """Its validator compares exactly, so 0.1 must come out as 1/10, and a float's third as 1/3."""
+    simple = Fraction(time).limit_denominator(_FINEST_DIVISION)
+    return simple if math.isclose(simple, time, rel_tol=_NOISE) else Fraction(repr(time))

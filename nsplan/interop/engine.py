@@ -8,12 +8,16 @@ from typing import Any
 from unified_planning.engines import Engine, LogLevel, LogMessage, OptimalityGuarantee, PlanGenerationResult
 from unified_planning.engines import PlanGenerationResultStatus as UPStatus
 from unified_planning.engines.mixins import OneshotPlannerMixin
+from unified_planning.engines.plan_validator import SequentialPlanValidator, TimeTriggeredPlanValidator
 from unified_planning.environment import get_environment
 from unified_planning.model import ProblemKind
 from unified_planning.model.problem_kind_versioning import LATEST_PROBLEM_KIND_VERSION
+from unified_planning.plans import TimeTriggeredPlan
 
-from nsplan.errors import UnsupportedError
+from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.interop.converting import to_up_plan
+from nsplan.pddl import Feature
+from nsplan.pddl.reading.conversion import as_problem
 from nsplan.planners import Planner
 from nsplan.result import Status
 from nsplan.solving import solve
@@ -70,9 +74,36 @@ class NsplanEngine(Engine, OneshotPlannerMixin):  # type: ignore[misc]
         if heuristic is not None:
             warnings.warn("nsplan does not use a custom heuristic", stacklevel=3)
         try:
-            result = solve(problem, self._planner, timeout=timeout, race=self._race)
+            task = as_problem(problem)
+        except InputError as error:
+            return self._without_plan(UPStatus.UNSUPPORTED_PROBLEM, str(error))
+        try:
+            result = solve(task, self._planner, timeout=timeout, race=self._race)
         except UnsupportedError as error:
-            log = [LogMessage(LogLevel.ERROR, str(error))]
-            return PlanGenerationResult(UPStatus.UNSUPPORTED_PROBLEM, None, self.name, log_messages=log)
-        plan = None if result.plan is None else to_up_plan(problem, result.plan)
-        return PlanGenerationResult(STATUSES[result.status], plan, self.name)
+            return self._without_plan(UPStatus.UNSUPPORTED_PROBLEM, str(error))
+        except PlannerError as error:
+            return self._without_plan(UPStatus.INTERNAL_ERROR, str(error))
+        if result.plan is None:
+            return self._without_plan(STATUSES[result.status], result.message)
+        plan = to_up_plan(problem, result.plan)
+        if task.features & {Feature.NUMBERS, Feature.TIME} and (fault := _exact_fault(problem, plan)):
+            return self._without_plan(UPStatus.UNSOLVABLE_INCOMPLETELY, f"the plan that was found {fault}")
+        return PlanGenerationResult(UPStatus.SOLVED_SATISFICING, plan, self.name)
+
+    def _without_plan(self, status: Any, message: str) -> Any:
+        log = [LogMessage(LogLevel.ERROR, message)]
+        return PlanGenerationResult(status, None, self.name, log_messages=log)
+
+
+def _exact_fault(problem: Any, plan: Any) -> str | None:
+    """nsplan compares floats with a tolerance, and unified-planning compares fractions with none."""
+    is_timed = isinstance(plan, TimeTriggeredPlan)
+    if is_timed and problem.epsilon and 0 < (plan.extract_epsilon(problem) or 0) < problem.epsilon:
+        return f"has steps that are closer than the problem's epsilon, {problem.epsilon}"
+    validator = (TimeTriggeredPlanValidator if is_timed else SequentialPlanValidator)(
+        environment=problem.environment
+    )
+    if validator.supports(problem.kind) and not (verdict := validator.validate(problem, plan)):
+        where = f" at {verdict.inapplicable_action}" if verdict.inapplicable_action else ""
+        return f"fails{where} in unified-planning's validator, whose arithmetic is exact"
+    return None

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from nsplan.errors import Finding, InputError, UnsupportedError
+from nsplan.errors import Finding, InputError, PDDLError, UnsupportedError
 from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.formulas import number_text
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.reading.parser import parse, parse_constraints
 
 _NAME = re.compile(r"(?<![\w?:-])\w[\w-]*+")
+_patching = threading.Lock()
 
 
 def package_of(value: object) -> str:
@@ -53,7 +56,8 @@ def _from_unified_planning(problem: Any) -> Problem:
         raise UnsupportedError([Finding("error", "simulated effects are not supported", kind="unsupported")])
     try:
         writer = PDDLWriter(problem)
-        texts = writer.get_domain(), writer.get_problem()
+        with _all_digits():
+            texts = writer.get_domain(), writer.get_problem()
     except (UPException, AttributeError, NotImplementedError) as error:
         message = f"this unified-planning problem cannot be written as PDDL: {error}"
         raise UnsupportedError([Finding("error", message, kind="unsupported")]) from error
@@ -66,9 +70,28 @@ def _from_unified_planning(problem: Any) -> Problem:
     if len({name.lower() for name in own.values()}) < len(own):
         raise InputError("two objects or actions have names that PDDL cannot tell apart, such as 'a' and 'A'")
     domain, task = (_NAME.sub(lambda name: own.get(name[0], name[0]), text) for text in texts)
-    converted = parse(domain, task)
+    try:
+        converted = parse(domain, task)
+    except PDDLError as error:  # The text is the writer's, so its lines mean nothing to the user.
+        causes = "; ".join(dict.fromkeys(finding.message for finding in error.findings))
+        message = f"this unified-planning problem has a part that nsplan cannot take: {causes}"
+        raise UnsupportedError([Finding("error", message, kind="unsupported")]) from error
     bounds = parse_constraints(converted, _bounds(problem, writer))
     return replace(converted, constraints=(*converted.constraints, *bounds)) if bounds else converted
+
+
+@contextmanager
+def _all_digits() -> Iterator[None]:
+    """The writer rounds to ten digits, and makes its own converter, so that only the class can be changed."""
+    from unified_planning.io.pddl_writer import ConverterToPDDLString
+
+    with _patching:
+        rounding = ConverterToPDDLString.convert_fraction
+        ConverterToPDDLString.convert_fraction = lambda _, fraction: float(fraction)
+        try:
+            yield
+        finally:
+            ConverterToPDDLString.convert_fraction = rounding
 
 
 def _bounds(problem: Any, writer: Any) -> Iterator[str]:
