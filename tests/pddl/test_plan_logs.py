@@ -48,6 +48,7 @@ PLAIN_LOGS = {
     "[t=0.01s, 9 KB] Plan length: 1 step(s).\n[t=0.02s, 9 KB] Solution found!\n"
     "[t=0.02s, 9 KB] Actual search time: 0.0s\ngo a b (1)\ngo b c (1)\n[t=0.02s, 9 KB] Plan cost: 2\n"
     "Solution found.\nRemove intermediate file output.sas\nsearch exit code: 0\n",
+    "kairos": "; cost = 3\n(go b a)\n; better plan 2\n; cost = 2\n(go a b)\n(go b c)\n",
     "plan files": "(go b a)\n; cost = 1 (unit cost)\n(go a b)\n(go b c)\n; cost = 2 (unit cost)\n",
     "ff": "Cueing down from goal distance:    2 into depth [1]\n    1    [1]\n\n"
     "ff: found legal plan as follows\n\nstep    0: GO A B\n        1: GO B C\n\n"

@@ -14,6 +14,7 @@ _ANNOUNCEMENT = re.compile(
     r"|^[\ufeff \t]*+(?:Plan computed:|; Version LPG"  # LPG
     r"|Found new plan:|Rescheduled Plan:"  # TFD
     r"|Found Plan:|Problem Solved\s*$"  # ENHSP
+    r"|; better plan \d++"  # Kairos
     r"|ff: found legal plan)",  # FF
     re.M,
 )
