@@ -74,9 +74,11 @@ def sweep(
     timeout = None if timeout is None else float(timeout)
     contents = {name: _content(task) for name, task in named_tasks.items()}
     resolved = {name: _resolved(model) for name, model in named_models.items()}
-    task_marks = {name: fingerprint(task, _file_digest(task)) for name, task in named_tasks.items()}
-    method_marks = {name: fingerprint(method) for name, method in methods.items()}
-    model_marks = {name: fingerprint(model) for name, model in resolved.items()}
+    # Only stored rows are ever compared, and a fingerprint of large data takes time.
+    mark = fingerprint if out is not None else lambda *_: ""
+    task_marks = {name: mark(task, out and _file_digest(task)) for name, task in named_tasks.items()}
+    method_marks = {name: mark(method) for name, method in methods.items()}
+    model_marks = {name: mark(model) for name, model in resolved.items()}
     cases = [
         Case(
             {"task": task, "method": method, "model": model, "seed": seed, "timeout": timeout}
@@ -89,7 +91,7 @@ def sweep(
                 seed=seed,
                 timeout=timeout,
             ),
-            fingerprint=fingerprint(
+            fingerprint=mark(
                 task_marks[task],
                 method_marks[method],
                 None if isinstance(methods[method], Planner) else model_marks[model],
