@@ -68,9 +68,11 @@ def random_plans(task, random):
     """Each grows by a step that can be carried out, if one is found, so that long plans are judged too."""
     for _ in range(6):
         plan = []
-        for index in range(4):
+        for _ in range(4):
             for _ in range(3):
-                start = random.choice([0, 0, 1, 1.01, 2, 2.01, 3.02, 3.5, 5]) if task.is_timed else index + 1
+                start = (
+                    random.choice([0, 0, 1, 1.01, 2, 2.01, 3.02, 3.5, 5]) if task.is_timed else len(plan) + 1
+                )
                 longer = sorted([*plan, (start, *random.choice(oracle.steps_of(task)))], key=lambda s: s[0])
                 yield longer
                 if oracle.trace_of(task, longer):

@@ -170,7 +170,7 @@ def _dialogue(model: Model, method: str, seed: int) -> Row:
 def _code(model: Model, repairs: int, seed: int) -> Row:
     cell = Workcell(generate("blocksworld", 3, seed).problem)
     skills = CodedSkills(cell.primitives, cell.observe, model=model, repairs=repairs)
-    episode = execute(cell.problem, skills, retries=0, max_steps=12)
+    episode = execute(cell.problem, skills, retries=repairs, max_steps=12)
     return {"success": episode.success, "status": episode.status, "programs": len(skills.attempts)}
 
 
@@ -195,7 +195,7 @@ def report(part: str, rows: list[Row]) -> str:
     for (task,), group in grouped(rows, "task").items():
         ours = [row for row in group if row["method"] == "execute"]
         stuck = [row for row in ours if not row.get("reachable", True)]
-        said = sum(row["status"] == Ending.UNREACHABLE for row in stuck)
+        said = sum(row["status"] in (Ending.UNREACHABLE, Ending.GAVE_UP) for row in stuck)
         lines.append(
             [
                 task,
@@ -206,7 +206,7 @@ def report(part: str, rows: list[Row]) -> str:
             ]
         )
     return table(
-        ["world", "execute, where reachable", "said unreachable", "false claims", "open loop"], lines
+        ["world", "execute, where reachable", "stopped where not", "false claims", "open loop"], lines
     )
 
 

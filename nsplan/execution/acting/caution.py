@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nsplan.execution.belief.belief import Belief
 from nsplan.pddl import Constraint, Domain, Step, TimedPlan
 from nsplan.pddl.logic.patterns import patterns
+from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.turns import rehearse
 from nsplan.rewriting.margins import Margin, uses
 
@@ -41,7 +42,7 @@ class Caution:
     def first_too_tight(self, plan: Sequence[Step]) -> Step | None:
         """The step that lacks the margin, among those of a valid plan that come before the rates are seen."""
         state, drift = self._belief.state, self._belief.drift
-        unseen, began = dict(self.unseen()), state.now
+        unseen, began = dict(self.unseen()), state.now - step_time(state.problem)
         with state.imagining():
             for position, step in enumerate(plan):
                 if not unseen:
