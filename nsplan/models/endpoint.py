@@ -110,4 +110,7 @@ def is_same_server(url: str, other: str) -> bool:
 def _redact_record(record: logging.LogRecord) -> bool:
     if endpoint := _calling.get():
         record.msg, record.args = endpoint.redact(record.getMessage()), ()
+        if record.exc_info:  # Some clients log an exception that holds the URL.
+            record.exc_text = endpoint.redact(logging.Formatter().formatException(record.exc_info))
+            record.exc_info = None
     return True
