@@ -199,3 +199,12 @@ def test_a_printed_plan_is_valid_to_unified_planning_too():
     theirs = reader.parse_problem_string(str(problem.domain), str(problem))
     assert validator.validate(theirs, reader.parse_plan_string(theirs, str(plan))).status.name == "VALID"
     assert plan.makespan < 2.1
+
+
+def test_a_cap_on_the_cost_needs_no_margin():
+    problem = task(
+        """(:predicates (paid)) (:functions (total-cost))
+        (:action pay :effect (and (paid) (increase (total-cost) 3)))""",
+        "(:init) (:goal (paid)) (:constraints (always (<= (total-cost) 3)))",
+    )
+    assert nsplan.execute(problem, SymbolicWorld(problem)).success

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nsplan.execution.belief.belief import Belief
 from nsplan.pddl import Constraint, Domain, Step, TimedPlan
 from nsplan.pddl.logic.patterns import patterns
+from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.turns import rehearse
 from nsplan.rewriting.margins import Margin, uses
@@ -28,6 +29,7 @@ class Caution:
         if (rules := belief.state.problem.constraints) is not self._rules:
             guards = (c for r in rules if r.meaning.is_kept or r.meaning.forbids for c in r.conditions)
             read = {pattern.name for guard in guards for pattern in patterns(belief.domain, guard)}
+            read.discard(TOTAL_COST)  # The domain defines it, so it cannot drift.
             self._rules, self._guarded = rules, sorted(read & uses(belief.domain).keys())
         untried = (name for name in self._guarded if not belief.drift.has_seen(name))
         return {name: self._factor for name in untried if belief.may_measure(name)}
