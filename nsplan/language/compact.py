@@ -66,7 +66,8 @@ def _expanded(domain: Domain, text: str, objects: Mapping[str, str] | None) -> s
 
 
 def _names(span: re.Match[str]) -> Iterator[str]:
-    return (f"{span[1]}{number}" for number in range(int(span[2]), int(span[3]) + 1))
+    """As in `S001..S012`, the first name says how many digits each has at least."""
+    return (f"{span[1]}{number:0{len(span[2])}}" for number in range(int(span[2]), int(span[3]) + 1))
 
 
 def _pairs(form: str, arguments: str) -> Iterator[tuple[str, str]]:

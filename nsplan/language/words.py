@@ -16,13 +16,16 @@ _FUNCTION_WORDS = """
 a an the this that these those my your our his her its their all both each every some any no none other
 another either neither i me you we us he him she it they them itself there here who which what where when
 everything something anything nothing everyone someone anyone nobody everybody somebody one ones
+everywhere somewhere anywhere nowhere
 is are am be was were been being has have had do does did will would can could may might should must
 and or but nor so if unless except then than not never also too only just now still again back please
 of in on at to into onto from with without by for as up down off out over under inside before after
 until while
 """
 FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
-CAUSATIVES = ("put", "place", "move", "bring", "take", "carry")
+# With these a thing travels along, and "take the cup on the table" says where it is, not where it goes.
+CONVEYING = ("bring", "take", "carry")
+CAUSATIVES = ("put", "place", "move", *CONVEYING)
 WISHES = ("want", "need")
 _AGREEING_FORMS = {"is": "be", "are": "be", "has": "have", "goes": "go", "their": "its"}
 

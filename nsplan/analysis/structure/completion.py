@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from itertools import islice, product
 
+from nsplan.analysis.structure.invariants import Invariant
 from nsplan.analysis.structure.kinds import kinds
 from nsplan.analysis.structure.regularities import Regularities
 from nsplan.pddl import Atom, Problem
@@ -42,6 +43,7 @@ def complete(problem: Problem, regularities: Regularities, denied: Collection[At
                 added[mirror] = f"'{atom.predicate}' holds both ways in the examples"
     occupancy, kind_of = Occupancy(regularities, problem.init), kinds(problem)
     usual = {atom.predicate for example in regularities.examples for atom in example.init}
+    places = {invariant: _placing(problem, regularities, invariant) for invariant in regularities.invariants}
     for invariant, key, _ in list(regularities.empty_groups(problem)):
         patterns = invariant.patterns(problem.domain, key)
         options = [
@@ -57,10 +59,26 @@ def complete(problem: Problem, regularities: Regularities, denied: Collection[At
             for atom in options
         }
         best = [atom for atom, rank in ranks.items() if rank == min(ranks.values())]
-        if len(best) == 1:
+        if len(best) == 1 and (best[0].predicate in usual or not places[invariant] - {best[0].predicate}):
             added[best[0]] = f"one of {', '.join(map(str, patterns))} must hold"
             occupancy.add(best[0])
     return added
+
+
+def _placing(problem: Problem, regularities: Regularities, invariant: Invariant) -> set[str]:
+    """The group's predicates that put an object at a place: one of those between which a robot moves.
+
+    Nothing forces an object to be at none of them, so its state is not inferred from silence.
+    """
+    signatures = problem.domain.predicates
+
+    def varying(predicate: str, key: tuple[int, ...]) -> set[str]:
+        others = (parameter for at, parameter in enumerate(signatures[predicate]) if at not in key)
+        return {name for parameter in others for name in problem.objects_of(parameter.types)}
+
+    roaming = [other.parts[0] for other in regularities.invariants if len(other.parts) == 1]
+    places = {name for part in roaming for name in varying(*part)}
+    return {name for name, key in invariant.parts if key and not places.isdisjoint(varying(name, key))}
 
 
 def _only_instance(problem: Problem, pattern: Atom) -> Atom | None:

@@ -13,6 +13,7 @@ from nsplan.language.exact.objects import Objects, Reference, Words, past
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.language.words import (
     CAUSATIVES,
+    CONVEYING,
     FUNCTION_WORDS,
     WISHES,
     indexes,
@@ -158,7 +159,8 @@ class Grammar:
             for word in (relation, *_DESTINATIONS[str(relation)]):
                 yield Form(predicate, (subject, word, *rest), "command", has_verb=False)
                 for verb in self._verbs(predicate):
-                    yield Form(predicate, (stem(verb), subject, word, *rest), "command")
+                    if word != relation or verb not in CONVEYING:
+                        yield Form(predicate, (stem(verb), subject, word, *rest), "command")
 
     def _commands(self) -> Iterator[Form]:
         """As in "water the fern": an action whose one result is a lasting property of one object."""

@@ -1,9 +1,12 @@
-"""Tells a command that is only a step towards the next one from a command that asks for a result."""
+"""What a command means beside its fact: it may be a step on the way, or cover the way as well."""
 
 from __future__ import annotations
 
-from nsplan.pddl import Atom, Domain
-from nsplan.pddl.model.formulas import required_atoms
+from collections.abc import Iterator
+
+from nsplan.analysis.structure.regularities import Regularities
+from nsplan.pddl import Action, And, Atom, Domain, Exists, Formula
+from nsplan.pddl.model.formulas import literals, required_atoms
 
 
 def is_means_to(domain: Domain, step: Atom, result: Atom) -> bool:
@@ -25,3 +28,56 @@ def is_means_to(domain: Domain, step: Atom, result: Atom) -> bool:
         )
         for action, effect, binding in ways
     )
+
+
+def may_undo(regularities: Regularities, later: Atom, earlier: Atom) -> bool:
+    """Whether the later command moves on what the earlier one placed: its own object, or the robot.
+
+    The earlier one may then be a step on the way, or a goal to come back to.
+    """
+    domain = regularities.domain
+    defining = [
+        atom.bind(dict(zip((name for name, _ in rule.parameters), later.args, strict=True)))
+        for stratum in domain.strata
+        for rule in stratum
+        if rule.predicate == later.predicate
+        for atom, is_needed in literals(rule.body)
+        if is_needed
+    ]
+    needed = [atom for _, _, atoms in _ways(domain, later) for atom in atoms]
+    return any(
+        atom != earlier and atom.predicate in group.positions and group.key(atom) == group.key(earlier)
+        for group in regularities.invariants
+        if earlier.predicate in group.positions and group.key(earlier) in ((), earlier.args[:1])
+        for atom in (later, *defining, *(() if group.key(earlier) else needed))
+    )
+
+
+def carried_there(regularities: Regularities, placed: Atom) -> Iterator[Formula]:
+    """The ways in which the thing is at that place without having been set down: its carrier is there."""
+    if len(placed.args) != 2:
+        return
+    (thing, place), domain = placed.args, regularities.domain
+    for action, binding, needed in _ways(domain, placed):
+        ended = {atom.bind(binding) for effect in action.effects for atom in effect.deletes}
+        holding = [a for a in needed if a in ended and thing in a.args and a.predicate != placed.predicate]
+        standing = [a for a in needed if a not in ended and _is_position(regularities, a, place)]
+        if holding and standing:
+            both = And((*holding, *standing))
+            free = tuple(p for p in action.parameters if any(p.name in a.args for a in (*holding, *standing)))
+            yield Exists(free, both) if free else both
+
+
+def _is_position(regularities: Regularities, atom: Atom, place: str) -> bool:
+    """Whether the fact says that something is at this place, and so at no other."""
+    groups = (group for group in regularities.invariants if atom.predicate in group.positions)
+    return place in atom.args and any(place not in group.key(atom) for group in groups)
+
+
+def _ways(domain: Domain, result: Atom) -> Iterator[tuple[Action, dict[str, str], list[Atom]]]:
+    """Each action that makes the fact true, with the values that this fixes, and the facts that it needs."""
+    for action in domain.actions.values():
+        for added in (atom for effect in action.effects for atom in effect.adds):
+            if added.predicate == result.predicate:
+                binding = dict(zip(added.args, result.args, strict=True))
+                yield action, binding, [atom.bind(binding) for atom in required_atoms(action.precondition)]

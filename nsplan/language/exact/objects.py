@@ -40,14 +40,16 @@ def past(word: str, words: Words, at: int) -> int:
 class Objects:
     """`types` holds, for each object so far, the types that it may still have."""
 
-    def __init__(self, vocabulary: Vocabulary, known: Mapping[str, str]) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, known: Mapping[str, str], no_names: Iterable[str] = ()
+    ) -> None:
         self.domain = domain = vocabulary.domain
         self.types: dict[str, frozenset[str]] = {}
         self._by_words: dict[tuple[str, ...], str] = {}
         self._nouns = {tuple(map(stem, name_words(kind))): kind for kind in domain.types}
         phrase_words = {word for texts in vocabulary.phrases.values() for t in texts for word in t.split()}
         usual = {n: kind for e in vocabulary.folder.examples for n, kind in e.problem.objects.items()}
-        self._reserved = FUNCTION_WORDS | (phrase_words - usual.keys())
+        self._reserved = FUNCTION_WORDS.union(phrase_words - usual.keys(), no_names)
         self._usual_types: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
         for name, kind in usual.items():
             self._usual_types[family(name)] |= {kind}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from nsplan.language.exact.grammar import Clause, Grammar
-from nsplan.language.exact.means import is_means_to
+from nsplan.language.exact.means import is_means_to, may_undo
 from nsplan.language.exact.objects import Objects, Words
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import family, stem, tokens
@@ -33,7 +33,7 @@ _LEAD = re.compile(
 class Segment:
     """A sentence, or some of its lines: an example's `idiom`, if any, and the `rest` to be parsed.
 
-    It `forbids` its facts if it is a command after "never".
+    It `forbids` its facts if it is a command after "never". It `is_announced` after a lead such as "Goal:".
     """
 
     sentence: Sentence
@@ -41,6 +41,7 @@ class Segment:
     idiom: Words
     rest: Words
     in_goal: bool
+    is_announced: bool = False
     forbids: bool = False
     clauses: list[Clause] = field(default_factory=list)
 
@@ -90,6 +91,29 @@ class Passage:
             counts = (clause.total for clause in segment.clauses if clause.total)
             if any(len(self.objects.members(kind)) != size for kind, size in counts):
                 segment.clauses = []
+        for segment in [*self._statements_among_commands(), *self._steps_on_the_way()]:
+            segment.clauses = []
+
+    def _statements_among_commands(self) -> list[Segment]:
+        """A request of statements alone describes the goal. Beside a command, one may describe the scene."""
+        asked = [(s, c.mood) for s in self.segments if not s.forbids for c in s.clauses if s.asks(c)]
+        if all(mood == "statement" for _, mood in asked):
+            return []
+        return [segment for segment, mood in asked if mood == "statement" and not segment.is_announced]
+
+    def _steps_on_the_way(self) -> list[Segment]:
+        """Commands that a later one may undo."""
+        regularities, found = self.grammar.vocabulary.regularities, []
+        # Only commands about one object can clash, or those about the robot's own position or hand.
+        latest: dict[object, tuple[Segment, Atom]] = {}
+        for segment in (segment for segment in self.segments if not segment.forbids):
+            for fact in (fact for c in segment.clauses if c.mood == "command" for fact in c.facts):
+                earlier = [latest[key] for key in (None, *fact.args) if key in latest]
+                found += [its for its, atom in earlier if may_undo(regularities, fact, atom)]
+                for group in regularities.invariants:
+                    if fact.predicate in group.positions:
+                        latest |= dict.fromkeys(group.key(fact) or [None], (segment, fact))
+        return found
 
     def _accept(self, segment: Segment, clauses: list[Clause]) -> None:
         if segment.forbids and [clause.mood for clause in clauses] != ["command"]:
@@ -130,14 +154,18 @@ class Passage:
         in_goal = sentence.source == "request"
         if sentence.source == "text" and self.segments:
             in_goal = self.segments[-1].in_goal
+        is_announced = bool(self.segments) and self.segments[-1].is_announced
         if lead := _LEAD.match(" ".join(words[:_LONGEST_LEAD])):
             length = len(lead[0].split())
             if " ".join(words[:length]) == lead[0]:
                 words = words[length:]
                 in_goal = bool(lead["goal"]) or (in_goal and not lead["scene"])
+                is_announced = bool(lead["goal"]) or (is_announced and not lead["scene"])
         if words[:1] == ("never",) and words[1:]:
-            return Segment(sentence, words, (), words[1:], in_goal, forbids=True)
+            return Segment(sentence, words, (), words[1:], in_goal, is_announced, forbids=True)
         ends = [end for end, word in enumerate(words[:_LONGEST_OPENING], 1) if word in OPENERS]
         ends = [len(words), *reversed(ends)] if self._idioms else []
         idiom = next((words[:end] for end in ends if template(words[:end]) in self._idioms), ())
-        return Segment(sentence, words, idiom, words[len(idiom) :], in_goal or "goal" in words[:2])
+        names_goal = "goal" in words[:2]
+        rest = words[len(idiom) :]
+        return Segment(sentence, words, idiom, rest, in_goal or names_goal, is_announced or names_goal)

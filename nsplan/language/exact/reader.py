@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from nsplan.analysis.structure.completion import Occupancy
+from nsplan.analysis.structure.completion import Occupancy, complete
 from nsplan.errors import InputError
 from nsplan.language.drafts import Draft, Refusal, blank_draft, said_in
 from nsplan.language.exact.conventions import Conventions
 from nsplan.language.exact.grammar import Grammar
+from nsplan.language.exact.means import carried_there
 from nsplan.language.exact.objects import Objects
 from nsplan.language.exact.passage import Passage
 from nsplan.language.formulation import Origin
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import MAX_OBJECTS, TaskText
+from nsplan.language.words import CONVEYING, indexes
 from nsplan.pddl.model.constraints import Constraint
-from nsplan.pddl.model.formulas import And, Not, required_atoms
+from nsplan.pddl.model.formulas import And, Not, objects_in, required_atoms
 
 _BY_CONVENTION = Origin("inference", "in the worked example")
 _MISSPELT = 0.75  # The least similarity, by difflib's ratio.
@@ -46,12 +49,36 @@ def read_exactly(task: TaskText) -> ExactReading:
     passage.read()
     _refuse_misspelt_names(passage)
     reading = _reading(task, passage)
+    if common_nouns := _common_nouns(reading.draft, passage):
+        passage = Passage(task.sentences, grammar, _known_objects(task, common_nouns))
+        passage.read()
+        reading = _reading(task, passage)
     lacks_defaults = task.request and not task.facts and any(c.leaves_facts_unsaid for c in examples)
     return reading._replace(is_whole=False) if lacks_defaults else reading
 
 
-def _known_objects(task: TaskText) -> Objects:
-    return Objects(task.vocabulary, task.known.objects)
+def _known_objects(task: TaskText, no_names: Collection[str] = ()) -> Objects:
+    return Objects(task.vocabulary, task.known.objects, no_names)
+
+
+def _common_nouns(draft: Draft, passage: Passage) -> set[str]:
+    """Words such as "the floor", which were taken for objects though nothing says that they are.
+
+    They come only after "the", with no type beside them. Nothing is asked of them, and a part of their
+    state would have to be inferred.
+    """
+    suspects = {name for name in draft.objects.keys() - draft.task.known.objects.keys() if not indexes(name)}
+    suspects.difference_update(*map(objects_in, draft.goal))
+    for words in (segment.words for segment in passage.segments):
+        for place, word in enumerate(words):
+            if words[place - 1 : place] != ("the",) or passage.objects.noun(words, place + 1):
+                suspects.discard(word)
+    suspects &= {word for segment in passage.segments for word in segment.words}
+    if not suspects:
+        return suspects
+    inferred = complete(draft.problem(), draft.task.vocabulary.regularities)
+    changing = (atom for atom in inferred if atom.predicate in draft.task.domain.fluents)
+    return suspects & {name for atom in changing for name in atom.args}
 
 
 def _reading(task: TaskText, passage: Passage, conventions: Conventions | None = None) -> ExactReading:
@@ -67,7 +94,9 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
         origin = said_in(segment.sentence, "phrase")
         for atom, is_goal in segment.facts():
             if segment.forbids:
-                draft.rules[Constraint("always", (Not(atom),))] = origin
+                on_the_way = carried_there(task.vocabulary.regularities, atom)
+                for banned in (atom, *(on_the_way if segment.rest[0] in (*CONVEYING, "move") else ())):
+                    draft.rules[Constraint("always", (Not(banned),))] = origin
             elif is_goal:
                 draft.goal[atom] = origin
             elif atom.predicate in task.domain.derived:
