@@ -190,6 +190,8 @@ def _refusal(formulation: Formulation) -> Result:
 
 
 def _with_formulation(result: Result, formulation: Formulation, budget: Budget) -> Result:
+    doubts = formulation.doubts_about(result.plan or ())
+    formulation = replace(formulation, warnings=(*formulation.warnings, *doubts))
     return replace(
         result,
         problem=formulation.problem,

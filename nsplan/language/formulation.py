@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from nsplan.errors import Finding
 from nsplan.events import Event
-from nsplan.pddl import Atom, Formula, Problem
+from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import conjuncts, value_text
 from nsplan.pddl.model.frozen import FrozenDict
@@ -82,7 +82,8 @@ class Formulation:
     """`problem` is None if the task was refused, and `message` then says why.
 
     `origins` has an entry for each initial fact, `number_origins` for each number, `goal_origins` for each
-    part of the goal, and `rule_origins` for each constraint that the words gave.
+    part of the goal, and `rule_origins` for each constraint that the words gave. `unplaced` has each object
+    that the words name and the problem gives no part, with its sentence.
     """
 
     problem: Problem | None
@@ -95,6 +96,7 @@ class Formulation:
     events: tuple[Event, ...] = ()
     rule_origins: Mapping[Constraint, Origin] = field(default_factory=FrozenDict)
     number_origins: Mapping[Atom, Origin] = field(default_factory=FrozenDict)
+    unplaced: Mapping[str, str] = field(default_factory=FrozenDict)
 
     @property
     def understood(self) -> bool:
@@ -105,6 +107,15 @@ class Formulation:
     def doubts(self) -> tuple[Finding, ...]:
         """The warnings that the words may have been misread. No robot moves on them unconfirmed."""
         return tuple(f for f in self.warnings if f.severity == "warning" and f.kind in _DOUBTS)
+
+    def doubts_about(self, steps: Iterable[Step]) -> tuple[Finding, ...]:
+        """A doubt for each unplaced object that these steps touch: the words may have forbidden that."""
+        touching = {name: step for step in steps for name in step.args if name in self.unplaced}
+        texts = (
+            f'"{self.unplaced[name]}" names {name}, which the reading leaves out, yet the plan has {step}'
+            for name, step in touching.items()
+        )
+        return tuple(Finding("warning", text, kind="unused-words") for text in texts)
 
     def by_origin(self) -> dict[tuple[str, Origin], list[str]]:
         """The facts and numbers of the scene, the goal and the rules, by that title and their origin."""

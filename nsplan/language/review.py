@@ -7,6 +7,7 @@ from dataclasses import replace
 from nsplan.analysis.checking.diagnosis import diagnose
 from nsplan.budget import Budget
 from nsplan.errors import Finding
+from nsplan.language.accounts import unplaced
 from nsplan.language.demands import unmet_demands
 from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
@@ -40,6 +41,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         description=task.description,
         rule_origins=FrozenDict(draft.rules),
         number_origins=FrozenDict(draft.number_origins),
+        unplaced=FrozenDict(unplaced(draft) if task.request and not is_exact else {}),
     )
     if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
         no_goal = f'no goal was found in the words, which end "{task.sentences[-1].text}"'

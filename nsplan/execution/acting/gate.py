@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from itertools import islice, product
 
@@ -11,6 +11,7 @@ from nsplan.budget import Budget
 from nsplan.execution.acting.caution import Caution
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.prediction import Prediction, predict
+from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.robot.waiting import settled
 from nsplan.pddl import Step
 from nsplan.pddl.state.turns import begin, finish, rehearse
@@ -65,8 +66,15 @@ class Gate:
             require_check(feasible)
             self.feasibility = Feasibility(lambda *asked: settled(feasible(*asked)), note, in_turn=True)
 
+    def require_accounted_for(self, steps: Iterable[Step]) -> None:
+        """End the episode rather than touch what the words name and their reading leaves out."""
+        if (reading := self._belief.unvetted) and (doubts := reading.doubts_about(steps)):
+            reason = f"{doubts[0].message}. Say it another way, or pass confirm"
+            raise EpisodeEnded(Ending.NOT_UNDERSTOOD, reason)
+
     def admit(self, step: Step) -> Prediction | Objection:
         """What the step should do if it starts now, beside those that are running; or why it may not."""
+        self.require_accounted_for([step])
         answer = self._consider(step)
         if isinstance(answer, Prediction) and self._veto and (reason := settled(self._veto(step))):
             self._note("veto", f"{step}: {reason}" if isinstance(reason, str) else str(step))

@@ -90,6 +90,8 @@ class Belief:
         self.has_seen = False
         """Whether the world has ever shown its state, rather than only said how steps went."""
         self.measured: set[Atom] = set()
+        self.unvetted: Formulation | None = None
+        """The reading of the present request, unless a person is shown it."""
         """The numbers that the world has reported."""
         self.requests: list[Request] = []
         """Those of the present task, in order. The last has the goal."""
@@ -157,6 +159,7 @@ class Belief:
             self.state.assign(term, value)
         self.requests.append(request)
         self.is_confirmed = not needs_consent
+        self.unvetted = None if needs_consent else request.formulation
         self.add_rules(request.rules)
 
     def add_rules(self, rules: Iterable[Constraint]) -> None:

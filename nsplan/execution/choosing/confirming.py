@@ -31,7 +31,8 @@ def proposal(
 ) -> str:
     wording = Wording(folder)
     lines = ["I understand that:", *(f"- {wording.requirement(part)}" for part in (*conjuncts(goal), *rules))]
-    lines += [f"Mind: {warning.message}" for warning in (formulation.warnings if formulation else ())]
+    warnings = (*formulation.warnings, *formulation.doubts_about(steps)) if formulation else ()
+    lines += [f"Mind: {warning.message}" for warning in warnings]
     lines += [
         "I plan to:",
         *(f"{n}. {wording.step(step)}" for n, step in enumerate(steps[:_MAX_STEPS_SHOWN], 1)),

@@ -289,6 +289,7 @@ class PlanFollower:
 
     def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> PlanMonitor:
         loop = self._loop
+        loop.gate.require_accounted_for(plan)
         monitor = self._monitor = PlanMonitor(self._belief, loop.gate, plan, goal, self._budget)
         self._repairer.reset()
         self._looks_left = _SECOND_LOOKS
