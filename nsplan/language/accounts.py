@@ -19,7 +19,7 @@ def unplaced(draft: Draft) -> dict[str, str]:
     asked = [*draft.goal, *(condition for rule in draft.rules for condition in rule.conditions)]
     placed = {name for part in asked for name in objects_in(part)}
     placed |= _whereabouts(draft, placed)
-    mentions, found = Mentions(draft.objects), {}
+    mentions, found = Mentions(draft.objects), dict[str, str]()
     stated: defaultdict[str, set[str]] = defaultdict(set)
     for atom, origin in (*draft.init.items(), *draft.number_origins.items()):
         stated[origin.text].update(atom.args)
