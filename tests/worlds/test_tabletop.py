@@ -37,10 +37,6 @@ def test_each_task_is_done_from_its_words_despite_trouble(task):
             "Put the red block on the blue block and pick up the green block.",
             ["(on red_block blue_block)", "(holding green_block)"],
         ),
-        (
-            "Pick up the green block and put the red block on the blue block.",
-            ["(holding green_block)", "(on red_block blue_block)"],
-        ),
     ],
 )
 def test_only_a_command_that_the_next_one_needs_is_left_out_of_the_goal(request_, goal):
@@ -48,6 +44,14 @@ def test_only_a_command_that_the_next_one_needs_is_left_out_of_the_goal(request_
     facts = [f"(at {name} table)" for name in objects]
     found = nsplan.formulate(request_, domain="tabletop", objects=objects, facts=facts, model=Scripted([]))
     assert list(map(str, found.problem.goal.parts)) == goal
+
+
+def test_a_command_that_the_next_one_undoes_is_left_to_the_model():
+    objects = dict.fromkeys(["red_block", "green_block", "blue_block"], "block")
+    facts = [f"(at {name} table)" for name in objects]
+    request = "Pick up the green block and put the red block on the blue block."
+    with pytest.raises(nsplan.errors.ModelError, match="ran out of replies at request 1"):
+        nsplan.formulate(request, domain="tabletop", objects=objects, facts=facts, model=Scripted([]))
 
 
 def test_an_action_moves_a_block_without_a_jump():
