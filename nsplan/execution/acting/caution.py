@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nsplan.execution.belief.belief import Belief
-from nsplan.pddl import Constraint, Domain, Step, TimedPlan
+from nsplan.pddl import Constraint, Domain, Step
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.domain import TOTAL_COST
-from nsplan.pddl.state.durations import step_time
-from nsplan.pddl.state.turns import rehearse
+from nsplan.pddl.state.turns import planned_starts, rehearse
 from nsplan.rewriting.margins import Margin, uses
 
 
@@ -44,12 +43,11 @@ class Caution:
     def first_too_tight(self, plan: Sequence[Step]) -> Step | None:
         """The step that lacks the margin, among those of a valid plan that come before the rates are seen."""
         state, drift = self._belief.state, self._belief.drift
-        unseen, began = dict(self.unseen()), state.now - step_time(state.problem)
+        unseen = dict(self.unseen())
         with state.imagining():
-            for position, step in enumerate(plan):
+            for step, start in zip(plan, planned_starts(state, plan), strict=True):
                 if not unseen:
                     break
-                start = began + plan.timings[position].start if isinstance(plan, TimedPlan) else 0
                 with state.imagining():
                     is_safe = rehearse(state, step, start, drift.domain_at(unseen)) is not None
                 trail = len(state.trail)

@@ -10,12 +10,11 @@ from nsplan.budget import Budget
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.choosing.plan_index import PlanIndex
-from nsplan.pddl import Atom, Domain, Formula, Not, Step, TimedPlan
+from nsplan.pddl import Atom, Domain, Formula, Not, Step
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.formulas import conjuncts
-from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.effects import Fact
-from nsplan.pddl.state.turns import idle_until, rehearse
+from nsplan.pddl.state.turns import idle_until, planned_starts, rehearse
 
 # What the index cannot answer takes a rehearsal. This many steps are rehearsed after every such surprise.
 _HORIZON = 50
@@ -38,15 +37,14 @@ class PlanMonitor:
         self.index = PlanIndex(belief.state, plan, goal, budget)
         self.detour: deque[Step] = deque()
         self.disturbed: set[Fact] = set()
-        origin = self._state.now - step_time(self._state.problem)
-        self._starts = [origin + t.start for t in plan.timings] if isinstance(plan, TimedPlan) else []
+        self._starts = planned_starts(self._state, plan)
         self._goal_parts = deque(conjuncts(goal))
         self._goal_reads = {read.name for read in patterns(belief.domain, goal)}
         self._earned, self._is_owed_rehearsal, self._margin = len(plan), False, belief.drift.worst()
 
     def start_of(self, position: int) -> float:
         """The time before which the step was not planned to start."""
-        return self._starts[position] if self._starts else 0
+        return self._starts[position]
 
     @property
     def next_step(self) -> Step | None:

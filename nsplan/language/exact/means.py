@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from nsplan.analysis.structure.regularities import Regularities
-from nsplan.pddl import Action, And, Atom, Domain, Exists, Formula
+from nsplan.pddl import Action, And, Atom, Domain, Effect, Exists, Formula
 from nsplan.pddl.model.formulas import literals, required_atoms
 
 
@@ -14,19 +15,13 @@ def is_means_to(domain: Domain, step: Atom, result: Atom) -> bool:
 
     Then a plan for the result alone obeys both commands, as in "pick up the cup and put it on the shelf".
     """
-    ways = [
-        (action, effect, dict(zip(added.args, result.args, strict=True)))
-        for action in domain.actions.values()
-        for effect in action.effects
-        for added in effect.adds
-        if added.predicate == result.predicate
-    ]
+    ways = list(_ways(domain, result))
     return bool(ways) and all(
         any(
-            atom.bind(binding) == step and atom in effect.deletes
-            for atom in required_atoms(action.precondition)
+            atom.bind(way.binding) == step and atom in way.effect.deletes
+            for atom in required_atoms(way.action.precondition)
         )
-        for action, effect, binding in ways
+        for way in ways
     )
 
 
@@ -44,7 +39,7 @@ def may_undo(regularities: Regularities, later: Atom, earlier: Atom) -> bool:
         for atom, is_needed in literals(rule.body)
         if is_needed
     ]
-    needed = [atom for _, _, atoms in _ways(domain, later) for atom in atoms]
+    needed = [atom for way in _ways(domain, later) for atom in way.needs]
     return any(
         atom != earlier and atom.predicate in group.positions and group.key(atom) == group.key(earlier)
         for group in regularities.invariants
@@ -58,8 +53,9 @@ def carried_there(regularities: Regularities, placed: Atom) -> Iterator[Formula]
     if len(placed.args) != 2:
         return
     (thing, place), domain = placed.args, regularities.domain
-    for action, binding, needed in _ways(domain, placed):
-        ended = {atom.bind(binding) for effect in action.effects for atom in effect.deletes}
+    for way in _ways(domain, placed):
+        action, needed = way.action, way.needs
+        ended = {atom.bind(way.binding) for effect in action.effects for atom in effect.deletes}
         holding = [a for a in needed if a in ended and thing in a.args and a.predicate != placed.predicate]
         standing = [a for a in needed if a not in ended and _is_position(regularities, a, place)]
         if holding and standing:
@@ -74,10 +70,23 @@ def _is_position(regularities: Regularities, atom: Atom, place: str) -> bool:
     return place in atom.args and any(place not in group.key(atom) for group in groups)
 
 
-def _ways(domain: Domain, result: Atom) -> Iterator[tuple[Action, dict[str, str], list[Atom]]]:
-    """Each action that makes the fact true, with the values that this fixes, and the facts that it needs."""
-    for action in domain.actions.values():
-        for added in (atom for effect in action.effects for atom in effect.adds):
-            if added.predicate == result.predicate:
-                binding = dict(zip(added.args, result.args, strict=True))
-                yield action, binding, [atom.bind(binding) for atom in required_atoms(action.precondition)]
+class _Way(NamedTuple):
+    """An effect that makes a fact true, and the values of variables that this fixes."""
+
+    action: Action
+    effect: Effect
+    binding: dict[str, str]
+
+    @property
+    def needs(self) -> list[Atom]:
+        return [atom.bind(self.binding) for atom in required_atoms(self.action.precondition)]
+
+
+def _ways(domain: Domain, result: Atom) -> Iterator[_Way]:
+    return (
+        _Way(action, effect, dict(zip(added.args, result.args, strict=True)))
+        for action in domain.actions.values()
+        for effect in action.effects
+        for added in effect.adds
+        if added.predicate == result.predicate
+    )

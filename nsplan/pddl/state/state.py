@@ -69,7 +69,7 @@ class State(Simulator):
 
     def achieves(self, goal: Formula) -> bool:
         """Whether the run may end here: the goal holds, and `will_achieve` it."""
-        return self.holds(goal) and self.will_achieve(goal)
+        return self.will_achieve(goal) and (self.next_literal == math.inf or self.holds(goal))
 
     def will_achieve(self, goal: Formula) -> bool:
         """Whether no step runs, and after the last timed literal the goal holds with every rule kept."""

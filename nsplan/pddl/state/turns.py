@@ -5,13 +5,14 @@ A move leaves its last state for the caller to show to the rules, since a robot 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from nsplan.budget import checkpoint
 from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.numeric import TOLERANCE
-from nsplan.pddl.model.temporal import Timing
+from nsplan.pddl.model.temporal import TimedPlan, Timing
 from nsplan.pddl.state.durations import step_time
 from nsplan.pddl.state.happenings import StepPoint
 from nsplan.pddl.state.state import State
@@ -70,6 +71,14 @@ def _pass_time(state: State, time: float) -> bool:
             return False
         state.follow_rules()
     return not state.flow(time)
+
+
+def planned_starts(state: State, plan: Sequence[Step]) -> list[float]:
+    """The time before which each step is not to start, if the plan starts now. Without times, it is 0."""
+    if not isinstance(plan, TimedPlan):
+        return [0] * len(plan)
+    origin = state.now - step_time(state.problem)
+    return [origin + timing.start for timing in plan.timings]
 
 
 def must_wait_for(state: State, time: float) -> bool:
