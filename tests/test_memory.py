@@ -1,6 +1,7 @@
 """Work ends with a status or a message before memory does."""
 
 import math
+import mmap
 import subprocess
 import sys
 import threading
@@ -62,7 +63,9 @@ class Hoarder:
     def solve(self, problem, budget):
         hoard = []
         for _ in range(100):
-            hoard.append(b"x" * MEGABYTE)
+            # New pages, as the allocator could serve bytes from what earlier tests have freed.
+            hoard.append(mmap.mmap(-1, MEGABYTE))
+            hoard[-1].write(b"x" * MEGABYTE)
             budget.check()
         return Result(Status.GAVE_UP)
 
