@@ -1,5 +1,6 @@
 """Words whose part in a request is open are passed on or questioned, and never guessed."""
 
+import asyncio
 import json
 
 import pytest
@@ -150,3 +151,19 @@ def test_a_new_plan_does_not_touch_it_either():
     episode = nsplan.run("Get the fuel to the shed; the ramp is icy.", world, domain=YARD, model=model)
     assert episode.status == "not-understood" and "names ramp" in episode.reason
     assert episode.steps and not any("ramp" in step.args for step in episode.steps)
+
+
+@pytest.mark.parametrize(
+    "enter",
+    [
+        lambda words, **options: asyncio.run(nsplan.run_async(words, yard(), **options)),
+        lambda words, **options: nsplan.Conversation(yard(), **options).say(words),
+        lambda words, **options: nsplan.run(words, yard(), agents="crate", **options),
+    ],
+    ids=["run_async", "Conversation", "agents"],
+)
+def test_no_way_of_running_touches_it(enter):
+    episode = enter(
+        "Get the fuel to the shed; the forge is hot.", domain=YARD, model=reply("(stored fuel shed)")
+    )
+    assert (episode.status, episode.steps) == ("not-understood", ()) and "names forge" in episode.reason

@@ -4,6 +4,7 @@ import pytest
 
 import nsplan
 from nsplan.errors import UnsupportedError
+from nsplan.planners import Share
 from nsplan.worlds import SymbolicWorld
 
 
@@ -208,3 +209,20 @@ def test_a_cap_on_the_cost_needs_no_margin():
         "(:init) (:goal (paid)) (:constraints (always (<= (total-cost) 3)))",
     )
     assert nsplan.execute(problem, SymbolicWorld(problem)).success
+
+
+@pytest.mark.parametrize(
+    "options", [{"planner": Share("cart")}, {"feasible": lambda step, state: True}, {"improve": 0.2}]
+)
+def test_counted_steps_work_with_the_other_features(options):
+    problem = task(
+        """(:types cart stop) (:predicates (at ?c - cart ?s - stop) (rail ?a ?b - stop))
+        (:action roll :parameters (?c - cart ?a ?b - stop) :precondition (and (at ?c ?a) (rail ?a ?b))
+         :effect (and (not (at ?c ?a)) (at ?c ?b)))""",
+        """(:objects p q - cart a b c - stop) (:init (at p a) (at q a) (rail a b) (rail b c))
+        (:goal (and (at p c) (at q c))) (:constraints (within 2 (at q c)))""",
+    )
+    plan = nsplan.solve(problem, timeout=30, **options).plan
+    assert [step.args[0] for step in plan] == ["q", "q", "p", "p"]
+    episode = nsplan.execute(problem, world := SymbolicWorld(problem), plan, agents="cart")
+    assert episode.success and world.solved and episode.elapsed == 4
