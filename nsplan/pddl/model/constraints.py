@@ -1,4 +1,4 @@
-"""PDDL3's trajectory constraints. `MEANINGS` has a row for each kind, and the rest of nsplan reads that."""
+"""The rules: PDDL3's, and a limit on steps. The rest of nsplan reads each kind's row in `MEANINGS`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,18 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from nsplan.errors import InputError
-from nsplan.pddl.model.formulas import TRUE, And, Formula, Not, Parameter, bind, number_text, parameters_text
+from nsplan.pddl.model.formulas import (
+    TRUE,
+    And,
+    Formula,
+    Not,
+    Parameter,
+    bind,
+    number_text,
+    objects_in,
+    parameters_text,
+)
+from nsplan.pddl.model.step_patterns import StepPattern
 
 # Times that differ by less than this are the same.
 _INSTANT = 1e-9
@@ -26,6 +37,7 @@ class RuleKind(StrEnum):
     ALWAYS_WITHIN = "always-within"
     HOLD_DURING = "hold-during"
     HOLD_AFTER = "hold-after"
+    AT_MOST_STEPS = "at-most-steps"
 
     __repr__ = str.__repr__
 
@@ -36,16 +48,20 @@ class Constraint:
 
     Attributes:
         kind: `always`, `sometime`, `at-most-once`, `sometime-before`, `sometime-after`, `at end`,
-            `within`, `always-within`, `hold-during` or `hold-after`.
-        conditions: The one or two conditions that the kind takes.
+            `within`, `always-within`, `hold-during` or `hold-after`; or nsplan's own `at-most-steps`.
+        conditions: The one or two conditions that the kind takes. `at-most-steps` has none.
         times: The times that it takes, if any.
         variables: The rule holds for every value of these.
+        steps: The patterns of the steps that `at-most-steps` counts.
+        limit: How many such steps it allows.
     """
 
     kind: str
     conditions: tuple[Formula, ...]
     times: tuple[float, ...] = ()
     variables: tuple[Parameter, ...] = ()
+    steps: tuple[StepPattern, ...] = ()
+    limit: int = 0
 
     def __post_init__(self) -> None:
         if self.kind not in MEANINGS:
@@ -55,21 +71,34 @@ class Constraint:
     def meaning(self) -> Meaning:
         return MEANINGS[self.kind]
 
+    @property
+    def objects(self) -> frozenset[str]:
+        """The objects that it names, in conditions or in steps."""
+        return frozenset(objects_in(And(self.conditions))).union(*(step.objects for step in self.steps))
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it asks the same whatever has happened: an `always`, or a ban on steps."""
+        return self.meaning.is_invariant or (self.meaning.counts_steps and not self.limit)
+
     def bind(self, binding: Mapping[str, str]) -> Constraint:
         """With these variables, or objects, replaced."""
         conditions = tuple(bind(condition, binding) for condition in self.conditions)
         variables = tuple(variable for variable in self.variables if variable.name not in binding)
-        return replace(self, conditions=conditions, variables=variables)
+        steps = tuple(step.bind(binding) for step in self.steps)
+        return replace(self, conditions=conditions, variables=variables, steps=steps)
 
     def shifted(self, delay: float) -> Constraint:
         """With its points in time moved. The time of a response is a span, and stays."""
         times = self.times if self.meaning.is_response else tuple(max(t + delay, 0) for t in self.times)
-        return Constraint(self.kind, self.conditions, times, self.variables)
+        return Constraint(self.kind, self.conditions, times, self.variables, self.steps, self.limit)
 
     def _parts(self) -> Iterator[str]:
         yield self.kind
         yield from map(number_text, self.times)
         yield from map(str, self.conditions)
+        if self.meaning.counts_steps:
+            yield from map(str, (self.limit, *self.steps))
 
     def __str__(self) -> str:
         text = f"({' '.join(self._parts())})"
@@ -82,6 +111,10 @@ class _UnderWay(Constraint):
 
 class _FalseBeforeWindow(Constraint):
     """A hold-during or hold-after that has yet to begin, and whose condition is false."""
+
+
+class _Exceeded(Constraint):
+    """An at-most-steps that has had a step too many."""
 
 
 Holds = Callable[[Formula], bool]
@@ -137,11 +170,20 @@ def _in_window(rule: Constraint, holds: Holds, now: float) -> Progress:
     return not opened_false and (is_true or is_early), (form(rule.kind, rule.conditions, rule.times),)
 
 
+def _within_limit(rule: Constraint, holds: Holds, now: float) -> Progress:
+    return not isinstance(rule, _Exceeded), (rule,)
+
+
+def after_counted_step(rest: Constraint) -> Constraint:
+    """What is left of an at-most-steps once one of its steps has started."""
+    return replace(rest, limit=rest.limit - 1) if rest.limit else _Exceeded(rest.kind, (), steps=rest.steps)
+
+
 class Meaning(NamedTuple):
     """What a kind of rule asks. Below, A is its first condition and B its last, which may be the same."""
 
     english: str
-    """A format, whose slots take the conditions and then the times."""
+    """A format, whose slots take the conditions and then the times; or the steps and then the limit."""
     progress: Callable[[Constraint, Holds, float], Progress]
     conditions: int = 1
     times: int = 0
@@ -159,6 +201,8 @@ class Meaning(NamedTuple):
     """B is needed only if A comes to hold, and before that."""
     is_final: bool = False
     """B holds in the last state."""
+    counts_steps: bool = False
+    """It limits the steps that match its patterns, and has no conditions."""
 
     @property
     def has_window(self) -> bool:
@@ -198,6 +242,7 @@ MEANINGS: Mapping[str, Meaning] = {
     ),
     RuleKind.HOLD_DURING: Meaning("from time {1} to {2}, {0}", _in_window, 1, 2, is_kept=True),
     RuleKind.HOLD_AFTER: Meaning("after time {1}, {0}", _in_window, 1, 1, is_kept=True),
+    RuleKind.AT_MOST_STEPS: Meaning("at most {1}, {0}", _within_limit, 0, counts_steps=True),
 }
 
 

@@ -11,7 +11,7 @@ from nsplan.pddl.reading.declarations import MAX_VARIABLES, DeclarationReader, S
 from nsplan.pddl.reading.sections import UNSUPPORTED
 
 # An object or variable, and its types.
-_Term = tuple[str, tuple[str, ...]]
+Term = tuple[str, tuple[str, ...]]
 
 
 class AtomReader(DeclarationReader):
@@ -49,7 +49,7 @@ class AtomReader(DeclarationReader):
         node: Group,
         atom: Atom,
         signature: tuple[Parameter, ...],
-        terms: list[_Term],
+        terms: list[Term],
     ) -> None:
         if len(terms) != len(signature):
             form = " ".join([atom.predicate, *map(str, signature)])
@@ -79,7 +79,7 @@ class AtomReader(DeclarationReader):
                 self.tolerate(node[index + 1], fault, "read as it is, here and in like places", "type")
                 self._tolerated.add(shape)
 
-    def _fits(self, term: _Term, wanted: tuple[str, ...]) -> bool:
+    def _fits(self, term: Term, wanted: tuple[str, ...]) -> bool:
         name, types = term
         if not types or not wanted or self.domain.fits(types[0], wanted):
             return True
@@ -89,7 +89,7 @@ class AtomReader(DeclarationReader):
             for above in self.domain.ancestors.values()
         )
 
-    def _fit_in_another_order(self, terms: list[_Term], signature: tuple[Parameter, ...]) -> bool:
+    def _fit_in_another_order(self, terms: list[Term], signature: tuple[Parameter, ...]) -> bool:
         count = len(terms)
         if not 1 < count <= MAX_VARIABLES:
             return False

@@ -61,6 +61,7 @@ class DomainReader(FormulaReader):
         self._find_cost_name(sections)
         nodes = sorted([*sections[":action"], *sections[":durative-action"]], key=lambda node: node.offset)
         actions = self._actions(nodes)
+        self.use(replace(self.domain, actions=actions))  # A constraint may name them.
         constraints = tuple(
             self.constraints([n for section in sections[":constraints"] for n in section[1:]], {})
         )

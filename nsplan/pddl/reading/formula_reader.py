@@ -23,9 +23,9 @@ from nsplan.pddl.model.formulas import (
 )
 from nsplan.pddl.model.names import Names
 from nsplan.pddl.model.syntax import Group, Node, Word, show
-from nsplan.pddl.reading.atoms import AtomReader
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.sections import UNSUPPORTED, number
+from nsplan.pddl.reading.step_patterns import StepPatternReader
 
 COMPARISONS = ("<", "<=", "=", ">=", ">")
 OPERATORS = ("+", "-", "*", "/")
@@ -56,7 +56,7 @@ def _denied(formula: Formula) -> Formula:
     return Not(formula)
 
 
-class FormulaReader(AtomReader):
+class FormulaReader(StepPatternReader):
     """Reads conditions, expressions and constraints. What it cannot read becomes a finding."""
 
     # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
@@ -162,6 +162,8 @@ class FormulaReader(AtomReader):
             hint = f"{show(node)} is a condition; say when it must hold, as in (always …) or (sometime …)"
             self.report(node, hint if is_condition else Names("constraint", MEANINGS).unknown(show(node[0])))
             return None
+        if MEANINGS[kind].counts_steps:
+            return self.step_limit(node, scope)
         time_count, condition_count = MEANINGS[kind].times, MEANINGS[kind].conditions
         times = [time for part in parts[:time_count] if (time := number(part)) is not None and time >= 0]
         if len(times) != time_count or len(parts) != time_count + condition_count:
