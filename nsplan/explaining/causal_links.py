@@ -51,7 +51,7 @@ class _Rules:
     """Links each rule to the steps that give what it asks for, in the states where it asks."""
 
     def __init__(self, problem: Problem, tracker: SupportTracker) -> None:
-        self._tracker, self._rules = tracker, list(instances(problem))
+        self._tracker, self._rules = tracker, [rule for rule in instances(problem) if rule.conditions]
         self._waiting = {rule for rule in self._rules if rule.meaning.is_awaited}
         self._earlier: dict[Constraint, list[CausalLink]] = {}
 

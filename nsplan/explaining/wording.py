@@ -10,6 +10,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.language.phrasing import say_fact, say_step
 from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Problem, Step
 from nsplan.pddl.model.formulas import expression_text, number_text
+from nsplan.pddl.model.step_patterns import StepPattern
 
 _COMPARISONS = {"<": "below", "<=": "at most", "=": "exactly", ">=": "at least", ">": "above"}
 
@@ -58,10 +59,20 @@ class Wording:
     def _rule(self, rule: Constraint) -> str:
         if rule.variables:
             return str(rule)
+        if rule.meaning.counts_steps:
+            steps = " or ".join(map(self._pattern, rule.steps))
+            times = "once" if rule.limit == 1 else f"{rule.limit} times"
+            return f'"{rule.meaning.english.format(steps, times)}"' if rule.limit else f'"never {steps}"'
         if rule.meaning.is_invariant and isinstance(first := rule.conditions[0], Not):
             return f'"never, {self.condition(first.part)}"'
         slots = [*map(self.condition, rule.conditions), *map(number_text, rule.times)]
         return f'"{rule.meaning.english.format(*slots)}"'
+
+    def _pattern(self, pattern: StepPattern) -> str:
+        if pattern.action is None:
+            return f"use {pattern.terms[0]}"
+        step = Step(pattern.action, pattern.terms)
+        return say_step(self.folder, step) if step.name in self.folder.action_phrases else str(step)
 
     def _nested(self, formula: Formula) -> str:
         text = self.condition(formula)

@@ -8,7 +8,7 @@ from typing import Protocol, runtime_checkable
 
 from nsplan.budget import Budget, OutOfMemory, OutOfTime
 from nsplan.errors import Finding, InputError, UnsupportedError
-from nsplan.pddl import Plan, Problem
+from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.result import Result, Status
@@ -63,11 +63,13 @@ def refusal(planners: Sequence[Planner], problem: Problem) -> UnsupportedError:
 
 def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     """Run a planner. The end of its budget becomes a status, and each step gets an origin."""
-    if lacking(planner, problem):
+    if not problem.step_limits and lacking(planner, problem):
         raise refusal([planner], problem)
     try:
         budget.check()
         with budget.enforced():
+            if problem.step_limits:
+                return _within_step_limits(planner, problem, budget)
             if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):
                 from nsplan.rewriting.rules import without_rules
 
@@ -83,6 +85,27 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     if result.plan and len(result.origins) != len(result.plan):
         result = replace(result, origins=(type(planner).__name__,) * len(result.plan))
     return result
+
+
+def _within_step_limits(planner: Planner, problem: Problem, budget: Budget) -> Result:
+    """No planner is shown these rules, which are not PDDL3.
+
+    A counter multiplies the states to search, so a limit gets one only once a plan has gone over one.
+    """
+    from nsplan.rewriting.step_limits import without_step_limits
+
+    longest = 0
+    while True:
+        rewrite = without_step_limits(problem, longest)
+        result = rewrite.back(attempt(planner, rewrite.problem, budget))
+        plan = result.plan or Plan()
+        if not any(longest < rule.limit < len(plan) for rule in problem.step_limits):
+            return result
+        broken = validate(problem, plan).constraint
+        if broken is None or broken.limit <= longest:
+            return result
+        budget.journal.note("retry", f"the plan breaks {broken}; planning with its steps counted")
+        longest = len(plan)
 
 
 def is_final(result: Result) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nsplan.pddl import Action, Atom, Effect, Formula, Problem
-from nsplan.pddl.model.formulas import conjunction, required_atoms
+from nsplan.pddl import Action, Atom, Effect, Formula, Not, Problem
+from nsplan.pddl.model.formulas import conjunction, conjuncts, required_atoms
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.temporal import DurativeAction
 from nsplan.result import Result, Status
@@ -16,9 +16,14 @@ from nsplan.rewriting.rewrite import Rewrite
 def without_deletes(problem: Problem) -> Rewrite:
     """With no deletes, numbers, clock or constraints. It gains plans, so only a proof carries back."""
     domain = problem.domain
+    changing = domain.fluents | {literal.atom.predicate for literal in problem.timed_literals}
 
     def needed(condition: Formula) -> Formula:
-        return conjunction(atom for atom in required_atoms(condition) if atom.predicate not in domain.derived)
+        """The facts that it asks for, and the unchanging ones that it denies, such as the marks of a ban."""
+        facts = [atom for atom in required_atoms(condition) if atom.predicate not in domain.derived]
+        denied = (part.part for part in conjuncts(condition) if isinstance(part, Not))
+        fixed = [Not(atom) for atom in denied if isinstance(atom, Atom) and atom.predicate not in changing]
+        return conjunction([*facts, *fixed])
 
     actions = {}
     for number, action in enumerate(_instants(problem)):

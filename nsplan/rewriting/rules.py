@@ -37,10 +37,13 @@ from nsplan.rewriting.monitors import (
     watched_rules,
 )
 from nsplan.rewriting.rewrite import Rewrite, unchanged
+from nsplan.rewriting.step_limits import without_step_limits
 
 
 def without_rules(problem: Problem) -> Rewrite:
     """The problem without constraints, whose plans are those that keep them."""
+    if problem.step_limits:
+        return without_step_limits(problem).then(without_rules)
     if not problem.constraints:
         return unchanged(problem)
     _require_compilable(problem)

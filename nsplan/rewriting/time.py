@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import partial
 
 from nsplan.analysis.schedules.timing import earliest
 from nsplan.pddl import Domain, DurativeAction, Effect, Problem, Step, TimedPlan, Timing
@@ -26,22 +27,6 @@ def without_clock(problem: Problem) -> Rewrite:
 
     The way back takes a timed plan whose steps do not overlap, and starts each as early as it can.
     """
-
-    def scheduled(result: Result) -> Result:
-        if not isinstance(steps := result.plan, TimedPlan):
-            return result
-        # PDDL's rule for one instant goes by what conditions mention, even where that cannot matter.
-        durations = [timing.duration for timing in steps.timings]
-        timings = (earliest(problem, steps, durations, staggered) for staggered in (False, True))
-        plan, verdict = first_valid(problem, (TimedPlan(zip(steps, t, strict=True)) for t in timings))
-        if plan is None:
-            return Result(Status.GAVE_UP, message=f"the schedule of a sequential plan is {verdict}")
-        origins_of = defaultdict[Step, deque[str]](deque)
-        for step, origin in zip(steps, result.origins, strict=True):
-            origins_of[step].append(origin)
-        origins = tuple(origins_of[step].popleft() for step in plan)
-        return Result(Status.SOLVED, plan, origins=origins, warnings=result.warnings)
-
     coming = {atom for _, atom, value in problem.timed_literals if value is True}
     rules = tuple(
         replace(rule, kind=rule.meaning.untimed or rule.kind, times=())
@@ -49,7 +34,26 @@ def without_clock(problem: Problem) -> Rewrite:
         if rule.meaning.untimed or not rule.times
     )
     timeless = replace(problem, init=problem.init | coming, timed_literals=(), constraints=rules, metric=None)
-    return Rewrite(problem, timeless, scheduled, "no plan was found without regard to the clock")
+    return Rewrite(
+        problem, timeless, partial(scheduled, problem), "no plan was found without regard to the clock"
+    )
+
+
+def scheduled(problem: Problem, result: Result) -> Result:
+    """With each step of a timed plan as early as it can be, in their order. It gives up if that fails."""
+    if not isinstance(steps := result.plan, TimedPlan):
+        return result
+    # PDDL's rule for one instant goes by what conditions mention, even where that cannot matter.
+    durations = [timing.duration for timing in steps.timings]
+    timings = (earliest(problem, steps, durations, staggered) for staggered in (False, True))
+    plan, verdict = first_valid(problem, (TimedPlan(zip(steps, t, strict=True)) for t in timings))
+    if plan is None:
+        return Result(Status.GAVE_UP, message=f"the schedule of a sequential plan is {verdict}")
+    origins_of = defaultdict[Step, deque[str]](deque)
+    for step, origin in zip(steps, result.origins, strict=True):
+        origins_of[step].append(origin)
+    origins = tuple(origins_of[step].popleft() for step in plan)
+    return Result(Status.SOLVED, plan, origins=origins, warnings=result.warnings)
 
 
 def in_single_steps(problem: Problem) -> Rewrite:

@@ -9,7 +9,18 @@ from dataclasses import dataclass
 
 import nsplan
 
-FEATURES = ("rule", "number", "duration", "derived", "feasible", "robots", "words", "new goal", "resume")
+FEATURES = (
+    "rule",
+    "count",
+    "number",
+    "duration",
+    "derived",
+    "feasible",
+    "robots",
+    "words",
+    "new goal",
+    "resume",
+)
 WAYS = [
     ("dock", "icu"),
     ("icu", "ward"),
@@ -22,6 +33,8 @@ WAYS = [
     ("yard", "lawn"),
     ("lawn", "lab"),
 ]
+# Each robot may go only one of these ways, and only once.
+SHORTCUT = WAYS[:2]
 ROOMS = sorted({room for way in WAYS for room in way})
 PHRASES = {"at": "?r is in ?x"}
 MINUTES = {"go": 2, "fold": 1, "charge": 3, "unlock": 1}
@@ -90,10 +103,12 @@ class Task:
         return " ".join([*wishes, *bans])
 
     def rules(self, with_ban=True):
+        steps = " ".join(f"(go ?r {a} {b})" for a, b in SHORTCUT)
+        counts = [f"(forall (?r - robot) (at-most-steps 1 {steps}))"] * ("count" in self)
         if "rule" not in self:
-            return []
+            return counts
         bans = ["(forall (?r - robot) (always (not (at ?r icu))))"] * with_ban
-        return bans + [f"(within {DEADLINE} (not (at r1 dock)))"] * ("duration" in self)
+        return counts + bans + [f"(within {DEADLINE} (not (at r1 dock)))"] * ("duration" in self)
 
     def problem(self, domain=None):
         rooms = " ".join(room for room in ROOMS if room != "dock")
@@ -125,6 +140,7 @@ class Depot:
         self.banned = {"icu"} if "rule" in task else set()
         self.destination, self.inbox = "ward", None
         self.breaches, self.steps, self.slipped = [], [], set()
+        self.took_shortcut = set()
         self.moving, self.most_at_once = set(), 0
         self.stop, self.lock, self.company = threading.Event(), threading.Lock(), threading.Event()
         self.expects_company = False
@@ -176,6 +192,8 @@ class Depot:
             yield "its battery is empty"
         if way[1] in self.banned:
             yield "it breaks a rule"
+        if "count" in self.task and tuple(way) in SHORTCUT and robot in self.took_shortcut:
+            yield "it is a step too many"
         is_clear = all(f"(folded {other})" in self.facts for other in self.task.robots)
         if "feasible" in self.task and way[1] == "ward" and not is_clear:
             yield "it crashes"
@@ -184,6 +202,7 @@ class Depot:
         if name == "go":
             self.facts = self.facts - {f"(at {robot} {way[0]})"} | {f"(at {robot} {way[1]})"}
             self.battery[robot] -= 1
+            self.took_shortcut |= {robot} if tuple(way) in SHORTCUT else set()
         elif name == "charge":
             self.battery[robot] = 20
         else:

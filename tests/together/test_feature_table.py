@@ -196,7 +196,7 @@ def test_features_work_together(entry, task, tmp_path):
         check_episode(task, *acted(entry, task, log), log)
 
 
-@pytest.mark.parametrize("feature", ["rule", "number", "derived", "feasible"])
+@pytest.mark.parametrize("feature", ["rule", "count", "number", "derived", "feasible"])
 def test_the_world_notices_a_feature_that_is_ignored(feature):
     plan = nsplan.solve(Task(frozenset()).problem()).plan
     assert Depot(Task(frozenset())).follow(plan).verdict == "fine"

@@ -215,9 +215,7 @@ def _constraints(problem: Problem, regularities: Regularities) -> Iterator[Sympt
 def _named(problem: Problem) -> set[str]:
     named = {arg for atom in (*problem.init, *problem.values) for arg in atom.args}
     named.update(arg for literal in problem.timed_literals for arg in literal.atom.args)
-    named.update(
-        name for rule in problem.constraints for part in rule.conditions for name in objects_in(part)
-    )
+    named.update(name for rule in problem.constraints for name in rule.objects)
     return named.union(objects_in(problem.goal), problem.domain.constants)
 
 

@@ -103,7 +103,7 @@ class ReadSets:
                         yield from self._instances(variables + part.variables, [part.body])
                     else:
                         yield from self._instances(variables, [part])
-            elif not rule.meaning.is_final:
+            elif conditions and not rule.meaning.is_final:
                 yield from self._instances(variables, conditions)
 
     def _instances(self, variables: tuple[Parameter, ...], conditions: list[Formula]) -> Iterator[set[Atom]]:

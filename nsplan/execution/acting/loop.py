@@ -195,6 +195,8 @@ class Loop:
         belief = self.belief
         self.observer.look(move)
         effects = self._effects_of(move) if move and move.outcome else Effects(may_have_run=move is not None)
+        if move and move.step and not self._has_done_nothing(move):
+            belief.state.rules.count(move.step)
         belief.follow_rules(move.expected if move and effects.may_have_run else None)
         if move and effects.is_done:
             belief.learn_drift(move)
@@ -203,6 +205,16 @@ class Loop:
         if discrepancy and self.gate.feasibility:
             self.gate.feasibility.forget()  # The world has changed, so any answer may have too.
         return Report(move, effects, changes, discrepancy)
+
+    def _has_done_nothing(self, move: Move) -> bool:
+        """Whether it said that it failed, and a look that would show its effects shows no change at all."""
+        assert move.step
+        belief, state, expected = self.belief, self.belief.state, move.expected
+        has_failed = move.outcome is not None and move.outcome is not INTERRUPTED and not move.outcome.ok
+        if not has_failed or not (expected.facts or expected.numbers):
+            return False
+        is_in_sight = self.observer.can_see(expected) and belief.facts.hidden.isdisjoint(move.step.args)
+        return is_in_sight and not state.facts_since(0) and not state.numbers_since(0)
 
     def _effects_of(self, move: Move) -> Effects:
         assert move.outcome

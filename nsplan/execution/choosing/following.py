@@ -221,8 +221,9 @@ class PlanFollower:
             self._dispatch = None
 
     def _retry(self, monitor: PlanMonitor, steps: Sequence[Step]) -> bool:
-        """A failed step has cost time, which the rest of the plan may not have."""
-        if self._belief.state.does_time_matter and not monitor.works():
+        """A failed step has cost time, or one of a rule's steps, which the rest of the plan may not have."""
+        state = self._belief.state
+        if (state.does_time_matter or state.rules.has_counts) and not monitor.works():
             self._monitor = None
             return False
         self._monitor = monitor

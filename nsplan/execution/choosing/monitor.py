@@ -116,6 +116,9 @@ class PlanMonitor:
 
     def _skips(self, changed: set[Fact], is_only_facts: bool) -> set[int] | None:
         """The steps that can no longer run, if the goal is reached without them."""
+        if self._state.rules.has_counts:
+            # A detour or a failed try may have used up a step that the far end of the plan needs.
+            return self._rehearsed(None)
         index, is_plain = self.index, not (self.index.unindexed or self._state.problem.features)
         is_indexed = index.unindexed.isdisjoint(predicate for predicate, _ in changed)
         voided = index.voided_by(changed)

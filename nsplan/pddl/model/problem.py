@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nsplan.atom import Atom
-from nsplan.errors import Finding
+from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.domain import Domain
 from nsplan.pddl.model.features import Feature
@@ -99,6 +99,11 @@ class Problem:
         return self.domain.features | {feature for feature, is_used in used.items() if is_used}
 
     @cached_property
+    def step_limits(self) -> tuple[Constraint, ...]:
+        """The `at-most-steps` among the constraints."""
+        return tuple(rule for rule in self.constraints if rule.meaning.counts_steps)
+
+    @cached_property
     def sorted_init(self) -> tuple[Atom, ...]:
         """The initial facts in an order that is the same in every process."""
         return tuple(sorted(self.init))
@@ -134,6 +139,16 @@ class Problem:
             numbers=[value_text(term, value) for term, value in sorted(self.values.items())],
             goals=conjuncts(self.goal),
         )
+
+
+def require_standard(problem: Problem, reader: str) -> None:
+    """Raise `UnsupportedError` rather than show another program a rule that only nsplan knows."""
+    if problem.step_limits:
+        message = (
+            f"{reader} cannot hold {problem.step_limits[0]}, which is nsplan's own extension of PDDL3; "
+            "pass the planner to nsplan.solve, which compiles the rule away"
+        )
+        raise UnsupportedError([Finding("error", message, kind="unsupported")])
 
 
 def _written(problem: Problem) -> str:

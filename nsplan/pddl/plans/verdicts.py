@@ -159,6 +159,10 @@ def verdict_on(replay: Replay) -> Verdict:
                 return _breach(state, rule, culprit, flowing)
             if not points:
                 return _breach(state, rule, "the initial state", None)
+            if rule.meaning.counts_steps:
+                starts = (p for p in reversed(points) if isinstance(p, StepPoint) and not p.start)
+                excess = next(p for p in starts if any(pattern.matches(p.step) for pattern in rule.steps))
+                return _breach(state, rule, named(excess), excess)
             false = state.unmet(rule.conditions[0]) if rule.meaning.is_invariant else rule.conditions
             cause = writer_among(points, And(tuple(false)), state)
             culprit = (

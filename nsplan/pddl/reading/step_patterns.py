@@ -12,6 +12,8 @@ from nsplan.pddl.reading.atoms import AtomReader, Term
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.sections import number
 
+# More than any other number may have, and fewer than Python refuses to convert.
+_MAX_DIGITS = 600
 _STEP_FORMS = f"(action term …) or ({USING} object)"
 
 
@@ -23,9 +25,11 @@ class StepPatternReader(AtomReader):
             form = f"({RuleKind.AT_MOST_STEPS} N STEP …), where a STEP is {_STEP_FORMS}"
             self.report(node, f"expected {form}; found {show(node)}")
             return None
-        limit = number(node[1])
+        written = node[1]
+        is_plain = isinstance(written, Word) and written.isdecimal() and len(written) <= _MAX_DIGITS
+        limit = int(str(written)) if is_plain else number(written)
         if limit is None or limit < 0 or limit % 1 != 0:
-            self.report(node[1], f"the number of steps is a whole number from 0, not {show(node[1])!r}")
+            self.report(written, f"the number of steps is a whole number from 0, not {show(written)!r}")
             return None
         patterns = [pattern for part in node[2:] if (pattern := self._pattern(part, scope))]
         if len(patterns) < len(node) - 2:

@@ -14,7 +14,8 @@ from nsplan.budget import checkpoint
 from nsplan.errors import TooLargeError
 from nsplan.memory import MEGABYTE, room
 from nsplan.pddl.logic.patterns import ReadPattern, patterns
-from nsplan.pddl.model.constraints import Constraint, expiry, is_unfinished
+from nsplan.pddl.model.actions import Step, written_name
+from nsplan.pddl.model.constraints import Constraint, after_counted_step, expiry, is_unfinished
 from nsplan.pddl.model.formulas import Forall, Formula, Not, Parameter, conjuncts, normal_form
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.problem import Problem
@@ -68,6 +69,10 @@ class Monitor:
         self._alarms: list[tuple[float, int]] = []
         self._armed: set[tuple[float, int]] = set()
         self._watchers: Watchers[tuple[int, _AlwaysConjunct | None]] = Watchers(simulator)
+        # The limits on steps, by an object or else the action that a pattern names. None is for neither.
+        self._counting: dict[str | None, list[int]] = {}
+        self.has_counts = False
+        """Whether a step can use up what a rule allows, and so bar a later one."""
         self._trail: list[tuple[int, Rest]] = []
         self._changes_seen = len(simulator.trail)
         self.fingerprint = 0
@@ -83,6 +88,16 @@ class Monitor:
         require_room(self._simulator.problem, [rule for rule, _ in self._given], held=len(self._rules))
         self._instantiate([(rule, since) for rule, since in self._given if rule.variables])
         self._due.update(self._open)
+
+    def count(self, step: Step) -> None:
+        """Take note that this step starts. The next `observe` tells if it is one too many."""
+        if not self._counting:
+            return
+        keys = (None, written_name(step.name), *step.args)
+        for number in {number for key in keys for number in self._counting.get(key, ())}:
+            if any(pattern.matches(step) for pattern in self._rules[number].steps):
+                self._change(number, tuple(map(after_counted_step, self._open[number])))
+                self._due.add(number)
 
     def observe(self, now: float) -> list[Constraint]:
         """The rules that the present state breaks."""
@@ -140,7 +155,9 @@ class Monitor:
         return self._open.get(number, ())
 
     def progress_since(self, mark: MonitorMark) -> RuleProgress:
-        return {number: self.rest_of(number) for number, _ in self._trail[mark.trail :]}
+        """Counts are left out: adopted from two steps that ran at once, they would show only one."""
+        numbers = (number for number, _ in self._trail[mark.trail :])
+        return {n: self.rest_of(n) for n in numbers if not self._rules[n].meaning.counts_steps}
 
     def adopt(self, progress: RuleProgress, as_well: bool = False) -> None:
         """Go on from what an imagined run left of these rules; with `as_well`, beside what is left now."""
@@ -163,7 +180,7 @@ class Monitor:
 
     def _store(self, number: int, rest: Rest) -> None:
         for version in (self._open.get(number, ()), rest):
-            self.fingerprint ^= hash((number, *((type(left), left.kind) for left in version)))
+            self.fingerprint ^= hash((number, *((type(left), left.kind, left.limit) for left in version)))
         if not rest:
             self._open.pop(number, None)
             self._timed.discard(number)
@@ -208,7 +225,11 @@ class Monitor:
 
     def _watch(self, number: int, rule: Constraint) -> None:
         domain = self._simulator.problem.domain
-        if rule.meaning.is_invariant:
+        if rule.meaning.counts_steps:
+            self.has_counts |= rule.limit > 0
+            for step in rule.steps:
+                self._counting.setdefault(next(iter(step.objects), step.action), []).append(number)
+        elif rule.meaning.is_invariant:
             for part in _parts((), normal_form(rule.conditions[0])):
                 for pattern in patterns(domain, part.body, part.variables):
                     self._watchers.add((number, part), pattern)

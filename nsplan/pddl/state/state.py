@@ -187,6 +187,8 @@ class State(Simulator):
         before, doubted = len(self.trail), list[Formula]()
         for point in points:
             self.commit(point.writes)
+            if isinstance(point, StepPoint) and not point.start:
+                self.rules.count(point.step)
             if isinstance(point, StepPoint) and point.durative:
                 if point.start:
                     self.running.remove(point.start)

@@ -17,6 +17,7 @@ from nsplan.planners.improve.results import with_plan
 from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Result
+from nsplan.rewriting.step_limits import without_step_limits
 
 Candidates = list[tuple[str, Plan]]
 
@@ -38,11 +39,12 @@ def improved(problem: Problem, result: Result, seconds: float, budget: Budget, r
     """A result whose plan is valid and no worse. Without `race`, a classical problem uses one core."""
     assert result.plan is not None
     with budget.journal.stage("improve") as details:
+        counted = without_step_limits(problem, len(result.plan)).problem
         if problem.features <= {Feature.CONSTRAINTS}:
             known = Plan(resolve(problem, step) for step in result.plan)
-            candidates = _classical(without_constraints(problem), known, budget.share(seconds), race)
+            candidates = _classical(without_constraints(counted), known, budget.share(seconds), race)
         else:
-            candidates = _beyond_classical(problem, budget.share(seconds))
+            candidates = _beyond_classical(counted, budget.share(seconds))
         with suppress(OutOfTime), Budget(budget.remaining + _REPLAY_SECONDS).enforced():
             first = best = validate(problem, result.plan).cost
             for origin, plan in candidates:

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Parameter, Problem, Step
+from nsplan.pddl.model.problem import require_standard
 
 _EITHER = re.compile(r"\(either ([^()]*)\)")
 
 
 def export(problem: Problem, keep_metric: bool = False) -> tuple[str, str]:
     """The domain's and the problem's text. Costs must be whole numbers: see `with_whole_costs`."""
+    require_standard(problem, "an outside planner's input")
     domain = problem.domain
     constants = {**domain.constants, **{name: problem.objects[name] for name in domain.undeclared}}
     predicates = {name: _without_either(signature) for name, signature in domain.predicates.items()}
