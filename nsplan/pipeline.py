@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
@@ -16,7 +17,7 @@ from nsplan.language.scenes import SceneLike
 from nsplan.language.task import make_task
 from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder
-from nsplan.pddl import Atom
+from nsplan.pddl import Atom, Problem
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
 from nsplan.planners.combining.default import default_planner
@@ -30,6 +31,8 @@ from nsplan.solving import (
     require_seconds,
     solve_and_improve,
 )
+from nsplan.understanding.answers import ask_until_understood
+from nsplan.understanding.interpreter import Interpreter
 
 _DEFAULT_REPAIRS = 4
 _TOO_LATE = "the task was not understood in time"
@@ -51,7 +54,7 @@ class Options(TypedDict, total=False):
     constraints: Iterable[str | Constraint]
     """PDDL3 rules that the plan must keep, such as `(always (not (at icu)))`."""
     ask: Callable[[str], str] | None
-    """Answers a question about an ambiguous request; `input` will do."""
+    """Answers the question of a reading that is unsure; `input` will do."""
     strategy: Strategy | None
     """By default, "sentences" for a small model and "whole" for any other."""
     embedder: Embedder | None
@@ -100,35 +103,40 @@ def plan(
     budget, model = Budget(timeout), resolve(model)
     rules = listed_rules(options.get("constraints", ()))
 
-    def solve(formulation: Formulation) -> Result:
+    @cache
+    def solve(problem: Problem) -> Result:
+        chosen = planner or _planner(model, race)
+        return solve_and_improve(problem, chosen, budget, improve=improve, race=race, feasible=feasible)
+
+    def outcome(formulation: Formulation) -> Result:
         if formulation.problem is None or not formulation.understood:
             return _refusal(formulation)
-        chosen = planner or _planner(model, race)
-        return solve_and_improve(
-            formulation.problem, chosen, budget, improve=improve, race=race, feasible=feasible
-        )
+        return solve(constrained(formulation.problem, rules))
 
     formulation = Formulation(None)
     try:
-        # Words to a checked problem.
+        # Words to a checked problem, with a question where they can mean different plans.
         formulator = make_formulator(request or "", scene, domain, model, budget, options)
-        formulation = _with_rules(formulator.formulate(), rules)
+        interpreter = Interpreter(formulator, rules, solve)
+        formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
 
         # The problem to a validated plan.
-        result = solve(formulation)
+        result = outcome(formulation)
 
         # A problem with no plan may have been misread, so the reason goes back for a repair.
         while formulation.understood and is_unsolvable_as_written(result):
-            repaired = formulator.reconsider(formulation, f"the problem has no solution: {result.message}")
+            repaired = interpreter.reconsider(formulation, f"the problem has no solution: {result.message}")
             if repaired is None:
                 break
-            formulation = _with_rules(repaired, rules)
-            result = solve(formulation)
+            formulation = ask_until_understood(repaired, options.get("ask"), interpreter.go_on)
+            result = outcome(formulation)
     except OutOfTime:
-        return _with_formulation(Result(Status.TIMEOUT, message=_TOO_LATE), formulation, budget)
+        result = Result(Status.TIMEOUT, message=_TOO_LATE)
+        return _with_formulation(result, _with_rules(formulation, rules), budget)
 
     # If there is still no plan, say why not.
-    return explained(_with_formulation(result, formulation, budget), budget, formulator.task.folder)
+    result = _with_formulation(result, _with_rules(formulation, rules), budget)
+    return explained(result, budget, formulator.task.folder)
 
 
 def formulate(
@@ -149,7 +157,8 @@ def formulate(
     rules = listed_rules(options.get("constraints", ()))
     try:
         formulator = make_formulator(request or "", scene, domain, resolve(model), budget, options)
-        formulation = formulator.formulate()
+        interpreter = Interpreter(formulator, rules)
+        formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
     except OutOfTime:
         formulation = Formulation(None, _TOO_LATE)
     return replace(_with_rules(formulation, rules), events=tuple(budget.journal.events))
@@ -177,21 +186,20 @@ def make_formulator(
         task = replace(task, history=tuple(options["history"]))
     if (image := options.get("image")) is not None:
         task = described(task, image_bytes(image), model, budget)
-    return Formulator(task, model, budget, strategy, repairs, options.get("ask"), options.get("embedder"))
+    return Formulator(task, model, budget, strategy, repairs, options.get("embedder"))
 
 
 def _refusal(formulation: Formulation) -> Result:
     """The result for a formulation that failed its check, and so goes to no planner."""
     kinds = {finding.kind for finding in formulation.warnings}
-    is_read_rightly = formulation.problem is not None and FindingKind.MISREAD_GOAL not in kinds
+    is_doubted = formulation.question or formulation.doubts or FindingKind.MISREAD_GOAL in kinds
+    is_read_rightly = formulation.problem is not None and not is_doubted
     is_impossible = FindingKind.UNREACHABLE in kinds or FindingKind.CONTRADICTION in kinds
     status = Status.UNSOLVABLE if is_read_rightly and is_impossible else Status.NOT_UNDERSTOOD
     return Result(status, message=formulation.message)
 
 
 def _with_formulation(result: Result, formulation: Formulation, budget: Budget) -> Result:
-    doubts = formulation.doubts_about(result.plan or ())
-    formulation = replace(formulation, warnings=(*formulation.warnings, *doubts))
     return replace(
         result,
         problem=formulation.problem,

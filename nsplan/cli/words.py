@@ -74,7 +74,7 @@ def formulate(as_json: bool, **options: Any) -> None:
     else:
         click.echo(formulation, err=True)
         click.echo(formulation.problem or "", nl=False)
-    exit_with_answer(formulation.problem is not None)
+    exit_with_answer(formulation.problem is not None and not formulation.question)
 
 
 def _arguments(

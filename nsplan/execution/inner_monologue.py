@@ -157,4 +157,4 @@ def _understood(
         return reader.request(words, rules=rules)
     except NotUnderstood as failure:
         read = (*failure.rules, *reader.plain_rules(words), *parsed_rules(belief.state.problem, rules))
-        return Request(None, tuple(dict.fromkeys(read)))
+        return Request(None, tuple(dict.fromkeys(read)), formulation=failure.formulation)

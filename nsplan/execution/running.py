@@ -29,6 +29,7 @@ from nsplan.pddl.plans.validator import resolved
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pipeline import Options
 from nsplan.solving import constrained, listed_rules, parsed_rules
+from nsplan.understanding.answers import Exchange
 
 
 class RunOptions(Controls, Options, total=False):
@@ -44,6 +45,7 @@ class _Words:
     facts: tuple[Atom | str, ...]
     rules: tuple[str | Constraint, ...]
     options: Options
+    answered: tuple[Exchange, ...]
 
 
 def execute(
@@ -105,8 +107,9 @@ def carry_out(
     options: RunOptions,
     earlier: Bookmark | None = None,
     standing: Iterable[str | Constraint] = (),
+    answered: Iterable[Exchange] = (),
 ) -> Episode:
-    """As `run`. In a conversation, it goes on with the `earlier` belief and the `standing` rules."""
+    """As `run`. A conversation adds its `earlier` belief, `standing` rules and `answered` questions."""
     require_text(request, "request")
     if "image" in options:
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
@@ -117,7 +120,7 @@ def carry_out(
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
     rules, facts = tuple(listed_rules(reading.pop("constraints", ()))), reading.pop("facts", ())
     listed = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
-    words = _Words(request, scene, listed, (*standing, *rules), reading)
+    words = _Words(request, scene, listed, (*standing, *rules), reading, tuple(answered))
     task = TaskKey(blank_problem(folder), request, rules)
     if earlier and earlier.task.problem.domain != folder.domain:
         earlier.require_standstill()
@@ -128,9 +131,8 @@ def carry_out(
         budget = Budget(options.get("timeout"), options.get("stop"))
         controls: Controls = {**options, "confirm": confirm}  # type: ignore[typeddict-unknown-key]
         options.pop("resume", None)  # A correction is a new request.
-        episode = _close_the_loop(
-            task, folder, robot, controls, budget, earlier, words=replace(words, request=text)
-        )
+        said = words if text == request else replace(words, request=text, answered=())
+        episode = _close_the_loop(task, folder, robot, controls, budget, earlier, words=said)
         assert isinstance(episode._bookmark, Bookmark)
         earlier = episode._bookmark
         return episode
@@ -165,7 +167,9 @@ def _close_the_loop(
         if earlier and resumed is None:
             belief.end_task()
         options = words.options if words else {}
-        reader = WordReader(belief, folder, controls.get("model"), options, recorder, budget, may_ask)
+        reader = WordReader(
+            belief, folder, controls.get("model"), options, recorder, budget, settings.confirm
+        )
         feasible = controls.get("feasible", robot.feasible)
         gate = Gate(
             belief,
@@ -186,7 +190,7 @@ def _close_the_loop(
             if not belief.requests:
                 loop.accept(Request(task.problem.goal))
         elif not belief.requests:
-            loop.accept(reader.request(words.request, words.scene, words.facts, words.rules))
+            loop.accept(reader.request(words.request, words.scene, words.facts, words.rules, words.answered))
             follower.turn_to(words.request)
         else:
             # A conversation may have gained standing rules while this request was stopped.

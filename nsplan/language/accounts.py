@@ -1,13 +1,22 @@
-"""Every object that a request names must have a part in its reading, whatever the language or the wording."""
+"""Every object and number that a request names must have a part in its reading, in any language or wording."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from itertools import chain
 
 from nsplan.language.drafts import Draft
+from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
-from nsplan.pddl import Atom
+from nsplan.language.sentences import Sentence
+from nsplan.language.task import TaskText
+from nsplan.language.words import FUNCTION_WORDS, QUALIFIERS, number
+from nsplan.pddl import Atom, Constraint, Formula, Not
 from nsplan.pddl.model.formulas import objects_in
+
+# In English, at least this share of the words beside the names are function words. A terse text has fewer.
+_ENGLISH_SHARE, _SPARE_WORDS = 0.3, 2
 
 
 def unplaced(draft: Draft) -> dict[str, str]:
@@ -16,8 +25,9 @@ def unplaced(draft: Draft) -> dict[str, str]:
     Words may name where a thing or the robot is at the start, so those places count as accounted for.
     """
     task = draft.task
-    asked = [*draft.goal, *(condition for rule in draft.rules for condition in rule.conditions)]
-    placed = {name for part in asked for name in objects_in(part)}
+    placed = {name for part in draft.goal for name in objects_in(part)}.union(
+        *(r.objects for r in draft.rules)
+    )
     placed |= _whereabouts(draft, placed)
     mentions, found = Mentions(draft.objects), dict[str, str]()
     stated: defaultdict[str, set[str]] = defaultdict(set)
@@ -25,12 +35,107 @@ def unplaced(draft: Draft) -> dict[str, str]:
         stated[origin.text].update(atom.args)
     for sentence in (s for s in task.sentences if s.source in ("request", "text")):
         # A sentence may repeat a known fact, which then keeps its own origin.
-        named = set(mentions.named(sentence.words))
+        named = _named(mentions, sentence)
         repeated = (atom.args for atom in task.facts if len(atom.args) > 1 and named.issuperset(atom.args))
         told = stated[sentence.text].union(*(() if sentence.text in draft.asking else repeated))
+        if told and named - placed - told:
+            told |= _whereabouts(draft, told)
         for name in sorted(named - placed - told):
             found.setdefault(name, sentence.text)
     return found
+
+
+def side_mentions(task: TaskText, reading: Formulation) -> dict[str, str]:
+    """What a request names as where something starts, or only by its kind; each with its sentence."""
+    assert reading.problem
+    mentions, stated = Mentions(reading.problem.objects), {origin.text for origin in _stated(reading)}
+    placed = {*objects_in(reading.problem.goal), *reading.unplaced}.union(
+        *(r.objects for r in reading.rule_origins)
+    )
+    sentences = (s for s in task.sentences if _is_request(task, s) and s.text not in stated)
+    found: dict[str, str] = {}
+    for sentence in sentences:
+        kinds = (m.names for m in mentions.find(sentence.words) if placed.isdisjoint(m.names))
+        found |= dict.fromkeys(sorted(_named(mentions, sentence).union(*kinds) - placed), sentence.text)
+    return found
+
+
+def unfounded_rules(task: TaskText, reading: Formulation) -> list[Constraint]:
+    """Those about objects of which the words name none."""
+    assert reading.problem
+    mentions = Mentions(reading.problem.objects)
+    named = {name for sentence in task.sentences for name in _named(mentions, sentence)}
+    return [
+        r
+        for r, o in reading.rule_origins.items()
+        if o.source != "caller" and r.objects and not r.objects & named
+    ]
+
+
+def unplaced_numbers(task: TaskText, reading: Formulation) -> dict[str, str]:
+    """The numbers, each with its sentence, in a sentence of the request that gave nothing that counts."""
+    assert reading.problem
+    counting = {origin.text for part, origin in reading.goal_origins.items() if not _is_plain(part)}
+    counting |= {o.text for o in (*reading.rule_origins.values(), *_stated(reading))}
+    asking, mentions = {o.text for o in reading.goal_origins.values()}, Mentions(reading.problem.objects)
+    found: dict[str, str] = {}
+    for sentence in task.sentences:
+        if (_is_request(task, sentence) or sentence.text in asking) and sentence.text not in counting:
+            words = list(sentence.words)
+            for mention in mentions.find(words[:]):
+                words[mention.start : mention.end] = [""] * (mention.end - mention.start)
+            numbers = (w for w in words if w[:1].isdigit() or (w != "one" and number(w) is not None))
+            found |= dict.fromkeys(numbers, sentence.text)
+    return found
+
+
+def unchecked_sentence(task: TaskText, reading: Formulation) -> str:
+    """A sentence of the request of which names tell nothing: it is not in English, or gave and names nothing."""
+    assert reading.problem
+    mentions = Mentions(reading.problem.objects)
+    ruled = {origin.text for origin in (*reading.rule_origins.values(), *_stated(reading))}
+    asking = {origin.text for origin in reading.goal_origins.values()}
+    sentences = [s for s in task.sentences if _is_request(task, s) and s.text not in ruled]
+    idle = (s for s in sentences if s.text not in asking and _named(mentions, s).isdisjoint(reading.unplaced))
+    foreign = (s for s in sentences if _is_foreign(mentions, s))
+    return next((sentence.text for sentence in chain(idle, foreign)), "")
+
+
+def qualified_sentence(task: TaskText, reading: Formulation) -> str:
+    """A sentence of the request that gave no rule, though it has a negation or a subordinate clause."""
+    ruled = {origin.text for origin in reading.rule_origins.values()}
+    asking = {origin.text for origin in reading.goal_origins.values()}
+    sentences = (
+        s for s in task.sentences if (_is_request(task, s) or s.text in asking) and s.text not in ruled
+    )
+    return next((s.text for s in sentences if any(w in QUALIFIERS or w.endswith("n't") for w in s.words)), "")
+
+
+def _is_request(task: TaskText, sentence: Sentence) -> bool:
+    return sentence.source == "request" or (sentence.source == "text" and bool(task.facts))
+
+
+def _stated(reading: Formulation) -> list[Origin]:
+    return [*reading.origins.values(), *reading.number_origins.values()]
+
+
+def _is_plain(part: Formula) -> bool:
+    return isinstance(part.part if isinstance(part, Not) else part, Atom)
+
+
+def _named(mentions: Mentions, sentence: Sentence) -> set[str]:
+    """Also as a part of a compound, such as "ICU-Bereich"."""
+    words = sentence.words
+    in_parts = [part for word in words for part in re.split("[-']", word) if part]
+    return {*mentions.named(words), *(m.names[0] for m in mentions.find(in_parts) if m.is_whole)}
+
+
+def _is_foreign(mentions: Mentions, sentence: Sentence) -> bool:
+    words = [word for word in sentence.words if word[0].isalpha()]
+    in_names = sum(mention.end - mention.start for mention in mentions.find(words))
+    return sum(word in FUNCTION_WORDS for word in words) < _ENGLISH_SHARE * (
+        len(words) - in_names - _SPARE_WORDS
+    )
 
 
 def _whereabouts(draft: Draft, things: set[str]) -> set[str]:

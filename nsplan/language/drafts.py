@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from nsplan.analysis.structure.completion import complete
 from nsplan.errors import Finding, FindingKind
@@ -35,7 +36,10 @@ class Ambiguity(Exception):
 
 @dataclass
 class Draft:
-    """`denied` holds what the scene says is false. `faults` are errors that a model could repair."""
+    """`denied` holds what the scene says is false. `faults` are errors that a model could repair.
+
+    `assumed` are the facts of `init` that the words do not say, and may not mean.
+    """
 
     task: TaskText
     objects: dict[str, str]
@@ -48,6 +52,7 @@ class Draft:
     faults: list[Finding] = field(default_factory=list)
     rules: dict[Constraint, Origin] = field(default_factory=dict)
     number_origins: dict[Atom, Origin] = field(default_factory=dict)
+    assumed: list[Atom] = field(default_factory=list)
 
     @property
     def describing(self) -> set[str]:
@@ -58,6 +63,9 @@ class Draft:
     def asking(self) -> set[str]:
         """The text of each sentence that gave a part of the goal."""
         return {origin.text for origin in self.goal.values()}
+
+    def copy(self) -> Draft:
+        return replace(self, **{name: copy(value) for name, value in vars(self).items() if name != "task"})
 
     def set_number(self, term: Atom, value: float, origin: Origin) -> None:
         """What the caller or a world has reported wins over the words."""
@@ -71,10 +79,6 @@ class Draft:
 
     def warn(self, kind: str, message: str) -> None:
         self.findings.append(Finding("warning", message, kind=kind))
-
-    def warn_of_assumed(self, atoms: Sequence[Atom | str]) -> None:
-        if atoms:
-            self.warn("assumed", f"assumed {first_few(atoms)}, which the words do not say")
 
     def refuse(self, message: str) -> None:
         """The goal is not the one that was asked for, so no plan should be made for it."""
@@ -97,7 +101,7 @@ class Draft:
         return counting_cost(problem)
 
     def infer_the_rest(self, mirror: bool = True) -> None:
-        """Add what the invariants force. Warn where the words were explicit about other objects.
+        """Add what the invariants force. That is assumed, where the words were explicit about other objects.
 
         With `mirror`, a relation that goes both ways in the examples does so here.
         """
@@ -108,7 +112,7 @@ class Draft:
             if mirror or atom.predicate not in regularities.symmetric:
                 self.init[atom] = Origin("inference", reason)
         spoken.difference_update(regularities.symmetric)
-        self.warn_of_assumed([atom for atom in inferred if atom.predicate in spoken])
+        self.assumed += (atom for atom in inferred if atom.predicate in spoken)
 
 
 def blank_draft(task: TaskText) -> Draft:

@@ -11,6 +11,7 @@ from nsplan.language.grammars import array, record
 from nsplan.language.task import TaskText
 from nsplan.pddl.model.constraints import MEANINGS
 from nsplan.pddl.model.formulas import OBJECT
+from nsplan.pddl.model.step_patterns import USING
 
 KINDS = ("scene", "goal", "default", "remark", "constraint", "inexpressible", "ambiguous")
 
@@ -40,8 +41,9 @@ def schema(task: TaskText) -> dict[str, Any]:
     domain = task.domain
     heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *MEANINGS]
     is_closed = task.facts and len(task.sentences) == 1 and len(task.objects) <= _MAX_LISTED_OBJECTS
-    names = [*task.known.objects, *domain.types, *heads, OBJECT, "-"]
-    term = rf"{_alternatives(names)}|[?*][a-z0-9_-]+|[0-9.]+" if is_closed else r'[^ ()"]+'
+    names = _alternatives([*task.known.objects, *domain.types, *domain.actions, *heads, USING, OBJECT, "-"])
+    ranges = "[A-Za-z0-9_-]+[.][.][A-Za-z0-9_-]+"
+    term = f"{names}|{ranges}|[?*][A-Za-z0-9_-]+|-?[0-9.]+" if is_closed else r'[^ ()"]+'
     facts = array({"type": "string", "pattern": rf"^[(]({_alternatives(heads)})([ ()]+({term}))*[)]+$"})
     text = {"type": "string"}
     kind = {"type": "string", "enum": list(KINDS)}

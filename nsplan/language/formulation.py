@@ -18,7 +18,7 @@ from nsplan.views.rendering import grouped, render
 _FORMAT = 1
 
 # The warnings that say that the problem may not be the one that the words describe.
-_DOUBTS = ("model-read", "unused-words", "unused-sentence", "assumed", "repair", "conflict")
+_DOUBTS = ("model-read", "unused-words", "assumed", "repair", "conflict")
 
 Reader = Literal["phrase", "embedding", "model", ""]
 
@@ -84,6 +84,8 @@ class Formulation:
     `origins` has an entry for each initial fact, `number_origins` for each number, `goal_origins` for each
     part of the goal, and `rule_origins` for each constraint that the words gave. `unplaced` has each object
     that the words name and the problem gives no part, with its sentence.
+
+    A reading that is unsure has a `question`, and `answers` gives the reading for each short answer.
     """
 
     problem: Problem | None
@@ -97,25 +99,40 @@ class Formulation:
     rule_origins: Mapping[Constraint, Origin] = field(default_factory=FrozenDict)
     number_origins: Mapping[Atom, Origin] = field(default_factory=FrozenDict)
     unplaced: Mapping[str, str] = field(default_factory=FrozenDict)
+    question: str = ""
+    answers: Mapping[str, Formulation] = field(default_factory=FrozenDict)
+    _rivals: tuple[Formulation, ...] = ()
+    # The sentence that the question is about, and the words in it that an answer replaces.
+    _about: tuple[str, str] = ("", "")
 
     @property
     def understood(self) -> bool:
+        """Whether there is a problem, with no error in it and no question about it."""
+        return self.is_sound and not self.question
+
+    @property
+    def is_sound(self) -> bool:
         """Whether there is a problem, and no error was found in it."""
         return self.problem is not None and all(finding.severity != "error" for finding in self.warnings)
 
     @property
     def doubts(self) -> tuple[Finding, ...]:
-        """The warnings that the words may have been misread. No robot moves on them unconfirmed."""
+        """Why the words may have been misread."""
         return tuple(f for f in self.warnings if f.severity == "warning" and f.kind in _DOUBTS)
 
-    def doubts_about(self, steps: Iterable[Step]) -> tuple[Finding, ...]:
+    @property
+    def candidates(self) -> tuple[Formulation, ...]:
+        """The readings among which the `question` decides."""
+        return tuple({id(reading): reading for reading in self.answers.values()}.values())
+
+    def doubts_about(self, steps: Iterable[Step]) -> dict[str, Finding]:
         """A doubt for each unplaced object that these steps touch: the words may have forbidden that."""
         touching = {name: step for step in steps for name in step.args if name in self.unplaced}
-        texts = (
-            f'"{self.unplaced[name]}" names {name}, which the reading leaves out, yet the plan has {step}'
+        text = '"{}" may speak of {}, which the reading leaves out, yet the plan has {}'
+        return {
+            name: Finding("warning", text.format(self.unplaced[name], name, step), kind="unused-words")
             for name, step in touching.items()
-        )
-        return tuple(Finding("warning", text, kind="unused-words") for text in texts)
+        }
 
     def by_origin(self) -> dict[tuple[str, Origin], list[str]]:
         """The facts and numbers of the scene, the goal and the rules, by that title and their origin."""
@@ -141,6 +158,8 @@ class Formulation:
             "format": _FORMAT,
             "understood": self.understood,
             "message": self.message,
+            "question": self.question,
+            "answers": {answer: str(reading.problem) for answer, reading in self.answers.items()},
             "problem": self.problem and str(self.problem),
             "origins": {str(fact): asdict(origin) for fact, origin in self.origins.items()},
             "goal_origins": {str(fact): asdict(origin) for fact, origin in self.goal_origins.items()},
@@ -163,6 +182,7 @@ class Formulation:
             f"{title}: {' '.join(facts)} <- {origin}" for (title, origin), facts in self.by_origin().items()
         ]
         refusal = [f"refused: {self.message}"] if self.problem is None else []
+        refusal = [f"question: {self.question}"] if self.question else refusal
         return "\n".join([*lines, *map(str, self.repairs), *map(str, self.warnings), *refusal])
 
     def _repr_html_(self) -> str:

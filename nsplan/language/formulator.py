@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from nsplan.budget import Budget
-from nsplan.errors import Finding
+from nsplan.errors import Finding, ModelError
 from nsplan.language import whole
 from nsplan.language.asking import Rejected, ask
 from nsplan.language.drafts import Ambiguity, Draft, Refusal
 from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Repair
+from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.reader import read_by_questions
 from nsplan.language.review import review
 from nsplan.language.task import TaskText
@@ -24,33 +25,67 @@ from nsplan.models.embedding import Embedder
 
 Strategy = Literal["whole", "sentences"]
 
-_MAX_QUESTIONS = 3
+NO_MATTER = "no matter"
+_PARTS = ("avoid", "pass on the way", "end there", "order", "limit", NO_MATTER)
 _MAX_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Formulator:
-    """`ask_user` answers a question about an ambiguous request."""
-
     task: TaskText
     model: Model
     budget: Budget
     strategy: Strategy | None = None
     repairs: int = 4
-    ask_user: Callable[[str], str] | None = None
     embedder: Embedder | None = None
 
-    def formulate(self, questions_left: int = _MAX_QUESTIONS) -> Formulation:
+    def formulate(self) -> Formulation:
         try:
             with self.budget.enforced():
                 return self._read()
         except Refusal as refusal:
             return self._refused(str(refusal))
         except Ambiguity as doubt:
-            if not self.ask_user or not questions_left:
-                return self._refused(f"the request is ambiguous: {doubt}")
-            task = _answered(self.task, doubt, str(self.ask_user(str(doubt))))
-            return replace(self, task=task).formulate(questions_left - 1)
+            refused = self._refused(f"the request is ambiguous: {doubt}")
+            return replace(refused, question=str(doubt), _about=(doubt.sentence, doubt.words))
+
+    def answered(self, asking: Formulation, answer: str) -> Formulator:
+        """For the task with a person's own words in answer to a reading's question.
+
+        A small model cannot weigh an answer, so that takes the place of the words that were in doubt.
+        """
+        task, (sentence, words) = self.task, asking._about
+        if self.reads_whole:
+            return replace(self, task=replace(task, answers=(*task.answers, (asking.question, answer))))
+        if not sentence:
+            return replace(self, task=replace(task, request=answer))
+        if words:
+            noun = re.sub(r"(?i)^the\s+", "", answer.strip(" ."))
+            answer = re.sub(rf"(?i)\b{re.escape(words)}\b", lambda _: noun, sentence, count=1)
+        as_written = re.compile(r"\s+".join(map(re.escape, sentence.split())))
+        said = f"{answer.strip(' .')}."
+        request, scene = (
+            as_written.sub(lambda _: said, text, count=1) for text in (task.request, task.scene)
+        )
+        return replace(self, task=replace(task, request=request, scene=scene))
+
+    def left_out(self, reading: Formulation, items: Sequence[str]) -> dict[str, str]:
+        """What a second look at the request finds asked about each item; nothing, if it gives no answer."""
+        values = {
+            "text": " ".join(
+                [self.task.request, *(f"({asked} {answer})" for asked, answer in self.task.answers)]
+            ),
+            "reading": " ".join(map(str, (*reading.goal_origins, *reading.rule_origins))),
+            "items": ", ".join(items),
+        }
+        with self.budget.journal.stage("account") as details:
+            try:
+                return Interview(self.model, self.budget).pick(
+                    "left_out", dict.fromkeys(items, _PARTS), **values
+                )
+            except ModelError as error:
+                details.append(f"no answer: {error}")
+                return dict.fromkeys(items, "")
 
     def reconsider(self, earlier: Formulation, complaint: str) -> Formulation | None:
         """Another reading, after a planner's complaint; None if there is no other to be had."""
@@ -58,7 +93,7 @@ class Formulator:
             origin.reader == "phrase" or origin.source == "inference"
             for origin in earlier.goal_origins.values()
         )
-        if is_exact or len(earlier.repairs) >= self.repairs or self._strategy() != "whole":
+        if is_exact or len(earlier.repairs) >= self.repairs or not self.reads_whole:
             return None
         try:
             again = self._read_whole(None, earlier, complaint)
@@ -66,8 +101,10 @@ class Formulator:
             return None
         return again if again.problem not in (None, earlier.problem) else None
 
-    def _strategy(self) -> Strategy:
-        return self.strategy or ("sentences" if abilities_of(self.model).is_small else "whole")
+    @property
+    def reads_whole(self) -> bool:
+        """Whether the model writes whole problems. This may load the model's files."""
+        return self.strategy == "whole" if self.strategy else not abilities_of(self.model).is_small
 
     def _read(self) -> Formulation:
         with self.budget.journal.stage("formulate") as details:
@@ -77,9 +114,10 @@ class Formulator:
                 details.append("read exactly")
                 exact.draft.infer_the_rest()
                 return review(exact.draft, self.budget, is_exact=True)[0]
-            if self._strategy() == "sentences":
-                draft = read_by_questions(self.task, exact, self.model, self.budget, self.embedder)
-                return review(draft, self.budget)[0]
+            if not self.reads_whole:
+                drafts = read_by_questions(self.task, exact, self.model, self.budget, self.embedder)
+                first, *rivals = (review(draft, self.budget)[0] for draft in drafts)
+                return replace(first, _rivals=(*first._rivals, *(r for r in rivals if r.is_sound)))
             details.append("left to the model")
         return self._read_whole(exact.draft if is_exact else None)
 
@@ -118,16 +156,6 @@ class Formulator:
 
     def _refused(self, message: str) -> Formulation:
         return Formulation(None, message, description=self.task.description)
-
-
-def _answered(task: TaskText, doubt: Ambiguity, answer: str) -> TaskText:
-    if not doubt.words:
-        return replace(task, answers=(*task.answers, (str(doubt), answer)))
-    sentence = re.sub(
-        rf"(?i)\b{re.escape(doubt.words)}\b", lambda _: answer.strip(" ."), doubt.sentence, count=1
-    )
-    as_written = r"\s+".join(map(re.escape, doubt.sentence.split()))
-    return replace(task, request=re.sub(as_written, lambda _: sentence, task.request, count=1))
 
 
 def _compare(draft: Draft, exact: Draft) -> None:

@@ -8,7 +8,6 @@ from nsplan.analysis.checking.diagnosis import diagnose
 from nsplan.budget import Budget
 from nsplan.errors import Finding
 from nsplan.language.accounts import unplaced
-from nsplan.language.demands import unmet_demands
 from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
@@ -26,10 +25,6 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
     if not is_exact:
         _check_objects(draft)
     _check_deadlines(draft)
-    is_refused = any(finding.severity == "error" for finding in draft.findings)
-    if task.request and not is_exact and not is_refused:
-        for demand in unmet_demands(draft):
-            draft.refuse(str(demand))
     repairable = [*draft.faults, *(symptom.finding() for symptom in symptoms)]
     findings = sorted([*draft.findings, *repairable], key=lambda finding: finding.severity)
     formulation = Formulation(
@@ -43,6 +38,12 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         number_origins=FrozenDict(draft.number_origins),
         unplaced=FrozenDict(unplaced(draft) if task.request and not is_exact else {}),
     )
+    if draft.assumed and task.request:
+        said = FrozenDict(
+            {fact: origin for fact, origin in formulation.origins.items() if fact not in draft.assumed}
+        )
+        without = replace(problem, init=problem.init.difference(draft.assumed))
+        formulation = replace(formulation, _rivals=(replace(formulation, problem=without, origins=said),))
     if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
         no_goal = f'no goal was found in the words, which end "{task.sentences[-1].text}"'
         return replace(formulation, problem=None, message=formulation.message or no_goal), ""

@@ -13,7 +13,7 @@ from nsplan.language.words import tokens
 Source = Literal["scene", "image", "request", "text"]
 
 _BULLET = re.compile(r"\s*+(?:[-*•‣◦>]++|#++|\d{1,3}[.)])\s++")
-_END = re.compile(r"(?<=[.!?])(?<!\.\.)\s++")
+_END = re.compile(r"(?<=[.!?])(?<!\.\.)\s++|(?<=[\u3002\uff01\uff1f])\s*+")
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
 from nsplan.language.mentions import Mentions
 from nsplan.language.words import name_words, stem
-from nsplan.pddl import Atom, Formula, Problem
+from nsplan.pddl import And, Atom, Constraint, Formula, Problem
 from nsplan.pddl.model.formulas import conjuncts, literals, objects_in
 
 # Enough for any object but a hub, such as the table, which tells sentences apart least.
@@ -28,7 +29,7 @@ def trace(draft: Draft, problem: Problem) -> None:
     draft.goal = {part: tracer.of_goal(part, describing) for part in conjuncts(problem.goal)}
     own = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
     used = describing | draft.asking
-    draft.rules = {rule: tracer.of_goal(rule.conditions[0], used) for rule in own}
+    draft.rules = {rule: tracer.of_rule(rule, used) for rule in own}
 
 
 class _Tracer:
@@ -63,8 +64,13 @@ class _Tracer:
         return Origin("model")
 
     def of_goal(self, part: Formula, used: set[str]) -> Origin:
+        return self._asking_for(objects_in(part), part, used)
+
+    def of_rule(self, rule: Constraint, used: set[str]) -> Origin:
+        return self._asking_for(rule.objects, And(rule.conditions), used)
+
+    def _asking_for(self, names: Collection[str], part: Formula, used: set[str]) -> Origin:
         """Prefers a sentence not yet `used`, then shared objects, then shared words, then the latest."""
-        names = objects_in(part)
         naming = {index for name in names for index in self._naming[name][-_MAX_CANDIDATES:]}
         candidates = [i for i in naming if self.sentences[i].source in ("request", "text")]
 

@@ -124,10 +124,6 @@ def _from_problem(task: TaskText, problem: Problem) -> Draft:
             f"the problem leaves out {first_few(omitted)}, which is known to be true; "
             "a known fact cannot be taken away, even to keep a rule"
         )
-    used = draft.describing | draft.asking | {origin.text for origin in draft.rules.values()}
-    for sentence in task.sentences:
-        if sentence.text not in used and (sentence.source == "request" or task.facts):
-            draft.warn("unused-sentence", f'no fact was traced to "{sentence.text}"')
     return draft
 
 
@@ -212,7 +208,8 @@ def _keep_known_facts(draft: Draft) -> None:
     if left_out := [*clashing, *(Not(atom) for atom in task.facts if atom in draft.denied)]:
         draft.warn("conflict", f"left out {first_few(left_out)}, against which the known facts speak")
     if task.facts:
-        draft.warn_of_assumed([atom for atom, origin in draft.init.items() if origin.source == "model"])
+        draft.assumed += (atom for atom, origin in draft.init.items() if origin.source == "model")
     # A counter that starts from nothing is no claim about the scene.
     unsaid = [term for term, origin in draft.number_origins.items() if origin.source == "model"]
-    draft.warn_of_assumed([value_text(t, draft.values[t]) for t in unsaid if t.predicate != TOTAL_COST])
+    if numbers := [value_text(term, draft.values[term]) for term in unsaid if term.predicate != TOTAL_COST]:
+        draft.warn("assumed", f"assumed {first_few(numbers)}, which the words do not say")

@@ -6,7 +6,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_TOKEN = re.compile(r"\w++(?:[-']\w++)*+|\.\.++|[^\w\s]")
+# Thai, kana and Chinese characters are not set off by spaces, and Korean glues its particles to a name.
+_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"[^\W{_UNSPACED}]"
+_TOKEN = re.compile(rf"{_LETTER}++(?:[-']{_LETTER}++)*+|\.\.++|\S")
 _NUMBER_WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty"
@@ -18,11 +21,29 @@ another either neither i me you we us he him she it they them itself there here 
 everything something anything nothing everyone someone anyone nobody everybody somebody one ones
 everywhere somewhere anywhere nowhere
 is are am be was were been being has have had do does did will would can could may might should must
-and or but nor so if unless except then than not never also too only just now still again back please
-of in on at to into onto from with without by for as up down off out over under inside before after
-until while
+and or but so than also too just now still again back please
+of in on at to into onto from with by for as up down off out over under inside
 """
-FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+# The function words that say more than a list of facts can.
+QUALIFIERS = frozenset(
+    [
+        "not",
+        "never",
+        "no",
+        "nor",
+        "only",
+        "without",
+        "except",
+        "if",
+        "unless",
+        "then",
+        "before",
+        "after",
+        "until",
+        "while",
+    ]
+)
+FUNCTION_WORDS = QUALIFIERS.union(_FUNCTION_WORDS.split())
 # With these a thing travels along, and "take the cup on the table" says where it is, not where it goes.
 CONVEYING = ("bring", "take", "carry")
 CAUSATIVES = ("put", "place", "move", *CONVEYING)

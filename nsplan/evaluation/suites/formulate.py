@@ -14,7 +14,7 @@ from nsplan.evaluation.equivalence import is_same
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import diagnose, formulate_report, formulate_tasks
+from nsplan.evaluation.suites import diagnose, dropped_bans, formulate_report, formulate_tasks
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.formulate_tasks import FormulationTask, tasks
 from nsplan.evaluation.suites.outside import example_texts
@@ -25,7 +25,7 @@ from nsplan.models import Local, Message, Model, Request, resolve
 from nsplan.models.protocol import complete_all
 from nsplan.pddl import parse
 
-PARTS = (*formulate_tasks.PARTS, *diagnose.PARTS)
+PARTS = (*formulate_tasks.PARTS, *dropped_bans.PARTS, *diagnose.PARTS)
 
 _VISION_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 _PLAIN_TOKENS = 3000
@@ -41,6 +41,9 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
             raise InputError(f"the part '{part}' has no held-out tasks; run it without --split")
         yield from diagnose.cases(part, settings)
         return
+    if part in dropped_bans.PARTS:
+        yield from dropped_bans.cases(part, settings)
+        return
     for method, model_name, run in _methods(part, settings):
         for task in tasks(part, settings):
             key = {"part": part, "task": task.name, "method": method, "model": model_name}
@@ -48,7 +51,8 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 
 
 def report(part: str, rows: list[Row]) -> str:
-    return diagnose.report(part, rows) if part in diagnose.PARTS else formulate_report.report(part, rows)
+    own = next((module for module in (diagnose, dropped_bans) if part in module.PARTS), formulate_report)
+    return str(own.report(part, rows))
 
 
 def _methods(part: str, settings: Settings) -> Iterator[tuple[str, str, Callable[[FormulationTask], Row]]]:
@@ -77,7 +81,15 @@ def _without_quoting(run: Callable[[FormulationTask], Row], task: FormulationTas
 
 def run_task(task: FormulationTask, model: Model, timeout: float | None = None, **options: Any) -> Row:
     """Formulate the task, and measure the reading."""
-    return _row(task, *_timed(model, partial(task.formulate, timeout=timeout, **options), timeout))
+    formulation, costs = _timed(model, partial(task.formulate, timeout=timeout, **options), timeout)
+    row = _row(task, formulation, costs)
+    if formulation.question and task.truth and (answer := task.answer_to(formulation)):
+        after = formulation.answers.get(answer)
+        if after is None:
+            answers = iter([answer])
+            after = task.formulate(model, timeout=timeout, ask=lambda _: next(answers, ""), **options)
+        row["right_after_an_answer"] = task.outcome(after) == "correct"
+    return row
 
 
 def _run_echo(task: FormulationTask, timeout: float | None) -> Row:
@@ -85,7 +97,7 @@ def _run_echo(task: FormulationTask, timeout: float | None) -> Row:
     formulation, costs = _timed(model, partial(task.formulate, timeout=timeout, strategy="whole"), timeout)
     # A text that was read without the model may have names of its own; the model's reply must stay as it is.
     row = _row(replace(task, judge=is_same) if costs["calls"] else task, formulation, costs)
-    return {**row, "success": row["success"] and row["calls"] <= 1}
+    return {**row, "success": row["success"] and not row["repairs"]}
 
 
 def _run_plain(model: Model, settings: Settings, task: FormulationTask) -> Row:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,18 +21,19 @@ from nsplan.evaluation.equivalence import (
 )
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites.outside import samples
+from nsplan.evaluation.suites.written import HELD_OUT_EVERY, written
 from nsplan.files import read_text
 from nsplan.language.formulation import Formulation
+from nsplan.language.mentions import Mentions
+from nsplan.language.words import tokens
 from nsplan.models import ModelLike
 from nsplan.pddl import Problem, load, parse, parse_condition
-from nsplan.pddl.model.formulas import value_text
+from nsplan.pddl.model.formulas import objects_in
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.names import Names
 from nsplan.solving import constrained
 
-OUTCOMES = ("correct", "wrong with a warning", "wrong in silence", "refused")
-
-_HELD_OUT_EVERY = 3
+OUTCOMES = ("correct", "wrong", "asked", "refused")
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,21 @@ class FormulationTask:
     def outcome(self, formulation: Formulation) -> str:
         """One of `OUTCOMES`."""
         if formulation.problem is None or not formulation.understood:
-            return "refused"
-        if self.is_right(formulation.problem):
-            return "correct"
-        return "wrong with a warning" if formulation.warnings else "wrong in silence"
+            return "asked" if formulation.question else "refused"
+        return "correct" if self.is_right(formulation.problem) else "wrong"
 
     def succeeds(self, outcome: str) -> bool:
-        return outcome == ("refused" if self.truth is None else "correct")
+        return outcome in (("asked", "refused") if self.truth is None else ("correct",))
+
+    def answer_to(self, asking: Formulation) -> str:
+        """What a user who means the true problem says: the right candidate, or the object left unnamed."""
+        for answer, candidate in asking.answers.items():
+            if candidate.problem and self.is_right(candidate.problem):
+                return answer
+        if asking.answers or self.truth is None:
+            return ""
+        named = Mentions(self.truth.objects).named(tokens(self.text))
+        return next((name for name in objects_in(self.truth.goal) if name not in named), "")
 
 
 def tasks(part: str, settings: Settings) -> Iterator[FormulationTask]:
@@ -84,7 +92,7 @@ def _numbered(data_set: str, settings: Settings, with_phrases: bool = True) -> I
         number = int(re.sub(r"\D", "", sample.problem_file.stem))
         yield FormulationTask(
             sample.name,
-            number % _HELD_OUT_EVERY == 0,
+            number % HELD_OUT_EVERY == 0,
             sample.text,
             sample.folder if with_phrases else replace(sample.folder, predicate_phrases=FrozenDict()),
             sample.truth,
@@ -93,29 +101,46 @@ def _numbered(data_set: str, settings: Settings, with_phrases: bool = True) -> I
         )
 
 
-def _alfred(settings: Settings) -> Iterator[FormulationTask]:
-    root = settings.folder("alfred")
+def _crowd(
+    data_set: str,
+    truth_of: Callable[[Problem, dict[str, Any]], Problem],
+    judge: Callable[[Problem, Problem], bool],
+    settings: Settings,
+) -> Iterator[FormulationTask]:
+    root = settings.folder(data_set)
     folder = open_domain(root / "domain.pddl")
     lines = [line for line in read_text(root / "requests.jsonl").split("\n") if line.strip()]
     for number, row in enumerate(map(json.loads, lines[: settings.episodes]), 1):
         objects = " ".join(f"{name} - {kind}" for name, kind in row["objects"].items())
-        facts, goal = " ".join(row["facts"]), " ".join(row["goal"])
-        truth = f"(define (problem request) (:objects {objects}) (:init {facts}) (:goal (and {goal})))"
+        body = f"(:objects {objects}) (:init {' '.join(row['facts'])}) (:goal (and))"
         yield FormulationTask(
-            f"alfred/{number:02}",
-            number % _HELD_OUT_EVERY == 0,
+            f"{data_set}/{number:02}",
+            number % HELD_OUT_EVERY == 0,
             row["text"],
             folder,
-            parse(folder.domain, truth),
-            has_same_goal,
+            truth_of(parse(folder.domain, f"(define (problem request) {body})"), row),
+            judge,
             {"objects": row["objects"], "facts": row["facts"]},
         )
+
+
+def _errand(scene: Problem, row: dict[str, Any]) -> Problem:
+    return replace(scene, goal=parse_condition(scene, " ".join(row["goal"])))
+
+
+def _route(scene: Problem, row: dict[str, Any]) -> Problem:
+    """A plan obeys if it reaches the goal before any room to avoid, or ends there after a room to pass."""
+    goal = f"(robot-in {row['goal']})"
+    rules = [f"(sometime-before (robot-in {room}) {goal})" for room in row.get("avoid", ())]
+    if via := " ".join(f"(robot-in {room})" for room in row.get("via", ())):
+        rules.append(f"(sometime (or {via}))")
+    return constrained(replace(scene, goal=parse_condition(scene, goal)), rules)
 
 
 def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[FormulationTask]:
     """A `t` file is a plain task, `r` a request to refuse, and `c` a task with a constraint."""
     files = sorted(settings.folder("everyday").glob("*/[crt][0-9]*.txt"), key=Path.as_posix)
-    held_out = set(files[_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY])
+    held_out = set(files[HELD_OUT_EVERY - 1 :: HELD_OUT_EVERY])
     for root in dict.fromkeys(file.parent for file in files):
         folder = open_domain(root / "domain.pddl", [(root / "example.txt", root / "example.pddl")])
         wanted = [file for file in files if file.parent == root and file.name.startswith(prefixes)]
@@ -127,24 +152,18 @@ def _everyday(prefixes: tuple[str, ...], settings: Settings) -> Iterator[Formula
             )
 
 
-def _rules(settings: Settings) -> Iterator[FormulationTask]:
-    """Requests with a rule, about a known scene. A model wrote them without sight of the prompts."""
-    for root in sorted(Path(__file__).with_name("rules").iterdir()):
-        folder = open_domain(root / "domain.pddl")
-        scene = load(folder.domain, root / "scene.pddl")
-        facts = [*scene.sorted_init, *(value_text(term, value) for term, value in scene.values.items())]
-        requests = tomllib.loads(read_text(root / "requests.toml"))["request"]
-        for number, request in enumerate(requests[: settings.episodes], 1):
-            goal = parse_condition(scene, request["goal"])
-            yield FormulationTask(
-                f"{root.name}/{number:02}-{request['kind']}",
-                True,
-                request["text"],
-                folder,
-                constrained(replace(scene, goal=goal), request["constraints"]),
-                leads_to_a_valid_plan,
-                {"objects": scene.objects, "facts": facts},
-            )
+def _written(file_name: str, settings: Settings) -> Iterator[FormulationTask]:
+    for request in written(file_name, settings.episodes):
+        goal = parse_condition(request.scene, request.fields["goal"])
+        yield FormulationTask(
+            request.name,
+            request.held_out or file_name in ("requests", "counts"),  # Those were never used in development.
+            request.fields["text"],
+            request.folder,
+            constrained(replace(request.scene, goal=goal), request.fields.get("constraints", ())),
+            leads_to_a_valid_plan,
+            request.given,
+        )
 
 
 def _together(parts: tuple[str, ...], settings: Settings) -> Iterator[FormulationTask]:
@@ -154,15 +173,19 @@ def _together(parts: tuple[str, ...], settings: Settings) -> Iterator[Formulatio
 
 
 _PARTS: dict[str, Callable[[Settings], Iterator[FormulationTask]]] = {
-    "alfred": _alfred,
+    "routes": partial(_crowd, "routes", _route, leads_to_a_valid_plan),
+    "alfred": partial(_crowd, "alfred", _errand, has_same_goal),
     "everyday": partial(_everyday, ("t",)),
     "everyday-rules": partial(_everyday, ("c", "r")),
-    "rules": _rules,
+    "rules": partial(_written, "requests"),
+    "ways": partial(_written, "ways"),
+    "counts": partial(_written, "counts"),
+    "tabletop": partial(_written, "wordings"),
     "llm-p": partial(_numbered, "llm-p"),
     "llm-p-bare": partial(_numbered, "llm-p", with_phrases=False),
     "natural": partial(_numbered, "natural"),
     "vilain": partial(_numbered, "vilain"),
-    "echo": partial(_together, ("everyday", "natural", "alfred")),
+    "echo": partial(_together, ("everyday", "natural", "alfred", "routes")),
     "plain": partial(_together, ("llm-p", "natural")),
 }
 PARTS = tuple(_PARTS)

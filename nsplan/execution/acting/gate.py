@@ -69,7 +69,7 @@ class Gate:
     def require_accounted_for(self, steps: Iterable[Step]) -> None:
         """End the episode rather than touch what the words name and their reading leaves out."""
         if (reading := self._belief.unvetted) and (doubts := reading.doubts_about(steps)):
-            reason = f"{doubts[0].message}. Say it another way, or pass confirm"
+            reason = f"{next(iter(doubts.values())).message}. Say it another way, or pass confirm"
             raise EpisodeEnded(Ending.NOT_UNDERSTOOD, reason)
 
     def admit(self, step: Step) -> Prediction | Objection:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
@@ -11,7 +12,7 @@ from nsplan.errors import FindingKind, PDDLError
 from nsplan.execution.belief.belief import Belief, Request
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
-from nsplan.execution.robot.waiting import stoppable
+from nsplan.execution.robot.waiting import settled, stoppable
 from nsplan.execution.robot.world import Observation
 from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Origin
@@ -24,6 +25,10 @@ from nsplan.pddl.model.formulas import value_text
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import parsed_rules
+from nsplan.understanding.answers import NO, Ask, Exchange, ask_until_understood, short_answer
+from nsplan.understanding.interpreter import Interpreter
+
+T = TypeVar("T")
 
 # These errors are about the state, not the words: something unseen may still bring the goal in reach.
 _READ_RIGHTLY = (FindingKind.UNREACHABLE, FindingKind.BROKEN_CONSTRAINT)
@@ -31,15 +36,17 @@ _CARRIED_OVER = Origin("inference", "what was known before and the steps since g
 
 
 class NotUnderstood(EpisodeEnded):
-    """`rules` are those that could be read all the same."""
+    """`rules` are those that could be read all the same, and `formulation` is how far the reading got."""
 
-    def __init__(self, reason: str, rules: Iterable[Constraint] = ()) -> None:
+    def __init__(
+        self, reason: str, rules: Iterable[Constraint] = (), formulation: Formulation | None = None
+    ) -> None:
         super().__init__(Ending.NOT_UNDERSTOOD, reason)
-        self.rules = tuple(rules)
+        self.rules, self.formulation = tuple(rules), formulation
 
 
 class WordReader:
-    """`may_ask` says that a person will be shown each reading before anything moves."""
+    """With `confirm`, a person is asked a reading's question, and is shown each reading before anything moves."""
 
     def __init__(
         self,
@@ -49,10 +56,11 @@ class WordReader:
         options: Options,
         recorder: Recorder,
         budget: Budget,
-        may_ask: bool = False,
+        confirm: Ask | None = None,
     ) -> None:
         self._belief, self.folder, self._model, self._options = belief, folder, model, options
-        self._recorder, self._budget, self.may_ask = recorder, budget, may_ask
+        self._recorder, self._budget, self._confirm = recorder, budget, confirm
+        self.may_ask = confirm is not None
 
     def condition(self, condition: Formula | str) -> Formula:
         """A condition in PDDL, checked against the objects that are known now."""
@@ -64,12 +72,17 @@ class WordReader:
         scene: SceneLike | None = None,
         facts: Sequence[Atom | str] = (),
         rules: Iterable[str | Constraint] = (),
+        answered: Sequence[Exchange] = (),
     ) -> Request:
-        """What PDDL or words ask for, with what the caller adds. It may raise `NotUnderstood`."""
+        """What PDDL or words ask for, with what the caller adds. It may raise `NotUnderstood`.
+
+        `answered` has the questions that these words have already raised, with their answers.
+        """
+        rules = list(rules)
         is_pddl = not isinstance(words, str) or words.lstrip().startswith("(")
         request, problem = Request(None), self._belief.state.problem
         if not is_pddl or scene is not None or facts:
-            formulation = self._formulate(None if is_pddl else str(words), scene, facts)
+            formulation = self._formulate(None if is_pddl else str(words), scene, facts, rules, answered)
             problem = self._trusted(formulation)
             request = self._news(problem, formulation)
         if is_pddl:
@@ -87,7 +100,11 @@ class WordReader:
 
     def scene(self, seen: Observation) -> Observation:
         """The facts and objects in a world's text or picture."""
-        formulation = self._run(None, seen.text, {"image": seen.image})
+        formulation = self._in_time(
+            lambda: self._formulator(None, seen.text, {"image": seen.image}).formulate()
+        )
+        for doubt in formulation.doubts:
+            self._recorder.note("warning", doubt.message)
         if formulation.problem is None:
             raise NotUnderstood(f"the world's observation could not be read: {formulation.message}")
         is_first = not any(self._belief.state.facts)
@@ -99,10 +116,17 @@ class WordReader:
         return Observation([*facts, *numbers], objects=formulation.problem.objects)
 
     def _formulate(
-        self, words: str | None, scene: SceneLike | None, facts: Sequence[Atom | str]
+        self,
+        words: str | None,
+        scene: SceneLike | None,
+        facts: Sequence[Atom | str],
+        rules: Sequence[str | Constraint],
+        answered: Sequence[Exchange],
     ) -> Formulation:
-        belief = self._belief
-        formulation = self._run(words, scene, {"facts": self._known(facts)})
+        belief, known = self._belief, self._known(facts)
+        formulator = self._in_time(lambda: self._formulator(words, scene, {"facts": known}))
+        interpreter = Interpreter(formulator, rules, will_act=True)
+        formulation = self._understood(interpreter, answered)
         origins = {
             term: Origin("world") if term in belief.measured else _CARRIED_OVER
             for term in belief.state.values
@@ -131,12 +155,30 @@ class WordReader:
             *(value_text(term, value) for term, value in state.values.items()),
         ]
 
-    def _run(self, words: str | None, scene: SceneLike | None, options: Options) -> Formulation:
-        formulation = stoppable(lambda: self._formulator(words, scene, options).formulate(), self._budget)
+    def _understood(self, interpreter: Interpreter, answered: Sequence[Exchange]) -> Formulation:
+        def go_on(*exchanges: Exchange) -> Formulation | None:
+            return self._in_time(lambda: interpreter.go_on(*exchanges))
+
+        def ask(question: str) -> object:
+            self._recorder.note("question", question)
+            assert asked is not None
+            return settled(asked(question))
+
+        def after(exchange: Exchange) -> Formulation | None:
+            reading = go_on(exchange)
+            if reading is None and asked is self._confirm and short_answer(exchange[1]) in ("", NO):
+                self._recorder.formulation = exchange[0]
+                raise EpisodeEnded(Ending.DECLINED, f"the reading was not confirmed: {exchange[1]!r}")
+            return reading
+
+        asked: Ask | None = self._options.get("ask") or self._confirm
+        reading = (go_on(*answered) or answered[-1][0]) if answered else self._in_time(interpreter.read)
+        return ask_until_understood(reading, ask if asked else None, after)
+
+    def _in_time(self, read: Callable[[], T]) -> T:
+        found = stoppable(read, self._budget)
         self._budget.check()  # A reading that ran out of time is not an empty one.
-        for doubt in formulation.doubts:
-            self._recorder.note("warning", doubt.message)
-        return formulation
+        return found
 
     def _formulator(self, words: str | None, scene: SceneLike | None, options: Options) -> Formulator:
         given = self._options.get("objects", ())
@@ -152,11 +194,8 @@ class WordReader:
         problem, known = formulation.problem, self._belief.objects.keys()
         rules = formulation.rule_origins if problem and problem.objects.keys() <= known else ()
         errors = {finding.kind for finding in formulation.warnings if finding.severity == "error"}
-        if problem is None or errors.difference(_READ_RIGHTLY):
-            raise NotUnderstood(formulation.message, rules)
-        if formulation.doubts and not self.may_ask:
-            doubts = "; ".join(doubt.message for doubt in formulation.doubts)
-            raise NotUnderstood(f"{doubts}. Say it another way, or pass confirm", rules)
+        if problem is None or errors.difference(_READ_RIGHTLY) or formulation.question or formulation.doubts:
+            raise NotUnderstood(formulation.message, rules, formulation)
         return problem
 
     def _news(self, problem: Problem, formulation: Formulation) -> Request:

@@ -13,11 +13,10 @@ from nsplan.language.formulation import Formulation
 from nsplan.pddl import Formula, Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import conjuncts
+from nsplan.understanding.answers import NO, YES, short_answer
 
 Confirm = Callable[[str], object]
 
-_YES = ("y", "yes", "ok", "okay", "go", "go ahead")
-_NO = ("", "n", "no", "stop", "cancel")
 _MAX_CORRECTIONS = 5
 _MAX_STEPS_SHOWN = 50
 
@@ -31,7 +30,7 @@ def proposal(
 ) -> str:
     wording = Wording(folder)
     lines = ["I understand that:", *(f"- {wording.requirement(part)}" for part in (*conjuncts(goal), *rules))]
-    warnings = (*formulation.warnings, *formulation.doubts_about(steps)) if formulation else ()
+    warnings = (*formulation.warnings, *formulation.doubts_about(steps).values()) if formulation else ()
     lines += [f"Mind: {warning.message}" for warning in warnings]
     lines += [
         "I plan to:",
@@ -45,7 +44,7 @@ def proposal(
 def require_consent(confirm: Confirm, text: str) -> None:
     """Only a plain yes lets the robot move."""
     answer = settled(confirm(text))
-    if answer is not True and _plain(answer) not in _YES:
+    if short_answer(answer) != YES:
         raise EpisodeEnded(Ending.DECLINED, f"the plan was not confirmed: {answer!r}")
 
 
@@ -59,7 +58,7 @@ def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confi
 
     episode = run(request, remembering)
     for _ in range(_MAX_CORRECTIONS):
-        if episode.status != Ending.DECLINED or _plain(correction := answers[-1]) in _NO:
+        if episode.status != Ending.DECLINED or short_answer(correction := answers[-1]) in ("", NO):
             break
         request = f"{request}\n\nCorrection: {correction}"
         episode = run(request, remembering)
@@ -67,7 +66,3 @@ def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confi
             # It may be a whole request. That reading too is shown before anything moves.
             episode = run(request := str(correction), remembering)
     return episode
-
-
-def _plain(answer: object) -> str:
-    return answer.strip(" .!\n").lower() if isinstance(answer, str) else ""

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nsplan.language.drafts import Ambiguity
-from nsplan.language.guided.wording import spoken
 from nsplan.language.mentions import Mention, Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import FUNCTION_WORDS, name_words, stem
@@ -27,21 +25,14 @@ _PRONOUNS = frozenset(
     {"it", "its", "there", "them", "they", "both", "that", "those", "these", "he", "she", "him", "her"}
     | {"one", "each", "latter", "former", "all", "everything"}
 )
-_SOURCE = re.compile(r"\b(?:from|off|out of)(?: (?!to\b|in\b|into\b|on\b|onto\b|and\b)\w+){0,4}$")
-_EXCEPTION = re.compile(r"\b(?:except|apart from|other than|but not)(?: [\w-]+){0,4}$")
-_NEGATIONS = re.compile(r"\b(?:not|no|nothing|\w+n't|off|out of)\b")
-_NARROWING = ("that", "which", "with")
-_NOT = re.compile(r"not|\w+n't")
-_MAX_SHOWN = 20
 
 
 @dataclass(frozen=True)
 class Outline:
-    """`mentions` leave out the objects that are `set_aside`: exceptions, and where things come from."""
+    """`other_words` are those, by position, that are neither part of a mention nor function words."""
 
     sentence: Sentence
     mentions: list[Mention]
-    set_aside: set[str]
     other_words: dict[int, str]
 
     @property
@@ -49,29 +40,8 @@ class Outline:
         return list(dict.fromkeys(name for mention in self.mentions for name in mention.names))
 
     @property
-    def last_clause_names(self) -> list[str]:
-        """The objects after the last "and" or "then"."""
-        joints = [at for at, word in enumerate(self.sentence.words) if word in ("and", "then")]
-        return [name for m in self.mentions if joints and m.start > joints[-1] for name in m.names]
-
-    @property
-    def is_about_all(self) -> bool:
-        """Whether it names no object at all, as "tidy up" does not."""
-        return not self.mentions and not self.set_aside
-
-    @property
     def refers_back(self) -> bool:
         return not _PRONOUNS.isdisjoint(word.removesuffix("'s") for word in self.sentence.words)
-
-    @property
-    def has_negation(self) -> bool:
-        return bool(_NEGATIONS.search(" ".join(self.sentence.words)))
-
-    @property
-    def negated_words(self) -> list[str]:
-        """Those right after a "not", as "open" is in "the door is not open"."""
-        words = self.sentence.words
-        return [word for at, word in self.other_words.items() if at and _NOT.fullmatch(words[at - 1])]
 
     @property
     def verbs(self) -> list[int]:
@@ -83,10 +53,6 @@ class Outline:
         """The objects that are named in full, and are in none of the facts."""
         used = objects_in_all(facts)
         return [m.names[0] for m in self.mentions if m.is_whole and m.names[0] not in used]
-
-    def is_narrowed(self, mention: Mention) -> bool:
-        """Whether a clause goes on to say which, as in "the cups that"."""
-        return not set(self.sentence.words[mention.end : mention.end + 1]).isdisjoint(_NARROWING)
 
 
 def objects_in_all(facts: Iterable[Formula]) -> set[str]:
@@ -120,7 +86,7 @@ class Outliner:
             for kind in domain.types
         }
 
-    def outline(self, sentence: Sentence, is_request: bool) -> Outline:
+    def outline(self, sentence: Sentence) -> Outline:
         words = sentence.words
         found = _merged(list(self._mentions.find(words)), words)
         taken = {position for mention in found for position in range(mention.start, mention.end)}
@@ -129,39 +95,16 @@ class Outliner:
             if is_noun and not _is_beside(position, found):
                 found.append(Mention(position, position + 1, self._by_noun[stem(word)], False))
                 taken.add(position)
-        set_aside: set[str] = set()
-        for mention in found if is_request else ():
-            before = " ".join(words[: mention.start])
-            if _SOURCE.search(before) or _EXCEPTION.search(before):
-                set_aside.update(mention.names)
-        kept = [m._replace(names=tuple(n for n in m.names if n not in set_aside)) for m in found]
         others = {
             position: word
             for position, word in enumerate(words)
             if position not in taken and word[0].isalpha() and word not in FUNCTION_WORDS and "'" not in word
         }
-        return Outline(sentence, sorted(mention for mention in kept if mention.names), set_aside, others)
-
-    def check_clarity(self, outline: Outline) -> None:
-        """Raise `Ambiguity` for "the mug", with nothing to tell it by, where there are two."""
-        words = outline.sentence.words
-        for mention in (m for m in outline.mentions if len(m.names) > 1 and m.end - m.start == 1):
-            word = words[mention.start]
-            is_noun = stem(word) in self._by_noun or all(word in _nouns(name) for name in mention.names)
-            is_bare = words[mention.start - 1 : mention.start] == ("the",) and not word.endswith("s")
-            is_narrowed = outline.is_narrowed(mention) or words[mention.end : mention.end + 1] == ("that's",)
-            if is_noun and is_bare and not is_narrowed:
-                options = ", ".join(mention.names[:_MAX_SHOWN])
-                question = f'In "{outline.sentence.text}", which {word} do you mean: {options}?'
-                raise Ambiguity(question, outline.sentence.text, word)
+        return Outline(sentence, sorted(found), others)
 
 
 def _is_beside(position: int, mentions: list[Mention]) -> bool:
     return any(mention.start - 1 <= position <= mention.end for mention in mentions)
-
-
-def _nouns(name: str) -> list[str]:
-    return [word for word in spoken(name).split() if word.isalpha()][-1:]
 
 
 def _merged(mentions: list[Mention], words: Sequence[str]) -> list[Mention]:

@@ -12,10 +12,11 @@ from nsplan.language.guided.wording import Wording, spoken
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.language.tracing import trace
+from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import Atom, Formula, Not
 
 # Strict schemas allow 1,000 enum values in all.
-_MAX_OPTIONS = 900
+MAX_OPTIONS = 900
 _MOST_FACTS = 10
 _MAX_TURNS = 24
 
@@ -32,37 +33,34 @@ def _form(task: TaskText, predicate: str) -> str:
     return f"{predicate}({kinds}): {task.vocabulary.meaning(predicate)}".rstrip(": ")
 
 
+def possible(
+    vocabulary: Vocabulary, objects: Mapping[str, str], predicates: Iterable[str], pool: Sequence[str]
+) -> list[Atom]:
+    """The well-typed facts over the objects of the pool."""
+    domain, roles = vocabulary.domain, vocabulary.regularities.roles
+    found: list[Atom] = []
+    for name in predicates:
+        columns = [[o for o in pool if domain.fits(objects[o], p.types)] for p in domain.predicates[name]]
+        rows = (row for row in product(*columns) if len(set(row)) == len(row))
+        sensible = (r for r in rows if not domain.types or roles.fits(name, [(objects[o],) for o in r]))
+        found += (Atom(name, row) for row in islice(sensible, MAX_OPTIONS + 1))
+    if len(found) > MAX_OPTIONS:
+        raise Refusal(
+            f"a sentence may speak of {len(pool)} objects, which is too many for a small model; "
+            "name the objects, use the domain's phrases, or use a larger model"
+        )
+    return found
+
+
 class Transcript:
     """One dialogue for the whole text, so that a pronoun has its past and the prefix can be reused."""
 
-    def __init__(
-        self, task: TaskText, objects: Mapping[str, str], interview: Interview, with_example: bool
-    ) -> None:
-        self.vocabulary, self.objects, self.interview = task.vocabulary, objects, interview
+    def __init__(self, task: TaskText, interview: Interview) -> None:
+        self.interview = interview
         self._wording = Wording(task.vocabulary)
         self._forms = "\n".join(_form(task, name) for name in task.vocabulary.phrases)
-        self._example = list(_worked_example(task)) if with_example else []
+        self._example = list(_worked_example(task))
         self._turns: list[tuple[str, Filled]] = []
-
-    def possible(self, predicates: Iterable[str], pool: Sequence[str]) -> list[Atom]:
-        """The well-typed facts over these objects."""
-        domain, roles = self.vocabulary.domain, self.vocabulary.regularities.roles
-        found: list[Atom] = []
-        for name in predicates:
-            columns = [
-                [o for o in pool if domain.fits(self.objects[o], p.types)] for p in domain.predicates[name]
-            ]
-            rows = (row for row in product(*columns) if len(set(row)) == len(row))
-            sensible = (
-                r for r in rows if not domain.types or roles.fits(name, [(self.objects[o],) for o in r])
-            )
-            found += (Atom(name, row) for row in islice(sensible, _MAX_OPTIONS + 1))
-        if len(found) > _MAX_OPTIONS:
-            raise Refusal(
-                f"a sentence may speak of {len(pool)} objects, which is too many for a small model; "
-                "name the objects, use the domain's phrases, or use a larger model"
-            )
-        return found
 
     def ask(
         self, text: str, label: str, options: Sequence[Formula], may_be_empty: bool = True

@@ -37,11 +37,34 @@ class Answer(NamedTuple):
     probability: float
 
 
+class Choice(NamedTuple):
+    """An answer that a reading rests on, with all that is needed to ask again."""
+
+    name: str
+    values: tuple[tuple[str, str], ...]
+    form: Mapping[str, Blank]
+    label: str
+    answer: Answer
+
+
 class Interview:
-    """Options are enforced by a grammar where the back end has them, and otherwise by a schema."""
+    """Options are enforced by a grammar where the back end has them, and otherwise by a schema.
+
+    No question is put twice. `choices` has the answers to the questions that are marked as `weighed`.
+    """
 
     def __init__(self, model: Model, budget: Budget) -> None:
         self.model, self.budget = model, budget
+        self.choices: list[Choice] = []
+        self._samples: dict[object, Sample] = {}
+        self._ruled_out: Choice | None = None
+
+    def without(self, choice: Choice) -> tuple[Interview, Answer]:
+        """The same interview with that answer ruled out, and the answer that takes its place."""
+        other = Interview(self.model, self.budget)
+        other._samples, other._ruled_out = self._samples, choice
+        second = other.fill(choice.name, choice.form, **dict(choice.values))[choice.label]
+        return other, second[0] if second else Answer("", 0.0)
 
     def choose(
         self, name: str, among: Sequence[str], cases: Sequence[tuple[str, str]] = (), /, **values: str
@@ -59,18 +82,34 @@ class Interview:
         """For each label of the form, the options that the model chooses."""
         entry = prompt_table("guided")[name]
         system, text = (Template(entry[part]).substitute(values) for part in ("system", "question"))
-        shots = [*((asked, {"": [answer]}) for asked, answer in entry["cases"]), *shots]
+        shots = [*((asked, _filled(answer)) for asked, answer in entry["cases"]), *shots]
+        asked = tuple(values.items())
+        if (out := self._ruled_out) and (out.name, out.values) == (name, asked) and out.label in form:
+            rest = [option for option in form[out.label].options if option != out.answer.option]
+            form = {**form, out.label: form[out.label]._replace(options=rest)}
         by_grammar = abilities_of(self.model).grammars
         write = _as_lines if by_grammar else _as_json
         request = Request(
             dialogue(system, [(asked, write(answer)) for asked, answer in shots], text),
             temperature=0,
-            logprobs=True,
+            logprobs=entry.get("logprobs", True),
             grammar=_grammar(form) if by_grammar else None,
             schema=None if by_grammar else _schema(form),
             allow_cut_off=True,
         )
-        return _chosen(call_all(self.model, [request], self.budget)[0].samples[0], form)
+        if (key := (request.messages, repr(form))) not in self._samples:
+            self._samples[key] = call_all(self.model, [request], self.budget)[0].samples[0]
+        found = _chosen(self._samples[key], form)
+        if entry.get("weighed"):
+            open_labels = (label for label in form if found[label] and len(form[label].options) > 1)
+            self.choices += (Choice(name, asked, form, label, found[label][0]) for label in open_labels)
+        return found
+
+    def pick(self, name: str, form: Mapping[str, Sequence[str]], /, **values: str) -> dict[str, str]:
+        """One option for each label; an empty one if the reply held none."""
+        blanks = {label: Blank(options, 1, may_be_empty=False) for label, options in form.items()}
+        found = self.fill(name, blanks, **values)
+        return {label: answers[0].option if answers else "" for label, answers in found.items()}
 
     def believes(self, name: str, /, **values: str) -> float:
         """The probability of yes; 0 if there is no answer."""
@@ -83,6 +122,10 @@ class Interview:
 def can_be_option(text: str) -> bool:
     """Whether an answer could be told from the punctuation around it."""
     return (piece := _PIECE.match(text)) is not None and piece[1].rstrip(". ") == text
+
+
+def _filled(answer: str | Mapping[str, str]) -> Filled:
+    return {"": [answer]} if isinstance(answer, str) else {label: [one] for label, one in answer.items()}
 
 
 def _as_lines(answer: Filled) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nsplan.budget import Budget
-from nsplan.language.demands import demands_beyond_a_small_model
 from nsplan.language.drafts import Draft, Refusal
 from nsplan.language.exact.reader import ExactReading, read_exactly
 from nsplan.language.guided.clauses import Mood, Outliner, mood_of, objects_in_all
@@ -14,6 +13,7 @@ from nsplan.language.guided.facts import Transcript
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.objects import find_objects
 from nsplan.language.guided.request import RequestReader
+from nsplan.language.guided.rivals import likely_readings
 from nsplan.language.guided.scene import SceneReader
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
@@ -22,13 +22,13 @@ from nsplan.models.embedding import Embedder
 
 _MAX_SENTENCES = 60
 _LONGEST_HEADING = 4
-_REMEMBERED_OBJECTS = 8
 
 
 def read_by_questions(
     task: TaskText, exact: ExactReading, model: Model, budget: Budget, embedder: Embedder | None
-) -> Draft:
-    _refuse_what_is_too_hard(exact)
+) -> list[Draft]:
+    """The likeliest reading, and then those that are nearly as likely."""
+    _refuse_what_is_too_long(exact)
     interview, cues = Interview(model, budget), Cues(task.vocabulary)
     moods = _moods(task, exact, interview)
     has_scene = any(moods[sentence] != "request" for sentence in exact.unread)
@@ -38,46 +38,40 @@ def read_by_questions(
         naming = [sentence for sentence in naming if len(sentence.words) > 1]  # A lone word is a heading.
         found = find_objects(task, naming, cues, interview)
         exact = read_exactly(replace(task, objects={**found, **task.objects}))
-        _refuse_what_is_too_hard(exact)
-    draft = replace(exact.draft, task=task)
-    transcript = Transcript(task, draft.objects, interview, with_example=has_scene)
-    outliner = Outliner(task.domain, draft.objects)
-    scene = SceneReader(draft, transcript, cues)
-    earlier: list[str] = []
-    for sentence in task.sentences:
-        outline = outliner.outline(sentence, is_request=False)
-        is_telling = outline.mentions or cues.cued(outline.other_words.values())
-        if sentence in exact.unread and moods.get(sentence) != "request" and is_telling:
-            scene.read(outline, list(dict.fromkeys(reversed(earlier)))[:_REMEMBERED_OBJECTS])
-        earlier += outline.names
+        _refuse_what_is_too_long(exact)
+    scene = replace(exact.draft, task=task)
+    outliner = Outliner(task.domain, scene.objects)
     if has_scene:
-        draft.warn("model-read", "a small model read the scene, and often gets a fact wrong; check them")
-    request = RequestReader(draft, transcript, cues, embedder)
-    for sentence in exact.unread:
-        if moods.get(sentence) in ("request", "both"):
-            outline = outliner.outline(sentence, is_request=True)
-            outliner.check_clarity(outline)
-            if task.history and outline.refers_back and not any(m.is_whole for m in outline.mentions[:1]):
-                raise Refusal(f'"{sentence.text}" refers back; name the objects, or use a larger model')
-            is_the_request = sentence.source == "request" or sentence == task.sentences[-1]
-            if outline.mentions or outline.refers_back or is_the_request:
-                request.read(outline)
-            else:
-                draft.warn("unused-words", f'"{sentence.text}" names no object, and was taken as a remark')
-    used = objects_in_all([*draft.init, *draft.goal, *(c for rule in draft.rules for c in rule.conditions)])
-    draft.objects = {n: kind for n, kind in draft.objects.items() if n in used or n in task.known.objects}
-    draft.infer_the_rest()
-    return draft
+        described = [sentence for sentence in exact.unread if moods.get(sentence) != "request"]
+        SceneReader(scene, Transcript(task, interview), cues).read_all(outliner, described)
+    outlines = [outliner.outline(s) for s in exact.unread if moods.get(s) in ("request", "both")]
+    for outline in outlines[:1]:
+        if task.history and outline.refers_back and not any(m.is_whole for m in outline.mentions[:1]):
+            raise Refusal(f'"{outline.sentence.text}" refers back; name the objects, or use a larger model')
+
+    def read(asked: Interview) -> Draft:
+        draft = scene.copy()
+        draft.infer_the_rest()
+        RequestReader(draft, cues, asked, embedder).read(outlines)
+        _drop_idle_objects(draft)
+        return draft
+
+    return likely_readings(read, interview)
 
 
-def _refuse_what_is_too_hard(exact: ExactReading) -> None:
+def _drop_idle_objects(draft: Draft) -> None:
+    used = objects_in_all([*draft.init, *draft.goal]).union(*(rule.objects for rule in draft.rules))
+    draft.objects = {
+        n: kind for n, kind in draft.objects.items() if n in used or n in draft.task.known.objects
+    }
+
+
+def _refuse_what_is_too_long(exact: ExactReading) -> None:
     if len(exact.unread) > _MAX_SENTENCES:
         raise Refusal(
             f'{len(exact.unread)} sentences fit no phrase, the first being "{exact.unread[0].text}"; '
             f"a small model is asked about {_MAX_SENTENCES} at most"
         )
-    if demand := next(demands_beyond_a_small_model(exact.draft), None):
-        raise Refusal(f"{demand}; say it more simply, or use a larger model")
 
 
 def _moods(task: TaskText, exact: ExactReading, interview: Interview) -> dict[Sentence, Mood]:

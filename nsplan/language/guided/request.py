@@ -1,232 +1,219 @@
-"""Reads a request. Each telling word must end in a fact, and each fact must go back to a word."""
+"""Reads a request by the parts that its things play: a goal, and the bans, waypoints and order on the way."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from operator import mul
+from itertools import pairwise
 
 from nsplan.analysis.structure.completion import Occupancy
-from nsplan.language.asking import fragment
-from nsplan.language.drafts import Draft, said_in
-from nsplan.language.guided.clauses import Outline, objects_in_all
-from nsplan.language.guided.cues import Cues, alike
-from nsplan.language.guided.facts import Transcript, written
-from nsplan.language.guided.groups import for_whole_groups, left_out_of_groups
-from nsplan.language.guided.wording import spoken
-from nsplan.language.words import CAUSATIVES, WISHES, name_words
+from nsplan.language.drafts import Draft, Refusal, said_in
+from nsplan.language.guided.clauses import Outline
+from nsplan.language.guided.cues import Cues
+from nsplan.language.guided.interview import Interview
+from nsplan.language.guided.properties import Properties
+from nsplan.language.guided.roles import Cast, Caster, Kind, Role
+from nsplan.language.guided.statements import Statements
+from nsplan.language.guided.things import Thing
+from nsplan.language.guided.ways import Ways
+from nsplan.language.words import number
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Formula, Not
-from nsplan.pddl.model.formulas import literals, objects_in
+from nsplan.pddl.model.formulas import objects_in
 
-_PARTICIPLES = ("ed", "en")
-_MAX_WORDS_ASKED = 4
-_MAX_FACTS_SHOWN = 30
-_MAX_FACTS_CHECKED = 3
-_SYNONYM = 0.7  # The least cosine between the embeddings of two words.
-# How far a second reading agrees. Chosen on the development tasks of the benchmark.
-_POSSIBLE, _LIKELY, _SURE = 0.2, 0.5, 0.8
+_NEGATION = re.compile(r"not|no|nor|never|without|except|nothing|\w+n't")
+# The prepositions that put a thing elsewhere than at its destination.
+_BESIDE = ("under", "underneath", "below", "beneath", "behind", "beside", "near", "next", "outside")
+_LONGEST_LEAD = len(("next", "to", "the", "big"))
+
+
+class Impossible(Refusal):
+    """The model's answers make no sense together, so others may be the right ones."""
 
 
 class RequestReader:
-    def __init__(self, draft: Draft, transcript: Transcript, cues: Cues, embedder: Embedder | None) -> None:
-        self.draft, self.transcript, self.cues, self.embedder = draft, transcript, cues, embedder
-        self.vocabulary, self.domain = draft.task.vocabulary, draft.task.domain
-        self._interview = transcript.interview
-        self._predicates = [name for name in self.vocabulary.phrases if name in self.domain.fluents]
-        self._properties = [
-            p for p in self._predicates if p in cues.lasting and len(self.domain.predicates[p]) == 1
-        ]
-        self._verbs = [*CAUSATIVES, *WISHES, *(name_words(name)[0] for name in self.domain.actions)]
+    def __init__(self, draft: Draft, cues: Cues, interview: Interview, embedder: Embedder | None) -> None:
+        self._draft, self._interview, self._domain = draft, interview, draft.task.domain
+        self._caster = Caster(draft, cues, interview)
+        self._properties = Properties(self._domain, self._caster.predicates, cues, interview, embedder)
+        self._ways = Ways(draft, self._caster.whereabouts, interview)
+        self._handled: list[Thing] = []
 
-    def read(self, outline: Outline) -> None:
-        pool, is_open = self._pool(outline)
-        meanings = self._meanings(outline)
-        cued = {name for names in meanings.values() for name in names}
-        options = [
-            atom
-            for atom in self.transcript.possible(self._predicates, pool)
-            if atom not in self.draft.init or outline.is_about_all or set(outline.names).issuperset(atom.args)
-        ]
-        # Where nothing is denied, a property goes to whatever the rest of the request is about.
-        plain = set() if outline.has_negation else cued.intersection(self._properties)
-        relations = [a for a in options if len(a.args) > 1 and not set(outline.names).isdisjoint(a.args)]
-        has_one_subject = len({a.args[0] for a in relations}) == 1 or len(outline.mentions) <= 2
-        postponed = [a for a in options if a.predicate in plain and relations and has_one_subject]
-        candidates = self._worth_asking([a for a in options if a not in postponed], cued, outline)
-        is_property_enough = bool(postponed) and len(outline.mentions) == 1 and not is_open
-        question = self._question(outline, pool, is_open)
-        may_be_empty = not outline.mentions or is_property_enough
-        proposed = self.transcript.ask(question, "Goal", candidates, may_be_empty)
-        oriented = [self._oriented(fact, options, outline) for fact in proposed]
-        facts = self._consistent(oriented, is_sequence=len(outline.verbs) > 1)
-        facts += self._properties_of(facts, postponed, outline)
-        if idle := outline.idle(facts):
-            rest = [a for a in options if set(idle) & set(a.args) and a not in self.draft.init]
-            rest = [a for a in rest if self._consistent([*facts, a]) != facts]
-            question = fragment("asks_more", topics=", ".join(map(spoken, idle)))
-            facts += self._consistent(self.transcript.ask(question, "Goal", rest))
-        facts = for_whole_groups(facts, outline)
-        self.draft.goal |= dict.fromkeys(facts, said_in(outline.sentence, "model"))
-        if not facts:
-            self.draft.refuse(f'what "{outline.sentence.text}" asks for was not understood')
+    def read(self, outlines: Sequence[Outline]) -> None:
+        for outline in outlines:
+            self._read(self._caster.cast(outline))
+        self._ways.finish()
+        occupancy = Occupancy(self._draft.task.vocabulary.regularities, ())
+        for part, origin in self._draft.goal.items():
+            if isinstance(part, Atom):
+                if not occupancy.admits(part) and origin.reader == "model":
+                    raise Impossible(f'"{origin.text}" was read as {part}, against the rest of the goal')
+                occupancy.add(part)
+
+    def _read(self, cast: Cast) -> None:
+        outline, text = cast.outline, cast.outline.sentence.text
+        if cast.kind not in (Kind.PLAIN, Kind.ORDER, Kind.UNTIL):
+            self._draft.refuse(f'"{text}" has a {cast.kind}, which a small model cannot read')
             return
-        if missed := left_out_of_groups(facts, outline):
-            self.draft.refuse(
-                f"{_reading(outline, facts)}, which does not ask the same of {', '.join(missed)}"
-            )
-        self._check_words(outline, facts, meanings)
-        self._check_facts(outline, facts, cued, is_contested=not set(proposed).issubset(facts))
+        if not cast.parts and self._is_remark(outline):
+            return
+        if not cast.playing(Role.HANDLED) and not {"it", "them"}.isdisjoint(outline.sentence.words):
+            earlier = [(thing, Role.HANDLED) for thing in self._handled]
+            cast = Cast(outline, cast.kind, [*earlier, *cast.parts])
+        self._handled = cast.playing(Role.HANDLED) or self._handled
+        things = cast.playing(Role.HANDLED, Role.DESTINATION, Role.VISIT, Role.AVOID, Role.SOURCE)
+        statements = Statements(self._draft, self._caster.predicates, things, self._interview)
+        meant, lost = self._properties.read(cast)
+        properties = self._property_facts(cast, statements, meant)
+        lost += (outline.other_words[at] for at in meant if not any(_is_of(f, meant[at]) for f in properties))
+        is_enough = self._properties.is_all_that_is_asked(cast, meant)
+        facts = [*self._chosen_facts(cast, statements, is_enough), *properties]
+        facts, has_rule = self._ways.read(cast, statements, facts)
+        if cast.playing(Role.HANDLED) and not cast.playing(Role.DESTINATION):
+            self._require_no_place_left_out(cast, facts)
+        goal = [part for fact in facts for part in statements.spread(fact)]
+        if not goal and not has_rule:
+            raise Impossible(f'what "{text}" asks for was not understood')
+        self._draft.goal |= dict.fromkeys(goal, said_in(outline.sentence, "model"))
+        reading = f'"{text}" was read as {" ".join(map(str, goal)) or "a rule"}'
+        for word in [*lost, *_unread_words(cast, facts, statements)][:1]:
+            self._draft.refuse(f"{reading}, without '{word}'")
+        if not cast.parts:
+            self._draft.warn("model-read", f"{reading}, though it names no object")
 
-    def _oriented(self, fact: Formula, options: list[Atom], outline: Outline) -> Formula:
-        """A relation that runs against the order of the words competes with its converse."""
-        if not isinstance(fact, Atom) or len(fact.args) != 2:
-            return fact
-        converse = Atom(fact.predicate, fact.args[::-1])
-        if converse not in options or tuple(n for n in outline.names if n in fact.args) != converse.args:
-            return fact
-        return max(fact, converse, key=lambda atom: self._agreement(outline, atom))
+    def _require_no_place_left_out(self, cast: Cast, facts: list[Formula]) -> None:
+        """Where something is to be moved and goes nowhere, a place that was set aside is where it goes."""
+        words, text = cast.outline.sentence.words, cast.outline.sentence.text
+        is_put = any(words[position] in ("put", "place", "move", "bring") for position in cast.outline.verbs)
+        is_related = any(len(objects_in(fact)) > 1 for fact in facts)
+        if not is_related and (cast.playing(Role.OTHER) or (is_put and cast.playing(Role.SOURCE))):
+            raise Impossible(f'where "{text}" wants things to be was not understood')
 
-    def _properties_of(self, facts: list[Formula], postponed: list[Atom], outline: Outline) -> list[Atom]:
-        """Those of the facts' subject; or, if there is none, of the objects that are named."""
-        subjects = {name for fact in facts for name in objects_in(fact)[:1]}
-        found = []
-        for predicate in dict.fromkeys(atom.predicate for atom in postponed):
-            atoms = [atom for atom in postponed if atom.predicate == predicate]
-            named = [atom for atom in atoms if atom.args[0] in outline.names]
-            fitting = [atom for atom in atoms if atom.args[0] in subjects] or named
-            if len(fitting) > 1:
-                fitting = [a for a in fitting if self._agreement(outline, a) > _LIKELY]
-            found += [atom for atom in fitting if atom not in self.draft.init]
-        return found
+    def _is_remark(self, outline: Outline) -> bool:
+        is_alone = len([s for s in self._draft.task.sentences if s.source in ("request", "text")]) == 1
+        options = ("remark", "instruction")
+        return (
+            not is_alone
+            and self._interview.choose("remark", options, text=outline.sentence.text).option == "remark"
+        )
 
-    def _agreement(self, outline: Outline, atom: Atom) -> float:
-        return self.transcript.believes("asks", outline.sentence, atom)
+    def _property_facts(self, cast: Cast, statements: Statements, meant: dict[int, str]) -> list[Formula]:
+        """Each goes to the nearest thing that can have it, and to those that "and" joins to that."""
+        words, facts = cast.outline.sentence.words, list[Formula]()
+        for position, predicate in meant.items():
+            able = [
+                (thing, atom)
+                for thing in cast.playing(Role.HANDLED) or cast.playing(Role.DESTINATION)
+                for atom in statements.about(thing)
+                if atom.predicate == predicate
+            ]
+            is_verb = position in cast.outline.verbs and words[position + 1] not in ("it", "them")
+            later = [pair for pair in able if pair[0].end > position]
+            is_ahead = later and (is_verb or later[0][0].start - position <= len(("of", "the", "big")))
+            chosen = later if is_ahead else [pair for pair in able if pair not in later][::-1] or later
+            is_negated = any(map(_NEGATION.fullmatch, words[max(position - 1, 0) : position]))
+            for (before, _), (thing, atom) in pairwise([*chosen[:1], *chosen]):
+                between = words[min(before.end, thing.end) : max(before.start, thing.start)]
+                if not set(between) <= {"and", ",", "the", "a"}:
+                    break
+                facts.append(Not(atom) if is_negated else atom)
+        return list(dict.fromkeys(facts))
 
-    def _pool(self, outline: Outline) -> tuple[list[str], bool]:
-        """The named objects; and all those of a type that the request may have spoken of in other words."""
-        objects, pool = self.draft.objects, outline.names
-        has_odd_word = any(not self._is_verb(word) for word in outline.other_words.values())
-        if pool and not outline.refers_back and not has_odd_word:
-            return pool, False
-        wanted = {p.types for name in self._predicates for p in self.domain.predicates[name]}
-        is_vague = outline.refers_back and max(len(outline.verbs), len(pool)) < 2
-        if not is_vague and "everything" not in outline.sentence.words:
-            wanted = {t for t in wanted if not any(self.domain.fits(objects[name], t) for name in pool)}
-        unnamed = [name for name in objects if name not in pool and name not in outline.set_aside]
-        others = [name for name in unnamed if any(self.domain.fits(objects[name], t) for t in wanted)]
-        return [*pool, *others], bool(others)
-
-    def _is_verb(self, word: str) -> bool:
-        return any(alike(word, verb) for verb in self._verbs)
-
-    def _meanings(self, outline: Outline) -> dict[int, list[str]]:
-        """For each word that names no object, the predicates that it speaks of: by its form, or by asking."""
-        # "Cleaning spray" says what a thing is for, and not how it should be.
-        found = {
-            position: [] if word.endswith("ing") and position else self.cues.predicates(word)
-            for position, word in outline.other_words.items()
-        }
-        unknown = [p for p, word in outline.other_words.items() if not found[p] and not self._is_verb(word)]
-        for position in [p for p in unknown if _may_be_a_state(outline, p)][:_MAX_WORDS_ASKED]:
-            found[position] = self._property_meant(outline.other_words[position])
-        return found
-
-    def _property_meant(self, word: str) -> list[str]:
-        """The model names the closest, and must then not rule it out."""
-        if not (labels := {spoken(name): name for name in self._properties}):
-            return []
-        if self.embedder:
-            asked, *rows = self.embedder([word, *labels])
-            cosines = {
-                name: sum(map(mul, asked, row)) for name, row in zip(labels.values(), rows, strict=True)
-            }
-            if cosines[closest := max(cosines, key=cosines.__getitem__)] >= _SYNONYM:
-                return [closest]
-        meaning = self._interview.choose("closest", list(labels), options=", ".join(labels), word=word).option
-        is_meant = meaning and self._interview.believes("implies", word=word, meaning=meaning) > _POSSIBLE
-        return [labels[meaning]] if is_meant else []
-
-    def _worth_asking(self, options: list[Atom], cued: set[str], outline: Outline) -> list[Formula]:
-        """Basic relations, and whatever has a cue. The rest only if there is nothing else to choose."""
-        relations = {a.predicate for a in options if len(a.args) > 1} - self.domain.derived
-        kept = [atom for atom in options if atom.predicate in relations | cued] or options
-        if outline.is_about_all:
-            kept = options
-        examples = self.draft.task.folder.examples
-        denied = {a.predicate for e in examples for a, sign in literals(e.problem.goal) if not sign}
-        negative = [Not(a) for a in options if a.predicate in denied or (outline.has_negation and a in kept)]
-        negated = self.cues.cued(outline.negated_words)
-        return [*(atom for atom in kept if atom.predicate not in negated), *negative]
-
-    def _question(self, outline: Outline, pool: Sequence[str], is_open: bool) -> str:
-        """With what the dialogue has not shown: the objects to choose from, or how things stand."""
-        unheard = [
-            a
-            for a, origin in self.draft.init.items()
-            if origin.reader != "model" and origin.source != "inference"
+    def _chosen_facts(self, cast: Cast, statements: Statements, are_properties_enough: bool) -> list[Formula]:
+        text, facts = cast.outline.sentence.text, list[Formula]()
+        destinations = [t for t in cast.playing(Role.DESTINATION) if t in statements.stand_in]
+        subjects = cast.playing(Role.HANDLED) or [
+            t for t in destinations if not self._ways.places(statements, t)
         ]
-        if outline.is_about_all and 0 < len(unheard) <= _MAX_FACTS_SHOWN:
-            return fragment("with_state", facts="; ".join(map(written, unheard)), text=outline.sentence.text)
-        if is_open and unheard:
-            return fragment("with_objects", objects=", ".join(map(spoken, pool)), text=outline.sentence.text)
-        return outline.sentence.text
+        # Of the places where one thing is named, the last that gives it a destination counts.
+        ranked = sorted(subjects, key=lambda thing: bool(_destinations_of(thing, cast)))
+        for thing in sorted({statements.stand_in.get(t): t for t in ranked}.values(), key=lambda t: t.start):
+            if options := self._options(thing, cast, statements, are_properties_enough):
+                if (fact := statements.choose("goal", text, options, thing=thing.label)) is None:
+                    raise Impossible(f'what "{text}" asks of the {thing.label} was not understood')
+                facts.append(fact)
+            elif not are_properties_enough:
+                raise Impossible(f'what "{text}" asks of the {thing.label} was not understood')
+        if not cast.parts:
+            states = [atom for atom in statements.atoms if atom not in self._draft.init]
+            facts += filter(None, [statements.choose("goal", text, states, thing="robot")])
+        return list(dict.fromkeys(facts))
 
-    def _consistent(self, facts: list[Formula], is_sequence: bool = False) -> list[Formula]:
-        """Of facts that cannot hold together, the first is kept; or the last, of a sequence of steps."""
-        occupancy, kept = Occupancy(self.vocabulary.regularities, ()), list[Formula]()
-        for fact in reversed(facts) if is_sequence else facts:
-            if isinstance(fact, Atom) and occupancy.admits(fact):
-                occupancy.add(fact)
-                kept.append(fact)
-            elif isinstance(fact, Not) and fact.part not in facts:
-                kept.append(fact)
-        return [fact for fact in facts if fact in kept]
+    def _options(self, thing: Thing, cast: Cast, statements: Statements, has_property: bool) -> list[Formula]:
+        """Its relations to the destinations if there are any, and otherwise the states of its own."""
 
-    def _check_words(self, outline: Outline, facts: list[Formula], meanings: dict[int, list[str]]) -> None:
-        """A participle, a further verb or a property's own word that ends in no fact has been dropped."""
-        predicates = {atom.predicate for fact in facts for atom, _ in literals(fact)}
-        first = [mention.start for mention in outline.mentions[:1]]
-        for position, word in outline.other_words.items():
-            if meant := set(meanings[position]):
-                is_lost = meant.isdisjoint(predicates) and meant.issubset(self._properties)
-            else:
-                is_participle = word.endswith("ed") or (word.endswith("en") and position + 1 in first)
-                is_further_verb = position in outline.verbs and len(outline.verbs) > 1
-                is_lost = not self._is_verb(word) and (is_participle or is_further_verb)
-            if is_lost:
-                self.draft.refuse(f"{_reading(outline, facts)}, without '{word}'")
-        if idle := outline.idle(facts):
-            message = f"{_reading(outline, facts)}, without {', '.join(idle)}"
-            # An earlier clause may only tell the way to the goal, but the last one must be part of it.
-            if outline.last_clause_names and set(outline.last_clause_names) <= set(idle):
-                self.draft.refuse(message)
-            else:
-                self.draft.warn("unused-words", message)
+        def names(*roles: Role) -> set[str | None]:
+            return {statements.stand_in.get(other) for other in cast.playing(*roles)}
 
-    def _check_facts(
-        self, outline: Outline, facts: list[Formula], cued: set[str], is_contested: bool
-    ) -> None:
-        """Ask again, in another way, about the facts that the model chose."""
-        chosen = [f for f in facts if isinstance(f, Atom) and not (len(f.args) == 1 and f.predicate in cued)]
-        agreement = min((self._agreement(outline, atom) for atom in chosen[:_MAX_FACTS_CHECKED]), default=1.0)
-        used = objects_in_all(facts)
-        is_guessed = any(len(m.names) == 2 and len(used.intersection(m.names)) == 1 for m in outline.mentions)
-        if agreement < _POSSIBLE and outline.mentions:
-            self.draft.refuse(f"{_reading(outline, facts)}, which a second reading rejects")
-        elif agreement < _SURE or is_contested or is_guessed or not outline.mentions:
-            self.draft.warn("model-read", f"{_reading(outline, facts)}, but the model is unsure; check it")
+        own, derived = statements.stand_in.get(thing), self._domain.derived
+        atoms = [a for a in statements.about(thing) if a.predicate not in self._properties.names]
+        active = names(Role.HANDLED, Role.DESTINATION) | statements.implied
+        atoms = [atom for atom in atoms if active.issuperset(atom.args)]
+        own_ends = _destinations_of(thing, cast)
+        ends = {statements.stand_in.get(end) for end in own_ends or cast.playing(Role.DESTINATION)} - {own}
+        relations = [a for a in atoms if not ends.isdisjoint(a.args)]
+        mutual = [a for a in atoms if a.args[0] == own and len(names(Role.HANDLED) & set(a.args)) > 1]
+        states = [a for a in atoms if set(a.args) - statements.implied == {own} and a not in self._draft.init]
+        summaries = [a for a in states if a.predicate in derived]
+        if thing.extent == "all":
+            summaries += (a for a in statements.atoms if not a.args and a.predicate in derived)
+        if relations:
+            is_vague = any(other.extent != "one" for other in cast.playing(Role.DESTINATION))
+            further = [
+                *(summaries if is_vague else ()),
+                *(states if cast.kind is not Kind.PLAIN and not own_ends else ()),
+            ]
+            return [*relations, *(() if own_ends else mutual), *further]
+        if has_property:
+            return []
+        sources = names(Role.SOURCE) | active
+        undone = [
+            Not(a) for a in statements.about(thing) if a in self._draft.init and sources.issuperset(a.args)
+        ]
+        return [*mutual, *states, *summaries, *undone]
 
 
-def _reading(outline: Outline, facts: list[Formula]) -> str:
-    return f'"{outline.sentence.text}" was read as {" ".join(map(str, facts))}'
+def _destinations_of(thing: Thing, cast: Cast) -> list[Thing]:
+    """The next ones after it, or after the last "it" that may stand for it."""
+    words, ends = cast.outline.sentence.words, cast.playing(Role.DESTINATION)
+    first = min((end.start for end in ends if end.start > thing.start), default=0)
+    limit = min((t.start for t in cast.playing(Role.HANDLED) if t.start > first), default=len(words))
+    following = [end for end in ends if thing.start < end.start < limit]
+    pronoun = max((at for at in range(first, limit) if words[at] in ("it", "them")), default=0)
+    return [end for end in following if end.start > pronoun] or following
 
 
-def _may_be_a_state(outline: Outline, position: int) -> bool:
-    """A verb, a participle, or a word beside the first object's name; not "head" in "head of lettuce"."""
-    words, end = outline.sentence.words, position + 1
-    while end in outline.other_words:
-        end += 1
-    is_beside = any(end == first.start or position == first.end for first in outline.mentions[:1])
-    if words[position + 1 : position + 2] == ("of",):
-        return False
-    return is_beside or position in outline.verbs or words[position].endswith(_PARTICIPLES)
+def _is_of(fact: Formula, predicate: str) -> bool:
+    atom = fact.part if isinstance(fact, Not) else fact
+    return isinstance(atom, Atom) and atom.predicate == predicate
+
+
+def _unread_words(cast: Cast, facts: list[Formula], statements: Statements) -> list[str]:
+    """The logical words and numbers that nothing in the reading answers to, and what narrows a group."""
+    outline, words = cast.outline, cast.outline.sentence.words
+    named = {position for m in outline.mentions for position in range(m.start, m.end)}
+    grouped = {name for m in outline.mentions if len(m.names) > 1 for name in m.names}
+    has_exception = any(grouped.issuperset(t.names) for t in cast.playing(Role.AVOID, Role.OTHER))
+    is_denied = has_exception or cast.playing(Role.AVOID) or any(isinstance(fact, Not) for fact in facts)
+    on_the_way = cast.playing(Role.VISIT, Role.AVOID)
+    found = []
+    for position, word in enumerate(words):
+        is_between = any(a.end <= position < b.start for a, b in pairwise(on_the_way))
+        if (
+            (_NEGATION.fullmatch(word) and not is_denied)
+            or (word == "or" and not is_between)
+            or (position not in named and word != "one" and number(word) is not None)
+        ):
+            found.append(word)
+    for end in cast.playing(Role.DESTINATION):
+        before = words[max((t.end for t, _ in cast.parts if t.end <= end.start), default=0) : end.start]
+        if not any(map(statements.has_converse, facts)):
+            said = " ".join(map(statements.say, facts)).split()
+            found += (word for word in before[-_LONGEST_LEAD:] if word in _BESIDE and word not in said)
+    for group in (thing for thing in cast.playing(Role.HANDLED) if thing.extent != "one"):
+        if group.start - 1 in outline.other_words and group.start - 1 not in outline.verbs:
+            found.append(words[group.start - 1])
+        is_narrowed = not {"that", "which", "with"}.isdisjoint(words[group.end : group.end + 1])
+        if is_narrowed and not cast.playing(Role.SOURCE):
+            found.append(words[group.end])
+    return found

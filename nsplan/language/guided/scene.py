@@ -9,13 +9,15 @@ from nsplan.analysis.structure.completion import Occupancy
 from nsplan.language.asking import fragment
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
-from nsplan.language.guided.clauses import Outline
+from nsplan.language.guided.clauses import Outline, Outliner
 from nsplan.language.guided.cues import Cues
-from nsplan.language.guided.facts import Transcript
+from nsplan.language.guided.facts import Transcript, possible
 from nsplan.language.guided.wording import spoken
+from nsplan.language.sentences import Sentence
 from nsplan.pddl import Atom, Formula
 
 _EVEN_ODDS = 0.5
+_REMEMBERED_OBJECTS = 8
 
 
 class SceneReader:
@@ -25,11 +27,21 @@ class SceneReader:
         self._predicates = [name for name in vocabulary.phrases if name not in vocabulary.domain.derived]
         self._occupancy = Occupancy(vocabulary.regularities, draft.init)
 
-    def read(self, outline: Outline, earlier: Sequence[str]) -> None:
+    def read_all(self, outliner: Outliner, described: Sequence[Sentence]) -> None:
+        earlier: list[str] = []
+        for sentence in self.draft.task.sentences:
+            outline = outliner.outline(sentence)
+            if sentence in described and (outline.mentions or self.cues.cued(outline.other_words.values())):
+                self._read(outline, list(dict.fromkeys(reversed(earlier)))[:_REMEMBERED_OBJECTS])
+            earlier += outline.names
+        self.draft.warn("model-read", "a small model read the scene, and often gets a fact wrong")
+
+    def _read(self, outline: Outline, earlier: Sequence[str]) -> None:
         """`earlier` holds the objects that a pronoun may stand for."""
         text, cued = outline.sentence.text, self.cues.cued(outline.other_words.values())
         pool = list(dict.fromkeys([*outline.names, *earlier])) if outline.refers_back else outline.names
-        options = [atom for atom in self.transcript.possible(self._predicates, pool) if self._is_free(atom)]
+        well_typed = possible(self.draft.task.vocabulary, self.draft.objects, self._predicates, pool)
+        options = [atom for atom in well_typed if self._is_free(atom)]
         found = self._keep(outline, self.transcript.ask(text, "Now", options), cued)
         idle = outline.idle(found)
         unsaid = cued.difference(atom.predicate for atom in found)

@@ -19,13 +19,13 @@ class Wording:
     """A predicate's phrase; else its comment, if that speaks of every argument; else its name."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.domain, self._phrases = vocabulary.domain, {}
+        self.domain, self.phrases = vocabulary.domain, {}
         for name, phrases in vocabulary.phrases.items():
             comment = "" if name in vocabulary.folder.predicate_phrases else vocabulary.comments.get(name, "")
-            self._phrases[name] = _with_slots(comment, self.domain.predicates[name]) or phrases[0]
+            self.phrases[name] = _with_slots(comment, self.domain.predicates[name]) or phrases[0]
 
     def say(self, atom: Atom) -> str:
-        return filled(self._phrases[atom.predicate], [spoken(arg) for arg in atom.args])
+        return filled(self.phrases[atom.predicate], [spoken(arg) for arg in atom.args])
 
 
 def _with_slots(comment: str, parameters: tuple[Parameter, ...]) -> str:

@@ -246,6 +246,11 @@ MEANINGS: Mapping[str, Meaning] = {
 }
 
 
+def using_at_most(limit: int, name: str) -> Constraint:
+    """The rule that no more steps than this have the object among their arguments."""
+    return Constraint(RuleKind.AT_MOST_STEPS, (), steps=(StepPattern(None, (name,)),), limit=limit)
+
+
 def is_unfinished(rest: Constraint, holds: Holds) -> bool:
     """Whether what is left of a rule would be broken if the run ended now."""
     if rest.meaning.is_final:

@@ -1,0 +1,1 @@
+"""From a model's reading to one that is understood, or has a question."""
