@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
 from typing import TypedDict, Unpack
 
 from nsplan.budget import Budget, OutOfTime
@@ -33,6 +32,7 @@ from nsplan.solving import (
 )
 from nsplan.understanding.answers import ask_until_understood
 from nsplan.understanding.interpreter import Interpreter
+from nsplan.understanding.trials import Trials
 
 _DEFAULT_REPAIRS = 4
 _TOO_LATE = "the task was not understood in time"
@@ -103,7 +103,6 @@ def plan(
     budget, model = Budget(timeout), resolve(model)
     rules = listed_rules(options.get("constraints", ()))
 
-    @cache
     def solve(problem: Problem) -> Result:
         chosen = planner or _planner(model, race)
         return solve_and_improve(problem, chosen, budget, improve=improve, race=race, feasible=feasible)
@@ -111,13 +110,13 @@ def plan(
     def outcome(formulation: Formulation) -> Result:
         if formulation.problem is None or not formulation.understood:
             return _refusal(formulation)
-        return solve(constrained(formulation.problem, rules))
+        return trials.solve(formulation.problem)
 
-    formulation = Formulation(None)
+    formulation, trials = Formulation(None), Trials(budget, rules, solve)
     try:
         # Words to a checked problem, with a question where they can mean different plans.
         formulator = make_formulator(request or "", scene, domain, model, budget, options)
-        interpreter = Interpreter(formulator, rules, solve)
+        interpreter = Interpreter(formulator, trials)
         formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
 
         # The problem to a validated plan.
@@ -157,7 +156,7 @@ def formulate(
     rules = listed_rules(options.get("constraints", ()))
     try:
         formulator = make_formulator(request or "", scene, domain, resolve(model), budget, options)
-        interpreter = Interpreter(formulator, rules)
+        interpreter = Interpreter(formulator, Trials(budget, rules))
         formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
     except OutOfTime:
         formulation = Formulation(None, _TOO_LATE)

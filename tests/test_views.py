@@ -13,7 +13,7 @@ PROBLEM = "(define (problem p) (:domain blocksworld) (:objects a b - block) (:in
 
 def test_users_and_models_text_stays_text():
     result = nsplan.plan(
-        f"Put b on a. {EVIL}.", "a is on b.", domain="blocksworld", model=lambda _: "", strategy="sentences"
+        f"Put b on a {EVIL}.", "a is on b.", domain="blocksworld", model=lambda _: PROBLEM.format("(on a b)")
     )
     world = nsplan.Skills(
         dict.fromkeys(result.problem.domain.actions, lambda *_: nsplan.Outcome(False, EVIL))

@@ -24,8 +24,8 @@ _REMEMBERED_STEPS = 40
 class Conversation:
     """Remembers the requests, what was done, and the rules that stand. It takes the arguments of `run`.
 
-    One belief about the world lasts through all turns, even one that ends in an exception. A ban or an `always`
-    rule from the user's words stays in `rules` until it is removed from that list.
+    One belief about the world lasts through all turns, even one that ends in an exception. A ban or an
+    `always` rule from the user's words stays in `rules` until it is removed from that list.
     """
 
     def __init__(self, world: World, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Every object and number that a request names must have a part in its reading, in any language or wording."""
+"""Every object and number that a request names must have a part in its reading, however it is worded."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def unplaced_numbers(task: TaskText, reading: Formulation) -> dict[str, str]:
 
 
 def unchecked_sentence(task: TaskText, reading: Formulation) -> str:
-    """A sentence of the request of which names tell nothing: it is not in English, or gave and names nothing."""
+    """A sentence of which names tell nothing: it is not in English, or it gave and names nothing."""
     assert reading.problem
     mentions = Mentions(reading.problem.objects)
     ruled = {origin.text for origin in (*reading.rule_origins.values(), *_stated(reading))}

@@ -8,6 +8,7 @@ from itertools import islice, pairwise, product
 
 from nsplan.language.asking import Rejected
 from nsplan.pddl import Domain, Problem
+from nsplan.pddl.model.formulas import OBJECT
 from nsplan.pddl.model.names import Names
 from nsplan.pddl.model.syntax import Source, parse_nodes
 from nsplan.pddl.reading.formula_reader import FormulaReader
@@ -28,9 +29,11 @@ def expand(domain: Domain, text: str) -> str:
     return _expanded(domain, text, {name: kind for name, kind in reader.object_types.items() if kind})
 
 
-def expand_facts(context: Problem, text: str) -> str:
-    """The same for facts about a problem's objects."""
-    return _expanded(context.domain, text, context.objects)
+def expand_facts(context: Problem, text: str, kinds: Mapping[str, str]) -> str:
+    """The same for facts about a problem's objects. Without types, `*kind` goes by the model's `kinds`."""
+    domain = context.domain
+    own = {name: kind for names, kind in kinds.items() for name in _expanded(domain, names, None).split()}
+    return _expanded(domain, text, context.objects if domain.types else {**context.objects, **own})
 
 
 def _expanded(domain: Domain, text: str, objects: Mapping[str, str] | None) -> str:
@@ -49,10 +52,12 @@ def _expanded(domain: Domain, text: str, objects: Mapping[str, str] | None) -> s
             return limited(_names(span)).split()
         if word[0] != "*" or objects is None:
             return [word]
+        if not domain.types and word[1:] != OBJECT and word[1:] in objects.values():
+            return [name for name, kind in objects.items() if kind == word[1:]]
         types = Names("type", domain.ancestors)
         if (wanted := types.find(word[1:])) is None:
             raise Rejected(f"in {word}: {types.unknown(word[1:])}")
-        return [name for name, kind in objects.items() if domain.fits(kind, [wanted])]
+        return [name for name, kind in objects.items() if wanted == OBJECT or domain.fits(kind, [wanted])]
 
     def facts(match: re.Match[str]) -> str:
         head, *args = match["fact"].split() or [""]

@@ -139,7 +139,7 @@ def _from_account(task: TaskText, account: Account) -> Draft:
         raise Rejected(f"names have no spaces or brackets, but there is {wrong[0]!r}")
     objects = account.objects if task.domain.types else dict.fromkeys(account.objects, OBJECT)
     draft, _ = _start(task, _parse_parts(task, objects))
-    reader = _FactReader(draft)
+    reader = _FactReader(draft, account.objects)
     for entry in account.entries:
         sentence = task.sentences[entry.sentence - 1]
         origin = said_in(sentence, "model")
@@ -162,13 +162,13 @@ def _from_account(task: TaskText, account: Account) -> Draft:
 class _FactReader:
     """Collects every error, so that one repair can mend them all."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft, self.context = draft, draft.problem()
+    def __init__(self, draft: Draft, kinds: Mapping[str, str]) -> None:
+        self.draft, self.context, self._kinds = draft, draft.problem(), kinds
         self.errors: list[str] = []
 
     def conditions(self, texts: Iterable[str]) -> list[Formula]:
         try:
-            text = expand_facts(self.context, "\n".join(texts))
+            text = expand_facts(self.context, "\n".join(texts), self._kinds)
             return list(conjuncts(parse_condition(self.context, text))) if text.strip() else []
         except PDDLError as error:
             self.errors += [finding.message for finding in error.findings]

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from nsplan.language.accounts import unfounded_rules
 from nsplan.language.formulation import Formulation
 from nsplan.language.formulator import Formulator
-from nsplan.pddl import Constraint, Problem
+from nsplan.pddl import Problem
 from nsplan.pddl.model.frozen import FrozenDict
-from nsplan.result import Result
 from nsplan.understanding.answers import Exchange, is_in_words, short_answer
 from nsplan.understanding.omissions import accounted_for
 from nsplan.understanding.questions import Questions
@@ -18,17 +17,10 @@ from nsplan.understanding.trials import Trials
 
 
 class Interpreter:
-    """`rules` and `solve` are as `Trials` takes them. `will_act` says that a robot is to move on the reading."""
+    """`will_act` says that a robot is to move on the reading."""
 
-    def __init__(
-        self,
-        formulator: Formulator,
-        rules: Sequence[str | Constraint] = (),
-        solve: Callable[[Problem], Result] | None = None,
-        will_act: bool = False,
-    ) -> None:
-        self._will_act = will_act
-        self._formulator, self._trials = formulator, Trials(formulator.budget, rules, solve)
+    def __init__(self, formulator: Formulator, trials: Trials, will_act: bool = False) -> None:
+        self._formulator, self._trials, self._will_act = formulator, trials, will_act
 
     def read(self) -> Formulation:
         return self._settled(accounted_for(self._formulator.formulate(), self._formulator, self._trials))
@@ -61,9 +53,11 @@ class Interpreter:
         differing = {r.problem: r for r in others if r.problem and not self._trials.agree(problem, r.problem)}
         if differing:
             return questions.which(reading, [replace(reading, _rivals=sparse), *differing.values()])
-        reading = _wary_of(reading, others)
+        reading = _wary_of(reading, others) if self._will_act else reading
         if reading.doubts and (self._will_act or not self._is_the_only_plan(reading, problem)):
-            return questions.whether_right(replace(reading, _rivals=sparse))
+            return questions.whether_right(
+                replace(reading, _rivals=sparse), (s.text for s in self._formulator.task.sentences)
+            )
         for rival in sparse:
             if (
                 rival.problem
@@ -102,13 +96,21 @@ def _offering(reading: Formulation, rivals: Sequence[Formulation], formulator: F
 
 
 def _wary_of(reading: Formulation, rivals: Sequence[Formulation]) -> Formulation:
-    """The plan keeps the rivals' bans. So must a later one, and so their objects count as unplaced."""
-    placed = {name for rule in reading.rule_origins for name in rule.objects}
+    """This plan keeps the rivals' rules, and so must a later one.
+
+    A ban would outlast the request, so its objects only count as unplaced.
+    """
+    assert reading.problem
+    known = reading.rule_origins
+    theirs = {rule: origin for r in rivals for rule, origin in r.rule_origins.items() if rule not in known}
+    placed = {name for rule in known for name in rule.objects}
     banned = {
-        name: origin.text
-        for rival in rivals
-        for rule, origin in rival.rule_origins.items()
-        if rule.is_standing
-        for name in sorted(rule.objects - placed)
+        n: o.text for rule, o in theirs.items() if rule.is_standing for n in sorted(rule.objects - placed)
     }
-    return replace(reading, unplaced=FrozenDict({**banned, **reading.unplaced}))
+    adopted = {rule: origin for rule, origin in theirs.items() if not rule.is_standing}
+    return replace(
+        reading,
+        problem=replace(reading.problem, constraints=(*reading.problem.constraints, *adopted)),
+        rule_origins=FrozenDict({**known, **adopted}),
+        unplaced=FrozenDict({**banned, **reading.unplaced}),
+    )

@@ -10,7 +10,7 @@ from nsplan.explaining.wording import Wording, joined
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.guided.wording import Wording as SpokenWording
 from nsplan.language.vocabulary import Vocabulary
-from nsplan.pddl import Constraint, Formula
+from nsplan.pddl import Atom, Constraint, Exists, Forall, Formula
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.understanding.answers import NO, YES
 
@@ -24,13 +24,16 @@ class Questions:
         phrases = {name: (phrase,) for name, phrase in SpokenWording(vocabulary).phrases.items()}
         self._wording = Wording(replace(vocabulary.folder, predicate_phrases=FrozenDict(phrases)))
 
-    def whether_right(self, reading: Formulation) -> Formulation:
+    def whether_right(self, reading: Formulation, sentences: Iterable[str]) -> Formulation:
         """For a reading with doubts, and no other to offer."""
-        reasons = "; ".join(doubt.message for doubt in reading.doubts[:_MAX_SHOWN])
+        reasons = ". ".join(f"{d.message[0].upper()}{d.message[1:]}" for d in reading.doubts[:_MAX_SHOWN])
+        sentence = next((text for text in sentences if f'"{text}"' in reasons), "")
         meant = self._said([*reading.goal_origins, *reading.rule_origins]) or "no goal"
-        question = f"{reasons[0].upper()}{reasons[1:]}. Shall I go on with {meant}?"
+        question = f"{reasons}. Shall I go on with {meant}?"
+        if sentence:
+            question += f' If not, say "{sentence}" another way.'
         sure = replace(reading, warnings=tuple(f for f in reading.warnings if f not in reading.doubts))
-        return _asking(replace(reading, _rivals=()), question, {YES: sure}, _first_sentence(reading))
+        return _asking(replace(reading, _rivals=()), question, {YES: sure}, sentence)
 
     def whether_banned(self, reading: Formulation, name: str, ban: Constraint, doubt: Finding) -> Formulation:
         assert reading.problem
@@ -68,19 +71,19 @@ class Questions:
 
     def _said(self, parts: Sequence[Part]) -> str:
         more = [f"{len(parts) - _MAX_SHOWN} more"] * (len(parts) > _MAX_SHOWN)
-        return joined([*map(self._wording.requirement, parts[:_MAX_SHOWN]), *more])
+        return joined([*(self._wording.requirement(_with_nouns(part)) for part in parts[:_MAX_SHOWN]), *more])
+
+
+def _with_nouns(part: Part) -> Part:
+    """With "each block" or "some bowl" in place of a quantifier over one fact."""
+    if not isinstance(part, Forall | Exists) or not isinstance(body := _with_nouns(part.body), Atom):
+        return part
+    word = "each" if isinstance(part, Forall) else "some"
+    return body.bind({variable.name: f"{word} {variable.types[0]}" for variable in part.variables})
 
 
 def _parts(reading: Formulation) -> dict[Part, Origin]:
     return dict([*reading.goal_origins.items(), *reading.rule_origins.items()])
-
-
-def _first_sentence(reading: Formulation) -> str:
-    origins = (*_parts(reading).values(), *reading.origins.values())
-    quoted = (
-        o.text for doubt in reading.doubts for o in origins if o.text and f'"{o.text}"' in doubt.message
-    )
-    return next(quoted, "")
 
 
 def _asking(

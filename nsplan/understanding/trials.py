@@ -20,16 +20,29 @@ _SECONDS_A_PLAN, _SECONDS_A_LIMIT = 10, 1
 
 
 class Trials:
-    """`rules` are the caller's, which every plan keeps. `solve` gives the plan that will be used, if known."""
+    """`rules` are the caller's, which every plan keeps. `solve` gives the plan that will be used."""
 
     def __init__(
-        self, budget: Budget, rules: Sequence[str | Constraint], solve: Callable[[Problem], Result] | None
+        self,
+        budget: Budget,
+        rules: Sequence[str | Constraint],
+        solve: Callable[[Problem], Result] | None = None,
     ) -> None:
         self._budget, self._rules, self._solve = budget, rules, solve
-        self._results: dict[Problem, Result] = {}
+        # A problem need not be hashable, and there are few.
+        self._tried: list[tuple[Problem, Result]] = []
+        self._solved: list[tuple[Problem, Result]] = []
+
+    def solve(self, problem: Problem) -> Result:
+        """The result that will be used. Each problem is solved once."""
+        if self._solve is None:
+            return self._result(problem)
+        if (result := _found(self._solved, problem)) is None:
+            self._solved.append((problem, result := self._solve(constrained(problem, self._rules))))
+        return result
 
     def plan(self, problem: Problem) -> Plan | None:
-        return (self._solve(constrained(problem, self._rules)) if self._solve else self._result(problem)).plan
+        return self.solve(problem).plan
 
     def has_no_plan(self, problem: Problem) -> bool:
         return self._result(problem).status == Status.UNSOLVABLE
@@ -84,12 +97,18 @@ class Trials:
         return self._result(replace(problem, constraints=(*problem.constraints, rule)), seconds)
 
     def _result(self, problem: Problem, seconds: float = _SECONDS_A_PLAN) -> Result:
-        if problem not in self._results:
+        if (result := _found(self._tried, problem)) is None:
             try:
                 whole = constrained(problem, self._rules)
             except InputError:
                 whole = problem  # The rules are at fault, as the caller is told once there is a reading.
-            share = self._budget.share(seconds, record=False)
-            self._results[problem] = solve_within(whole, default_planner(race=False), share)
+            result = solve_within(
+                whole, default_planner(race=False), self._budget.share(seconds, record=False)
+            )
             self._budget.check()
-        return self._results[problem]
+            self._tried.append((problem, result))
+        return result
+
+
+def _found(results: list[tuple[Problem, Result]], problem: Problem) -> Result | None:
+    return next((result for known, result in results if known == problem), None)

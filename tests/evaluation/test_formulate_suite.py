@@ -17,6 +17,16 @@ DOMAIN = """(define (domain post) (:requirements :strips :typing) (:types parcel
   (:predicates (in ?p - parcel ?r - room))
   (:action carry :parameters (?p - parcel ?a ?b - room)
     :precondition (in ?p ?a) :effect (and (in ?p ?b) (not (in ?p ?a)))))"""
+ROUTES = """(define (domain ways) (:types room) (:predicates (robot-in ?r - room) (door ?a ?b - room))
+  (:action go :parameters (?a ?b - room) :precondition (and (robot-in ?a) (door ?a ?b))
+    :effect (and (not (robot-in ?a)) (robot-in ?b))))"""
+ROUTE = {
+    "text": "To the attic by the den.",
+    "objects": dict.fromkeys(["hall", "den", "attic"], "room"),
+    "facts": ["(robot-in hall)", "(door hall attic)", "(door hall den)", "(door den attic)"],
+    "goal": "attic",
+    "via": ["den"],
+}
 TEXT = "Somebody left the box in the attic, though it belongs down in the cellar."
 
 
@@ -39,6 +49,8 @@ def settings(tmp_path):
         "goal": ["(in box cellar)"],
     }
     files["alfred/requests.jsonl"] = f"{json.dumps(request)}\n" * 4
+    files["routes/domain.pddl"] = ROUTES
+    files["routes/requests.jsonl"] = f"{json.dumps(ROUTE)}\n"
     for root in ("everyday/east", "everyday/west"):
         files[f"{root}/domain.pddl"] = DOMAIN
         for stem in ("example", "c01", "r01", "t01", "t02"):
@@ -102,8 +114,9 @@ def test_outcomes(settings):
     task, rule = next(tasks("everyday", settings)), list(tasks("everyday-rules", settings))[1]
     right, wrong = nsplan.Formulation(problem()), nsplan.Formulation(problem("cellar", "attic"))
     assert task.outcome(right) == "correct"
-    assert task.outcome(wrong) == rule.outcome(right) == "wrong in silence"
-    assert task.outcome(replace(wrong, warnings=(Finding("warning", ""),))) == "wrong with a warning"
+    assert task.outcome(wrong) == rule.outcome(right) == "wrong"
+    asking = replace(wrong, question="Which?", answers={"1": wrong, "2": right})
+    assert (task.outcome(asking), task.answer_to(asking)) == ("asked", "2")
     assert task.outcome(replace(right, warnings=(Finding("error", ""),))) == "refused"
     assert rule.succeeds("refused")
     assert not task.succeeds("refused")
@@ -140,11 +153,11 @@ def test_a_crash_quotes_nothing(settings, monkeypatch):
     assert "crashed" in text
 
 
-@pytest.mark.parametrize(("calls", "success"), [(1, True), (2, False)])
-def test_echo_allows_one_call(settings, monkeypatch, calls, success):
+@pytest.mark.parametrize(("repairs", "success"), [((), True), (("a repair",), False)])
+def test_echo_allows_no_repair(settings, monkeypatch, repairs, success):
     def ask(text, domain, model, **options):
-        replies = complete_all(model, [Request((Message("user", text),))] * calls)
-        return nsplan.Formulation(nsplan.parse(domain.domain, replies[-1].text))
+        reply = complete_all(model, [Request((Message("user", text),))])[0]
+        return nsplan.Formulation(nsplan.parse(domain.domain, reply.text), repairs=repairs)
 
     monkeypatch.setattr(nsplan, "formulate", ask)
     report, _ = run_suite("formulate", replace(settings, parts=["echo"]), None)
@@ -162,7 +175,16 @@ def test_the_plain_prompt_is_scored(settings):
     assert [(row["outcome"], row["calls"]) for row in report.rows] == [("correct", 1)] * 4
 
 
-def test_a_reading_that_drops_its_rule_is_wrong(settings):
-    task = next(tasks("rules", settings))
+@pytest.mark.parametrize("part", ["rules", "routes", "ways", "counts"])
+def test_a_reading_that_drops_its_rule_is_wrong(settings, part):
+    task = next(tasks(part, settings))
     assert task.is_right(task.truth)
     assert not task.is_right(replace(task.truth, constraints=()))
+
+
+def test_each_ban_is_tried_kept_and_dropped(settings):
+    report, _ = run_suite("formulate", replace(settings, parts=["bans"], episodes=1), None)
+    assert {row["method"]: set(row["outcomes"]) for row in report.rows} == {
+        "right reply": {"obeyed"},
+        "reply that drops a ban": {"not-understood"},
+    }

@@ -1,13 +1,14 @@
 """Control flow of the closed questions, with a scripted small model."""
 
+import json
 import math
-import re
 
 import pytest
 
 import nsplan
-from nsplan.models import Abilities, Reply, Sample, Scripted, Token
+from nsplan.models import Abilities, Reply, Sample, Token
 from nsplan.pddl import parse_domain
+from nsplan.worlds import SymbolicWorld
 
 LAUNDRY = parse_domain("""
 (define (domain laundry) (:types garment spot)
@@ -20,150 +21,232 @@ LAUNDRY = parse_domain("""
 FACTS = [f"(in {name} basket)" for name in ("scarf", "red-shirt", "tan-shirt")]
 KNOWN = {"domain": LAUNDRY, "facts": FACTS, "objects": {"wardrobe": "spot", "hook": "spot"}}
 
+PARK = parse_domain("""
+(define (domain park) (:types spot gate)
+  (:predicates (at ?s - spot) ; the robot is at the spot
+               (path ?a ?b - spot) (gateway ?g - gate ?a ?b - spot))
+  (:action walk :parameters (?a ?b - spot) :precondition (and (at ?a) (path ?a ?b))
+    :effect (and (not (at ?a)) (at ?b)))
+  (:action enter :parameters (?g - gate ?a ?b - spot) :precondition (and (at ?a) (gateway ?g ?a ?b))
+    :effect (and (not (at ?a)) (at ?b))))""")
+# The short way from the lodge to the pond is through the wicket and over the lawn.
+PATHS = [("lawn", "pond"), ("lodge", "grove"), ("grove", "maze"), ("maze", "pond"), ("grove", "lawn")]
+MAP = ["(at lodge)", "(gateway wicket lodge lawn)"]
+MAP += [f"(path {a} {b})" for path in PATHS for a, b in (path, path[::-1])]
+
+USUAL = ("plain", "request", "instruction", "Yes", "handled")
+
 
 class Small:
-    """Gives the first of its answers that the grammar allows, as sure as it was told to be."""
+    """Gives each label its role, and any other blank the first allowed of `answers`.
 
-    name, abilities = "small", Abilities(grammars=True, parameters=10**9)
+    A role may be a dict of probabilities, from which the likeliest that is allowed is taken.
+    """
 
-    def __init__(self, *answers, sureness=1.0):
-        self.answers, self.sureness, self.requests = answers, sureness, []
+    name, abilities = "small", Abilities(grammars=False, parameters=10**9)
+
+    def __init__(self, *answers, **roles):
+        self.answers, self.requests = [*answers, *USUAL], []
+        self.roles = {label.replace("_", " "): role for label, role in roles.items()}
 
     def complete(self, request):
         self.requests.append(request)
-        text = next((answer for answer in self.answers if re.fullmatch(request.grammar, answer)), "")
-        return Reply((Sample(text, (Token(text, math.log(self.sureness)),)),))
+        tokens = []
+        for label, field in request.schema["properties"].items():
+            options, role = field["items"]["enum"], self.roles.get(label, ())
+            chances = role if isinstance(role, dict) else dict.fromkeys([role, *self.answers], 1.0)
+            chosen = [option for option in chances if option in options][:1]
+            tokens.append(Token(f'"{label}": ', 0.0))
+            tokens.append(Token(json.dumps(chosen), math.log(chances[chosen[0]]) if chosen else 0.0))
+        return Reply((Sample("".join(token.text for token in tokens), tuple(tokens)),))
+
+
+def read(words, *answers, **roles):
+    ends = {"hook": "destination", "wardrobe": "destination"}
+    return nsplan.formulate(words, model=Small(*answers, **ends | roles), **KNOWN)
 
 
 def goal(formulation):
-    return str(formulation.problem.goal) if formulation.understood else None
+    return " ".join(map(str, formulation.goal_origins)) if formulation.understood else None
 
 
-def test_the_choice_is_among_the_named_objects_and_not_where_they_come_from():
-    model = Small("Goal: in(scarf, hook)", "Yes")
-    formulation = nsplan.formulate("Get the scarf from the basket up onto the hook.", model=model, **KNOWN)
-    assert (goal(formulation), formulation.warnings) == ("(and (in scarf hook))", ())
-    assert not any("basket" in request.grammar or "shirt" in request.grammar for request in model.requests)
+def way(words, *answers, **roles):
+    result = nsplan.plan(
+        words, domain=PARK, facts=MAP, model=Small(*answers, **{"pond": "destination"} | roles)
+    )
+    return result.plan and [step.args[-1] for step in result.plan]
 
 
-def test_an_unknown_adjective_is_asked_about_and_becomes_a_fact():
-    model = Small("Goal: in(scarf, hook)", "ironed", "Yes")
-    formulation = nsplan.formulate("Hang a pressed scarf on the hook.", model=model, **KNOWN)
-    assert goal(formulation) == "(and (in scarf hook) (ironed scarf))"
+@pytest.mark.parametrize(
+    ("words", "answers", "roles", "expected"),
+    [
+        ("Get the scarf from the basket up onto the hook.", (), {"basket": "source"}, "(in scarf hook)"),
+        ("Hang the scarf up on the hook.", (), {"hook": "other"}, "(in scarf hook)"),
+        ("Hang a pressed scarf on the hook.", ("moved", "ironed"), {}, "(in scarf hook) (ironed scarf)"),
+        ("I want the scarf on the hook, not ironed.", (), {}, "(in scarf hook) (not (ironed scarf))"),
+        ("Hang the muffler on the hook.", ("moved", "scarf"), {}, "(in scarf hook)"),
+        ("Get each shirt up onto the hook.", (), {}, "(in red-shirt hook) (in tan-shirt hook)"),
+        ("Get every garment onto the hook.", (), {}, "(forall (?garment - garment) (in ?garment hook))"),
+        (
+            "Get the scarf onto a spot.",
+            (),
+            {"spot": "destination"},
+            "(exists (?spot - spot) (in scarf ?spot))",
+        ),
+        (
+            "Get the garments onto the hook, except the scarf.",
+            (),
+            {"scarf": "other"},
+            "(in red-shirt hook) (in tan-shirt hook)",
+        ),
+        (
+            "Get the scarf onto the hook and the tan shirt into the wardrobe.",
+            (),
+            {},
+            "(in scarf hook) (in tan-shirt wardrobe)",
+        ),
+        ("Get the scarf onto the hook. Lovely weather!", ("remark",), {}, "(in scarf hook)"),
+    ],
+)
+def test_the_roles_give_the_goal(words, answers, roles, expected):
+    assert goal(read(words, "moved", *answers, **roles)) == expected
 
 
 @pytest.mark.parametrize(
     ("words", "lost"),
-    [("Hang a starched scarf on the hook.", "starched"), ("Dye the scarf and put it on the hook.", "dye")],
+    [
+        ("Hang a starched scarf on the hook.", "starched"),
+        ("Dye the scarf and put it on the hook.", "dye"),
+        ("Do not\nhang the scarf on the hook.", "not"),
+        ("Hang two of the shirts on the hook.", "two"),
+        ("Hang the scarf on the hook if you like.", "if"),
+        ("Hang the scarf or the red shirt on the hook.", "or"),
+        ("Hang the scarf beneath the hook.", "beneath"),
+        ("Hang the woolly shirts on the hook.", "woolly"),
+        ("Hang the scarf on the hook, avoid wet paint.", "avoid wet paint"),
+    ],
 )
 def test_a_word_that_ends_in_no_fact_is_an_error(words, lost):
-    formulation = nsplan.formulate(words, model=Small("Goal: in(scarf, hook)", "Yes"), **KNOWN)
+    formulation = read(words, "No")
     assert not formulation.understood and f"without '{lost}'" in formulation.message
 
 
-@pytest.mark.parametrize(
-    ("answer", "sureness", "severities"), [("Yes", 0.6, ["warning"]), ("No", 0.99, ["error"])]
-)
-def test_a_second_reading_shows_doubt(answer, sureness, severities):
-    model = Small("Goal: in(scarf, hook)", answer, sureness=sureness)
-    formulation = nsplan.formulate("Hang the scarf on the hook.", model=model, **KNOWN)
-    assert [finding.severity for finding in formulation.warnings] == severities
+@pytest.mark.parametrize("kind", ["condition", "limit", "correction"])
+def test_what_closed_questions_cannot_hold_is_refused(kind):
+    formulation = read("Hang the scarf on the hook.", kind)
+    assert not formulation.understood and f"has a {kind}" in formulation.message
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        "Hang the scarf on the hook, but never open the wardrobe.",
-        "Do not\nhang the scarf on the hook.",
-        "Hang two of the shirts on the hook.",
-        "Hang the scarf on the hook. Sorry, I meant the red shirt.",
-        "Put the scarf in the wardrobe. Actually, cancel that.",
-        "If the scarf is dry, hang it on the hook.",
-        "Put the scarf in the wardrobe or on the hook.",
-    ],
-)
-def test_what_a_small_model_cannot_be_trusted_with_is_refused_unasked(words):
-    formulation = nsplan.formulate(words, model=Scripted([]), strategy="sentences", **KNOWN)
-    assert formulation.problem is None
-    assert formulation.message.split('"')[1] in " ".join(words.split())
+def test_an_object_that_nothing_fits_is_asked_about():
+    assert "which object is the anvil" in read("Hang the anvil on the hook.", "scarf", "No").question
 
 
-def test_an_ambiguous_request_is_a_question_or_a_refusal():
-    words, options = (
-        "Put the shirt in the wardrobe.",
-        {"model": Scripted([]), "strategy": "sentences", **KNOWN},
+def test_an_answer_takes_the_place_of_an_ambiguous_word():
+    words, questions = "Put the shirt in the wardrobe.", []
+    assert "red-shirt, tan-shirt" in read(words).question
+    answered = nsplan.formulate(
+        words,
+        model=Small(wardrobe="destination"),
+        ask=lambda asked: questions.append(asked) or "the tan shirt",
+        **KNOWN,
     )
-    assert "ambiguous" in nsplan.formulate(words, **options).message
-    questions = []
-    answered = nsplan.formulate(words, ask=lambda asked: questions.append(asked) or "tan shirt", **options)
-    assert goal(answered) == "(and (in tan-shirt wardrobe))"
-    assert "red-shirt, tan-shirt" in questions[0]
-
-
-def test_a_scene_in_prose_is_read_and_always_warned_of():
-    model = Small(
-        "garment: scarf\nspot: basket; hook", "Now: in(scarf, basket)", "Goal: in(scarf, hook)", "Yes"
-    )
-    words = "The scarf is lying crumpled in the basket. Hang it on the hook."
-    formulation = nsplan.formulate(words, domain=LAUNDRY, model=model)
-    assert (list(map(str, formulation.problem.init)), goal(formulation)) == (
-        ["(in scarf basket)"],
-        "(and (in scarf hook))",
-    )
-    assert [finding.kind for finding in formulation.warnings] == ["model-read"]
-
-
-def test_a_back_end_without_grammars_gets_a_schema_and_its_reply_is_checked():
-    model = Scripted(
-        [
-            '{"answer": ["dry"]}',
-            '{"answer": ["No"]}',
-            '{"Goal": ["in(scarf, hook)", "in(sock, hook)"]}',
-            '{"answer": ["Yes"]}',
-        ]
-    )
-    formulation = nsplan.formulate("Get the scarf onto the hook.", model=model, strategy="sentences", **KNOWN)
-    assert goal(formulation) == "(and (in scarf hook))"
-    assert model.requests[2].schema["properties"]["Goal"]["items"]["enum"] == ["in(scarf, hook)"]
+    assert (goal(answered), len(questions)) == ("(in tan-shirt wardrobe)", 1)
 
 
 def test_an_embedder_matches_a_word_to_a_property_before_the_model_is_asked():
     def embedder(texts):
         return [[1.0, 0.0] if text in ("pressed", "ironed") else [0.0, 1.0] for text in texts]
 
-    model = Small("Goal: in(scarf, hook)", "Yes")
     formulation = nsplan.formulate(
-        "Put a pressed scarf on the hook.", model=model, embedder=embedder, **KNOWN
+        "Put a pressed scarf on the hook.", model=Small(hook="destination"), embedder=embedder, **KNOWN
     )
-    assert goal(formulation) == "(and (in scarf hook) (ironed scarf))"
+    assert goal(formulation) == "(in scarf hook) (ironed scarf)"
 
 
-def test_a_negated_property_cannot_be_read_as_the_property():
-    model = Small("Goal: in(scarf, hook); ironed(scarf)", "Goal: in(scarf, hook); not ironed(scarf)", "Yes")
-    formulation = nsplan.formulate("I want the scarf on the hook, not ironed.", model=model, **KNOWN)
-    assert goal(formulation) == "(and (in scarf hook) (not (ironed scarf)))"
+def test_an_order_between_goals_is_kept():
+    words = "Get the scarf onto the hook after the tan shirt goes into the wardrobe."
+    model = Small("moved", "tan shirt is in wardrobe", hook="destination", wardrobe="destination")
+    result = nsplan.plan(words, model=model, **KNOWN)
+    assert [step.args[0] for step in result.plan] == ["tan-shirt", "scarf"]
+    assert [rule.kind for rule in result.problem.constraints] == ["sometime-before"]
 
 
-def test_a_last_clause_that_ends_in_no_fact_is_an_error():
-    model = Small("Goal: in(scarf, hook)", "Yes")
-    formulation = nsplan.formulate("Get the scarf onto the hook, then go by wardrobe.", model=model, **KNOWN)
-    assert not formulation.understood and "without wardrobe" in formulation.message
+@pytest.mark.parametrize(
+    ("words", "answers", "roles", "expected"),
+    [
+        ("Head for the pond.", (), {}, ["lawn", "pond"]),
+        ("Head for the pond, shunning the lawn.", (), {"lawn": "avoid"}, ["grove", "maze", "pond"]),
+        ("Zum Pond, aber nicht durch den Maze und Lawn.", (), {"lawn": "avoid", "maze": "avoid"}, None),
+        ("Head for the pond by the maze.", (), {"maze": "visit"}, ["grove", "maze", "pond"]),
+        ("Reach the pond by the maze or the lawn.", (), {"maze": "visit", "lawn": "visit"}, ["lawn", "pond"]),
+        ("Shun the wicket to the lawn.", (), {"wicket": "avoid", "lawn": "destination"}, ["grove", "lawn"]),
+        (
+            "Shun the lawn until the pond.",
+            ("until",),
+            {"lawn": "avoid", "pond": "visit"},
+            ["grove", "maze", "pond"],
+        ),
+        ("Reach the lawn, then the grove.", (), {"lawn": "destination", "grove": "visit"}, ["lawn", "grove"]),
+    ],
+)
+def test_bans_and_waypoints_shape_the_way(words, answers, roles, expected):
+    assert way(words, *answers, **roles) == expected
 
 
-def test_a_scene_sentence_that_gives_no_fact_is_quoted():
-    formulation = nsplan.formulate(
-        "Put the scarf in the wardrobe.", scene="The scarf has a hole.", model=Small("Now: none"), **KNOWN
-    )
-    assert any('"The scarf has a hole." gave no fact' in warning.message for warning in formulation.warnings)
+def test_a_ban_may_last_only_until_something_has_happened():
+    model = Small("until", pond="destination", lawn="avoid", grove="visit")
+    reading = nsplan.formulate("To the pond; no lawn until the grove.", domain=PARK, facts=MAP, model=model)
+    assert list(map(str, reading.rule_origins)) == ["(sometime-before (at lawn) (at grove))"]
 
 
-def test_what_is_asked_of_one_of_a_group_is_asked_of_all():
-    model = Small("Goal: in(red shirt, hook)", "Yes")
-    formulation = nsplan.formulate("Get each shirt up onto the hook.", model=model, **KNOWN)
-    assert goal(formulation) == "(and (in red-shirt hook) (in tan-shirt hook))"
+def test_a_place_that_is_set_aside_is_a_question():
+    assert way("Head for the pond by the maze.", maze="other") is None
+    assert way("Head from the lodge to the pond.", lodge="source") == ["lawn", "pond"]
 
 
-def test_a_group_that_is_only_partly_covered_is_an_error():
-    model = Small("Goal: in(red shirt, hook)", "Yes")
-    formulation = nsplan.formulate("Get the shirts onto the spots.", model=model, **KNOWN)
-    assert not formulation.understood and "the same of tan-shirt" in formulation.message
+UNSURE = {"pond": "destination", "lawn": {"visit": 0.5, "avoid": 0.4}}
+
+
+def test_a_close_second_answer_is_a_question_with_both_readings():
+    reading = nsplan.formulate("Pond, mind the lawn.", domain=PARK, facts=MAP, model=Small(**UNSURE))
+    assert not reading.understood and "never, the robot is at lawn" in reading.question
+    rules = [str(rule) for candidate in reading.candidates for rule in candidate.rule_origins]
+    assert rules == ["(sometime (at lawn))", "(always (not (at lawn)))"]
+
+
+@pytest.mark.parametrize(("answer", "first"), [("yes", "lawn"), ("2", "grove"), ("no", None), ("7", None)])
+def test_the_next_turn_chooses_among_the_readings(answer, first):
+    world = SymbolicWorld(nsplan.formulate("Pond.", domain=PARK, facts=MAP, model=Small(**UNSURE)).problem)
+    talk = nsplan.Conversation(world, model=(model := Small(**UNSURE)))
+    assert talk.say("Pond, mind the lawn.").steps == ()
+    calls, episode = len(model.requests), talk.say(answer)
+    assert (episode.steps[0].args[-1] if episode.steps else None) == first
+    assert (len(model.requests), len(talk.turns)) == (calls, 1)
+
+
+def test_readings_that_give_the_same_plan_need_no_question():
+    assert way("Pond, mind the maze.", maze={"avoid": 0.5, "source": 0.4}) == ["lawn", "pond"]
+
+
+def test_a_second_answer_serves_where_the_first_makes_no_sense():
+    assert way("By the maze to the pond.", maze={"destination": 0.7, "visit": 0.2}) == [
+        "grove",
+        "maze",
+        "pond",
+    ]
+
+
+def test_a_scene_in_prose_is_shown_before_it_is_believed():
+    model = Small("moved", "in(scarf, basket)", garment="scarf", spot="hook", hook="destination")
+    model.roles["spot"] = "basket"
+    words = "The scarf is lying crumpled in the basket. Air the scarf."
+    reading = nsplan.formulate(words, domain=LAUNDRY, model=model)
+    assert not reading.understood and "read the scene as: scarf is in basket" in reading.question
+    assert goal(nsplan.formulate(words, domain=LAUNDRY, model=model, ask=lambda _: "yes")) == "(dry scarf)"
+
+
+def test_the_question_is_about_the_sentence_that_failed():
+    options = {"scene": "The scarf has a hole.", "model": Small(), **KNOWN}
+    assert 'say "The scarf has a hole." another way' in nsplan.formulate("Air the scarf.", **options).question
+    again = nsplan.formulate("Air the scarf.", ask=lambda _: "The scarf is ironed.", **options)
+    assert again.understood and nsplan.Atom("ironed", ("scarf",)) in again.problem.init

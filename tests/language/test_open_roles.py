@@ -1,34 +1,12 @@
 """Words whose part in a request is open are passed on or questioned, and never guessed."""
 
-import asyncio
 import json
 
 import pytest
 
 import nsplan
-from nsplan.domains import open_domain
 from nsplan.pddl import parse_domain
-from nsplan.worlds import SymbolicWorld
-
-YARD = open_domain(
-    parse_domain("""(define (domain yard) (:types bay crate)
-      (:predicates (truck-at ?b - bay) (lane ?a ?b - bay) (stored ?c - crate ?b - bay) (aboard ?c - crate))
-      (:action drive :parameters (?a ?b - bay) :precondition (and (truck-at ?a) (lane ?a ?b))
-       :effect (and (not (truck-at ?a)) (truck-at ?b)))
-      (:action lift :parameters (?c - crate ?b - bay) :precondition (and (truck-at ?b) (stored ?c ?b))
-       :effect (and (not (stored ?c ?b)) (aboard ?c)))
-      (:action lower :parameters (?c - crate ?b - bay) :precondition (and (truck-at ?b) (aboard ?c))
-       :effect (and (not (aboard ?c)) (stored ?c ?b))))"""),
-    phrases={
-        "truck-at": ["the truck is in ?b", "drive to ?b"],
-        "stored": "?c is in ?b",
-        "lane": "?a adjoins ?b",
-    },
-)
-# From the dock to the shed, the short way leads through the forge.
-LANES = [("dock", "forge"), ("forge", "shed"), ("dock", "gate"), ("gate", "ramp"), ("ramp", "shed")]
-FACTS = ["(truck-at dock)", "(stored fuel dock)", "(stored sand gate)"]
-FACTS += [f"(lane {a} {b})" for lane in LANES for a, b in (lane, lane[::-1])]
+from tests.language.yard import FACTS, YARD
 
 
 class PassedOn(Exception):
@@ -110,60 +88,10 @@ def test_a_short_form_keeps_its_leading_zeros():
     assert set(reading.problem.objects) == {"c08", "c09", "c10", "dock"}
 
 
-def yard():
-    return SymbolicWorld(exactly("Drive to the dock.", facts=FACTS).problem)
-
-
-@pytest.mark.parametrize(
-    ("words", "sentences"),
-    [
-        ("Get the fuel over to the shed. Sparks fly in the forge, mind.", 2),
-        ("Le fuel va au shed, en contournant la forge.", 1),
-    ],
-)
-def test_a_robot_does_not_touch_what_the_reading_leaves_out(words, sentences):
-    model, shown = reply("(stored fuel shed)", sentences), []
-    episode = nsplan.run(words, yard(), domain=YARD, model=model)
-    assert (episode.status, episode.steps) == ("not-understood", ()) and "names forge" in episode.reason
-    assert nsplan.run(
-        words, yard(), domain=YARD, model=model, confirm=lambda text: not shown.append(text)
-    ).success
-    assert "names forge" in shown[0]
-    assert nsplan.plan(words, facts=FACTS, domain=YARD, model=model).formulation.doubts
-
-
-@pytest.mark.parametrize(
-    ("words", "goal"),
-    [
-        ("Fetch the sand from the gate over to the ramp.", "(stored sand ramp)"),
-        ("From the dock, head for the gate.", "(truck-at gate)"),
-        ("The sand is fine, so get the fuel over to the forge.", "(stored fuel forge)"),
-    ],
-)
-def test_a_start_or_an_untouched_object_raises_no_doubt(words, goal):
-    assert nsplan.run(words, yard(), domain=YARD, model=reply(goal)).success
-
-
-def test_a_new_plan_does_not_touch_it_either():
-    world = yard()
-    world.broken = lambda step: step == nsplan.Step("drive", ("dock", "forge"))
-    model = reply("(stored fuel shed)")
-    episode = nsplan.run("Get the fuel to the shed; the ramp is icy.", world, domain=YARD, model=model)
-    assert episode.status == "not-understood" and "names ramp" in episode.reason
-    assert episode.steps and not any("ramp" in step.args for step in episode.steps)
-
-
-@pytest.mark.parametrize(
-    "enter",
-    [
-        lambda words, **options: asyncio.run(nsplan.run_async(words, yard(), **options)),
-        lambda words, **options: nsplan.Conversation(yard(), **options).say(words),
-        lambda words, **options: nsplan.run(words, yard(), agents="crate", **options),
-    ],
-    ids=["run_async", "Conversation", "agents"],
-)
-def test_no_way_of_running_touches_it(enter):
-    episode = enter(
-        "Get the fuel to the shed; the forge is hot.", domain=YARD, model=reply("(stored fuel shed)")
+def test_a_kind_of_the_models_own_stands_for_its_objects_in_a_domain_without_types():
+    domain = parse_domain(
+        "(define (domain d) (:predicates (lit ?x)) (:action light :parameters (?x) :effect (lit ?x)))"
     )
-    assert (episode.status, episode.steps) == ("not-understood", ()) and "names forge" in episode.reason
+    model = reply("(lit *lamp)", objects=[{"name": "l1..l2", "type": "lamp"}, {"name": "rug", "type": "rug"}])
+    reading = nsplan.formulate("Brighten up l1 and l2.", domain=domain, model=model)
+    assert str(reading.problem.goal) == "(and (lit l1) (lit l2))"

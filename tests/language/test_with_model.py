@@ -117,24 +117,24 @@ FOUR = {"init": "(on-table a) (on-table b) (on-table c) (on-table d)", "objects"
 
 
 @pytest.mark.parametrize(
-    ("words", "kind"),
+    ("words", "part"),
     [
-        ("Put a on b and c on d. Never lift d.", "prohibition"),
-        ("Put a on b and c on d, but don't touch b.", "prohibition"),
-        ("Put a on b and c on d. Avoid the window.", "prohibition"),
+        ("Put a on b and c on d. Never lift d.", "avoid"),
+        ("Put a on b and c on d, but don't touch b.", "avoid"),
+        ("Put a on b and c on d. Avoid the window.", "avoid"),
         ("First put a on b, then put c on d.", "order"),
         ("Put a on b. Then put c on d.", "order"),
         ("Put c on d after a is on b.", "order"),
-        ("Put a on b and c on d within 5 minutes.", "deadline"),
-        ("Put one of the blocks a and c on b or d.", "count"),
-        ("Put a on b and c on d. Actually, cancel that.", "cancellation"),
+        ("Put a on b and c on d within 5 minutes.", "limit"),
+        ("Put a on b and c on d. Actually, cancel that.", "limit"),
     ],
 )
-def test_a_demand_that_the_model_drops_stops_the_plan(words, kind):
-    model = Scripted([written(goal="(on a b) (on c d)", **FOUR)])
+def test_a_demand_that_the_model_drops_gets_a_second_look(words, part):
+    reply = written(goal="(on a b) (on c d)", **FOUR)
+    model = Scripted([reply, json.dumps([part]), reply])
     result = nsplan.plan(words, "a, b, c and d are on the table.", domain="blocksworld", model=model)
     assert (result.status, result.plan) == ("not-understood", None)
-    assert kind in result.message and result.message.split('"')[1] in words
+    assert part in result.message and result.message.split('"')[1] in words
 
 
 @pytest.mark.parametrize(

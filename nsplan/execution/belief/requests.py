@@ -27,6 +27,7 @@ from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import parsed_rules
 from nsplan.understanding.answers import NO, Ask, Exchange, ask_until_understood, short_answer
 from nsplan.understanding.interpreter import Interpreter
+from nsplan.understanding.trials import Trials
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ class NotUnderstood(EpisodeEnded):
 
 
 class WordReader:
-    """With `confirm`, a person is asked a reading's question, and is shown each reading before anything moves."""
+    """With `confirm`, a person is asked any question, and is shown each reading before anything moves."""
 
     def __init__(
         self,
@@ -125,7 +126,7 @@ class WordReader:
     ) -> Formulation:
         belief, known = self._belief, self._known(facts)
         formulator = self._in_time(lambda: self._formulator(words, scene, {"facts": known}))
-        interpreter = Interpreter(formulator, rules, will_act=True)
+        interpreter = Interpreter(formulator, Trials(self._budget, rules), will_act=True)
         formulation = self._understood(interpreter, answered)
         origins = {
             term: Origin("world") if term in belief.measured else _CARRIED_OVER

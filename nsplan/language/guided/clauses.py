@@ -19,6 +19,7 @@ _WISH = re.compile(
     r"\b(?:should|must|needs?|wants?|please|pls|(?:has|have) to|(?:would|i'd) like|(?:could|would|can) you)\b"
 )
 _STATE = re.compile(r"(?<!that )(?<!which )\b(?:is|are|has|\w+'s)\b(?! to\b)")
+_LABELLED = re.compile(r"\w+ A\b")  # "Ward A" is no verb with an article.
 _REPORT = re.compile(r"(?:i|we) (?:\w+ed|left|put|have|had)\b|(?:i|we)'ve\b")
 _DETERMINERS = ("the", "a", "an", "all", "both", "every", "each", "everything", "it", "them", "that", "me")
 _PRONOUNS = frozenset(
@@ -71,7 +72,7 @@ def mood_of(sentence: Sentence) -> Mood:
     if sentence.source != "text":
         return "request" if sentence.source == "request" else "description"
     text = " ".join(sentence.words)
-    if is_command(sentence.words):
+    if is_command(sentence.words) and not _LABELLED.match(sentence.text):
         return "request"
     if wish := _WISH.search(text):
         return "both" if _STATE.search(text[: wish.start()]) else "request"

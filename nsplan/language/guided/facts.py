@@ -80,9 +80,9 @@ class Transcript:
             del self._turns[: _MAX_TURNS // 2]  # Half at a time, so that a cached prefix serves many turns.
         return [by_text[option] for option in chosen]
 
-    def believes(self, question: str, sentence: Sentence, atom: Atom) -> float:
+    def believes(self, sentence: Sentence, atom: Atom) -> float:
         """The probability of yes, when the model is asked apart from the dialogue about a single fact."""
-        return self.interview.believes(question, text=sentence.text, fact=self._wording.say(atom))
+        return self.interview.believes("says", text=sentence.text, fact=self._wording.say(atom))
 
 
 def _worked_example(task: TaskText) -> Iterator[tuple[str, Filled]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from operator import mul
 
+from nsplan.language.guided.cast import Cast, Role
 from nsplan.language.guided.cues import Cues, alike
 from nsplan.language.guided.interview import Interview
-from nsplan.language.guided.roles import Cast, Role
 from nsplan.language.guided.wording import spoken
 from nsplan.language.words import CAUSATIVES, WISHES, name_words
 from nsplan.models.embedding import Embedder

@@ -86,7 +86,9 @@ def _moods(task: TaskText, exact: ExactReading, interview: Interview) -> dict[Se
         is_heading = is_item and len(sentence.words) <= _LONGEST_HEADING and not sentence.is_item
         if sentence.source == "text" and is_item and heading and not is_heading:
             mood = heading
-        if not mood and sentence in exact.unread:
+        # Where the scene is known, a statement is as likely to be a rule.
+        is_open = not mood or (mood == "description" and sentence.source == "text" and bool(task.facts))
+        if is_open and sentence in exact.unread:
             answer = interview.choose("mood", ("description", "request"), text=sentence.text)
             mood = "request" if answer.option == "request" else "description"
         if is_heading:

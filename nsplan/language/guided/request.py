@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from nsplan.analysis.structure.completion import Occupancy
 from nsplan.language.drafts import Draft, Refusal, said_in
+from nsplan.language.guided.cast import Cast, Kind, Role
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.properties import Properties
-from nsplan.language.guided.roles import Cast, Caster, Kind, Role
+from nsplan.language.guided.roles import Caster
 from nsplan.language.guided.statements import Statements
 from nsplan.language.guided.things import Thing
+from nsplan.language.guided.unread import bare_clauses, is_negation, unread_words
 from nsplan.language.guided.ways import Ways
-from nsplan.language.words import number
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Formula, Not
 from nsplan.pddl.model.formulas import objects_in
 
-_NEGATION = re.compile(r"not|no|nor|never|without|except|nothing|\w+n't")
-# The prepositions that put a thing elsewhere than at its destination.
-_BESIDE = ("under", "underneath", "below", "beneath", "behind", "beside", "near", "next", "outside")
-_LONGEST_LEAD = len(("next", "to", "the", "big"))
+_UNDOING = frozenset({"off", "out", "from", "away"})
 
 
 class Impossible(Refusal):
@@ -41,7 +38,9 @@ class RequestReader:
 
     def read(self, outlines: Sequence[Outline]) -> None:
         for outline in outlines:
-            self._read(self._caster.cast(outline))
+            is_the_request = len(outlines) == 1 and not self._draft.goal
+            if outline.mentions or is_the_request or not self._is_remark(outline.sentence.text):
+                self._read(self._caster.cast(outline))
         self._ways.finish()
         occupancy = Occupancy(self._draft.task.vocabulary.regularities, ())
         for part, origin in self._draft.goal.items():
@@ -54,8 +53,6 @@ class RequestReader:
         outline, text = cast.outline, cast.outline.sentence.text
         if cast.kind not in (Kind.PLAIN, Kind.ORDER, Kind.UNTIL):
             self._draft.refuse(f'"{text}" has a {cast.kind}, which a small model cannot read')
-            return
-        if not cast.parts and self._is_remark(outline):
             return
         if not cast.playing(Role.HANDLED) and not {"it", "them"}.isdisjoint(outline.sentence.words):
             earlier = [(thing, Role.HANDLED) for thing in self._handled]
@@ -76,7 +73,7 @@ class RequestReader:
             raise Impossible(f'what "{text}" asks for was not understood')
         self._draft.goal |= dict.fromkeys(goal, said_in(outline.sentence, "model"))
         reading = f'"{text}" was read as {" ".join(map(str, goal)) or "a rule"}'
-        for word in [*lost, *_unread_words(cast, facts, statements)][:1]:
+        for word in [*lost, *unread_words(cast, facts, statements), *self._unread_clauses(cast, meant)][:1]:
             self._draft.refuse(f"{reading}, without '{word}'")
         if not cast.parts:
             self._draft.warn("model-read", f"{reading}, though it names no object")
@@ -89,13 +86,11 @@ class RequestReader:
         if not is_related and (cast.playing(Role.OTHER) or (is_put and cast.playing(Role.SOURCE))):
             raise Impossible(f'where "{text}" wants things to be was not understood')
 
-    def _is_remark(self, outline: Outline) -> bool:
-        is_alone = len([s for s in self._draft.task.sentences if s.source in ("request", "text")]) == 1
-        options = ("remark", "instruction")
-        return (
-            not is_alone
-            and self._interview.choose("remark", options, text=outline.sentence.text).option == "remark"
-        )
+    def _unread_clauses(self, cast: Cast, meant: Iterable[int]) -> list[str]:
+        return [clause for clause in bare_clauses(cast, meant) if not self._is_remark(clause)]
+
+    def _is_remark(self, text: str) -> bool:
+        return self._interview.choose("remark", ("remark", "instruction"), text=text).option == "remark"
 
     def _property_facts(self, cast: Cast, statements: Statements, meant: dict[int, str]) -> list[Formula]:
         """Each goes to the nearest thing that can have it, and to those that "and" joins to that."""
@@ -111,7 +106,7 @@ class RequestReader:
             later = [pair for pair in able if pair[0].end > position]
             is_ahead = later and (is_verb or later[0][0].start - position <= len(("of", "the", "big")))
             chosen = later if is_ahead else [pair for pair in able if pair not in later][::-1] or later
-            is_negated = any(map(_NEGATION.fullmatch, words[max(position - 1, 0) : position]))
+            is_negated = any(map(is_negation, words[max(position - 1, 0) : position]))
             for (before, _), (thing, atom) in pairwise([*chosen[:1], *chosen]):
                 between = words[min(before.end, thing.end) : max(before.start, thing.start)]
                 if not set(between) <= {"and", ",", "the", "a"}:
@@ -125,8 +120,9 @@ class RequestReader:
         subjects = cast.playing(Role.HANDLED) or [
             t for t in destinations if not self._ways.places(statements, t)
         ]
+        subjects = [thing for thing in subjects if not cast.is_kept_from_a_place(thing)]
         # Of the places where one thing is named, the last that gives it a destination counts.
-        ranked = sorted(subjects, key=lambda thing: bool(_destinations_of(thing, cast)))
+        ranked = sorted(subjects, key=lambda thing: bool(cast.destinations_of(thing)))
         for thing in sorted({statements.stand_in.get(t): t for t in ranked}.values(), key=lambda t: t.start):
             if options := self._options(thing, cast, statements, are_properties_enough):
                 if (fact := statements.choose("goal", text, options, thing=thing.label)) is None:
@@ -149,9 +145,10 @@ class RequestReader:
         atoms = [a for a in statements.about(thing) if a.predicate not in self._properties.names]
         active = names(Role.HANDLED, Role.DESTINATION) | statements.implied
         atoms = [atom for atom in atoms if active.issuperset(atom.args)]
-        own_ends = _destinations_of(thing, cast)
+        own_ends = cast.destinations_of(thing)
         ends = {statements.stand_in.get(end) for end in own_ends or cast.playing(Role.DESTINATION)} - {own}
         relations = [a for a in atoms if not ends.isdisjoint(a.args)]
+        relations = [a for a in relations if Atom(a.predicate, a.args[::-1]) not in atoms or a.args[0] == own]
         mutual = [a for a in atoms if a.args[0] == own and len(names(Role.HANDLED) & set(a.args)) > 1]
         states = [a for a in atoms if set(a.args) - statements.implied == {own} and a not in self._draft.init]
         summaries = [a for a in states if a.predicate in derived]
@@ -166,54 +163,15 @@ class RequestReader:
             return [*relations, *(() if own_ends else mutual), *further]
         if has_property:
             return []
-        sources = names(Role.SOURCE) | active
-        undone = [
-            Not(a) for a in statements.about(thing) if a in self._draft.init and sources.issuperset(a.args)
-        ]
-        return [*mutual, *states, *summaries, *undone]
-
-
-def _destinations_of(thing: Thing, cast: Cast) -> list[Thing]:
-    """The next ones after it, or after the last "it" that may stand for it."""
-    words, ends = cast.outline.sentence.words, cast.playing(Role.DESTINATION)
-    first = min((end.start for end in ends if end.start > thing.start), default=0)
-    limit = min((t.start for t in cast.playing(Role.HANDLED) if t.start > first), default=len(words))
-    following = [end for end in ends if thing.start < end.start < limit]
-    pronoun = max((at for at in range(first, limit) if words[at] in ("it", "them")), default=0)
-    return [end for end in following if end.start > pronoun] or following
+        words, sources = cast.outline.sentence.words, names(Role.SOURCE) | active
+        held = [a for a in statements.about(thing) if a in self._draft.init and sources.issuperset(a.args)]
+        is_undoing = any(word in _UNDOING or is_negation(word) for word in words) and not cast.playing(
+            Role.AVOID
+        )
+        left = [atom for atom in held if not names(Role.SOURCE).isdisjoint(atom.args)]
+        return [*mutual, *states, *summaries, *map(Not, (left or held) if is_undoing else ())]
 
 
 def _is_of(fact: Formula, predicate: str) -> bool:
     atom = fact.part if isinstance(fact, Not) else fact
     return isinstance(atom, Atom) and atom.predicate == predicate
-
-
-def _unread_words(cast: Cast, facts: list[Formula], statements: Statements) -> list[str]:
-    """The logical words and numbers that nothing in the reading answers to, and what narrows a group."""
-    outline, words = cast.outline, cast.outline.sentence.words
-    named = {position for m in outline.mentions for position in range(m.start, m.end)}
-    grouped = {name for m in outline.mentions if len(m.names) > 1 for name in m.names}
-    has_exception = any(grouped.issuperset(t.names) for t in cast.playing(Role.AVOID, Role.OTHER))
-    is_denied = has_exception or cast.playing(Role.AVOID) or any(isinstance(fact, Not) for fact in facts)
-    on_the_way = cast.playing(Role.VISIT, Role.AVOID)
-    found = []
-    for position, word in enumerate(words):
-        is_between = any(a.end <= position < b.start for a, b in pairwise(on_the_way))
-        if (
-            (_NEGATION.fullmatch(word) and not is_denied)
-            or (word == "or" and not is_between)
-            or (position not in named and word != "one" and number(word) is not None)
-        ):
-            found.append(word)
-    for end in cast.playing(Role.DESTINATION):
-        before = words[max((t.end for t, _ in cast.parts if t.end <= end.start), default=0) : end.start]
-        if not any(map(statements.has_converse, facts)):
-            said = " ".join(map(statements.say, facts)).split()
-            found += (word for word in before[-_LONGEST_LEAD:] if word in _BESIDE and word not in said)
-    for group in (thing for thing in cast.playing(Role.HANDLED) if thing.extent != "one"):
-        if group.start - 1 in outline.other_words and group.start - 1 not in outline.verbs:
-            found.append(words[group.start - 1])
-        is_narrowed = not {"that", "which", "with"}.isdisjoint(words[group.end : group.end + 1])
-        if is_narrowed and not cast.playing(Role.SOURCE):
-            found.append(words[group.end])
-    return found

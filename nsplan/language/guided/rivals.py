@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from nsplan.language.drafts import Ambiguity, Draft, Refusal
+from nsplan.language.guided.cast import Kind, Role
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.request import Impossible
-from nsplan.language.guided.roles import Kind, Role
 
 _MAX_RIVALS = 3
 # The odds from which a second answer counts: beside a first that makes sense, and in place of one that
@@ -18,7 +18,7 @@ _GRAVE = (Role.AVOID, Kind.CONDITION, Kind.LIMIT, Kind.CORRECTION)
 
 
 def likely_readings(read: Callable[[Interview], Draft], interview: Interview) -> list[Draft]:
-    """The likeliest first. Each rival comes of reading again, with one of the least sure answers ruled out."""
+    """The likeliest first. A rival comes of reading again, with an unsure answer ruled out."""
     readings: list[tuple[float, Draft]] = []
     impossible, least, grave = None, _CLOSE, []
     try:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 
 from nsplan.language.drafts import Ambiguity, Draft, Refusal, first_few
+from nsplan.language.guided.cast import Cast, Kind, Role, by_prepositions
 from nsplan.language.guided.clauses import Outline
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.facts import MAX_OPTIONS
@@ -21,36 +20,6 @@ _KIND = "kind of request"
 _MAX_THINGS = 12
 # Below this, the closest object is merely the least bad. Chosen on the development tasks of the benchmark.
 _POSSIBLE = 0.2
-
-
-class Role(StrEnum):
-    HANDLED = "handled"
-    DESTINATION = "destination"
-    VISIT = "visit"
-    AVOID = "avoid"
-    SOURCE = "source"
-    OTHER = "other"
-
-
-class Kind(StrEnum):
-    """What a sentence does beside naming a goal. Only the first three can be read by closed questions."""
-
-    PLAIN = "plain"
-    ORDER = "order"
-    UNTIL = "until"
-    CONDITION = "condition"
-    LIMIT = "limit"
-    CORRECTION = "correction"
-
-
-@dataclass(frozen=True)
-class Cast:
-    outline: Outline
-    kind: Kind
-    parts: Sequence[tuple[Thing, Role]]
-
-    def playing(self, *roles: Role) -> list[Thing]:
-        return [thing for thing, role in self.parts if role in roles]
 
 
 class Caster:
@@ -69,9 +38,10 @@ class Caster:
         """The predicates that say where a robot is."""
 
     def _is_of_a_robot(self, predicate: str, position: int) -> bool:
-        """A robot takes part in every action, and in more than the one that moves it."""
+        """The only robot takes part in every action. One of several is named, like any other thing."""
         types, actions = self._domain.predicates[predicate][position].types, self._domain.actions.values()
-        return len(actions) > 1 and all(any(p.types == types for p in a.parameters) for a in actions)
+        is_alone = len(self._fitting([types])) == 1
+        return is_alone and all(any(p.types == types for p in action.parameters) for action in actions)
 
     @cached_property
     def _handled(self) -> list[str]:
@@ -92,14 +62,15 @@ class Caster:
         things, text = things_in(outline, self._objects, self._cues), outline.sentence.text
         if "everything" in (words := outline.sentence.words):
             start = words.index("everything")
-            things.append(Thing("everything", start, start + 1, tuple(self._handled), "all"))
+            everything = Thing("everything", start, start + 1, tuple(self._handled), "all")
+            things = sorted([*things, everything], key=lambda thing: thing.start)
         if len(things) > _MAX_THINGS:
             raise Refusal(f'"{text}" speaks of more than {_MAX_THINGS} things, too many for a small model')
         form: dict[str, Sequence[str]] = {thing.label: self._roles_of(thing) for thing in things}
         answers = self._interview.pick("roles", {**form, _KIND: list(Kind)}, text=text)
         if not all(answers.values()):
             raise Refusal(f'the model did not say what "{text}" asks of each thing')
-        parts = _with_ends([(thing, Role(answers[thing.label])) for thing in things], words)
+        parts = by_prepositions([(t, Role(answers[t.label])) for t in things], words, self._draft.init)
         identified = []
         for thing, role in parts:
             if thing.names or role not in (Role.SOURCE, Role.OTHER):
@@ -153,16 +124,6 @@ class Caster:
             if after.start - thing.end <= len(("that", "are", "on", "the")):
                 return tuple(name for name in names if name in there) or names
         return names
-
-
-def _with_ends(parts: list[tuple[Thing, Role]], words: Sequence[str]) -> list[tuple[Thing, Role]]:
-    """In "after you leave the towel in the gym", the gym is on the way, but it is where the towel ends."""
-    found = parts[:1]
-    for (before, role_before), (thing, role) in pairwise(parts):
-        between = [word for word in words[before.end : thing.start] if word != "the"]
-        is_put = role_before is Role.HANDLED and between in (["in"], ["into"], ["on"], ["onto"], ["to"])
-        found.append((thing, Role.DESTINATION if is_put and role is Role.VISIT else role))
-    return found
 
 
 def _with_adjectives(thing: Thing, outline: Outline) -> str:

@@ -12,7 +12,7 @@ from nsplan.language.formulation import Origin
 from nsplan.language.guided.clauses import Outline, Outliner
 from nsplan.language.guided.cues import Cues
 from nsplan.language.guided.facts import Transcript, possible
-from nsplan.language.guided.wording import spoken
+from nsplan.language.guided.wording import Wording, spoken
 from nsplan.language.sentences import Sentence
 from nsplan.pddl import Atom, Formula
 
@@ -34,7 +34,9 @@ class SceneReader:
             if sentence in described and (outline.mentions or self.cues.cued(outline.other_words.values())):
                 self._read(outline, list(dict.fromkeys(reversed(earlier)))[:_REMEMBERED_OBJECTS])
             earlier += outline.names
-        self.draft.warn("model-read", "a small model read the scene, and often gets a fact wrong")
+        wording = Wording(self.draft.task.vocabulary)
+        read = [wording.say(fact) for fact, origin in self.draft.init.items() if origin.reader == "model"]
+        self.draft.warn("model-read", f"a small model read the scene as: {'; '.join(read) or 'nothing'}")
 
     def _read(self, outline: Outline, earlier: Sequence[str]) -> None:
         """`earlier` holds the objects that a pronoun may stand for."""
@@ -73,7 +75,7 @@ class SceneReader:
         return kept
 
     def _says(self, outline: Outline, atom: Atom) -> bool:
-        return self.transcript.believes("says", outline.sentence, atom) > _EVEN_ODDS
+        return self.transcript.believes(outline.sentence, atom) > _EVEN_ODDS
 
     def _mirror(self, outline: Outline, atom: Atom) -> None:
         """A link goes both ways if most of its kind do in the examples, unless the words say otherwise."""

@@ -40,13 +40,6 @@ class Statements:
     def about(self, thing: Thing) -> list[Atom]:
         return [atom for atom in self.atoms if self.stand_in.get(thing) in atom.args]
 
-    def has_converse(self, fact: Formula) -> bool:
-        return (
-            isinstance(fact, Atom)
-            and len(fact.args) > 1
-            and Atom(fact.predicate, fact.args[::-1]) in self.atoms
-        )
-
     def say(self, fact: Formula) -> str:
         if isinstance(fact, Not):
             return f"it is no longer so that {self.say(fact.part)}"

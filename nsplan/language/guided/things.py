@@ -96,7 +96,7 @@ def _unnamed(outline: Outline, cues: Cues) -> Iterator[Thing]:
         is_bare_end = (
             before == "to" and not after.isalnum() and stem(words[start - 2]) not in ("have", *WISHES)
         )
-        is_noun = before in (*_ARTICLES, *_PREPOSITIONS) or is_bare_end
+        is_noun = before in (*_ARTICLES, *_PREPOSITIONS) or is_bare_end or words[:start][-2:] == ("out", "of")
         if after in _ARTICLES:  # The last word is then a preposition or a verb.
             end -= 1
         if not (is_noun or is_object_of_verb) or end == start or end in starts:

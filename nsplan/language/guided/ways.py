@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
+from nsplan.language.guided.cast import Cast, Kind, Role
 from nsplan.language.guided.clauses import objects_in_all
 from nsplan.language.guided.interview import Interview
-from nsplan.language.guided.roles import Cast, Kind, Role
 from nsplan.language.guided.statements import Statements
 from nsplan.language.guided.things import Thing
 from nsplan.language.guided.wording import Wording
@@ -18,6 +18,7 @@ from nsplan.pddl.model.constraints import RuleKind, using_at_most
 from nsplan.pddl.model.formulas import literals
 
 _MAX_ORDERED = 4
+_ORDERING = frozenset({"then", "before", "after"})
 
 
 class Ways:
@@ -37,12 +38,13 @@ class Ways:
     def read(self, cast: Cast, statements: Statements, facts: list[Formula]) -> tuple[list[Formula], bool]:
         """The sentence's goal, given its facts so far; and whether it says anything about the way."""
         origin, used = said_in(cast.outline.sentence, "model"), objects_in_all(facts)
-        visited, facts = cast.playing(Role.VISIT), list(facts)
+        visited, facts, words = cast.playing(Role.VISIT), list(facts), cast.outline.sentence.words
         for thing in (ends := cast.playing(Role.DESTINATION)):
             if statements.stand_in.get(thing) in used or (thing.extent != "one" and facts):
                 continue
             later = (*cast.playing(Role.HANDLED), *(t for t in ends if statements.stand_in.get(t) in used))
-            if facts and any(other.start > thing.start for other in later):
+            is_left = any("then" in words[thing.end : other.start] for other in ends)
+            if is_left or (facts and any(other.start > thing.start for other in later)):
                 visited.append(thing)
             elif not self.places(statements, thing):
                 self._doubt(origin, thing)
@@ -62,7 +64,7 @@ class Ways:
         for thing in avoided:
             self._draft.rules |= dict.fromkeys(self._bans(thing, statements), origin)
         self._waypoints |= dict.fromkeys(waypoints, origin)
-        if cast.kind is not Kind.PLAIN and not avoided:
+        if (cast.kind is not Kind.PLAIN and not avoided) or not _ORDERING.isdisjoint(words):
             self._ordering = origin
         return facts, bool(avoided or waypoints)
 
@@ -130,7 +132,7 @@ class Ways:
         facts: list[Formula],
         waypoints: list[Formula],
     ) -> bool:
-        """Let the bans last until the sentence's waypoint, or else until the one of its facts that lifts them."""
+        """Let the bans last until the sentence's waypoint, or else the fact that lifts them."""
         origin = said_in(cast.outline.sentence, "model")
         if cast.kind is Kind.ORDER and not waypoints:
             return False
