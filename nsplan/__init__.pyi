@@ -23,6 +23,7 @@ from .execution.robot.skills import Skills
 from .execution.robot.world import Observation, World
 from .execution.running import execute, run
 from .explaining.stepping import applicable, apply
+from .language.common_sense import common_sense
 from .language.formulation import Formulation
 from .learning.drafting import draft_domain
 from .learning.from_traces import learn_domain
@@ -65,6 +66,7 @@ __all__ = [
     "applicable",
     "apply",
     "check",
+    "common_sense",
     "draft_domain",
     "execute",
     "execute_async",

@@ -37,7 +37,7 @@ class Controls(TypedDict, total=False):
     margin: float
     """A step must keep the rules at this many times its stated use of a number whose rate is unseen; 1.5."""
     max_steps: int | None
-    """By default 200, plus ten times the length of the first plan."""
+    """By default 200, plus ten times the length of the first plan, or for a search the number of places."""
     timeout: float | None
     """Seconds for the whole episode. A step that is under way is not interrupted."""
     plan_timeout: float | None
@@ -58,6 +58,8 @@ class Controls(TypedDict, total=False):
     """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
     agents: str | Iterable[str]
     """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
+    likely: Callable[[str, str], object] | None
+    """The chance that a thing of a type is at a place, as in `likely("mug", "cabinet-2")`. It steers a search."""
     on_event: Callable[[Event], object] | None
     """Gets each event as it happens, and a `start` event before each step."""
 
@@ -80,7 +82,11 @@ def plan_settings(controls: Controls) -> PlanSettings:
     step_timeout = controls.get("step_timeout")
     if step_timeout is not None and not (isinstance(step_timeout, int | float) and step_timeout > 0):
         raise InputError(f"step_timeout is a number of seconds above 0, not {step_timeout!r}")
-    agents = controls.get("agents") or ()
+    agents, likely = controls.get("agents") or (), controls.get("likely")
+    if likely is not None and not callable(likely):
+        raise InputError(
+            f"likely is a function of a type and a place, such as nsplan.common_sense(), not {likely!r}"
+        )
     return PlanSettings(
         planner=controls.get("planner") or default_planner(),
         retries=retries,
@@ -89,4 +95,5 @@ def plan_settings(controls: Controls) -> PlanSettings:
         plan_timeout=controls.get("plan_timeout", _DEFAULT_PLAN_SECONDS),
         confirm=controls.get("confirm"),
         agents=(agents,) if isinstance(agents, str) else tuple(agents),
+        likely=likely,
     )

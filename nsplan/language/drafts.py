@@ -103,11 +103,12 @@ class Draft:
     def infer_the_rest(self, mirror: bool = True) -> None:
         """Add what the invariants force. That is assumed, where the words were explicit about other objects.
 
-        With `mirror`, a relation that goes both ways in the examples does so here.
+        With `mirror`, a relation that goes both ways in the examples does so here. Where the world is only partly
+        seen, silence forces nothing.
         """
         regularities = self.task.vocabulary.regularities
         spoken = {atom.predicate for atom, origin in self.init.items() if origin.reader == "phrase"}
-        inferred = complete(self.problem(), regularities, self.denied)
+        inferred = {} if self.task.is_partial else complete(self.problem(), regularities, self.denied)
         for atom, reason in inferred.items():
             if mirror or atom.predicate not in regularities.symmetric:
                 self.init[atom] = Origin("inference", reason)

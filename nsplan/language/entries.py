@@ -40,7 +40,12 @@ def schema(task: TaskText) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
     domain = task.domain
     heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *MEANINGS]
-    is_closed = task.facts and len(task.sentences) == 1 and len(task.objects) <= _MAX_LISTED_OBJECTS
+    is_closed = (
+        task.facts
+        and not task.is_partial
+        and len(task.sentences) == 1
+        and len(task.objects) <= _MAX_LISTED_OBJECTS
+    )
     names = _alternatives([*task.known.objects, *domain.types, *domain.actions, *heads, USING, OBJECT, "-"])
     ranges = "[A-Za-z0-9_-]+[.][.][A-Za-z0-9_-]+"
     term = f"{names}|{ranges}|[?*][A-Za-z0-9_-]+|-?[0-9.]+" if is_closed else r'[^ ()"]+'

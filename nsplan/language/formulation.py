@@ -101,6 +101,7 @@ class Formulation:
     unplaced: Mapping[str, str] = field(default_factory=FrozenDict)
     question: str = ""
     answers: Mapping[str, Formulation] = field(default_factory=FrozenDict)
+    _denied: frozenset[Atom] = frozenset()
     _rivals: tuple[Formulation, ...] = ()
     # The sentence that the question is about, and the words in it that an answer replaces.
     _about: tuple[str, str] = ("", "")

@@ -19,6 +19,7 @@ from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.reader import read_by_questions
 from nsplan.language.review import review
 from nsplan.language.task import TaskText
+from nsplan.language.unseen import speaks_of_all, with_stand_ins, without_stand_ins
 from nsplan.models import Model
 from nsplan.models.abilities import abilities_of
 from nsplan.models.embedding import Embedder
@@ -108,14 +109,24 @@ class Formulator:
 
     def _read(self) -> Formulation:
         with self.budget.journal.stage("formulate") as details:
-            exact = read_exactly(self.task)
+            task = self.task
+            has_unseen = task.is_partial and bool(task.request)
+            exact = read_exactly(with_stand_ins(task) if has_unseen and speaks_of_all(task) else task)
+            if has_unseen:
+                exact = exact._replace(draft=without_stand_ins(exact.draft, task))
             is_exact = exact.is_whole and not self.task.image and not self.task.answers
             if is_exact and self.strategy != "whole":
                 details.append("read exactly")
                 exact.draft.infer_the_rest()
                 return review(exact.draft, self.budget, is_exact=True)[0]
             if not self.reads_whole:
-                drafts = read_by_questions(self.task, exact, self.model, self.budget, self.embedder)
+                if has_unseen:
+                    task = with_stand_ins(task)
+                    exact = exact._replace(
+                        draft=replace(exact.draft, objects={**task.objects, **exact.draft.objects})
+                    )
+                drafts = read_by_questions(task, exact, self.model, self.budget, self.embedder)
+                drafts = [without_stand_ins(draft, self.task) for draft in drafts] if has_unseen else drafts
                 first, *rivals = (review(draft, self.budget)[0] for draft in drafts)
                 return replace(first, _rivals=(*first._rivals, *(r for r in rivals if r.is_sound)))
             details.append("left to the model")

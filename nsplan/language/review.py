@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nsplan.analysis.checking.diagnosis import diagnose
 from nsplan.budget import Budget
-from nsplan.errors import Finding
+from nsplan.errors import Finding, FindingKind
 from nsplan.language.accounts import unplaced
 from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
@@ -20,8 +20,12 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
     """What was understood, and the complaint to send back if a model could mend an error in it."""
     task, problem = draft.task, draft.problem()
     symptoms = diagnose(problem, task.vocabulary.regularities, budget)
-    if not task.request or not draft.goal:
-        symptoms = [symptom for symptom in symptoms if symptom.kind in ("conflict", "cycle")]
+    if not task.request or not draft.goal or task.is_partial:
+        symptoms = [
+            symptom
+            for symptom in symptoms
+            if symptom.kind in ("conflict", "cycle", FindingKind.CONTRADICTION)
+        ]
     if not is_exact:
         _check_objects(draft)
     _check_deadlines(draft)
@@ -36,6 +40,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         description=task.description,
         rule_origins=FrozenDict(draft.rules),
         number_origins=FrozenDict(draft.number_origins),
+        _denied=frozenset(draft.denied),
         unplaced=FrozenDict(unplaced(draft) if task.request and not is_exact else {}),
     )
     if draft.assumed and task.request:
@@ -63,7 +68,7 @@ def _check_deadlines(draft: Draft) -> None:
 def _check_objects(draft: Draft) -> None:
     """When the objects are known, only words about the scene can add one."""
     task = draft.task
-    if task.image or not (task.knows_objects or task.scene):
+    if task.image or task.is_partial or not (task.knows_objects or task.scene):
         return
     new = draft.objects.keys() - task.known.objects.keys()
     wanted = {name for part in draft.goal for name in objects_in(part)}

@@ -26,7 +26,8 @@ _PDDL_START = re.compile(r"[\s\ufeff]*+(?:;.*+\s*+)*+\(\s*+define\s", re.I)
 class TaskText:
     """An empty request asks for the scene alone. `answers` are the user's, each after its question.
 
-    `history` tells what was said and done before, if the task is part of a dialogue.
+    `history` tells what was said and done before, if the task is part of a dialogue. With `is_partial`, there
+    may be objects that have not been seen.
     """
 
     request: str
@@ -40,6 +41,7 @@ class TaskText:
     answers: tuple[tuple[str, str], ...] = ()
     values: Mapping[Atom, float] = field(default_factory=dict)
     history: tuple[str, ...] | None = None
+    is_partial: bool = False
 
     @property
     def folder(self) -> DomainFolder:

@@ -40,7 +40,14 @@ def request_for(task: TaskText) -> Request:
         parts.insert(0, prompt("history", history="\n".join(task.history)))
     if task.objects or task.facts or task.values:
         known = [*map(str, task.facts), *(value_text(term, value) for term, value in task.values.items())]
-        parts.insert(0, prompt("known", objects=_declared(task.objects), facts=" ".join(known)))
+        parts.insert(
+            0,
+            prompt(
+                "partly_known" if task.is_partial else "known",
+                objects=_declared(task.objects),
+                facts=" ".join(known),
+            ),
+        )
     parts += [prompt("answered", question=question, answer=answer) for question, answer in task.answers]
     images = (task.image,) if task.image else ()
     return Request(dialogue(system, (), "\n\n".join(parts), images), temperature=0, schema=schema(task))

@@ -118,7 +118,12 @@ class Laboratory:
 
     def _take_stock(self) -> None:
         seen = self._loop.observer.latest
-        if (seen.facts is None and seen.changes is None) or seen.sensed is not None or seen.hidden:
+        if (
+            (seen.facts is None and seen.changes is None)
+            or seen.sensed is not None
+            or seen.covers is not None
+            or seen.hidden
+        ):
             raise InputError("to refine a domain, observe() must give all the facts, or their changes")
         self.now = self._loop.belief.state.rest()
 

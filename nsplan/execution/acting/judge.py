@@ -7,11 +7,13 @@ from typing import NamedTuple
 from nsplan.analysis.checking.diagnosis import check
 from nsplan.budget import Budget
 from nsplan.execution.belief.belief import Belief
+from nsplan.execution.belief.knowledge import Proof
 from nsplan.execution.belief.prediction import Prediction
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.waiting import stoppable
-from nsplan.pddl import Formula
+from nsplan.language.drafts import first_few
+from nsplan.pddl import And, Forall, Formula
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.formulas import objects_in
 from nsplan.result import Result, Status
@@ -31,10 +33,23 @@ class Judge:
         self._belief, self._recorder, self._budget = belief, recorder, budget
 
     @property
-    def is_met(self) -> bool:
-        """Whether the goal holds, with no step under way, and no rule broken or unfinished."""
+    def seems_met(self) -> bool:
+        """Whether the goal holds in the belief, with no step under way, and no rule broken or unfinished."""
         belief = self._belief
         return belief.goal is not None and not belief.moves and belief.state.achieves(belief.goal)
+
+    @property
+    def is_met(self) -> bool:
+        """Whether it is also known to, where the world is only partly seen."""
+        return self.seems_met and (not self._belief.is_partial or self.proof().holds)
+
+    def proof(self) -> Proof:
+        """For a goal that seems met, with the rules that must hold in the last state."""
+        belief = self._belief
+        rules = (r for r in belief.state.problem.constraints if r.meaning.is_invariant or r.meaning.is_final)
+        lasting = [Forall(r.variables, r.conditions[0]) if r.variables else r.conditions[0] for r in rules]
+        with self._budget.enforced():
+            return Proof(belief, [belief.goal or And(), *lasting])
 
     def ending(self, status: Ending, reason: str) -> EpisodeEnded:
         """For when no more steps will be chosen: success if the goal is met, and otherwise as given."""
@@ -81,8 +96,18 @@ class Judge:
             exceptions.append(f"{', '.join(hidden)}, now out of sight")
         if unobserved:
             exceptions.append(f"{', '.join(map(repr, unobserved))}, which only the steps' reports vouch for")
-        return "the goal is observed to hold" + (
-            f", but for {'; and for '.join(exceptions)}" if exceptions else ""
+        proof = self.proof() if belief.facts.covered is not None else None
+        if proof and proof.remembered:
+            exceptions.append(
+                f"{first_few(list(dict.fromkeys(proof.remembered)))}, which the last look did not show"
+            )
+        grounds = f"the goal is observed to hold, but for {'; and for '.join(exceptions)}"
+        grounds = grounds if exceptions else "the goal is observed to hold"
+        is_open = proof is not None and proof.rests_on_absence
+        return (
+            f"{grounds}; that rests on the looks having missed nothing, and on no unseen change"
+            if is_open
+            else grounds
         )
 
     def why_unreachable(self, goal: Formula, result: Result, refused: str) -> str:

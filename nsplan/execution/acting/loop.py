@@ -213,7 +213,10 @@ class Loop:
         has_failed = move.outcome is not None and move.outcome is not INTERRUPTED and not move.outcome.ok
         if not has_failed or not (expected.facts or expected.numbers):
             return False
-        is_in_sight = self.observer.can_see(expected) and belief.facts.hidden.isdisjoint(move.step.args)
+        is_hidden = belief.facts.hidden.intersection(move.step.args) or belief.facts.remembered.intersection(
+            expected.facts
+        )
+        is_in_sight = self.observer.can_see(expected) and not is_hidden
         return is_in_sight and not state.facts_since(0) and not state.numbers_since(0)
 
     def _effects_of(self, move: Move) -> Effects:

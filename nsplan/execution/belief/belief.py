@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,10 +12,11 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.execution.belief.bans import Bans
 from nsplan.execution.belief.drift import Drift
-from nsplan.execution.belief.facts import BelievedFacts
+from nsplan.execution.belief.facts import BelievedFacts, Look
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.belief.prediction import Changes, Prediction
 from nsplan.execution.belief.reports import ReportReader
+from nsplan.execution.belief.viewpoints import Viewpoints
 from nsplan.execution.robot.world import Observation
 from nsplan.language.formulation import Formulation
 from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Not, Problem
@@ -90,9 +91,10 @@ class Belief:
         self.has_seen = False
         """Whether the world has ever shown its state, rather than only said how steps went."""
         self.measured: set[Atom] = set()
+        """The numbers that the world has reported."""
+        self.viewpoints = Viewpoints()
         self.unvetted: Formulation | None = None
         """The reading of the present request, unless a person is shown it."""
-        """The numbers that the world has reported."""
         self.requests: list[Request] = []
         """Those of the present task, in order. The last has the goal."""
         self.is_confirmed = True
@@ -127,6 +129,11 @@ class Belief:
     @property
     def elapsed(self) -> float:
         return self.state.now - (self.began_at or 0)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the world has said that it shows only a part of itself."""
+        return bool(self.viewpoints) or self.facts.covered is not None
 
     def is_observed(self, predicate: str) -> bool:
         """Whether the world's looks say which facts of this changing predicate are true."""
@@ -197,9 +204,15 @@ class Belief:
 
     # Observations.
 
-    def update(self, seen: Observation, move: Move | None = None, is_prose: bool = False) -> None:
-        """Take in a look. Where it does not reach, the move that has ended has its expected effects."""
+    def update(
+        self, seen: Observation, move: Move | None = None, denied: Collection[Atom] | None = None
+    ) -> None:
+        """Take in a look. Where it does not reach, the move that has ended has its expected effects.
+
+        If the facts were read from words or a picture, `denied` has those that were said to be false.
+        """
         self.hear(seen.goal)
+        self.viewpoints.offer(seen.unexplored)
         self.has_seen |= seen.facts is not None or seen.changes is not None
         self._hears_changes |= seen.changes is not None
         self.reader.declare(seen.objects or {})
@@ -211,7 +224,7 @@ class Belief:
         self._presume(expected, with_facts=seen.changes is None)
         others = [other.expected for other in self.moves if other is not move]
         in_flux = {atom: atom in self.state.facts for other in others for atom in other.touched}
-        numbers = self._held_numbers | self._take_facts(seen, is_prose)
+        numbers = self._held_numbers | self._take_facts(seen, denied)
         self._held_facts = {
             atom: not was for atom, was in in_flux.items() if (atom in self.state.facts) != was
         }
@@ -238,7 +251,7 @@ class Belief:
             now = self.state.values.get(term)
             self.state.assign(term, after if before is None or now is None else after + (now - before))
 
-    def _take_facts(self, seen: Observation, is_prose: bool) -> dict[Atom, float]:
+    def _take_facts(self, seen: Observation, denied: Collection[Atom] | None) -> dict[Atom, float]:
         """Gives the numbers that are among them."""
         reader = self.reader
         self.facts.change(self._held_facts)
@@ -252,7 +265,10 @@ class Belief:
         listed = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
         atoms = reader.atoms(fact for fact in listed if not reader.is_number(fact))
         self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
-        self.facts.merge(atoms, self._sensed, tuple(seen.hidden), is_prose)
+        covers = None if seen.covers is None else reader.names(seen.covers)
+        self.facts.merge(
+            atoms, Look(self._sensed, covers, tuple(seen.hidden), denied is not None, denied or ())
+        )
         return reader.numbers(str(fact) for fact in listed if reader.is_number(fact))
 
     def _take_numbers(self, numbers: Mapping[Atom, float]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from nsplan.analysis.structure.completion import Occupancy, complete
 from nsplan.analysis.structure.regularities import Regularities
@@ -12,49 +13,88 @@ from nsplan.pddl import Atom
 from nsplan.pddl.state.state import State
 
 
+class Look(NamedTuple):
+    """What a list of facts covers. `denied` are those that a text says are false."""
+
+    sensed: Collection[str] | None = None
+    covers: Collection[str] | None = None
+    hidden: Collection[str] = ()
+    is_prose: bool = False
+    denied: Collection[Atom] = ()
+
+
 class BelievedFacts:
-    """`hidden` names the objects that are out of sight."""
+    """`hidden` names the objects that are out of sight, and `remembered` the facts that the last look missed."""
 
     def __init__(self, state: State) -> None:
         self._state, self._domain = state, state.problem.domain
         self.hidden: set[str] = set()
+        self.remembered: set[Atom] = set()
+        self.covered: set[str] | None = None
+        """The objects that any look has covered; None as long as every look has been whole."""
+        self._seen: set[str] = set()
+        self._ended: set[Atom] = set()
         # A fact that no action changes is kept, unless the world is known to report its predicate.
         self._reported = set(self._domain.fluents)
 
     @cached_property
-    def _regularities(self) -> Regularities:
+    def regularities(self) -> Regularities:
         return Regularities(self._domain)
 
     def change(self, changes: Mapping[Atom, bool]) -> None:
         for atom, truth in changes.items():
             if atom.predicate not in self._domain.derived:
+                if not truth and self.covered is not None and atom in self._state.facts:
+                    self._ended.add(atom)
                 self._state.set(atom, truth)
 
-    def merge(
-        self, facts: Collection[Atom], sensed: Collection[str] | None, hidden: Collection[str], is_prose: bool
-    ) -> None:
-        """Take in a list of what is true. A text may leave out what is implied, or has not changed."""
-        state = self._state
+    def was_looked_for(self, atom: Atom) -> bool:
+        """Whether a look or a step would have shown this fact. One that shows an object shows its properties."""
+        if self.covered is None:
+            return self.hidden.isdisjoint(atom.args)
+        is_property = len(atom.args) < 2 and self._seen.issuperset(atom.args)
+        return is_property or not self.covered.isdisjoint(atom.args) or atom in self._ended
+
+    def merge(self, facts: Collection[Atom], look: Look) -> None:
+        """Take in a list of what is true."""
+        state, spellings = self._state, self._state.problem.spellings
         observed = {atom for atom in facts if atom.predicate not in self._domain.derived}
-        self._reported.update(atom.predicate for atom in observed if not is_prose)
-        sensed = self._reported if sensed is None else sensed
+        self._reported.update(atom.predicate for atom in observed if not look.is_prose)
+        sensed = self._reported if look.sensed is None else look.sensed
         believed = state.state()
         missing = sorted(atom for atom in believed - observed if atom.predicate in sensed)
-        self.hidden = {state.problem.spellings.get(name.lower(), name) for name in hidden}
-        kept = self._out_of_sight(missing, observed, is_prose) if missing else set()
-        self.change({atom: False for atom in missing if atom not in kept})
+        self.hidden = {spellings.get(name.lower(), name) for name in look.hidden}
+        if look.covers is not None:
+            covers = set(look.covers)
+            self.covered = covers | (self.covered or set())
+            self._seen.update(*(atom.args for atom in observed if atom.predicate in self._domain.fluents))
+            beyond = [atom for atom in missing if atom.args and covers.isdisjoint(atom.args)]
+            kept = self._admitted(
+                [*beyond, *(a for a in missing if self.hidden.intersection(a.args))], observed
+            )
+        elif look.is_prose:
+            kept = self._admitted(missing, observed)
+        else:
+            kept = self._out_of_sight(missing, observed) if missing else set()
+        kept.difference_update(look.denied)
+        self.remembered = {atom for atom in kept if atom.predicate in self._domain.fluents}
+        self.change({atom: False for atom in (*missing, *look.denied) if atom not in kept})
         self.change(dict.fromkeys(sorted(observed - believed), True))
-        if is_prose:
+        if look.is_prose and look.covers is None:
             now = replace(state.problem, init=state.state())
-            self.change(dict.fromkeys(complete(now, self._regularities), True))
+            self.change(dict.fromkeys(complete(now, self.regularities, look.denied), True))
 
-    def _out_of_sight(self, missing: list[Atom], observed: Collection[Atom], is_prose: bool) -> set[Atom]:
+    def _admitted(self, missing: list[Atom], observed: Collection[Atom]) -> set[Atom]:
+        """Those that nothing observed rules out."""
+        return set(filter(Occupancy(self.regularities, observed).admits, missing))
+
+    def _out_of_sight(self, missing: list[Atom], observed: Collection[Atom]) -> set[Atom]:
         """The missing facts that stay believed. What must be somewhere and is not seen is hidden."""
         named = {arg for atom in observed if atom.predicate in self._domain.fluents for arg in atom.args}
-        if not (is_prose or self.hidden) and all(named.issuperset(atom.args) for atom in missing):
+        if not self.hidden and all(named.issuperset(atom.args) for atom in missing):
             return set()
-        occupancy, invariants = Occupancy(self._regularities, observed), self._regularities.invariants
+        occupancy, invariants = Occupancy(self.regularities, observed), self.regularities.invariants
         admitted = [atom for atom in missing if occupancy.admits(atom)]
-        keys = {atom: [key for n, key in occupancy.groups(atom) if invariants[n].exact] for atom in admitted}
-        self.hidden |= {name for found in keys.values() for key in found for name in key} - named
-        return {atom for atom in admitted if self.hidden.intersection(atom.args) or (is_prose and keys[atom])}
+        keys = (key for atom in admitted for n, key in occupancy.groups(atom) if invariants[n].exact)
+        self.hidden |= {name for key in keys for name in key} - named
+        return {atom for atom in admitted if self.hidden.intersection(atom.args)}

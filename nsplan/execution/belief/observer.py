@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from nsplan.execution.belief.belief import Belief
@@ -21,12 +22,13 @@ class Observer:
         self._robot, self._belief, self._recorder, self._reader = robot, belief, recorder, reader
         self._has_symbols = bool(belief.domain.predicates or belief.domain.functions)
         self.latest = Observation()
-        self._last_text: tuple[str | None, Observation] = None, Observation()
+        self._last_text: tuple[str | None, Observation, Collection[Atom]] = None, Observation(), ()
         self._is_state_recorded = False
 
     def look(self, move: Move | None = None) -> None:
         seen = self.latest = self._robot.observe()
         self._recorder.show(seen.frames)
+        denied = None
         if not self._has_symbols:
             seen = Observation(goal=seen.goal)
         elif self._reader and is_prose(seen):
@@ -34,10 +36,10 @@ class Observer:
             self._belief.hear(seen.goal)
             self._belief.reader.declare(seen.objects or {})
             if seen.image is not None or seen.text != self._last_text[0]:
-                self._last_text = seen.text, self._reader.scene(seen)
-            read = self._last_text[1]
+                self._last_text = seen.text, *self._reader.scene(seen)
+            _, read, denied = self._last_text
             seen = replace(seen, facts=read.facts, objects=read.objects)
-        self._belief.update(seen, move, is_prose(self.latest))
+        self._belief.update(seen, move, denied)
 
     def can_see(self, expected: Prediction) -> bool:
         """Whether an observation would show any of these effects."""
@@ -57,7 +59,10 @@ class Observer:
             return
         seen, state = self.latest, self._belief.state
         is_whole = seen.changes is not None or (
-            seen.facts is not None and seen.sensed is None and not self._belief.facts.hidden
+            seen.facts is not None
+            and seen.sensed is None
+            and seen.covers is None
+            and not self._belief.facts.hidden
         )
         changes = state.facts_since(0)
         true = {atom for atom, truth in changes.items() if truth}

@@ -58,6 +58,16 @@ class ReportReader:
             if known != problem.objects:
                 self._state.declare(known)
 
+    def names(self, words: Iterable[str]) -> list[str]:
+        """Objects that a look covers. A slip here would leave a place unseen for ever, so each must be known."""
+        spellings, found = self._state.problem.spellings, []
+        for word in words:
+            if (name := spellings.get(str(word).lower())) is None:
+                unknown = Names("object", self._state.problem.objects).unknown(str(word))
+                raise InputError(f"in the world's covers: {unknown}; declare it in objects")
+            found.append(name)
+        return found
+
     def predicate(self, name: str) -> str:
         if (found := self._predicates.find(name)) is None:
             raise InputError(f"in the world's observation: {self._predicates.unknown(name)}")

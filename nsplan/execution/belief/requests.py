@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ from nsplan.pddl import Atom, Constraint, Formula, Problem, parse_condition
 from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import value_text
 from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.names import Names
 from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import parsed_rules
 from nsplan.understanding.answers import NO, Ask, Exchange, ask_until_understood, short_answer
@@ -87,6 +89,9 @@ class WordReader:
             problem = self._trusted(formulation)
             request = self._news(problem, formulation)
         if is_pddl:
+            if self._belief.is_partial and (unseen := _unseen_names(problem, str(words))):
+                request = replace(request, objects={**request.objects, **unseen})
+                problem = replace(problem, objects={**problem.objects, **unseen})
             try:
                 request = replace(request, goal=parse_condition(problem, str(words)))
             except PDDLError as error:
@@ -99,8 +104,8 @@ class WordReader:
         draft = read_exactly(self._formulator(words, None, {"facts": self._known()}).task).draft
         return tuple(draft.rules) if draft.objects.keys() <= self._belief.objects.keys() else ()
 
-    def scene(self, seen: Observation) -> Observation:
-        """The facts and objects in a world's text or picture."""
+    def scene(self, seen: Observation) -> tuple[Observation, Collection[Atom]]:
+        """The facts and objects in a world's text or picture, and the facts that it denies."""
         formulation = self._in_time(
             lambda: self._formulator(None, seen.text, {"image": seen.image}).formulate()
         )
@@ -108,13 +113,13 @@ class WordReader:
             self._recorder.note("warning", doubt.message)
         if formulation.problem is None:
             raise NotUnderstood(f"the world's observation could not be read: {formulation.message}")
-        is_first = not any(self._belief.state.facts)
+        is_first = not any(self._belief.state.facts) and seen.covers is None
         facts = [
             str(f) for f, origin in formulation.origins.items() if is_first or origin.source != "inference"
         ]
         said = [term for term, origin in formulation.number_origins.items() if origin.source != "model"]
         numbers = [value_text(term, formulation.problem.values[term]) for term in said]
-        return Observation([*facts, *numbers], objects=formulation.problem.objects)
+        return Observation([*facts, *numbers], objects=formulation.problem.objects), formulation._denied
 
     def _formulate(
         self,
@@ -189,7 +194,9 @@ class WordReader:
             else dict.fromkeys([given] if isinstance(given, str) else given, "")
         )
         known: Options = {**self._options, **options, "objects": {**objects, **self._belief.objects}}
-        return make_formulator(words, scene, self.folder, resolve(self._model), self._budget, known)
+        formulator = make_formulator(words, scene, self.folder, resolve(self._model), self._budget, known)
+        is_partial = self._belief.is_partial
+        return replace(formulator, task=replace(formulator.task, is_partial=is_partial))
 
     def _trusted(self, formulation: Formulation) -> Problem:
         problem, known = formulation.problem, self._belief.objects.keys()
@@ -219,3 +226,15 @@ class WordReader:
             },
             formulation,
         )
+
+
+def _unseen_names(problem: Problem, condition: str) -> dict[str, str]:
+    """The objects that a condition names and that are not known, each with the type that its place asks for."""
+    predicates, found = Names("predicate", problem.domain.predicates), dict[str, str]()
+    for head, *args in (text.split() or [""] for text in re.findall(r"\(([^()]*)\)", condition)):
+        parameters = problem.domain.predicates.get(predicates.find(head) or "", ())
+        for name, (_, types) in zip(map(str.lower, args), parameters, strict=False):
+            is_new = name not in problem.spellings and re.fullmatch(r"\w[\w.-]*", name)
+            if is_new and (name not in found or problem.domain.fits(types[0], [found[name]])):
+                found[name] = types[0]
+    return found

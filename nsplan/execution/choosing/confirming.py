@@ -17,6 +17,7 @@ from nsplan.understanding.answers import NO, YES, short_answer
 
 Confirm = Callable[[str], object]
 
+_SEARCH = "I must search, and will then go on to the goal without asking again. To begin with, I plan to:"
 _MAX_CORRECTIONS = 5
 _MAX_STEPS_SHOWN = 50
 
@@ -27,13 +28,14 @@ def proposal(
     rules: Sequence[Constraint],
     steps: Sequence[Step],
     formulation: Formulation | None,
+    is_search: bool,
 ) -> str:
     wording = Wording(folder)
     lines = ["I understand that:", *(f"- {wording.requirement(part)}" for part in (*conjuncts(goal), *rules))]
     warnings = (*formulation.warnings, *formulation.doubts_about(steps).values()) if formulation else ()
     lines += [f"Mind: {warning.message}" for warning in warnings]
     lines += [
-        "I plan to:",
+        _SEARCH if is_search else "I plan to:",
         *(f"{n}. {wording.step(step)}" for n, step in enumerate(steps[:_MAX_STEPS_SHOWN], 1)),
     ]
     if len(steps) > _MAX_STEPS_SHOWN:

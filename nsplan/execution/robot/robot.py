@@ -22,7 +22,7 @@ from nsplan.execution.robot.outcomes import (
 from nsplan.execution.robot.tries import Tries, count_another_try, current_tries
 from nsplan.execution.robot.waiting import acting_within, settled
 from nsplan.execution.robot.world import Observation, World, as_observation
-from nsplan.pddl import Domain, Problem, Step
+from nsplan.pddl import Atom, Domain, Problem, Step
 from nsplan.pddl.model.actions import written_name
 from nsplan.result import Check
 
@@ -80,7 +80,9 @@ class Robot:
         """With its one-shot iterables read."""
         seen = as_observation(self._world.observe())
         sensed = None if seen.sensed is None else tuple(seen.sensed)
-        return replace(seen, unexplored=tuple(seen.unexplored), hidden=tuple(seen.hidden), sensed=sensed)
+        covers = None if seen.covers is None else _listed(seen.covers)
+        unexplored, hidden = _listed(seen.unexplored), _listed(seen.hidden)
+        return replace(seen, unexplored=unexplored, hidden=hidden, sensed=sensed, covers=covers)
 
     def wait(self, duration: float) -> bool:
         """Have the world stand idle, and say whether it has a way to."""
@@ -122,3 +124,8 @@ class Robot:
                 "Return True, False, (ok, message) or an nsplan.Outcome"
             )
         return outcome
+
+
+def _listed(items: Iterable[Any]) -> tuple[Any, ...]:
+    """One name or condition may be given alone."""
+    return (items,) if isinstance(items, str | Atom) else tuple(items)

@@ -30,6 +30,9 @@ class Observation:
     """The predicates that `facts` covers, if not all. The others follow the actions' effects."""
     objects: Mapping[str, str] | None = None
     """The types of objects. That of a new object is otherwise inferred from its facts."""
+    covers: Iterable[str] | None = None
+    """The objects that this look covers, if it is partial. A fact that is not reported is then false only if
+    it names one of them, or no object. Any other keeps its belief."""
     hidden: Iterable[str] = ()
     """Objects that are out of sight. What was believed of them is kept, unless it is contradicted."""
     unexplored: Iterable[Formula | str] = ()

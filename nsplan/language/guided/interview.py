@@ -124,8 +124,10 @@ def can_be_option(text: str) -> bool:
     return (piece := _PIECE.match(text)) is not None and piece[1].rstrip(". ") == text
 
 
-def _filled(answer: str | Mapping[str, str]) -> Filled:
-    return {"": [answer]} if isinstance(answer, str) else {label: [one] for label, one in answer.items()}
+def _filled(answer: str | list[str] | Mapping[str, str]) -> Filled:
+    if isinstance(answer, Mapping):
+        return {label: [one] for label, one in answer.items()}
+    return {"": [answer] if isinstance(answer, str) else answer}
 
 
 def _as_lines(answer: Filled) -> str:

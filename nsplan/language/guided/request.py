@@ -68,12 +68,16 @@ class RequestReader:
         facts, has_rule = self._ways.read(cast, statements, facts)
         if cast.playing(Role.HANDLED) and not cast.playing(Role.DESTINATION):
             self._require_no_place_left_out(cast, facts)
-        goal = [part for fact in facts for part in statements.spread(fact)]
+        goal = statements.spread(facts)
         if not goal and not has_rule:
             raise Impossible(f'what "{text}" asks for was not understood')
         self._draft.goal |= dict.fromkeys(goal, said_in(outline.sentence, "model"))
         reading = f'"{text}" was read as {" ".join(map(str, goal)) or "a rule"}'
-        for word in [*lost, *unread_words(cast, facts, statements), *self._unread_clauses(cast, meant)][:1]:
+        for word in [
+            *lost,
+            *unread_words(cast, facts, statements, meant),
+            *self._unread_clauses(cast, meant),
+        ][:1]:
             self._draft.refuse(f"{reading}, without '{word}'")
         if not cast.parts:
             self._draft.warn("model-read", f"{reading}, though it names no object")

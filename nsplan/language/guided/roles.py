@@ -14,6 +14,7 @@ from nsplan.language.guided.facts import MAX_OPTIONS
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.things import Thing, things_in
 from nsplan.language.guided.wording import spoken
+from nsplan.language.unseen import is_stand_in
 from nsplan.language.words import name_words, stem
 
 _KIND = "kind of request"
@@ -95,18 +96,37 @@ class Caster:
         names = self._narrowed(thing, outline, parts)
         if thing.extent != "one" or len(names) == 1:
             return replace(thing, names=names)
-        text = outline.sentence.text
+        text, seen = outline.sentence.text, tuple(name for name in names if not is_stand_in(name))
+        if len(seen) < len(names) and len({self._objects[name] for name in names}) == 1:
+            # Of a kind that may have unseen members, "the mug" is the one in view, or else any.
+            is_the_one = len(seen) == 1 and _is_bare(thing, outline, self._cues)
+            return replace(thing, names=seen) if is_the_one else replace(thing, names=names, extent="any")
         if names and _is_bare(thing, outline, self._cues):
             question = f'In "{text}", which {thing.label} do you mean: {first_few(names, ", ")}?'
             raise Ambiguity(question, text, thing.label)
         fitting = {Role.HANDLED: self._handled, Role.DESTINATION: self._places}.get(role, self._objects)
-        options = {spoken(name): name for name in [n for n in names if n in fitting] or fitting}
+        # The model chooses among kinds: numbers do not tell it which cabinet "a cupboard" is.
+        options: dict[str, list[str]] = {}
+        for name in [n for n in names if n in fitting] or fitting:
+            options.setdefault(spoken(name).rstrip("0123456789 ") or name, []).append(name)
         if not 0 < len(options) < MAX_OPTIONS:
             return None
         words = _with_adjectives(thing, outline) if names else thing.label
         name = self._interview.choose("which", list(options), options=", ".join(options), words=words).option
         is_meant = name and (names or self._interview.believes("means", words=words, name=name) > _POSSIBLE)
-        return replace(thing, names=(options[name],)) if is_meant else None
+        if not is_meant:
+            return None
+        found = replace(thing, names=tuple(options[name]))
+        is_open = (
+            any(map(is_stand_in, found.names)) or "the" not in outline.sentence.words[: thing.start][-3:]
+        )
+        if found.names[1:] and not is_open:
+            raise Ambiguity(
+                f'In "{text}", which {thing.label} do you mean: {first_few(found.names, ", ")}?',
+                text,
+                thing.label,
+            )
+        return replace(found, extent="any") if found.names[1:] else found
 
     def _narrowed(
         self, thing: Thing, outline: Outline, parts: Sequence[tuple[Thing, Role]]

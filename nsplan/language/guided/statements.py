@@ -64,18 +64,27 @@ class Statements:
         answer = self._interview.choose(question, list(said), text=text, options="; ".join(said), **values)
         return said.get(answer.option)
 
-    def spread(self, fact: Formula) -> tuple[Formula, ...]:
-        """The parts of the goal that say this of the things themselves."""
+    def spread(self, facts: Sequence[Formula]) -> list[Formula]:
+        """The parts of the goal that say these facts of the things themselves."""
+        parts = [part for fact in facts for part in self._for_all(fact)]
+        # "A clean mug on the desk" is one mug.
+        for name, thing in self._things.items():
+            if thing.extent == "any" and (own := [part for part in parts if name in objects_in(part)]):
+                body = And(tuple(own)) if own[1:] else own[0]
+                parts = [
+                    *(part for part in parts if part not in own),
+                    self._over(body, name, thing, is_all=False),
+                ]
+        return parts
+
+    def _for_all(self, fact: Formula) -> tuple[Formula, ...]:
         things = {name: self._things[name] for name in objects_in(fact) if name in self._things}
-        if any(thing.extent == "all" for thing in things.values()):
-            first = next(name for name, thing in things.items() if thing.extent == "all")
-            # Of "the blocks in the bowls", each block is in some bowl.
-            for name in (name for name in things if name != first and things[name].extent != "one"):
-                fact = self._over(fact, name, things[name], is_all=False)
-            return conjuncts(self._over(fact, first, things[first], is_all=True))
-        for name in (name for name in things if things[name].extent == "any"):
+        if (first := next((name for name, thing in things.items() if thing.extent == "all"), None)) is None:
+            return (fact,)
+        # Of "the blocks in the bowls", each block is in some bowl.
+        for name in (name for name in things if name != first and things[name].extent != "one"):
             fact = self._over(fact, name, things[name], is_all=False)
-        return (fact,)
+        return conjuncts(self._over(fact, first, things[first], is_all=True))
 
     def _over(self, fact: Formula, stand_in: str, thing: Thing, is_all: bool) -> Formula:
         """With a quantifier if the thing is a whole type, so that it covers objects that turn up later."""

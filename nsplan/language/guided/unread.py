@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
 from nsplan.language.guided.cast import AT, FROM, TO, Cast, Role
@@ -22,7 +22,9 @@ def is_negation(word: str) -> bool:
     return word in ("not", "no", "nor", "never", "without", "except", "nothing") or word.endswith("n't")
 
 
-def unread_words(cast: Cast, facts: list[Formula], statements: Statements) -> Iterator[str]:
+def unread_words(
+    cast: Cast, facts: list[Formula], statements: Statements, meant: Collection[int]
+) -> Iterator[str]:
     yield from _logical_words(cast, facts)
     outline, words = cast.outline, cast.outline.sentence.words
     said = " ".join(map(statements.say, facts)).split()
@@ -33,7 +35,8 @@ def unread_words(cast: Cast, facts: list[Formula], statements: Statements) -> It
         yield from (word for word in directions[-1:] if word in FROM and cast.playing(Role.HANDLED))
     # "The dirty cups" and "the cups that leak" are not all of them.
     for group in (thing for thing in cast.playing(Role.HANDLED) if thing.extent != "one"):
-        if group.start - 1 in outline.other_words and group.start - 1 not in outline.verbs:
+        is_wished = group.extent == "any" and group.start - 1 in meant
+        if group.start - 1 in outline.other_words and group.start - 1 not in outline.verbs and not is_wished:
             yield words[group.start - 1]
         if not cast.playing(Role.SOURCE):
             yield from {"that", "which", "with"}.intersection(words[group.end : group.end + 1])

@@ -108,7 +108,7 @@ class Ways:
             if "or" not in words[before.end : thing.start]:
                 alternatives.append([])
             if fact := self._fact_of(thing, cast, statements):
-                alternatives[-1] += statements.spread(fact)
+                alternatives[-1] += statements.spread([fact])
         return [Or(tuple(facts)) if facts[1:] else facts[0] for facts in alternatives if facts]
 
     def _bans(self, thing: Thing, statements: Statements) -> list[Constraint]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple, TypeVar
 
@@ -11,8 +12,9 @@ from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
 from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.model.formulas import Comparison, comparisons, normal_form
+from nsplan.pddl.model.formulas import Comparison, comparisons, normal_form, required_atoms
 from nsplan.pddl.state.database import Facts, Row
+from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.pddl.state.operators import Operator, operators
 from nsplan.planners.costs import has_cost
 
@@ -126,6 +128,15 @@ class _Grounder:
         self.derivations: list[GroundEffect] = []
         self._disjunctions: dict[tuple[Condition, ...], int] = {}
 
+    @cached_property
+    def _relaxed(self) -> Evaluator:
+        """A state in which all that is reachable holds, derived facts included."""
+        state = Evaluator(
+            replace(self.problem, domain=replace(self.problem.domain, strata=()), init=frozenset())
+        )
+        state.facts = self.reachable
+        return state
+
     def _new_bit(self) -> int:
         self.width += 1
         return 1 << (self.width - 1)
@@ -193,7 +204,15 @@ class _Grounder:
                 raise _unsupported(f"the comparison {formula}")
             case And(parts) | Or(parts):
                 cases = (self.condition(part, binding) for part in parts)
-            case Exists(variables, body) | Forall(variables, body):
+            case Exists(variables, body):
+                # Only values that make its required atoms reachable can matter, and a join finds those.
+                inner = {name: value for name, value in binding.items() if name not in dict(variables)}
+                required = And(tuple(atom for atom in required_atoms(body) if atom.predicate != "="))
+                cases = (
+                    self.condition(body, found)
+                    for found in self._relaxed.solutions(variables, required, inner)
+                )
+            case Forall(variables, body):
                 names = [name for name, _ in variables]
                 cases = (
                     self.condition(body, {**binding, **dict(zip(names, values, strict=True))})
