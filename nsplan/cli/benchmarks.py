@@ -20,13 +20,16 @@ _SUITES = (
     "diagnose",
     "closed-loop",
     "tabletop",
+    "alfworld",
+    "babyai",
+    "search",
     "zero-shot",
     "warehouse",
     "beyond-classical",
     "hard",
     "domains",
 )
-_SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "hard", "domains")
+_SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "hard", "domains", "alfworld", "babyai")
 
 
 @click.command()
