@@ -105,6 +105,12 @@ def way(words, *answers, **roles):
             {},
             "(in scarf hook) (in tan-shirt wardrobe)",
         ),
+        (
+            "Get a dry garment onto the hook.",
+            (),
+            {},
+            "(exists (?garment - garment) (and (in ?garment hook) (dry ?garment)))",
+        ),
         ("Get the scarf onto the hook. Lovely weather!", ("remark",), {}, "(in scarf hook)"),
     ],
 )

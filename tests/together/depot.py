@@ -20,6 +20,7 @@ FEATURES = (
     "words",
     "new goal",
     "resume",
+    "unseen",
 )
 WAYS = [
     ("dock", "icu"),
@@ -40,6 +41,7 @@ PHRASES = {"at": "?r is in ?x"}
 MINUTES = {"go": 2, "fold": 1, "charge": 3, "unlock": 1}
 DEADLINE = 90
 PATIENCE = 10
+LOOKOUT = "(at r1 hall)"
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ class Task:
     @property
     def facts(self):
         world = Depot(self)
-        return [*sorted(world.facts), *world.readings()]
+        return [*sorted(world.facts - world.unseen()), *world.readings()]
 
     def goal(self, room="ward"):
         return f"(and {' '.join(f'(at {robot} {room})' for robot in self.robots)})"
@@ -143,7 +145,7 @@ class Depot:
         self.took_shortcut = set()
         self.moving, self.most_at_once = set(), 0
         self.stop, self.lock, self.company = threading.Event(), threading.Lock(), threading.Event()
-        self.expects_company = False
+        self.expects_company = self.has_looked_out = False
         if "feasible" in task:
             self.feasible = task.feasible
 
@@ -153,7 +155,22 @@ class Depot:
     def observe(self):
         with self.lock:
             news, self.inbox = self.inbox, None
-            return nsplan.Observation([*self.facts, *self.readings()], goal=news)
+            unseen = self.unseen()
+            view = (
+                {"unexplored": [LOOKOUT] * bool(unseen), "covers": self.task.robots}
+                if "unseen" in self.task
+                else {}
+            )
+            return nsplan.Observation([*self.facts - unseen, *self.readings()], goal=news, **view)
+
+    def unseen(self):
+        """The ways into the ward show once r1 has been in the hall."""
+        self.has_looked_out |= LOOKOUT in self.facts or "unseen" not in self.task
+        return (
+            set()
+            if self.has_looked_out
+            else {fact for fact in self.facts if fact.endswith(" ward)") and "way" in fact}
+        )
 
     def step(self, step):
         name, (robot, *way) = step

@@ -15,7 +15,7 @@ from nsplan.models import Scripted
 from nsplan.planners import Share
 from tests.together.depot import FEATURES, PHRASES, WAYS, Depot, Task
 
-IN_A_RUN = {"new goal", "resume"}
+IN_A_RUN = {"new goal", "resume", "unseen"}
 # The features for which an entry point has no argument.
 NOT_TAKEN = {
     "solve": {"words", *IN_A_RUN},
@@ -27,7 +27,7 @@ NOT_TAKEN = {
     "run_async": set(),
     "Conversation": set(),
     "monologue": {"robots"},
-    "learn_domain": set(),
+    "learn_domain": {"unseen"},
 }
 # What an entry point refuses, before anything moves, and the words that name it.
 REFUSED = {"learn_domain": {"number": "numbers", "duration": "durative", "derived": "derived"}}
