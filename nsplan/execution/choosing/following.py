@@ -326,11 +326,12 @@ class PlanFollower:
         return not (str(self._belief.bans) or self._belief.state.problem.constraints or is_refused)
 
     def _do_meanwhile(self, part: Formula) -> bool:
-        """In a search, each part is done once: the search itself may undo it, as it does where the robot is."""
+        """In a search, each part is done once: the search may undo it, as it does where the robot is."""
         if self._belief.is_partial and part in self._done_meanwhile:
             return False
-        self._done_meanwhile.add(part)
         if self._belief.state.holds(part) or not (plan := self._replanner.solve(part, is_final=False).plan):
+            # Not before: a discovery on the way drops the plan, and the part is then still to do.
+            self._done_meanwhile.add(part)
             return False
         self._adopt(plan, part, "explore")
         return True
