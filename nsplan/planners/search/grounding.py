@@ -12,7 +12,7 @@ from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
 from nsplan.errors import Finding, UnsupportedError
 from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.model.formulas import Comparison, comparisons, normal_form, required_atoms
+from nsplan.pddl.model.formulas import Comparison, comparisons, disjuncts, normal_form, required_atoms
 from nsplan.pddl.state.database import Facts, Row
 from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.pddl.state.operators import Operator, operators
@@ -216,7 +216,7 @@ class _Grounder:
                 names = [name for name, _ in variables]
                 cases = (
                     self.condition(body, {**binding, **dict(zip(names, values, strict=True))})
-                    for values in product(*(self.problem.objects_of(types) for _, types in variables))
+                    for values in product(*self._ranges(formula, binding))
                 )
         if isinstance(formula, Or | Exists):
             return self._any(tuple(dict.fromkeys(case for case in cases if case)))
@@ -226,6 +226,18 @@ class _Grounder:
                 return None
             needs, forbids = needs | case[0], forbids | case[1]
         return needs, forbids
+
+    def _ranges(self, formula: Forall, binding: Mapping[str, str]) -> Iterator[Iterable[str]]:
+        """The values that matter, by variable. In `(or (not (= ?v a)) ...)`, any but `a` satisfies it."""
+        own, fixed = dict(formula.variables), {}
+        for part in disjuncts(formula.body):
+            match part:
+                case Not(Atom("=", (left, right))) if (left in own) != (right in own):
+                    name, term = (left, right) if left in own else (right, left)
+                    fixed[name] = binding.get(term, term)
+        for name, types in formula.variables:
+            objects = self.problem.objects_of(types)
+            yield objects.keys() & {fixed[name]} if name in fixed else objects
 
     def _literal(self, atom: Atom, positive: bool) -> Condition | None:
         if bit := self.bits.get(atom.predicate, {}).get(atom.args):
