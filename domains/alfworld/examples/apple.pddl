@@ -1,0 +1,5 @@
+(define (problem apple)
+  (:domain alfworld)
+  (:objects middle - spot shelf-1 - shelf fridge-1 - fridge apple-1 - apple)
+  (:init (at middle) (hand-empty) (open shelf-1) (in apple-1 shelf-1))
+  (:goal (and (cool apple-1) (in apple-1 shelf-1))))
