@@ -105,3 +105,20 @@ def test_kairos_improves_a_metric():
 def test_improve_must_be_seconds(seconds):
     with pytest.raises(nsplan.InputError, match="improve must be"):
         nsplan.solve(tolls(), improve=seconds)
+
+
+def test_a_short_plan_among_many_things_loses_its_detour():
+    domain = nsplan.domains.open_domain("alfworld").domain
+    things, places = ([k for k in domain.types if domain.fits(k, [t])] for t in ("portable", "receptacle"))
+    problem = nsplan.parse(
+        domain,
+        f"""(define (problem p) (:domain alfworld)
+          (:objects {" ".join(f"{kind} - {kind}" for kind in things + places)})
+          (:init (at desk) (open desk) (hand-empty) {" ".join(f"(in {thing} desk)" for thing in things)})
+          (:goal (exists (?m - mug) (and (clean ?m) (in ?m fridge)))))""",
+    )
+    steps = """take mug desk, go desk fridge, open-up fridge, go fridge sink-basin, wash mug sink-basin,
+        go sink-basin fridge, put mug fridge"""
+    plan = Plan(Step(name, tuple(args)) for name, *args in map(str.split, steps.split(",")))
+    better = polished(problem, solved_by("given", plan), Budget()).plan
+    assert len(better) == len(plan) - 1 and nsplan.validate(problem, better)

@@ -18,6 +18,7 @@ _NEAR_THE_PLAN = SearchLimits(actions=1500, edges=100_000)
 _EVERYWHERE = SearchLimits(actions=600, edges=30_000, detours=True)
 _WINDOW = SearchLimits(actions=600, edges=8_000)
 _WINDOW_STEPS = 14
+_SHORTEST_WITH_A_DETOUR = 3
 # Search seldom reaches the end of a longer plan.
 _WHOLE_STEPS = 45
 
@@ -31,6 +32,9 @@ def polished(problem: Problem, result: Result, budget: Budget) -> Result:
         is_small = len(plan) <= _WHOLE_STEPS and size <= _NEAR_THE_PLAN.actions
         if not (is_small and improver.solve_whole(_NEAR_THE_PLAN)):
             improver.sweep(_WINDOW_STEPS, 1, _WINDOW)
+            if _SHORTEST_WITH_A_DETOUR <= len(improver.steps) <= _WINDOW_STEPS:
+                # In clutter even a short plan's neighbourhood is too large, but its own objects are few.
+                improver.sweep(_WINDOW_STEPS, 0, _WINDOW)
         elif size <= _EVERYWHERE.actions and not result.subgoals:
             # The rival won before our own optimal search had ended, which may be only a matter of load.
             improver.solve_whole(_EVERYWHERE)
