@@ -11,8 +11,8 @@ from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
-from nsplan.language.words import FUNCTION_WORDS, QUALIFIERS, number
-from nsplan.pddl import Atom, Constraint, Formula, Not
+from nsplan.language.words import FUNCTION_WORDS, QUALIFIERS, name_words, number, stem
+from nsplan.pddl import Atom, Constraint, Exists, Formula, Not
 from nsplan.pddl.model.formulas import objects_in
 
 # In English, at least this share of the words beside the names are function words. A terse text has fewer.
@@ -35,7 +35,7 @@ def unplaced(draft: Draft) -> dict[str, str]:
         stated[origin.text].update(atom.args)
     for sentence in (s for s in task.sentences if s.source in ("request", "text")):
         # A sentence may repeat a known fact, which then keeps its own origin.
-        named = _named(mentions, sentence)
+        named = _named(mentions, sentence) - _named_as_a_kind(draft, mentions, sentence)
         repeated = (atom.args for atom in task.facts if len(atom.args) > 1 and named.issuperset(atom.args))
         told = stated[sentence.text].union(*(() if sentence.text in draft.asking else repeated))
         if told and named - placed - told:
@@ -128,6 +128,22 @@ def _named(mentions: Mentions, sentence: Sentence) -> set[str]:
     words = sentence.words
     in_parts = [part for word in words for part in re.split("[-']", word) if part]
     return {*mentions.named(words), *(m.names[0] for m in mentions.find(in_parts) if m.is_whole)}
+
+
+def _named_as_a_kind(draft: Draft, mentions: Mentions, sentence: Sentence) -> set[str]:
+    """Where the goal asks for some drawer, the word "drawer" is accounted for, even if only one is known."""
+    kinds = set[str]()
+    for part in draft.goal:
+        while isinstance(part, Exists):
+            kinds.update(kind for variable in part.variables for kind in variable.types)
+            part = part.body
+    by_kind, otherwise = set[str](), set[str]()
+    for start, _, (name, *others), is_whole in mentions.find(sentence.words):
+        kind = draft.objects[name]
+        is_kind = kind in kinds and stem(sentence.words[start]) in map(stem, name_words(kind))
+        if not others:
+            (by_kind if is_kind and not is_whole else otherwise).add(name)
+    return by_kind - otherwise
 
 
 def _is_foreign(mentions: Mentions, sentence: Sentence) -> bool:

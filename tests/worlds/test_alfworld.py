@@ -12,6 +12,7 @@ from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.suites import run_suite
 from nsplan.pddl import Step
 from nsplan.worlds import ALFWorld, alfworld
+from tests.language.test_guided import Small
 
 ROOM = {
     "cabinet 1": [],
@@ -153,6 +154,18 @@ def test_a_receptacle_at_the_same_standing_place_is_examined(game):
         world.step(Step("go", ("middle", "desk-1"))).ok and world.step(Step("go", ("desk-1", "shelf-1"))).ok
     )
     assert world.transcript[-1][0] == "examine shelf 1" and "cell-phone-2" in world.observe().objects
+
+
+@pytest.mark.parametrize(
+    ("words", "place"),
+    [
+        ("Get a mug onto the desk.", "desk"),  # Not a desk lamp.
+        ("Get a mug into a fridge.", "fridge"),  # There is only one.
+    ],
+)
+def test_a_small_model_reads_furniture_that_is_named_by_its_kind(game, words, place):
+    world = ALFWorld(game(wins=[f"mug 1 to the {place}"]))
+    assert nsplan.run(words, world, model=Small("moved", **{place: "destination"})).success and world.won
 
 
 def test_what_is_not_in_the_room_is_not_found(game):

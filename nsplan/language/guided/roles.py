@@ -93,7 +93,7 @@ class Caster:
     ) -> Thing | None:
         if role in (Role.SOURCE, Role.OTHER) or len(thing.names) == 1:
             return thing
-        names = self._narrowed(thing, outline, parts)
+        names = self._of_its_kind(thing, self._narrowed(thing, outline, parts))
         if thing.extent != "one" or len(names) == 1:
             return replace(thing, names=names)
         text, seen = outline.sentence.text, tuple(name for name in names if not is_stand_in(name))
@@ -127,6 +127,17 @@ class Caster:
                 thing.label,
             )
         return replace(found, extent="any") if found.names[1:] else found
+
+    def _of_its_kind(self, thing: Thing, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Every type has stand-ins, but "the desk" is not a desk lamp that nobody has seen."""
+        if not any(map(is_stand_in, names)):
+            return names
+        said = tuple(map(stem, thing.label.split()))
+        own = {kind for kind in self._domain.types if tuple(map(stem, name_words(kind))) == said}
+        kinds = own or {self._objects[name] for name in names if not is_stand_in(name)}
+        if thing.extent != "one" and not own:
+            return names
+        return tuple(name for name in names if self._domain.fits(self._objects[name], [*kinds])) or names
 
     def _narrowed(
         self, thing: Thing, outline: Outline, parts: Sequence[tuple[Thing, Role]]
