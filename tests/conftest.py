@@ -27,6 +27,8 @@ LOCAL = [
 OPTIONAL = {
     "up_fast_downward": "Fast Downward",
     "kairos": "Kairos",
+    "textworld": "the 'alfworld' extra",
+    "minigrid": "minigrid (the 'babyai' extra)",
     "pybullet": "PyBullet (the 'sim' extra)",
     **dict.fromkeys(LOCAL, "the 'local' extra"),
 }

@@ -1,0 +1,1 @@
+"""BabyAI's grid worlds, as their agent sees them."""
