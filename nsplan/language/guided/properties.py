@@ -13,7 +13,7 @@ from nsplan.language.words import CAUSATIVES, WISHES, name_words
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Domain
 
-_MOVED = "moved"
+_HANDLING = ("moved", "picked up")  # What a verb may mean that asks for no property.
 _MAX_WORDS_ASKED = 4
 _SYNONYM = 0.7  # The least cosine between the embeddings of two words.
 _POSSIBLE = 0.2  # Chosen on the development tasks of the benchmark.
@@ -76,7 +76,7 @@ class Properties:
             if cosines[closest := max(cosines, key=cosines.__getitem__)] >= _SYNONYM:
                 return closest
         if is_verb:
-            labels[_MOVED] = _MOVED
+            labels |= {meaning: meaning for meaning in _HANDLING}
         if not labels:
             return ""
         meaning = self._interview.choose("closest", list(labels), options=", ".join(labels), word=word).option

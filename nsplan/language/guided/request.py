@@ -9,7 +9,7 @@ from nsplan.analysis.structure.completion import Occupancy
 from nsplan.language.drafts import Draft, Refusal, said_in
 from nsplan.language.guided.cast import Cast, Kind, Role
 from nsplan.language.guided.clauses import Outline
-from nsplan.language.guided.cues import Cues
+from nsplan.language.guided.cues import Cues, alike, content_words
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.properties import Properties
 from nsplan.language.guided.roles import Caster
@@ -132,12 +132,23 @@ class RequestReader:
                 if (fact := statements.choose("goal", text, options, thing=thing.label)) is None:
                     raise Impossible(f'what "{text}" asks of the {thing.label} was not understood')
                 facts.append(fact)
+                self._check_is_said(fact, options, cast)
             elif not are_properties_enough:
                 raise Impossible(f'what "{text}" asks of the {thing.label} was not understood')
         if not cast.parts:
             states = [atom for atom in statements.atoms if atom not in self._draft.init]
             facts += filter(None, [statements.choose("goal", text, states, thing="robot")])
         return list(dict.fromkeys(facts))
+
+    def _check_is_said(self, fact: Formula, options: list[Formula], cast: Cast) -> None:
+        """A small model leans to the richer statement, as "stacked at" is beside "at", so that needs a word."""
+        derived, sentence = self._domain.derived, cast.outline.sentence
+        if isinstance(fact, Atom) and fact.predicate in derived:
+            plain = (a for a in options if isinstance(a, Atom) and a.predicate not in derived)
+            own = content_words(" ".join(self._draft.task.vocabulary.phrases[fact.predicate]))
+            is_said = any(alike(word, cue) for word in sentence.words for cue in own)
+            if not is_said and any(atom.args == fact.args for atom in plain):
+                self._draft.warn("model-read", f'"{sentence.text}" may ask for less than was read')
 
     def _options(self, thing: Thing, cast: Cast, statements: Statements, has_property: bool) -> list[Formula]:
         """Its relations to the destinations if there are any, and otherwise the states of its own."""

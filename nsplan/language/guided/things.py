@@ -43,6 +43,9 @@ def _only_introduces(mention: Mention, outline: Outline) -> bool:
     """As "room" does in "the room that is not red", and "top" in "on top of the red block"."""
     following = outline.sentence.words[mention.end : mention.end + 1]
     later = next((other for other in outline.mentions if other.start >= mention.end), None)
+    is_after_preposition = mention.start > 0 and outline.sentence.words[mention.start - 1] in _PREPOSITIONS
+    if not mention.is_whole and is_after_preposition and following == ("of",):
+        return True
     if mention.is_whole or later is None:
         return False
     if not set(following).isdisjoint(_RELATIVES):
@@ -78,7 +81,11 @@ def _named(mention: Mention, outline: Outline, objects: Mapping[str, str], cues:
     is_qualified = stem(noun) in cues.nouns or following in (*_ARTICLES, "of")
     if is_compound and not is_qualified and not cues.predicates(words[end]):
         return Thing(f"{label} {words[end]}", start, end + 1)  # A dish rag need not be the dish sponge.
-    is_open = before in ("a", "an", "any", "some", "its", "their") or words[end : end + 1] == ("of",)
+    is_open = before in ("a", "an", "any", "some", "its", "their") or words[end : end + 1] in (
+        ("of",),
+        ("that",),
+        ("which",),
+    )
     return Thing(
         label, start, end, names, "any" if is_open and names[1:] and stem(noun) in cues.nouns else "one"
     )
