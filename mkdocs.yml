@@ -73,6 +73,7 @@ nav:
       - Robots:
           - execution.md
           - robots.md
+          - search.md
           - control.md
           - feasibility.md
           - tabletop.md

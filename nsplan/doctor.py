@@ -22,6 +22,8 @@ _EXTRAS = {
     "sim": ("the tabletop", "pybullet scipy PIL"),
     "up": ("unified-planning", "unified_planning pddl"),
     "bench": ("a plot or a data frame", "matplotlib pandas"),
+    "babyai": ("BabyAI", "minigrid"),
+    "alfworld": ("ALFWorld", "alfworld textworld"),
     "cluster": ("Dask", "distributed"),
 }
 _SERVER_SECONDS = 60
