@@ -192,3 +192,12 @@ def test_a_search_that_the_system_killed_is_out_of_memory(tmp_path):
     assert (
         nsplan.solve(SWAP, FastDownward(path=fake_driver(tmp_path, "sys.exit(-9)"))).status == "out-of-memory"
     )
+
+
+@pytest.mark.needs("up_fast_downward")
+def test_another_package_named_fast_downward_does_not_stand_in_for_the_translator(tmp_path, monkeypatch):
+    (tmp_path / "fast_downward").mkdir()
+    (tmp_path / "fast_downward" / "__init__.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    problem = nsplan.generators.generate("blocksworld", 3).problem
+    assert nsplan.solve(problem, planner=FastDownward()).solved

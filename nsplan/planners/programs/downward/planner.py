@@ -17,7 +17,7 @@ from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import plan_cost
 from nsplan.planners.programs.downward.export import export, import_plan
 from nsplan.planners.programs.downward.limits import limit_arguments
-from nsplan.planners.programs.downward.process import find_driver
+from nsplan.planners.programs.downward.process import find_driver, pin_translator
 from nsplan.planners.programs.process import LOG, run
 from nsplan.result import Result, Status, solved_by
 from nsplan.rewriting.costs import WholeCosts, has_compound_costs, with_whole_costs
@@ -124,6 +124,7 @@ class FastDownward:
             folder, files = Path(name), ["domain.pddl", "problem.pddl"]
             for file, text in zip(files, export(problem), strict=True):
                 (folder / file).write_text(text)
+            pin_translator(driver, folder)
             limits = limit_arguments(alias, budget.remaining, self.memory_mb)
             code = run(driver, [*limits, f"--alias={alias}", *files], folder, budget)
             if self.optimal and code in _UNSUPPORTED:

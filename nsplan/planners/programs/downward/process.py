@@ -35,3 +35,14 @@ def find_driver(path: PathLike | None) -> Path:
     if not driver.is_file():
         raise PlannerError(f"there is no Fast Downward driver at {driver}")
     return driver
+
+
+def pin_translator(driver: Path, folder: Path) -> None:
+    """Have a driver that runs in `folder` use its own translator, whatever else is called `fast_downward`.
+
+    The driver starts it with `python -m`, which looks in the working folder first. ALFWorld's engine installs
+    an older one under the same name.
+    """
+    if (own := driver.parent / "builds" / "release" / "bin" / "fast_downward").is_dir():
+        (package := folder / own.name).mkdir()
+        (package / "__init__.py").write_text(f"__path__ = [{str(own)!a}]\n")
