@@ -59,7 +59,7 @@ class Controls(TypedDict, total=False):
     agents: str | Iterable[str]
     """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
     likely: Callable[[str, str], object] | None
-    """The chance that a thing of a type is at a place, as in `likely("mug", "cabinet-2")`. It steers a search."""
+    """The chance that a thing of a type is at a place, as in `likely("mug", "cabinet-2")`."""
     on_event: Callable[[Event], object] | None
     """Gets each event as it happens, and a `start` event before each step."""
 

@@ -103,8 +103,8 @@ class Draft:
     def infer_the_rest(self, mirror: bool = True) -> None:
         """Add what the invariants force. That is assumed, where the words were explicit about other objects.
 
-        With `mirror`, a relation that goes both ways in the examples does so here. Where the world is only partly
-        seen, silence forces nothing.
+        With `mirror`, a relation that goes both ways in the examples does so here. Where the world
+        is only partly seen, silence forces nothing.
         """
         regularities = self.task.vocabulary.regularities
         spoken = {atom.predicate for atom, origin in self.init.items() if origin.reader == "phrase"}

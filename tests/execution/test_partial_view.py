@@ -101,7 +101,8 @@ def test_a_bad_prior_is_an_error_before_anything_moves(likely):
     assert house.at == "place1"
 
 
-ROAD = """(define (domain road) (:predicates (at ?p) (next ?a ?b) (found)) (:functions (far ?a ?b) (total-cost))
+ROAD = """(define (domain road) (:predicates (at ?p) (next ?a ?b) (found))
+  (:functions (far ?a ?b) (total-cost))
   (:action go :parameters (?a ?b) :precondition (and (at ?a) (next ?a ?b))
     :effect (and (not (at ?a)) (at ?b) (increase (total-cost) (far ?a ?b)))))"""
 

@@ -11,7 +11,7 @@ from nsplan.evaluation.tables import grouped, share, table
 _NOTES = {
     "echo": "Control flow, not quality: a function answers with the true problem. "
     "A success is understood and unchanged, with no repair and no question to the user.",
-    "everyday-rules": "A success is an rNN request that is not understood, or a cNN plan that keeps its rule.",
+    "everyday-rules": "A success is an rNN request not understood, or a cNN plan that keeps its rule.",
 }
 _HEADER = (
     *("method", "tasks", "split", "success", *OUTCOMES, "of which unfinished"),

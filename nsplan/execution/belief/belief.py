@@ -12,7 +12,7 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.execution.belief.bans import Bans
 from nsplan.execution.belief.drift import Drift
-from nsplan.execution.belief.facts import BelievedFacts, Look
+from nsplan.execution.belief.facts import BelievedFacts, Coverage
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.belief.prediction import Changes, Prediction
 from nsplan.execution.belief.reports import ReportReader
@@ -267,7 +267,7 @@ class Belief:
         self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
         covers = None if seen.covers is None else reader.names(seen.covers)
         self.facts.merge(
-            atoms, Look(self._sensed, covers, tuple(seen.hidden), denied is not None, denied or ())
+            atoms, Coverage(self._sensed, covers, tuple(seen.hidden), denied is not None, denied or ())
         )
         return reader.numbers(str(fact) for fact in listed if reader.is_number(fact))
 

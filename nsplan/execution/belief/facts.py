@@ -13,7 +13,7 @@ from nsplan.pddl import Atom
 from nsplan.pddl.state.state import State
 
 
-class Look(NamedTuple):
+class Coverage(NamedTuple):
     """What a list of facts covers. `denied` are those that a text says are false."""
 
     sensed: Collection[str] | None = None
@@ -24,7 +24,7 @@ class Look(NamedTuple):
 
 
 class BelievedFacts:
-    """`hidden` names the objects that are out of sight, and `remembered` the facts that the last look missed."""
+    """`hidden` names the objects out of sight, and `remembered` the facts beyond the last look."""
 
     def __init__(self, state: State) -> None:
         self._state, self._domain = state, state.problem.domain
@@ -49,13 +49,13 @@ class BelievedFacts:
                 self._state.set(atom, truth)
 
     def was_looked_for(self, atom: Atom) -> bool:
-        """Whether a look or a step would have shown this fact. One that shows an object shows its properties."""
+        """Whether a look or a step would have shown this fact. To see an object is to see its properties."""
         if self.covered is None:
             return self.hidden.isdisjoint(atom.args)
         is_property = len(atom.args) < 2 and self._seen.issuperset(atom.args)
         return is_property or not self.covered.isdisjoint(atom.args) or atom in self._ended
 
-    def merge(self, facts: Collection[Atom], look: Look) -> None:
+    def merge(self, facts: Collection[Atom], look: Coverage) -> None:
         """Take in a list of what is true."""
         state, spellings = self._state, self._state.problem.spellings
         observed = {atom for atom in facts if atom.predicate not in self._domain.derived}

@@ -18,7 +18,7 @@ _UNSEEN = "*"
 
 
 class Proof:
-    """Whether a condition that holds in the belief would hold whatever the unseen parts of the world are like.
+    """Whether a condition that holds in the belief would hold whatever the unseen parts are like.
 
     `unknown` has the facts that stood in the way, `remembered` those that it took from earlier looks, and
     `rests_on_absence` says that it took something to be false because it was not seen.

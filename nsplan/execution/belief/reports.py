@@ -59,7 +59,7 @@ class ReportReader:
                 self._state.declare(known)
 
     def names(self, words: Iterable[str]) -> list[str]:
-        """Objects that a look covers. A slip here would leave a place unseen for ever, so each must be known."""
+        """Objects that a look covers. Each must be known, as a slip would leave a place unseen."""
         spellings, found = self._state.problem.spellings, []
         for word in words:
             if (name := spellings.get(str(word).lower())) is None:

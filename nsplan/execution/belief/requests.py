@@ -229,7 +229,7 @@ class WordReader:
 
 
 def _unseen_names(problem: Problem, condition: str) -> dict[str, str]:
-    """The objects that a condition names and that are not known, each with the type that its place asks for."""
+    """The unknown objects that a condition names, each with the type that its place asks for."""
     predicates, found = Names("predicate", problem.domain.predicates), dict[str, str]()
     for head, *args in (text.split() or [""] for text in re.findall(r"\(([^()]*)\)", condition)):
         parameters = problem.domain.predicates.get(predicates.find(head) or "", ())

@@ -13,7 +13,6 @@ from nsplan.execution.acting.chooser import Choice, Finish, Look, Report, Wait
 from nsplan.execution.acting.gate import Objection
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.belief import Discrepancy
-from nsplan.execution.belief.knowledge import Lacks
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.choosing.confirming import Confirm, proposal, require_consent
 from nsplan.execution.choosing.dispatch import Dispatch
@@ -21,10 +20,10 @@ from nsplan.execution.choosing.monitor import PlanMonitor
 from nsplan.execution.choosing.repair import PlanRepairer
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.choosing.searching import Likely, Search
+from nsplan.execution.choosing.seeking import Errand, Seeker
 from nsplan.execution.choosing.suspicions import Suspicions
 from nsplan.execution.record.ending import Ending, EpisodeEnded
-from nsplan.pddl import And, Formula, Step, TimedPlan
-from nsplan.pddl.model.formulas import conjuncts, objects_in
+from nsplan.pddl import Formula, Step, TimedPlan
 from nsplan.pddl.state.turns import must_wait_for
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
@@ -40,7 +39,6 @@ _SPARE_STEPS, _STEPS_PER_PLANNED_STEP = 200, 10
 _MAX_OVERTAKEN = 200
 
 _AS_EXPECTED = Discrepancy({}, {})
-_NOWHERE = Finish(Ending.NOT_FOUND)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,9 +87,8 @@ class PlanFollower:
         self._surprise, self._failed = _AS_EXPECTED, list[Step]()
         self._no_plan: Result | None = None
         self._looks_left = _SECOND_LOOKS
-        self._search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
-        self._done_meanwhile: set[Formula] = set()
-        self._is_searching = self._has_vanished = False
+        search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
+        self._seeker, self._is_searching = Seeker(loop, self._replanner, search), False
         self._visits, self._has_progressed = Counter[object](), False
 
     @property
@@ -175,7 +172,8 @@ class PlanFollower:
         move, effects, changes, discrepancy = report
         self._must_wait.clear()
         self._surprise |= discrepancy
-        self._has_vanished |= not all(discrepancy.facts.values())
+        if not all(discrepancy.facts.values()):
+            self._seeker.notice_loss()
         if move is None or move.step is None:
             if move is None and discrepancy:
                 # It may have changed while a person was reading, or while no plan was being found.
@@ -201,8 +199,7 @@ class PlanFollower:
         self._monitor = self._suspended = self._no_plan = None
         self._looks_left, self._loop.max_steps = _SECOND_LOOKS, self._settings.max_steps
         self._visits.clear()
-        self._done_meanwhile.clear()
-        self._search.start_afresh()
+        self._seeker.turn_to_new_goal()
         self._note("goal", str(self._goal))
 
     # Respond: retry, repair, or drop the plan.
@@ -253,23 +250,23 @@ class PlanFollower:
     def _plan(self) -> Choice | None:
         """Adopt a plan, or say what to do instead."""
         suspended, self._suspended, self._dispatch = self._suspended, None, None
+        if self._loop.judge.is_met:
+            return Finish() if self._belief.is_confirmed else self._ask_consent(())
         if self._loop.judge.seems_met:
-            return self._make_sure()
+            return self._take(self._seeker.make_sure())
         if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
             return Wait(state.next_literal) if self._belief.is_confirmed else self._ask_consent(())
         self._count_visit()
-        lacks = Lacks(self._belief) if self._belief.is_partial or self._belief.facts.hidden else None
-        kinds = lacks.of(self._goal) if lacks else None
-        if lacks and kinds is not None and (choice := self._look_for(kinds, lacks)) is not _NOWHERE:
-            return choice
+        if (sought := self._seeker.before_planning(self._goal)) is not None:
+            return self._take(sought)
         while self._no_plan is None:
             if (result := self._replanner.solve(self._goal)).plan is not None:
                 self._adopt(result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
                 # A plan of no steps leaves the goal as unmet as it was.
                 return None if result.plan else Finish(Ending.GAVE_UP, "no step brings the goal about")
             needs_overlap, is_too_tight = self._replanner.needs_overlap, self._replanner.is_too_tight
-            if lacks and kinds is None and (choice := self._look_further(lacks)) is not _NOWHERE:
-                return choice
+            if (sought := self._seeker.after_no_plan(self._goal)) is not None:
+                return self._take(sought)
             if not self._belief.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
                 if needs_overlap:
                     return Finish(Ending.NEEDS_OVERLAP, result.message)
@@ -282,78 +279,21 @@ class PlanFollower:
         if self._looks_left:
             self._looks_left -= 1
             return Look()
-        if self._belief.is_partial and (kinds is not None or self._may_lack_something()):
-            wanted = (
-                f"no {' or '.join(dict.fromkeys(kinds))} was found"
-                if kinds
-                else "no way to the goal was seen"
-            )
-            return Finish(Ending.NOT_FOUND, f"{wanted}: {self._search}")
-        return self._give_up(self._no_plan)
+        return self._seeker.not_found() or self._give_up(self._no_plan)
 
-    # Search.
-
-    def _make_sure(self) -> Choice | None:
-        """The goal holds in the belief, but "all the cups" may include some that have not been seen."""
-        judge = self._loop.judge
-        if not judge.is_met:
-            proof = judge.proof()
-            named = [name for atom in proof.unknown for name in atom.args]
-            if (choice := self._explore(proof.unseen_kinds, named, may_return=False)) is not _NOWHERE:
-                return choice
-            return Finish(Ending.UNVERIFIED, f"the goal holds only as far as was seen: {self._search}")
-        return Finish() if self._belief.is_confirmed else self._ask_consent(())
-
-    def _look_for(self, kinds: list[str], lacks: Lacks) -> Choice | None:
-        """What has just vanished may only have been missed."""
-        if self._has_vanished and self._looks_left:
-            self._looks_left -= 1
-            return Look()
-        self._has_vanished = False
-        return None if self._do_meanwhile(lacks.feasible_part(self._goal)) else self._explore(kinds, (), True)
-
-    def _look_further(self, lacks: Lacks) -> Choice | None:
-        """The planner has found no plan, and it is not plain what is lacking."""
-        hidden = self._belief.facts.hidden
-        in_sight = And(tuple(part for part in conjuncts(self._goal) if hidden.isdisjoint(objects_in(part))))
-        if hidden and self._do_meanwhile(in_sight):
-            return None
-        return self._explore((), (), self._may_lack_something())
-
-    def _may_lack_something(self) -> bool:
-        """Whether something unseen is the only thing that can be in the way of a plan."""
-        is_refused = bool(self._loop.gate.feasibility and str(self._loop.gate.feasibility))
-        return not (str(self._belief.bans) or self._belief.state.problem.constraints or is_refused)
-
-    def _do_meanwhile(self, part: Formula) -> bool:
-        """In a search, each part is done once: the search may undo it, as it does where the robot is."""
-        if self._belief.is_partial and part in self._done_meanwhile:
-            return False
-        if self._belief.state.holds(part) or not (plan := self._replanner.solve(part, is_final=False).plan):
-            # Not before: a discovery on the way drops the plan, and the part is then still to do.
-            self._done_meanwhile.add(part)
-            return False
-        self._adopt(plan, part, "explore")
-        return True
-
-    def _explore(self, kinds: Sequence[str], named: Sequence[str], may_return: bool) -> Choice | None:
-        """Adopt a plan that may bring something into sight, or look again; `_NOWHERE` if neither is left."""
-        for target in self._search.targets(kinds, named, may_return):
-            if self._belief.state.holds(target):
-                return Look()
-            if plan := self._replanner.solve(target, is_final=False).plan:
-                self._adopt(plan, target, "explore")
-                return None
-        return _NOWHERE
+    def _take(self, sought: Errand | Look | Finish) -> Choice | None:
+        if not isinstance(sought, Errand):
+            return sought
+        self._adopt(sought.plan, sought.goal, "explore")
+        return None
 
     def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> PlanMonitor:
         loop = self._loop
         loop.gate.require_accounted_for(plan)
         monitor = self._monitor = PlanMonitor(self._belief, loop.gate, plan, goal, self._budget)
         self._repairer.reset()
-        self._looks_left, self._has_vanished = _SECOND_LOOKS, False
-        if monitor.is_final:
-            self._search.start_afresh()
+        self._looks_left = _SECOND_LOOKS
+        self._seeker.notice_plan(monitor.is_final)
         # A search has a limit of its own, and the first plan for the goal itself then sets a new one.
         if self._settings.max_steps is None and (
             loop.max_steps is None or (monitor.is_final and self._is_searching)

@@ -141,7 +141,7 @@ class RequestReader:
         return list(dict.fromkeys(facts))
 
     def _check_is_said(self, fact: Formula, options: list[Formula], cast: Cast) -> None:
-        """A small model leans to the richer statement, as "stacked at" is beside "at", so that needs a word."""
+        """A small model prefers "stacked at" to "at", so the richer statement needs a word for it."""
         derived, sentence = self._domain.derived, cast.outline.sentence
         if isinstance(fact, Atom) and fact.predicate in derived:
             plain = (a for a in options if isinstance(a, Atom) and a.predicate not in derived)

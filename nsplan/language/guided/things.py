@@ -81,10 +81,8 @@ def _named(mention: Mention, outline: Outline, objects: Mapping[str, str], cues:
     is_qualified = stem(noun) in cues.nouns or following in (*_ARTICLES, "of")
     if is_compound and not is_qualified and not cues.predicates(words[end]):
         return Thing(f"{label} {words[end]}", start, end + 1)  # A dish rag need not be the dish sponge.
-    is_open = before in ("a", "an", "any", "some", "its", "their") or words[end : end + 1] in (
-        ("of",),
-        ("that",),
-        ("which",),
+    is_open = before in ("a", "an", "any", "some", "its", "their") or not {"of", *_RELATIVES}.isdisjoint(
+        words[end : end + 1]
     )
     return Thing(
         label, start, end, names, "any" if is_open and names[1:] and stem(noun) in cues.nouns else "one"

@@ -1,0 +1,104 @@
+"""What to do about a goal that needs something unseen: a part of it, a search, or another look."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nsplan.execution.acting.chooser import Finish, Look
+from nsplan.execution.acting.loop import Loop
+from nsplan.execution.belief.knowledge import Lacks
+from nsplan.execution.choosing.replanning import Replanner
+from nsplan.execution.choosing.searching import Search
+from nsplan.execution.record.ending import Ending
+from nsplan.pddl import And, Formula, Plan
+from nsplan.pddl.model.formulas import conjuncts, objects_in
+
+# What has just vanished may only have been missed.
+_LOOKS_FOR_THE_VANISHED = 2
+
+
+class Errand(NamedTuple):
+    """A plan for something other than the goal."""
+
+    plan: Plan
+    goal: Formula
+
+
+class Seeker:
+    """Each answer is an errand or a look; or None, if there is nothing to be done about the unseen."""
+
+    def __init__(self, loop: Loop, replanner: Replanner, search: Search) -> None:
+        self._loop, self._belief, self._replanner, self._search = loop, loop.belief, replanner, search
+        self._done_meanwhile: set[Formula] = set()
+        self._kinds: list[str] | None = None
+        self._looks_owed, self._has_vanished = _LOOKS_FOR_THE_VANISHED, False
+
+    def notice_loss(self) -> None:
+        self._has_vanished = True
+
+    def notice_plan(self, is_final: bool) -> None:
+        self._looks_owed, self._has_vanished = _LOOKS_FOR_THE_VANISHED, False
+        if is_final:
+            self._search.start_afresh()
+
+    def turn_to_new_goal(self) -> None:
+        self._done_meanwhile.clear()
+        self.notice_plan(is_final=True)
+
+    def make_sure(self) -> Errand | Look | Finish:
+        """The goal holds in the belief, but "all the cups" may include some that have not been seen."""
+        proof = self._loop.judge.proof()
+        named = [name for atom in proof.unknown for name in atom.args]
+        if (found := self._explore(proof.unseen_kinds, named, may_return=False)) is not None:
+            return found
+        return Finish(Ending.UNVERIFIED, f"the goal holds only as far as was seen: {self._search}")
+
+    def before_planning(self, goal: Formula) -> Errand | Look | None:
+        """For a goal that plainly lacks something."""
+        lacks = Lacks(self._belief) if self._belief.is_partial or self._belief.facts.hidden else None
+        self._kinds = lacks.of(goal) if lacks else None
+        if lacks is None or self._kinds is None:
+            return None
+        if self._has_vanished and self._looks_owed:
+            self._looks_owed -= 1
+            return Look()
+        return self._meanwhile(lacks.feasible_part(goal)) or self._explore(self._kinds, (), True)
+
+    def after_no_plan(self, goal: Formula) -> Errand | Look | None:
+        """For when it was not plain that something is lacking."""
+        if self._kinds is not None:
+            return None
+        hidden = self._belief.facts.hidden
+        in_sight = And(tuple(part for part in conjuncts(goal) if hidden.isdisjoint(objects_in(part))))
+        meanwhile = self._meanwhile(in_sight) if hidden else None
+        return meanwhile or self._explore((), (), self._is_all_in_the_way())
+
+    def not_found(self) -> Finish | None:
+        """The ending for a goal with no plan, unless more than the unseen may be to blame."""
+        if not self._belief.is_partial or (self._kinds is None and not self._is_all_in_the_way()):
+            return None
+        kinds = " or ".join(dict.fromkeys(self._kinds or ()))
+        wanted = f"no {kinds} was found" if kinds else "no way to the goal was seen"
+        return Finish(Ending.NOT_FOUND, f"{wanted}: {self._search}")
+
+    def _is_all_in_the_way(self) -> bool:
+        """Whether something unseen is the only thing that can stand in the way of a plan."""
+        refused = str(self._loop.gate.feasibility or "")
+        return not (str(self._belief.bans) or self._belief.state.problem.constraints or refused)
+
+    def _meanwhile(self, part: Formula) -> Errand | None:
+        """In a search, each part is done once: the search may undo it, as it does where the robot is."""
+        if (self._belief.is_partial and part in self._done_meanwhile) or self._belief.state.holds(part):
+            return None
+        self._done_meanwhile.add(part)
+        plan = self._replanner.solve(part, is_final=False).plan
+        return Errand(plan, part) if plan else None
+
+    def _explore(self, kinds: Sequence[str], named: Sequence[str], may_return: bool) -> Errand | Look | None:
+        for target in self._search.targets(kinds, named, may_return):
+            if self._belief.state.holds(target):
+                return Look()
+            if plan := self._replanner.solve(target, is_final=False).plan:
+                return Errand(plan, target)
+        return None
