@@ -28,6 +28,10 @@ _COMMANDS = {
 }
 # The games from before ALFWorld 0.4 have this command instead. They also say "You arrive at loc 7".
 _OLDER_PUT = "put {0} in/on {1}"
+_SHARED_FOLDER = (
+    "If the game is sound, a newer Fast Downward has overwritten the engine's, as both install a package "
+    "named fast_downward. Run: pip install --force-reinstall --no-deps fast-downward-textworld"
+)
 _STATES = {"clean": "clean", "heat": "hot", "hot": "hot", "cool": "cool"}
 
 _NAME = re.compile(r"\b[a-z]+ \d+\b")
@@ -181,4 +185,8 @@ def _load_engine(game_file: PathLike) -> Any:
         engine.load(str(game_file))
     except (ValueError, KeyError) as error:
         raise InputError(f"{game_file} is not an ALFWorld game: {error!r}") from error
+    except Exception as error:
+        if type(error).__module__.startswith("fast_downward."):
+            error.add_note(_SHARED_FOLDER)
+        raise
     return engine
