@@ -158,6 +158,16 @@ def test_a_missed_thing_is_found_on_a_second_look(place):
     assert run("(holding mug1)", Blinking(4, {"mug1": place})).success
 
 
+def test_one_missed_detection_does_not_show_an_absence():
+    class Blinking(House):
+        def observe(self):
+            self._miss = 1 if self.at == "place2" and "place2" not in self._visited else 0
+            return super().observe()
+
+    house = Blinking(3, {"mug1": "place2"})
+    assert run("(not (exists (?m - mug) (in ?m place2)))", house).success and not house.places
+
+
 def test_a_conversation_remembers_where_things_were_and_corrects_itself():
     house = House(4, {"book1": "place2", "mug1": "place3"})
     talk = nsplan.Conversation(house, model=Scripted([]))

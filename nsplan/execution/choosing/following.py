@@ -250,6 +250,8 @@ class PlanFollower:
     def _plan(self) -> Choice | None:
         """Adopt a plan, or say what to do instead."""
         suspended, self._suspended, self._dispatch = self._suspended, None, None
+        if self._loop.judge.seems_met and self._seeker.wants_another_look():
+            return Look()
         if self._loop.judge.is_met:
             return Finish() if self._belief.is_confirmed else self._ask_consent(())
         if self._loop.judge.seems_met:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ from nsplan.execution.record.ending import Ending
 from nsplan.pddl import And, Formula, Plan
 from nsplan.pddl.model.formulas import conjuncts, objects_in
 
-# What has just vanished may only have been missed.
-_LOOKS_FOR_THE_VANISHED = 2
+# What has just vanished, or seems to be absent, may only have been missed.
+_FURTHER_LOOKS = 2
 
 
 class Errand(NamedTuple):
@@ -32,13 +33,22 @@ class Seeker:
         self._loop, self._belief, self._replanner, self._search = loop, loop.belief, replanner, search
         self._done_meanwhile: set[Formula] = set()
         self._kinds: list[str] | None = None
-        self._looks_owed, self._has_vanished = _LOOKS_FOR_THE_VANISHED, False
+        self._looks_owed, self._has_vanished = _FURTHER_LOOKS, False
+        self._rechecks = Counter[int]()
+
+    def wants_another_look(self) -> bool:
+        """For a goal that seems met. Where it rests on an absence, the robot looks again before it goes."""
+        steps = len(self._loop.recorder.steps)
+        if self._belief.facts.covered is None or self._rechecks[steps] >= _FURTHER_LOOKS:
+            return False
+        self._rechecks[steps] += 1
+        return self._loop.judge.proof().rests_on_absence
 
     def notice_loss(self) -> None:
         self._has_vanished = True
 
     def notice_plan(self, is_final: bool) -> None:
-        self._looks_owed, self._has_vanished = _LOOKS_FOR_THE_VANISHED, False
+        self._looks_owed, self._has_vanished = _FURTHER_LOOKS, False
         if is_final:
             self._search.start_afresh()
 
@@ -60,8 +70,7 @@ class Seeker:
         self._kinds = lacks.of(goal) if lacks else None
         if lacks is None or self._kinds is None:
             return None
-        if self._has_vanished and self._looks_owed:
-            self._looks_owed -= 1
+        if self._is_look_owed():
             return Look()
         return self._meanwhile(lacks.feasible_part(goal)) or self._explore(self._kinds, (), True)
 
@@ -69,6 +78,8 @@ class Seeker:
         """For when it was not plain that something is lacking."""
         if self._kinds is not None:
             return None
+        if self._belief.is_partial and self._is_look_owed():
+            return Look()
         hidden = self._belief.facts.hidden
         in_sight = And(tuple(part for part in conjuncts(goal) if hidden.isdisjoint(objects_in(part))))
         meanwhile = self._meanwhile(in_sight) if hidden else None
@@ -81,6 +92,11 @@ class Seeker:
         kinds = " or ".join(dict.fromkeys(self._kinds or ()))
         wanted = f"no {kinds} was found" if kinds else "no way to the goal was seen"
         return Finish(Ending.NOT_FOUND, f"{wanted}: {self._search}")
+
+    def _is_look_owed(self) -> bool:
+        is_owed = self._has_vanished and self._looks_owed > 0
+        self._looks_owed -= is_owed
+        return is_owed
 
     def _is_all_in_the_way(self) -> bool:
         """Whether something unseen is the only thing that can stand in the way of a plan."""
