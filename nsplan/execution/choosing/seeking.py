@@ -105,11 +105,13 @@ class Seeker:
 
     def _meanwhile(self, part: Formula) -> Errand | None:
         """In a search, each part is done once: the search may undo it, as it does where the robot is."""
-        if (self._belief.is_partial and part in self._done_meanwhile) or self._belief.state.holds(part):
+        if self._belief.is_partial and part in self._done_meanwhile:
             return None
-        self._done_meanwhile.add(part)
-        plan = self._replanner.solve(part, is_final=False).plan
-        return Errand(plan, part) if plan else None
+        if self._belief.state.holds(part) or not (plan := self._replanner.solve(part, is_final=False).plan):
+            # Not before: a discovery on the way drops the plan, and the part is then still to do.
+            self._done_meanwhile.add(part)
+            return None
+        return Errand(plan, part)
 
     def _explore(self, kinds: Sequence[str], named: Sequence[str], may_return: bool) -> Errand | Look | None:
         for target in self._search.targets(kinds, named, may_return):
