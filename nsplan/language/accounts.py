@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
 
 from nsplan.language.drafts import Draft
@@ -53,9 +54,12 @@ def side_mentions(task: TaskText, reading: Formulation) -> dict[str, str]:
         *(r.objects for r in reading.rule_origins)
     )
     sentences = (s for s in task.sentences if _is_request(task, s) and s.text not in stated)
+    conditions = (reading.problem.goal, *(c for rule in reading.rule_origins for c in rule.conditions))
+    variables = [*_variables(And(conditions)), *(v for rule in reading.rule_origins for v in rule.variables)]
+    covered = placed.union(*(reading.problem.objects_of(variable.types) for variable in variables))
     found: dict[str, str] = {}
     for sentence in sentences:
-        kinds = (m.names for m in mentions.find(sentence.words) if placed.isdisjoint(m.names))
+        kinds = (m.names for m in mentions.find(sentence.words) if covered.isdisjoint(m.names))
         found |= dict.fromkeys(sorted(_named(mentions, sentence).union(*kinds) - placed), sentence.text)
     return found
 
@@ -109,6 +113,16 @@ def qualified_sentence(task: TaskText, reading: Formulation) -> str:
         s for s in task.sentences if (_is_request(task, s) or s.text in asking) and s.text not in ruled
     )
     return next((s.text for s in sentences if any(w in QUALIFIERS or w.endswith("n't") for w in s.words)), "")
+
+
+def _variables(formula: Formula) -> Iterator[Parameter]:
+    match formula:
+        case Exists(variables, body) | Forall(variables, body):
+            yield from (*variables, *_variables(body))
+        case And(parts) | Or(parts):
+            yield from chain.from_iterable(map(_variables, parts))
+        case Not(part):
+            yield from _variables(part)
 
 
 def _is_request(task: TaskText, sentence: Sentence) -> bool:

@@ -102,8 +102,7 @@ class Caster:
             is_the_one = len(seen) == 1 and _is_bare(thing, outline, self._cues)
             return replace(thing, names=seen) if is_the_one else replace(thing, names=names, extent="any")
         if names and _is_bare(thing, outline, self._cues):
-            question = f'In "{text}", which {thing.label} do you mean: {first_few(names, ", ")}?'
-            raise Ambiguity(question, text, thing.label)
+            raise _which(thing.label, names, text)
         fitting = {Role.HANDLED: self._handled, Role.DESTINATION: self._places}.get(role, self._objects)
         # The model chooses among kinds: numbers do not tell it which cabinet "a cupboard" is.
         options: dict[str, list[str]] = {}
@@ -121,11 +120,7 @@ class Caster:
             any(map(is_stand_in, found.names)) or "the" not in outline.sentence.words[: thing.start][-3:]
         )
         if found.names[1:] and not is_open:
-            raise Ambiguity(
-                f'In "{text}", which {thing.label} do you mean: {first_few(found.names, ", ")}?',
-                text,
-                thing.label,
-            )
+            raise _which(thing.label, found.names, text)
         return replace(found, extent="any") if found.names[1:] else found
 
     def _of_its_kind(self, thing: Thing, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -155,6 +150,11 @@ class Caster:
             if after.start - thing.end <= len(("that", "are", "on", "the")):
                 return tuple(name for name in names if name in there) or names
         return names
+
+
+def _which(words: str, names: Sequence[str], text: str) -> Ambiguity:
+    options = dict.fromkeys(name.rpartition("-")[0] if is_stand_in(name) else name for name in names)
+    return Ambiguity(f'In "{text}", which {words} do you mean: {first_few([*options], ", ")}?', text, words)
 
 
 def _with_adjectives(thing: Thing, outline: Outline) -> str:

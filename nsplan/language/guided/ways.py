@@ -50,6 +50,9 @@ class Ways:
                 self._doubt(origin, thing)
             elif fact := self._fact_of(thing, cast, statements):
                 facts.append(fact)
+        for thing in visited if facts and not ends else ():
+            if not self.places(statements, thing):
+                self._doubt(origin, thing)  # With no destination, what is "on the way" may be that.
         self._check_places_set_aside(cast)
         waypoints = self._waypoints_of(sorted(visited, key=lambda thing: thing.start), cast, statements)
         grouped = {name for m in cast.outline.mentions if len(m.names) > 1 for name in m.names}
