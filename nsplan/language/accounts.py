@@ -13,7 +13,7 @@ from nsplan.language.mentions import Mentions
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.language.words import FUNCTION_WORDS, QUALIFIERS, name_words, number, stem
-from nsplan.pddl import Atom, Constraint, Exists, Formula, Not
+from nsplan.pddl import And, Atom, Constraint, Exists, Forall, Formula, Not, Or, Parameter
 from nsplan.pddl.model.formulas import objects_in
 
 # In English, at least this share of the words beside the names are function words. A terse text has fewer.
