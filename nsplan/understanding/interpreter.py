@@ -50,9 +50,13 @@ class Interpreter:
         sparse = tuple(rival for rival in rivals if rival not in others)
         if not reading.is_sound:
             return _offering(reading, others, self._formulator)
-        differing = {r.problem: r for r in others if r.problem and not self._trials.agree(problem, r.problem)}
+        differing: list[Formulation] = []
+        for rival in others:
+            is_new = all(rival.problem != other.problem for other in differing)
+            if rival.problem and is_new and not self._trials.agree(problem, rival.problem):
+                differing.append(rival)
         if differing:
-            return questions.which(reading, [replace(reading, _rivals=sparse), *differing.values()])
+            return questions.which(reading, [replace(reading, _rivals=sparse), *differing])
         reading = _wary_of(reading, others) if self._will_act else reading
         if reading.doubts and (self._will_act or not self._is_the_only_plan(reading, problem)):
             return questions.whether_right(
