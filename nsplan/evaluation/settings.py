@@ -9,6 +9,9 @@ from typing import Literal
 
 from nsplan.errors import InputError
 
+# Of the tasks of a suite with a split, one in so many is held out.
+HELD_OUT_EVERY = 3
+
 
 @dataclass(frozen=True)
 class Settings:

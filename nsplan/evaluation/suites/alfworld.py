@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.tables import grouped, share, table
@@ -25,7 +25,6 @@ from nsplan.worlds.alfworld import ALFWorld
 PARTS = ("templates", "crowd")
 
 _MAX_STEPS = 50
-_HELD_OUT_EVERY = 3
 _OUTCOMES = ("right", "wrong", "not understood")
 
 
@@ -81,7 +80,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 def _games(folder: Path, settings: Settings) -> list[tuple[Path, str]]:
     """`--episodes` are spread evenly, as the paths sort by kind of task."""
     files = sorted(folder.rglob("game.tw-pddl"), key=Path.as_posix)
-    splits = ("development" if n % _HELD_OUT_EVERY else "held-out" for n in range(1, len(files) + 1))
+    splits = ("development" if n % HELD_OUT_EVERY else "held-out" for n in range(1, len(files) + 1))
     games = [game for game in zip(files, splits, strict=True) if settings.split in (None, game[1])]
     count = min(settings.episodes or len(games), len(games))
     return [games[index * len(games) // count] for index in range(count)]

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.tables import grouped, share, table
 from nsplan.execution.robot.outcomes import Outcome
@@ -24,7 +24,6 @@ PARTS = ("levels",)
 
 _LEVELS = ("GoTo", "Pickup", "Open", "PutNextLocal", "BossLevel")
 _EPISODES = 100
-_HELD_OUT_EVERY = 3
 _SECONDS = 60
 
 
@@ -59,7 +58,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
     for method, planner in planners.items():
         for level in _LEVELS:
             for index in range(settings.episodes or _EPISODES):
-                split = "development" if (index + 1) % _HELD_OUT_EVERY else "held-out"
+                split = "development" if (index + 1) % HELD_OUT_EVERY else "held-out"
                 if settings.split in (None, split):
                     key = {"part": part, "task": level, "index": index, "method": method, "split": split}
                     seed = 1000 * settings.seed + index

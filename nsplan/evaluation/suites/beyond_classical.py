@@ -12,7 +12,7 @@ from pathlib import Path
 
 from nsplan.errors import InputError
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites import deliveries, disturbed, within_constraints
 from nsplan.evaluation.tables import grouped, table
@@ -24,7 +24,6 @@ PARTS = ("tasks", "verdicts", "constraints", "deliveries", "episodes")
 _OWN_MODULES = {"constraints": within_constraints, "deliveries": deliveries, "episodes": disturbed}
 _DATA = "beyond-classical"
 _SECONDS = 30
-_HELD_OUT_EVERY = 3
 
 
 def default_parts(settings: Settings) -> tuple[str, ...]:
@@ -53,7 +52,7 @@ def _splits(root: Path, settings: Settings) -> Iterator[tuple[str, str]]:
     """Each wanted task with its split. In each folder, every third in sorted order is held out."""
     for group in sorted(path for path in root.iterdir() if path.is_dir()):
         for number, name in enumerate(sorted(path.name for path in group.iterdir() if path.is_dir()), 1):
-            split = "development" if number % _HELD_OUT_EVERY else "held-out"
+            split = "development" if number % HELD_OUT_EVERY else "held-out"
             if settings.split in (None, split):
                 yield f"{group.name}/{name}", split
 

@@ -11,7 +11,7 @@ from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.errors import InputError, ModelError
 from nsplan.evaluation.equivalence import leads_to_a_valid_plan
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.tables import grouped, share, table
 from nsplan.files import read_text
@@ -25,7 +25,6 @@ from nsplan.solving import solve
 PARTS = ("everyday", "proc2pddl")
 
 _SECONDS = 5
-_HELD_OUT_EVERY = 3
 _RECORDED = "GPT-4o, recorded"
 
 
@@ -33,7 +32,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
     model = resolve(settings.model)
     roots = sorted(path for path in settings.folder(part).iterdir() if path.is_dir())
     for number, root in enumerate(roots, 1):
-        split = "development" if number % _HELD_OUT_EVERY else "held-out"
+        split = "development" if number % HELD_OUT_EVERY else "held-out"
         if settings.split not in (None, split):
             continue
         draft = cache(partial(_draft, part, root, model, settings.timeout))

@@ -19,9 +19,9 @@ from nsplan.evaluation.equivalence import (
     is_loosely_equivalent,
     leads_to_a_valid_plan,
 )
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.suites.outside import samples
-from nsplan.evaluation.suites.written import HELD_OUT_EVERY, written
+from nsplan.evaluation.suites.written import written
 from nsplan.files import read_text
 from nsplan.language.formulation import Formulation
 from nsplan.language.mentions import Mentions

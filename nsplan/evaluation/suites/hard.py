@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nsplan.errors import InfrastructureError
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.disguise import disguise
 from nsplan.evaluation.tables import grouped, table
@@ -29,7 +29,6 @@ _IMPROVING = "improve=10"
 _SECONDS = 30
 _MEMORY_MB = 4096
 _HELD_OUT_NUMBERS = ("09", "18", "27")
-_HELD_OUT_EVERY = 3
 _RENAMED = "medium-09"
 
 
@@ -51,7 +50,7 @@ def _tasks(part: str, settings: Settings) -> Iterator[tuple[str, Path, bool, flo
     """Each task's name, file, whether it is held out, and the reference cost."""
     if part == "hard-to-ground":
         for number, path in enumerate(sorted(settings.folder(part).glob("*/problem.pddl")), 1):
-            yield path.parent.name, path, number % _HELD_OUT_EVERY == 0, None
+            yield path.parent.name, path, number % HELD_OUT_EVERY == 0, None
         return
     root = settings.folder("learning")
     references = json.loads(read_text(root / "reference-costs.json"))

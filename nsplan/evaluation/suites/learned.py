@@ -11,7 +11,7 @@ from pathlib import Path
 
 from nsplan.errors import InputError
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.tables import grouped, share, table
 from nsplan.files import read_text
@@ -23,7 +23,6 @@ from nsplan.solving import solve
 PARTS = ("traces",)
 
 _SECONDS = 5
-_HELD_OUT_EVERY = 3
 
 
 def benchmarks_folder() -> Path:
@@ -35,7 +34,7 @@ def benchmarks_folder() -> Path:
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     root = benchmarks_folder()
     for number, folder in enumerate(sorted((root / "trajectories/learning").iterdir()), 1):
-        split = "development" if number % _HELD_OUT_EVERY else "held-out"
+        split = "development" if number % HELD_OUT_EVERY else "held-out"
         if settings.split not in (None, split):
             continue
         truth = root / "domains" / f"{folder.name}.pddl"

@@ -11,7 +11,7 @@ from statistics import median
 
 from nsplan.budget import Budget
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.learned import benchmarks_folder
 from nsplan.evaluation.tables import grouped, share, table
@@ -27,7 +27,6 @@ from nsplan.worlds.symbolic import SymbolicWorld
 PARTS = ("mending",)
 
 _MUTATIONS = 5
-_HELD_OUT_EVERY = 3
 _PLANNER = Search(effort=200_000)
 
 
@@ -35,7 +34,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
     root = benchmarks_folder()
     names = sorted(path.name for path in (root / "problems/solving").iterdir() if path.is_dir())
     for number, name in enumerate(names, 1):
-        split = "development" if number % _HELD_OUT_EVERY else "held-out"
+        split = "development" if number % HELD_OUT_EVERY else "held-out"
         if settings.split not in (None, split):
             continue
         truth = load(root / f"domains/{name}.pddl", min((root / "problems/solving" / name).glob("*.pddl")))

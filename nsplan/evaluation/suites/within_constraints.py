@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from nsplan.evaluation.runner import Case
-from nsplan.evaluation.settings import Settings
+from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.tables import grouped, table
 from nsplan.models import Scripted
@@ -19,7 +19,6 @@ from nsplan.solving import solve
 
 _SECONDS = 30
 _ROUNDS = 3
-_HELD_OUT_EVERY = 3
 
 
 def _misled_mcts(problem: Problem) -> Planner:
@@ -40,7 +39,7 @@ _PLANNERS: dict[str, Callable[[Problem], Planner]] = {
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     paths = sorted(settings.folder("everyday").glob("*/c[0-9]*.pddl"))
     for number, path in enumerate(paths[: settings.episodes], 1):
-        split = "development" if number % _HELD_OUT_EVERY else "held-out"
+        split = "development" if number % HELD_OUT_EVERY else "held-out"
         if settings.split in (None, split):
             for method in _PLANNERS:
                 key = {

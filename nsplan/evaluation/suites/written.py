@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nsplan.domains import DomainFolder, open_domain
+from nsplan.evaluation.settings import HELD_OUT_EVERY
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load
 from nsplan.pddl.model.formulas import value_text
-
-HELD_OUT_EVERY = 3
 
 
 @dataclass(frozen=True)
