@@ -250,11 +250,11 @@ class PlanFollower:
     def _plan(self) -> Choice | None:
         """Adopt a plan, or say what to do instead."""
         suspended, self._suspended, self._dispatch = self._suspended, None, None
-        if self._loop.judge.seems_met and self._seeker.wants_another_look():
-            return Look()
-        if self._loop.judge.is_met:
-            return Finish() if self._belief.is_confirmed else self._ask_consent(())
         if self._loop.judge.seems_met:
+            if self._seeker.wants_another_look():
+                return Look()
+            if self._loop.judge.is_met:
+                return Finish() if self._belief.is_confirmed else self._ask_consent(())
             return self._take(self._seeker.make_sure())
         if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
             return Wait(state.next_literal) if self._belief.is_confirmed else self._ask_consent(())
