@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nsplan.analysis.schedules.relaxed_times import takes_time
 from nsplan.pddl import Action, Atom, Effect, Formula, Not, Problem
 from nsplan.pddl.model.formulas import conjunction, conjuncts, required_atoms
 from nsplan.pddl.model.frozen import FrozenDict
-from nsplan.pddl.model.temporal import DurativeAction
 from nsplan.result import Result, Status
 from nsplan.rewriting.rewrite import Rewrite
 
@@ -48,23 +48,10 @@ def _instants(problem: Problem) -> Iterator[Action]:
             yield action
             continue
         conditions = [durative.start.precondition, durative.end.precondition]
-        if _takes_time(problem, durative):
+        if takes_time(problem, durative):
             conditions.append(durative.invariant)
         # Every step that starts must end, so its start needs whatever no action could bring about later.
         static = [a for c in conditions for a in required_atoms(c) if a.predicate not in domain.fluents]
         start = conjunction([durative.start.precondition, *static])
         yield Action(name, durative.parameters, start, durative.start.effects)
         yield Action(name, durative.parameters, conjunction(conditions), durative.end.effects)
-
-
-def _takes_time(problem: Problem, action: DurativeAction) -> bool:
-    """Whether every step surely has a moment between its start and its end, at which `over all` applies."""
-    changing = problem.domain.numeric_fluents | {literal.atom.predicate for literal in problem.timed_literals}
-    for least in (bound.right for bound in action.duration if "<" not in bound.operator):
-        if isinstance(least, int | float) and least > 0:
-            return True
-        if isinstance(least, Atom) and least.predicate not in changing:
-            values = [value for term, value in problem.values.items() if term.predicate == least.predicate]
-            if all(value > 0 for value in values):
-                return True
-    return False

@@ -20,20 +20,15 @@ from nsplan.pddl.state.turns import opened, rehearse
 from nsplan.result import Result, Status
 from nsplan.rewriting.editor import Editor, also
 from nsplan.rewriting.rewrite import Rewrite
+from nsplan.rewriting.untimed import untimed
 
 
 def without_clock(problem: Problem) -> Rewrite:
-    """Whatever becomes true at some time is true from the start, and no deadline is set.
+    """Every window is open from the start, and no deadline is set.
 
     The way back takes a timed plan whose steps do not overlap, and starts each as early as it can.
     """
-    coming = {atom for _, atom, value in problem.timed_literals if value is True}
-    rules = tuple(
-        replace(rule, kind=rule.meaning.untimed or rule.kind, times=())
-        for rule in problem.constraints
-        if rule.meaning.untimed or not rule.times
-    )
-    timeless = replace(problem, init=problem.init | coming, timed_literals=(), constraints=rules, metric=None)
+    timeless = untimed(problem)
     return Rewrite(
         problem, timeless, partial(scheduled, problem), "no plan was found without regard to the clock"
     )

@@ -21,7 +21,7 @@ from nsplan.pddl.state.database import Row
 
 # A function with more terms than this is judged only as one pool.
 _MAX_TERMS = 10
-_START, _GOAL = 0, 1
+START, GOAL = 0, 1
 
 
 class Shortage(NamedTuple):
@@ -35,7 +35,7 @@ class Shortage(NamedTuple):
         return f"the goal takes at least {needed} of {name}, but only {usable} can be used, with no refill"
 
 
-class _GroundAction(NamedTuple):
+class GroundAction(NamedTuple):
     needs: list[int]
     adds: list[int]
     uses: dict[Atom, float]
@@ -59,7 +59,7 @@ def find_shortage(problem: Problem, instances: Mapping[object, Collection[Row]])
                 costs = [
                     sum(use for term, use in action.uses.items() if term in members) for action in actions
                 ]
-                if (needed := _lm_cut(actions, costs)) > usable + TOLERANCE:
+                if (needed := lm_cut(actions, costs)) > usable + TOLERANCE:
                     return Shortage(pool, needed, usable)
     return None
 
@@ -79,13 +79,13 @@ def _scarce(problem: Problem) -> set[str]:
 
 def _ground(
     problem: Problem, instances: Mapping[object, Collection[Row]], scarce: set[str]
-) -> tuple[list[_GroundAction], dict[Atom, float]]:
+) -> tuple[list[GroundAction], dict[Atom, float]]:
     """The steps without deletes, and for each number that they use, the least that it can end with."""
-    domain, numbers = problem.domain, defaultdict[object, int](count(_GOAL + 1).__next__)
+    domain, numbers = problem.domain, defaultdict[object, int](count(GOAL + 1).__next__)
     start = [*problem.init, *(literal.atom for literal in problem.timed_literals if literal.value is True)]
     actions = [
-        _GroundAction([_START], [numbers[atom] for atom in start], {}),
-        _GroundAction([_START, *(numbers[atom] for atom in needed_facts(problem))], [_GOAL], {}),
+        GroundAction([START], [numbers[atom] for atom in start], {}),
+        GroundAction([START, *(numbers[atom] for atom in needed_facts(problem))], [GOAL], {}),
     ]
     floors: dict[Atom, float] = {}
     for key, operator in relaxed_operators(domain).items():
@@ -109,9 +109,9 @@ def _ground(
                 if use < 0:
                     scarce.discard(term.predicate)
             needs = [numbers[atom.bind(binding)] for atom in operator.required]
-            needs += [numbers[parent, row[:arity]]] if parent else [_START]
+            needs += [numbers[parent, row[:arity]]] if parent else [START]
             adds = [numbers[key, row], *(numbers[atom.bind(binding)] for atom in operator.added)]
-            actions.append(_GroundAction(needs, adds, uses))
+            actions.append(GroundAction(needs, adds, uses))
     kept = [rule for rule in problem.constraints if rule.meaning.is_invariant or rule.meaning.is_final]
     at_end = [problem.goal, *(rule.conditions[0] for rule in kept if not rule.variables)]
     return actions, {t: max(low, *(_least(part, t, problem) for part in at_end)) for t, low in floors.items()}
@@ -133,7 +133,7 @@ def _least(condition: Formula, term: Atom, problem: Problem) -> float:
     return max((value for value in values if value is not None), default=-math.inf)
 
 
-def _lm_cut(actions: list[_GroundAction], costs: list[float]) -> float:
+def lm_cut(actions: list[GroundAction], costs: list[float]) -> float:
     """A lower bound on the cost of reaching the goal; 0 if it cannot be reached at all."""
     needed_by, added_by = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
     for index, action in enumerate(actions):
@@ -144,14 +144,14 @@ def _lm_cut(actions: list[_GroundAction], costs: list[float]) -> float:
     total = 0.0
     while (dearest := _dearest_needs(actions, costs, needed_by)) is not None:
         # The facts from which the goal is free, by way of each action's dearest need.
-        zone, waiting = {_GOAL}, [_GOAL]
+        zone, waiting = {GOAL}, [GOAL]
         while waiting:
             free = {
                 dearest[index] for index in added_by[waiting.pop()] if index in dearest and not costs[index]
             }
             waiting += free - zone
             zone |= free
-        if _START in zone:
+        if START in zone:
             break
         cut = {
             index
@@ -167,12 +167,12 @@ def _lm_cut(actions: list[_GroundAction], costs: list[float]) -> float:
 
 
 def _dearest_needs(
-    actions: list[_GroundAction], costs: list[float], needed_by: Mapping[int, list[int]]
+    actions: list[GroundAction], costs: list[float], needed_by: Mapping[int, list[int]]
 ) -> dict[int, int] | None:
     """For each action that can run, the need that h-max reaches last. None if the goal is not reached."""
     checkpoint()
     missing = [len(set(action.needs)) for action in actions]
-    queue, reached, dearest = [(0.0, _START)], set[int](), {}
+    queue, reached, dearest = [(0.0, START)], set[int](), {}
     while queue:
         distance, fact = heapq.heappop(queue)
         if fact in reached:
@@ -184,4 +184,4 @@ def _dearest_needs(
                 dearest[index] = fact
                 for added in actions[index].adds:
                     heapq.heappush(queue, (distance + costs[index], added))
-    return dearest if _GOAL in reached else None
+    return dearest if GOAL in reached else None
