@@ -52,10 +52,10 @@ def _conditions(domain: Domain, name: str) -> Iterator[Formula]:
         yield from durative.duration
     for instant in domain.instants(name):
         yield instant.precondition
-        yield from map(_trigger, instant.effects)
+        yield from map(trigger, instant.effects)
 
 
-def _trigger(effect: Effect) -> Formula:
+def trigger(effect: Effect) -> Formula:
     """A formula that reads the effect's condition, and the amounts that it assigns."""
     read = (term for change in effect.assignments for term in terms(change.amount) if term != DURATION)
     body = And((effect.condition, *(Comparison("=", term, term) for term in read)))
@@ -92,6 +92,10 @@ class ReadSets:
         yield from filter(self._written.__contains__, [atom.bind(binding) for atom in self._atoms[step.name]])
         for condition in self._compound[step.name]:
             yield from self._within(condition, binding, frozenset())
+
+    def of(self, condition: Formula, binding: Mapping[str, str]) -> Iterator[Atom]:
+        """What one condition, in normal form, reads."""
+        return self._within(condition, binding, frozenset())
 
     def watched(self) -> Iterator[set[Atom]]:
         """What each instance of each constraint reads on the way to the goal."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from nsplan.budget import Budget
-from nsplan.pddl import Feature, Problem
+from nsplan.pddl import Feature, Problem, TimedPlan
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.combining.route import Route
@@ -17,6 +17,7 @@ from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.programs.kairos.program import ELSEWHERE, packaged_program
 from nsplan.planners.proofs import Proofs
 from nsplan.planners.protocol import Planner, attempt, is_final
+from nsplan.planners.scheduling.rescheduling import rescheduled
 from nsplan.planners.search.stepwise import Stepwise
 from nsplan.result import Result, Status
 
@@ -37,12 +38,22 @@ class _OrProof:
 
 
 def solve_beyond_classical(problem: Problem, budget: Budget, race: bool) -> Result:
+    """Whoever finds the steps of a timed plan, they are then scheduled."""
+    result = _steps(problem, budget, race)
+    if not isinstance(result.plan, TimedPlan):
+        return result
+    with budget.journal.stage("schedule"):
+        shorter = rescheduled(problem, result, budget)
+    return shorter if shorter.solved else result
+
+
+def _steps(problem: Problem, budget: Budget, race: bool) -> Result:
     """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn.
 
     What neither solves is left to a short search of nsplan's own.
     """
     program = packaged_program()
-    planner: Planner = _OrProof(Sequential(Decompose(fallback=program is None)))
+    planner: Planner = _OrProof(Sequential(Decompose(fallback=program is None), quick=True))
     if program:
         kairos = Lenient(Kairos(path=program))
         planner = Race(planner, kairos) if race else Route(planner, kairos, limits=[math.inf])

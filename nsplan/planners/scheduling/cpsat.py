@@ -1,0 +1,131 @@
+"""Chooses the order on every resource at once, with the CP-SAT solver of OR-Tools."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import NamedTuple
+
+from ortools.sat.python import cp_model
+
+from nsplan.budget import Budget, checkpoint
+from nsplan.planners.scheduling.bounds import Bounds
+from nsplan.planners.scheduling.listing import Lister
+from nsplan.planners.scheduling.network import GAP, NEVER, Network, Point, Resource, task_of
+
+_POLL_SECONDS = 0.02
+
+
+class Effort(NamedTuple):
+    """`work` is in the solver's own measure, about a second each, which is the same on every run."""
+
+    work: float = math.inf
+    is_parallel: bool = False
+
+
+def optimized(
+    network: Network, bounds: Bounds, known: Sequence[int] | None, effort: Effort, budget: Budget
+) -> tuple[list[int] | None, bool]:
+    """The best start times that it finds, and whether more effort would be of no use."""
+    model, solver = _Model(network, bounds, known), cp_model.CpSolver()
+    _configure(solver, effort, budget)
+    status = _solve(solver, model.model, budget)
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        return None, status != cp_model.UNKNOWN
+    # The model rounds, and lets points coincide that must not. Only its orders are kept.
+    ordered = network.settled(network.resources, lambda point: solver.value(model.time(point)))
+    starts = Lister(ordered).schedule([(solver.value(start), 0) for start in model.starts])
+    return starts, status == cp_model.OPTIMAL
+
+
+def _configure(solver: cp_model.CpSolver, effort: Effort, budget: Budget) -> None:
+    parameters = solver.parameters
+    parameters.max_deterministic_time, parameters.max_time_in_seconds = effort.work, budget.remaining
+    parameters.catch_sigint_signal = False
+    parameters.num_workers = 1
+    parameters.linearization_level = 0
+    parameters.cp_model_probing_level = 0
+
+
+def _solve(solver: cp_model.CpSolver, model: cp_model.CpModel, budget: Budget) -> cp_model.CpSolverStatus:
+    """In another thread, so that this one can hear of a cancellation or of Ctrl-C."""
+    with ThreadPoolExecutor(1, "nsplan-schedule") as pool:
+        solving = pool.submit(solver.solve, model)
+        try:
+            while budget.remaining and not solving.done():
+                wait([solving], _POLL_SECONDS)
+        finally:
+            while not solving.done():
+                solver.stop_search()
+                wait([solving], _POLL_SECONDS)
+    return solving.result()
+
+
+def _gaps(time: int) -> int:
+    """Rounded up to a whole number of gaps."""
+    return -(-time // GAP)
+
+
+class _Model:
+    def __init__(self, network: Network, bounds: Bounds, known: Sequence[int] | None) -> None:
+        self._network, self.model = network, cp_model.CpModel()
+        model, durations = self.model, [_gaps(duration) for duration in network.durations]
+        self._spans: list[tuple[cp_model.IntVar, Point | None, Point | None]] = []
+        last_opening = max((windows[-1][0] for windows in network.windows.values()), default=0)
+        slack = 4 * len(durations)
+        self._horizon = slack + (
+            _gaps(network.makespan(known)) if known else _gaps(last_opening) + sum(durations)
+        )
+        self.starts = [self._start(task, bounds) for task in range(len(durations))]
+        for (earlier, later), lag in network.lags.items():
+            model.add(self.starts[later] >= self.starts[earlier] + _gaps(lag))
+        for resource in network.resources:
+            checkpoint()
+            if not resource.is_brief:
+                self._share(resource)
+        # The makespan counts in steps of the durations' own size, or the search would chase single gaps.
+        grain = max(math.gcd(*durations), bounds.makespan // GAP // 2000, 1)
+        allowance = min(grain // 2, slack)
+        makespan = model.new_int_var(
+            (bounds.makespan // GAP - allowance) // grain, self._horizon // grain + 1, ""
+        )
+        for task in range(network.steps):
+            model.add(self.starts[task] + durations[task] <= makespan * grain + allowance)
+        model.minimize(makespan)
+        if known:
+            for start, time in zip(self.starts, known, strict=True):
+                model.add_hint(start, _gaps(time))
+            model.add_hint(makespan, -((allowance - _gaps(network.makespan(known))) // grain))
+            for size, take, release in self._spans:
+                begin = 0 if take is None else _gaps(network.time(take, known))
+                end = self._horizon + 1 if release is None else _gaps(network.time(release, known))
+                model.add_hint(size, end + 1 - begin)
+
+    def time(self, point: Point) -> cp_model.LinearExprT:
+        return self.starts[task_of(point)] + _gaps(self._network.offset(point))
+
+    def _start(self, task: int, bounds: Bounds) -> cp_model.IntVar:
+        windows = self._network.windows.get(task, [(0, NEVER)])
+        earliest, latest = bounds.heads[task], self._horizon * GAP - bounds.tails[task]
+        spans = [[_gaps(max(first, earliest)), min(last, latest) // GAP] for first, last in windows]
+        domain = cp_model.Domain.from_intervals([span for span in spans if span[0] <= span[1]])
+        return self.model.new_int_var_from_domain(domain, "")
+
+    def _share(self, resource: Resource) -> None:
+        intervals = [self._interval(take, release) for take, release, _ in resource.holdings]
+        amounts = [holding.amount for holding in resource.holdings]
+        if 2 * min(amounts) > resource.capacity:
+            self.model.add_no_overlap(intervals)
+        else:
+            self.model.add_cumulative(intervals, amounts, resource.capacity)
+
+    def _interval(self, take: Point | None, release: Point | None) -> cp_model.IntervalVar:
+        begin = 0 if take is None else self.time(take)
+        end = self._horizon + 2 if release is None else self.time(release) + 1
+        if take is not None and release is not None and task_of(take) == task_of(release):
+            length = _gaps(self._network.offset(release)) - _gaps(self._network.offset(take)) + 1
+            return self.model.new_fixed_size_interval_var(begin, length, "")
+        size = self.model.new_int_var(1, self._horizon + 2, "")
+        self._spans.append((size, take, release))
+        return self.model.new_interval_var(begin, size, end, "")
