@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from nsplan.analysis.checking.unreachable import explain
 from nsplan.analysis.structure.reachability import TooLarge
@@ -19,6 +19,7 @@ from nsplan.pddl.model.formulas import conjuncts
 Requirement = Formula | Constraint
 # Whether a problem has a plan, or None if that was not decided within the budget.
 Decider = Callable[[Problem, Budget], bool | None]
+_Part = TypeVar("_Part")
 
 _MAX_LISTED = 8
 # One hard trial must leave time for the others.
@@ -73,8 +74,8 @@ def asking(problem: Problem, parts: Sequence[Requirement]) -> Problem:
 
 
 def narrowed(
-    parts: list[Requirement], posed: Callable[[list[Requirement]], Problem], decide: Decider, budget: Budget
-) -> tuple[list[Requirement], bool]:
+    parts: list[_Part], posed: Callable[[list[_Part]], Problem], decide: Decider, budget: Budget
+) -> tuple[list[_Part], bool]:
     """Drops parts, by halves and then singly, while it is proved that no plan meets the rest.
 
     Also says whether each part that is left was shown to be needed.

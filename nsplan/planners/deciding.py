@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from nsplan.analysis.structure.forbidden import is_cut_off
@@ -10,7 +11,7 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import NsplanError
 from nsplan.explaining.conflicts import find_conflict
 from nsplan.explaining.wording import wording_of
-from nsplan.pddl import Problem, validate
+from nsplan.pddl import Feature, Problem, validate
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
@@ -26,7 +27,7 @@ def has_plan(problem: Problem, budget: Budget) -> bool | None:
                 return True
             if is_cut_off(problem, budget):
                 return False
-        result = attempt(default_planner(False), problem, budget)
+        result = attempt(default_planner(False, is_thorough=False), problem, budget)
     except (OutOfTime, MemoryError, NsplanError):
         # The task's own answer is known already, and must not be lost with its explanation.
         return None
@@ -35,11 +36,29 @@ def has_plan(problem: Problem, budget: Budget) -> bool | None:
 
 def with_conflict(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:
     """An unsolvable result, with what conflicts in its problem added to its message."""
-    if result.problem is None:
+    if (problem := result.problem) is None:
         return result
-    wording = wording_of(result.problem, result.formulation, folder)
-    conflict = find_conflict(result.problem, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
+    result = _with_time_met(result, problem, budget)
+    wording = wording_of(problem, result.formulation, folder)
+    conflict = find_conflict(problem, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
     if conflict is None:
         return result
     message = str(conflict) if result.message in str(conflict) else f"{result.message}; {conflict}"
     return replace(result, message=message, conflict=conflict)
+
+
+def _with_time_met(result: Result, problem: Problem, budget: Budget) -> Result:
+    """Where deadlines were proved impossible, with a later time that a plan does meet."""
+    if Feature.TIME not in problem.features:
+        return result
+    # Loaded late, so that a classical task does not pay for it.
+    from nsplan.planners.deadlines.lateness import find_lateness
+    from nsplan.planners.deadlines.meeting import when_met
+    from nsplan.planners.deadlines.own import quick_planner
+
+    with suppress(OutOfTime), (share := budget.share(_EXPLAINING_SECONDS, False)).enforced():
+        lateness = find_lateness(problem, share)
+        if lateness and lateness.message == result.message:
+            offer = when_met(problem, lateness, quick_planner(), share)
+            return replace(result, message=f"{result.message}; {offer}") if offer else result
+    return result

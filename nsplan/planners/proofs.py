@@ -8,14 +8,16 @@ from typing import ClassVar
 from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.analysis.structure.shortages import find_shortage, has_scarce_numbers
-from nsplan.budget import Budget
+from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Feature, Problem
+from nsplan.planners.deadlines.lateness import find_lateness
 from nsplan.planners.protocol import attempt
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status
 from nsplan.rewriting.relaxation import without_deletes
 
 _MAX_ACTIONS = 20_000
+_LATENESS_SECONDS = 3
 
 
 class Proofs:
@@ -30,6 +32,9 @@ class Proofs:
             return result
         if is_cut_off(problem, budget):
             return Result(Status.UNSOLVABLE, message="no plan reaches the goal and keeps the constraints")
+        with suppress(OutOfTime), (share := budget.share(_LATENESS_SECONDS)).enforced():
+            if lateness := find_lateness(problem, share):
+                return Result(Status.UNSOLVABLE, message=lateness.message)
         with suppress(TooLarge):
             if has_scarce_numbers(problem) and (
                 shortage := find_shortage(problem, reach(problem, _MAX_ACTIONS, budget)[1])

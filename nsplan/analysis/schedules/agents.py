@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from nsplan.errors import InputError
 from nsplan.pddl import Problem
@@ -35,6 +35,11 @@ def likely_agents(problem: Problem) -> list[str]:
 
     It is a guess, which may steer a search or lay out a chart, but decides nothing about a plan's validity.
     """
+    return next(likely_teams(problem), [])
+
+
+def likely_teams(problem: Problem) -> Iterator[list[str]]:
+    """The objects of each sort that may be the agents, the likeliest first."""
     domain, votes = problem.domain, Counter[tuple[tuple[str, ...], frozenset[str]]]()
     for action in domain.actions.values():
         static = [a for a in required_atoms(action.precondition) if a.predicate not in domain.fluents]
@@ -43,7 +48,7 @@ def likely_agents(problem: Problem) -> list[str]:
             for name, types in action.parameters
         )
         votes.update(sort for sort, count in sorts.items() if count == 1)
-    if not votes:
-        return []
-    types, traits = max(votes, key=votes.__getitem__)
-    return [name for name in problem.objects_of(types) if all((t, (name,)) in problem.init for t in traits)]
+    for (types, traits), _ in votes.most_common():
+        yield [
+            name for name in problem.objects_of(types) if all((t, (name,)) in problem.init for t in traits)
+        ]

@@ -12,17 +12,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from nsplan.analysis.structure.reachability import reach, relaxed_operators
+from nsplan.analysis.structure.reachability import TooLarge, needed_facts, reach, relaxed_operators
 from nsplan.budget import Budget, checkpoint
-from nsplan.pddl import Atom, DurativeAction, Expression, Formula, Not, Problem, Step
-from nsplan.pddl.model.formulas import TRUE, conjuncts, required_atoms, terms
+from nsplan.pddl import Atom, DurativeAction, Expression, Formula, Not, Problem, Step, TimedPlan
+from nsplan.pddl.model.formulas import TOTAL_TIME, TRUE, conjuncts, required_atoms, terms
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.numeric import evaluate
+from nsplan.pddl.model.problem import Metric
+from nsplan.pddl.state.durations import SEPARATION
 
 Literal = tuple[Atom, bool]
 Span = tuple[float, float]
 
-_MAX_EVENTS = 40_000
+_MAX_EVENTS, _FEW_EVENTS = 40_000, 3000
 _NOISE = 1e-9
 
 
@@ -57,7 +59,9 @@ def ground_events(problem: Problem, budget: Budget, limit: int = _MAX_EVENTS) ->
         name: action if takes_time(problem, action) else replace(action, invariant=TRUE)
         for name, action in domain.durative_actions.items()
     }
-    relaxed = replace(problem, domain=replace(domain, durative_actions=FrozenDict(loose)))
+    relaxed = problem
+    if loose != domain.durative_actions:
+        relaxed = replace(problem, domain=replace(domain, durative_actions=FrozenDict(loose)))
     instances = reach(relaxed, limit, budget)[1]
     for key, operator in relaxed_operators(relaxed.domain).items():
         name, part = operator.action.name, key[0] if isinstance(key, tuple) and key[1] != "start" else key
@@ -159,6 +163,17 @@ def arrivals(problem: Problem, events: Sequence[Event]) -> dict[Atom, Arrival]:
 def time_of(facts: Iterable[Atom], reached: Mapping[Atom, Arrival]) -> float:
     """No plan has made them all true before this."""
     return max((reached[atom].time if atom in reached else math.inf for atom in facts), default=0.0)
+
+
+def is_shortest(problem: Problem, plan: TimedPlan, budget: Budget) -> bool:
+    """Whether it is quickly seen that no plan is better, but for the gaps between steps."""
+    if problem.minimize_cost or problem.metric not in (None, Metric("minimize", TOTAL_TIME)):
+        return False
+    try:
+        reached = arrivals(problem, ground_events(problem, budget, _FEW_EVENTS))
+    except TooLarge:
+        return False
+    return plan.makespan <= time_of(needed_facts(problem), reached) + SEPARATION * len(plan)
 
 
 def _released(waiting: list[int], missing: list[int]) -> Iterator[int]:

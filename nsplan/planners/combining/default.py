@@ -29,9 +29,13 @@ _LIFTED_EFFORT = 5e6
 
 @dataclass(frozen=True)
 class Default:
-    """Chooses by the problem's features."""
+    """Chooses by the problem's features.
+
+    Unless `is_thorough`, it neither waits for a rival's shorter timed plan nor explains a missed deadline.
+    """
 
     race: bool = True
+    is_thorough: bool = True
 
     features: ClassVar[frozenset[Feature]] = frozenset(Feature)
 
@@ -41,11 +45,11 @@ class Default:
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.combining.default_beyond_classical import solve_beyond_classical
 
-        return solve_beyond_classical(problem, budget, self.race)
+        return solve_beyond_classical(problem, budget, self.race, self.is_thorough)
 
 
-def default_planner(race: bool = True) -> Planner:
-    return Default(race)
+def default_planner(race: bool = True, is_thorough: bool = True) -> Planner:
+    return Default(race, is_thorough)
 
 
 def _polished(problem: Problem, result: Result, budget: Budget) -> Result:

@@ -70,6 +70,8 @@ class Progress:
         start = len(self.segments)
         if self._reach_in_layers(agenda, goals):
             return True
+        if self._reach_in_stages(agenda, goals):
+            return True
         for _ in range(_PASSES):
             stuck = self._work_through(agenda, goals, start)
             self.subproblems.release()
@@ -83,6 +85,23 @@ class Progress:
                 break
             goals = reordered
         return False
+
+    def _reach_in_stages(self, agenda: Agenda, goals: list[Formula]) -> bool:
+        """Where some conditions are urgent, reach those first. They need not last, unless they are goals."""
+        if not (stages := self.subproblems.stages(goals)):
+            return False
+        start = len(self.segments)
+        for stage in (*stages, goals):
+            parts = [part for condition in stage for part in units(self.problem, condition)]
+            stuck = self._work_through(agenda, list(dict.fromkeys(parts)), start)
+            self.subproblems.release()
+            if stuck is not None:
+                self.budget.journal.note(
+                    "dead end", f"with the urgent goals first, no way to {stuck} was found"
+                )
+                self.undo(len(self.segments) - start)
+                return False
+        return True
 
     def _reach_in_layers(self, agenda: Agenda, goals: list[Formula]) -> bool:
         """Where goals bar the way to one another for good, reach those first, in an order that is safe."""

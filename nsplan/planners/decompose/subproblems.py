@@ -113,6 +113,10 @@ class Subproblems:
         """The objects at which the next subplan had best start, if not where the last one ended."""
         return ()
 
+    def stages(self, goals: Sequence[Formula]) -> Sequence[Sequence[Formula]]:
+        """What had best be reached before the rest of these goals, one group after another."""
+        return ()
+
     def _apply(self, step: Step) -> bool:
         return self.simulator.apply(step)
 

@@ -11,15 +11,13 @@ from nsplan.errors import NsplanError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.steps import resolve
-from nsplan.planners.improve.programs import downward_plans, kairos_plans
+from nsplan.planners.improve.programs import downward_plans
 from nsplan.planners.improve.quick import without_constraints
-from nsplan.planners.improve.results import with_plan
+from nsplan.planners.improve.results import REPLAY_SECONDS, Candidates, best_of
 from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Result
 from nsplan.rewriting.step_limits import without_step_limits
-
-Candidates = list[tuple[str, Plan]]
 
 # Each round has wider windows, in steps, and larger searches, in edges.
 _FIRST_WIDTH, _WIDTH_GROWTH = 8, 1.5
@@ -31,8 +29,6 @@ _WINDOW_ACTIONS, _WHOLE_ACTIONS = 3000, 10_000
 # The whole problem is one search where a sweep is many, so it gets this many times the edges.
 _WHOLE_SHARE = 4
 _MOST_WIDENINGS = 2
-# Candidates are still validated this long after the deadline, or the time would have been wasted.
-_REPLAY_SECONDS = 2
 
 
 def improved(problem: Problem, result: Result, seconds: float, budget: Budget, race: bool) -> Result:
@@ -43,22 +39,19 @@ def improved(problem: Problem, result: Result, seconds: float, budget: Budget, r
         if problem.features <= {Feature.CONSTRAINTS}:
             known = Plan(resolve(problem, step) for step in result.plan)
             candidates = _classical(without_constraints(counted), known, budget.share(seconds), race)
+            better = best_of(problem, result, candidates, budget)
         else:
-            candidates = _beyond_classical(counted, budget.share(seconds))
-        with suppress(OutOfTime), Budget(budget.remaining + _REPLAY_SECONDS).enforced():
-            first = best = validate(problem, result.plan).cost
-            for origin, plan in candidates:
-                verdict = validate(problem, plan)
-                if verdict and _is_better(problem, verdict.cost, best):
-                    result, best = with_plan(result, plan, origin), verdict.cost
-            details.append("no better plan" if best == first else f"from {first:g} to {best:g}")
-    return result
+            # Loaded late, so that a classical task does not pay for it.
+            from nsplan.planners.improve.beyond_classical import improved_beyond_classical
 
-
-def _is_better(problem: Problem, cost: float | None, best: float | None) -> bool:
-    if cost is None or best is None:
-        return False
-    return cost > best if problem.metric and problem.metric.direction == "maximize" else cost < best
+            better = improved_beyond_classical(problem, counted, result, budget.share(seconds), race)
+        if better.plan is result.plan:
+            details.append("no better plan")
+            return result
+        with suppress(OutOfTime), Budget(budget.remaining + REPLAY_SECONDS).enforced():
+            first, best = (validate(problem, plan or ()).cost for plan in (result.plan, better.plan))
+            details.append(f"from {first:g} to {best:g}")
+    return better
 
 
 def _classical(problem: Problem, plan: Plan, budget: Budget, race: bool) -> Candidates:
@@ -106,18 +99,3 @@ def _search_ever_wider(improver: Improver) -> None:
             return
         width = min(math.ceil(width * _WIDTH_GROWTH), len(before))
         edges = min(edges * _EDGES_GROWTH, _MOST_EDGES)
-
-
-def _beyond_classical(problem: Problem, budget: Budget) -> Candidates:
-    from nsplan.planners.programs.kairos.program import packaged_program
-
-    if (program := packaged_program()) is None:
-        budget.journal.note(
-            "fallback", "only Kairos improves plans with time or numbers, and it is not installed"
-        )
-        return []
-    try:
-        return [("kairos", plan) for plan in kairos_plans(program, problem, budget)]
-    except NsplanError as error:
-        budget.journal.note("crash", f"Kairos: {error}")
-        return []

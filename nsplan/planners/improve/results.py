@@ -3,13 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
-from nsplan.pddl import Plan, Step
+from nsplan.budget import Budget, OutOfTime
+from nsplan.pddl import Plan, Problem, Step, validate
 from nsplan.pddl.model.formulas import conjunction
 from nsplan.pddl.model.temporal import TimedPlan
-from nsplan.result import Result, Subgoal
+from nsplan.result import Result, Subgoal, solved_by
+
+Candidates = list[tuple[str, Plan]]
+
+# Candidates are still validated this long after the deadline, or the time would have been wasted.
+REPLAY_SECONDS = 2
+
+
+def best_of(problem: Problem, result: Result, candidates: Candidates, budget: Budget) -> Result:
+    """The result with the best valid plan among its own, if any, and these, each named by its origin."""
+    if not candidates:
+        return result
+    with suppress(OutOfTime), Budget(budget.remaining + REPLAY_SECONDS).enforced():
+        best = None if result.plan is None else validate(problem, result.plan).cost
+        for origin, plan in candidates:
+            if not (verdict := validate(problem, plan)):
+                continue
+            if result.plan is None:
+                result, best = solved_by(origin, plan), verdict.cost
+            elif _is_better(problem, verdict.cost, best):
+                result, best = with_plan(result, plan, origin), verdict.cost
+    return result
+
+
+def _is_better(problem: Problem, cost: float | None, best: float | None) -> bool:
+    if cost is None or best is None:
+        return False
+    return cost > best if problem.metric and problem.metric.direction == "maximize" else cost < best
 
 
 def with_plan(result: Result, plan: Plan, origin: str) -> Result:

@@ -1,0 +1,112 @@
+"""Proofs that deadlines cannot be met, however the steps are chosen and however they overlap."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from nsplan.analysis.schedules.relaxed_times import Event, arrivals, ground_events, time_of
+from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, put_off
+from nsplan.analysis.schedules.workload import Workload, workloads
+from nsplan.analysis.structure.reachability import TooLarge, needed_facts
+from nsplan.budget import Budget
+from nsplan.explaining.conflicts import narrowed
+from nsplan.explaining.wording import joined
+from nsplan.pddl import Atom, Constraint, Problem
+from nsplan.pddl.model.formulas import number_text, required_atoms
+from nsplan.pddl.model.writer import timed_literal_text
+
+_PRECISION = 1e-5
+_MAX_LISTED = 6
+
+
+class Lateness(NamedTuple):
+    """Deadlines that no plan meets together. With the others kept, the last cannot be before `bound`."""
+
+    deadlines: tuple[Deadline, ...]
+    bound: float
+    message: str
+
+
+def find_lateness(problem: Problem, budget: Budget, with_locks: bool = True) -> Lateness | None:
+    """Counting the work on locks takes longer than the rest, and may be left out."""
+    deadlines = deadlines_of(problem)
+    if not deadlines and not problem.timed_literals:
+        return None
+    with suppress(TooLarge):
+        events = ground_events(problem, budget)
+        found = _too_far(problem, events, deadlines) or _closed_too_soon(problem, events, deadlines, budget)
+        return found or (_too_much_work(problem, events, deadlines) if with_locks else None)
+    return None
+
+
+def named(deadlines: Sequence[Deadline]) -> str:
+    names = [str(each) if isinstance(each, Constraint) else timed_literal_text(each) for each in deadlines]
+    if len(names) > _MAX_LISTED:
+        names[_MAX_LISTED - 1 : -1] = [f"{len(names) - _MAX_LISTED} more"]
+    return f"the deadline{'s' if len(deadlines) > 1 else ''} {joined(names)}"
+
+
+def _bound_text(time: float) -> str:
+    return f"time {number_text(math.floor((time + _PRECISION) * 1000) / 1000)} (a lower bound)"
+
+
+def _too_far(problem: Problem, events: Sequence[Event], deadlines: Sequence[Deadline]) -> Lateness | None:
+    reached = arrivals(problem, events)
+    for rule in (each for each in deadlines if isinstance(each, Constraint)):
+        if due(rule) + _PRECISION < (time := time_of(required_atoms(rule.conditions[0]), reached)) < math.inf:
+            message = f"{named([rule])} cannot be met: no plan gets there before {_bound_text(time)}"
+            return Lateness((rule,), time, message)
+    return None
+
+
+def _closed_too_soon(
+    problem: Problem, events: Sequence[Event], deadlines: Sequence[Deadline], budget: Budget
+) -> Lateness | None:
+    reached, addable = arrivals(problem, events), {atom for event in events for atom in event.adds}
+    if (fact := next((a for a in needed_facts(problem) if a in addable and a not in reached), None)) is None:
+        return None
+    closings: list[Deadline] = [each for each in deadlines if not isinstance(each, Constraint)]
+
+    def keeping(kept: list[Deadline]) -> Problem:
+        return put_off(problem, dict.fromkeys(set(closings) - set(kept), math.inf))
+
+    if fact not in (without := arrivals(keeping([]), events)):
+        return Lateness((), math.inf, f"{fact} is out of reach, however the time windows are used")
+    core, _ = narrowed(closings, keeping, lambda task, _: fact in arrivals(task, events), budget)
+    if len(core) > 1:
+        return Lateness(tuple(core), 0, f"{named(core)} together put {fact} out of reach")
+    alone, early, late = keeping(core), due(core[0]), without[fact].time
+    while late - early > _PRECISION * max(1, late * _PRECISION):
+        middle = (early + late) / 2
+        is_enough = fact in arrivals(put_off(alone, {core[0]: middle}), events)
+        early, late = (early, middle) if is_enough else (middle, late)
+    message = f"{named(core)} cannot be met: no plan for {fact} is done with it before {_bound_text(early)}"
+    return Lateness(tuple(core), early, message)
+
+
+def _too_much_work(
+    problem: Problem, events: Sequence[Event], deadlines: Sequence[Deadline]
+) -> Lateness | None:
+    """For each time at which rules are due, the work for all that are due by then."""
+    rules = [each for each in deadlines if isinstance(each, Constraint)]
+
+    def excess(some: Sequence[Constraint]) -> Workload | None:
+        facts: list[Atom] = [atom for rule in some for atom in required_atoms(rule.conditions[0])]
+        loads = workloads(problem, events, facts) if some else ()
+        return next((load for load in loads if load.time > due(some[-1]) + _PRECISION), None)
+
+    for count in range(1, len(rules) + 1):
+        if load := excess(core := rules[:count]):
+            for rule in core[:-1]:
+                if smaller := excess(rest := [other for other in core if other != rule]):
+                    core, load = rest, smaller
+            locks = str(load.locks[0]) if len(load.locks) == 1 else f"one of the '{load.locks[0].predicate}'"
+            message = (
+                f"{named(core)} cannot be met{' together' if len(core) > 1 else ''}: steps that each hold "
+                f"{locks} must take turns, and cannot all end before {_bound_text(load.time)}"
+            )
+            return Lateness(tuple(core), load.time, message)
+    return None
