@@ -17,9 +17,11 @@ from .execution.asynchronous import execute_async, run_async
 from .execution.conversation import Conversation
 from .execution.inner_monologue import monologue
 from .execution.record.episode import Episode
+from .execution.robot.clock import SimulatedClock
 from .execution.robot.coded_skills import CodedSkills
 from .execution.robot.outcomes import Outcome
 from .execution.robot.skills import Skills
+from .execution.robot.waiting import is_cancelled
 from .execution.robot.world import Observation, World
 from .execution.running import execute, run
 from .explaining.stepping import applicable, apply
@@ -56,6 +58,7 @@ __all__ = [
     "Problem",
     "Result",
     "Schedule",
+    "SimulatedClock",
     "Skills",
     "Status",
     "Step",
@@ -71,6 +74,7 @@ __all__ = [
     "execute",
     "execute_async",
     "formulate",
+    "is_cancelled",
     "learn_domain",
     "load",
     "monologue",

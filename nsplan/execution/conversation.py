@@ -1,24 +1,31 @@
-"""One request after another to the same robot."""
+"""Orders to one robot: one after another, or while others are under way."""
 
 from __future__ import annotations
 
-from typing import Any, cast
+import math
+import threading
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from nsplan.errors import InputError
-from nsplan.execution.belief.belief import Belief
+from nsplan.errors import InputError, require_text
+from nsplan.execution.acting.clerk import Desk, deliver, own_episode
+from nsplan.execution.belief.orders import Order
 from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.episode import Episode
-from nsplan.execution.resuming import Bookmark
+from nsplan.execution.robot.waiting import in_thread
 from nsplan.execution.robot.world import World
-from nsplan.execution.running import RunOptions, carry_out
-from nsplan.language.formulation import Formulation
-from nsplan.language.scenes import read_scene
-from nsplan.pddl import Constraint
+from nsplan.execution.running import RunOptions
+from nsplan.execution.turns import Turns
+from nsplan.pddl import Atom, Constraint
 from nsplan.solving import listed_rules
-from nsplan.understanding.answers import Exchange, is_an_answer
 
-_REMEMBERED_REQUESTS = 10
-_REMEMBERED_STEPS = 40
+# The options that concern only an order's words. An order with any other waits for an episode of its own.
+_OF_THE_WORDS = frozenset({"constraints", "facts", "scene"})
+# After these, nothing may move until the user speaks again.
+_HALTS = (Ending.STOPPED, Ending.INTERRUPTED, Ending.VIOLATED, Ending.TIMEOUT)
 
 
 class Conversation:
@@ -29,104 +36,140 @@ class Conversation:
     """
 
     def __init__(self, world: World, **options: Any) -> None:
-        self.world, self._options = world, options
-        self.rules: list[str | Constraint] = listed_rules(options.pop("constraints", ()))
-        self.turns: list[tuple[str, Episode]] = []
-        self._bookmark: Bookmark | None = None
-        self._described: list[str] = []
-        self._last_options: dict[str, Any] = {}
-        self._answered: list[Exchange] = []
+        self.world, self._desk = world, Desk()
+        self._turns = Turns(options, self._desk)
+        self._lock = threading.Lock()
+        self._is_busy = False
+        self._driver: int | None = None
+        self._waiting: deque[tuple[Order, dict[str, Any]]] = deque()
+
+    @property
+    def rules(self) -> list[str | Constraint]:
+        """The rules that stand for every request."""
+        return self._turns.rules
+
+    @rules.setter
+    def rules(self, rules: list[str | Constraint]) -> None:
+        self._turns.rules = rules
+
+    @property
+    def turns(self) -> list[tuple[str, Episode]]:
+        """Each request with its episode, in order of ending."""
+        return self._turns.past
 
     def say(self, request: str, **options: Any) -> Episode:
         """Carry out a request, which may refer to earlier ones. `options` hold for this one only.
 
-        After a turn that ended in a question, an answer goes on with that turn's request.
+        After a turn that ended in a question, an answer goes on with that turn's request. If other
+        orders are under way, this is `submit` and then a wait. If not, the robot is driven from this
+        thread, until any orders that come meanwhile have ended too.
         """
-        resumed = options.get("resume")
-        if resumed is None and (asking := self._question_answered_by(request)):
-            answered = [*self._answered, (asking, request)]
-            request, options = self.turns.pop()[0], {**self._lasting_options(), **options}
-        else:
-            answered = self._answered if resumed else []
-        self._answered = answered
-        turns = [turn for turn in self.turns if turn[1] is not resumed][-_REMEMBERED_REQUESTS:]
-        history = [*self._described, *(line for turn in turns for line in _told(*turn))]
-        given = {"history": history, **self._options, **options}
-        scene, domain = given.pop("scene", None), given.pop("domain", None)
-        self._last_options = options
+        if self._driver == threading.get_ident():
+            raise InputError("say would wait for the loop that is calling it; use submit")
+        with self._lock:
+            was_busy, self._is_busy = self._is_busy, True
+        if was_busy:
+            return self.submit(request, **options).result()
         try:
-            episode = carry_out(
-                request,
-                self.world,
-                scene,
-                domain,
-                cast(RunOptions, given),
-                self._bookmark,
-                self.rules,
-                answered,
-            )
-        except BaseException as error:
-            if isinstance(cut_short := getattr(error, "episode", None), Episode):
-                self._remember(request, cut_short, options)
-            raise
-        self._remember(request, episode, options)
-        return episode
+            return self._drive(request, options, None)
+        finally:
+            self._go_on()
+
+    def submit(self, request: str, *, priority: float = 0, **options: Any) -> Future[Episode]:
+        """Add an order to those under way, and return at once. Any thread may call it.
+
+        Args:
+            request: What should be done, in words or PDDL. A deadline counts from now.
+            priority: Orders of a higher one are finished first.
+            **options: As in `say`. An order with any but `constraints`, `facts` and `scene` waits for the
+                others to end.
+
+        Returns:
+            A future of the episode so far, with this order's status. Cancelling it cancels the order.
+        """
+        require_text(request, "request")
+        if not isinstance(priority, int | float) or not math.isfinite(priority):
+            raise InputError(f"priority is a number, not {priority!r}")
+        if unknown := sorted(options.keys() - RunOptions.__annotations__.keys() - {"scene", "domain"}):
+            raise TypeError(f"unexpected keyword argument {', '.join(map(repr, unknown))}")
+        future: Future[Episode] = Future()
+        facts, rules = options.get("facts", ()), tuple(listed_rules(options.get("constraints", ())))
+        facts = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
+        order = Order(request, priority, future, None, options.get("scene"), facts, rules)
+        with self._lock:
+            was_busy, self._is_busy = self._is_busy, True
+            if was_busy and options.keys() <= _OF_THE_WORDS:
+                order.on_end = partial(self._turns.add, order)
+                self._desk.orders.append(order)
+            else:
+                self._waiting.append((order, options))
+        if not was_busy:
+            self._go_on()
+        return future
+
+    def withdraw(self, *objects: str) -> None:
+        """Take objects out of the work, until an order names them. Any thread may call it.
+
+        No further step names them, and no order asks more of them. A step that is running may finish.
+
+        Raises:
+            InputError: If the world has been observed, and has no such object.
+        """
+        self._desk.withdraw(objects)
 
     def resume(self, **options: Any) -> Episode:
-        """Go on with the last request, after a stop or an exception. It stays one turn.
+        """Go on with the last request, and any orders beside it, after a stop or an exception.
 
-        The options that it was said with hold again, but for `stop`, unless these replace them.
+        It stays one turn. The options that it was said with hold again, but for `stop`, unless these
+        replace them.
         """
-        if not self.turns:
-            raise InputError("there is no request to resume")
-        request, episode = self.turns[-1]
-        return self.say(request, **self._lasting_options() | options | {"resume": episode})
+        request, options = self._turns.to_resume(options)
+        return self.say(request, **options)
 
-    def _lasting_options(self) -> dict[str, Any]:
-        return {name: value for name, value in self._last_options.items() if name not in ("stop", "resume")}
+    def _drive(self, request: str, options: dict[str, Any], order: Order | None) -> Episode:
+        """One episode. However it ends, each order that it has taken is told."""
+        self._driver = threading.get_ident()
+        try:
+            episode = self._turns.take(self.world, request, options, order)
+        except BaseException as error:
+            for each in self._unanswered(order, is_halted=True):
+                future, each.future = each.future, None
+                if future and future.set_running_or_notify_cancel():
+                    future.set_exception(error)
+            raise
+        finally:
+            self._driver = None
+        for each in self._unanswered(order, episode.status in _HALTS):
+            own = episode if each is order and not each.ending else own_episode(each, episode)
+            deliver(each, own if each is order else replace(own, _bookmark=None))
+        return episode
 
-    def _question_answered_by(self, words: str) -> Formulation | None:
-        """The last turn's reading, if it has a question and these words are no request of their own."""
-        episode = self.turns[-1][1] if self.turns else None
-        reading = episode.formulation if episode and episode.status == Ending.NOT_UNDERSTOOD else None
-        return reading if reading and reading.question and is_an_answer(words, reading) else None
+    def _unanswered(self, first: Order | None, is_halted: bool) -> list[Order]:
+        """The orders that share the episode's end. An unread one gets another, unless this one halted."""
+        book = self._turns.orders
+        orders = [*([first] if first else ()), *(book.open if book else ())]
+        with self._lock:
+            unread = [order for order in (book.inbox if book else ()) if order.future]
+            if is_halted:
+                orders += [*unread, *self._desk.orders, *(order for order, _ in self._waiting)]
+                self._desk.orders.clear()
+                self._waiting.clear()
+            else:
+                self._desk.orders.extendleft(reversed(unread))
+        return [order for order in dict.fromkeys(orders) if order.future or order.on_end]
 
-    def _remember(self, request: str, episode: Episode, options: dict[str, Any]) -> None:
-        if not isinstance(bookmark := episode._bookmark, Bookmark):
-            return
-        self.turns[:] = [turn for turn in self.turns if turn[1] is not options.get("resume")]
-        self.turns.append((request, episode))
-        self._bookmark, belief = bookmark, bookmark.belief
-        confirmed = belief.requests if belief.is_confirmed else belief.requests[:-1]
-        for read in (request.formulation for request in confirmed if request.formulation):
-            self.rules += [r for r in read.rule_origins if r.is_standing and r not in self.rules]
-        if confirmed:
-            self._retire_scene(belief, options)
-
-    def _retire_scene(self, belief: Belief, options: dict[str, Any]) -> None:
-        """The belief has what was given at the start. Given again, it would undo what has happened since."""
-        if "facts" not in options:
-            self._options.pop("facts", None)
-        formulation, domain = belief.requests[0].formulation, belief.domain
-        if "scene" in options or "scene" not in self._options or formulation is None:
-            return
-        scene = read_scene(self._options["scene"])
-        told = [*formulation.origins.items(), *formulation.number_origins.items()]
-        changing = domain.fluents | domain.numeric_fluents
-        if scene.facts or any(
-            getattr(f, "predicate", "") in changing and o.source == "sentence" for f, o in told
-        ):
-            del self._options["scene"]
-            self._described = [f"At first, the scene was: {scene.text}"] if scene.text else []
-
-
-def _told(request: str, episode: Episode) -> list[str]:
-    done = [str(step) for step, outcome in zip(episode.steps, episode.outcomes, strict=True) if outcome.ok]
-    if len(done) > _REMEMBERED_STEPS:
-        done[_REMEMBERED_STEPS // 2 : -_REMEMBERED_STEPS // 2] = ["..."]
-    lines = [f"The user said: {request}"]
-    if episode.formulation and (problem := episode.formulation.problem):
-        lines.append(f"That was read as: {problem.goal}")
-    if episode.formulation and episode.formulation.question:
-        lines.append(f"The robot asked: {episode.formulation.question}")
-    return [*lines, f"The robot did: {' '.join(done) or 'nothing'} ({episode.status})"]
+    def _go_on(self) -> None:
+        """Have a thread drive the robot for the next order, if there is one."""
+        with self._lock:
+            if self._desk.orders:
+                order = self._desk.orders.popleft()
+                given = {"scene": order.scene, "facts": order.facts, "constraints": order.constraints}
+                order.on_end, order.since = None, None
+                self._waiting.appendleft((order, {name: value for name, value in given.items() if value}))
+            self._is_busy = bool(self._waiting)
+            if not self._is_busy:
+                return
+            order, options = self._waiting.popleft()
+        in_thread(partial(self._drive, str(order.words), options, order)).add_done_callback(
+            lambda _: self._go_on()
+        )

@@ -14,7 +14,8 @@ from nsplan.events import Event
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.acting.slots import Slots
-from nsplan.execution.belief.belief import Belief, Request, blank_problem
+from nsplan.execution.belief.belief import Belief, blank_problem
+from nsplan.execution.belief.orders import Order, Request
 from nsplan.execution.belief.requests import NotUnderstood, WordReader
 from nsplan.execution.choosing.dialogue import Dialogue, Feedback
 from nsplan.execution.record.episode import Episode
@@ -22,7 +23,7 @@ from nsplan.execution.record.recorder import recording
 from nsplan.execution.resuming import Bookmark, TaskKey, bookmark_of
 from nsplan.execution.robot.robot import Robot
 from nsplan.execution.robot.world import World
-from nsplan.execution.settings import DEFAULT_MARGIN, DEFAULT_RETRIES, check_limits
+from nsplan.execution.settings import DEFAULT_MARGIN, DEFAULT_RETRIES, DEFAULT_WATCH_SECONDS, check_limits
 from nsplan.files import PathLike
 from nsplan.language.choosing import SkillPicker
 from nsplan.models import ModelLike, resolve
@@ -108,7 +109,18 @@ def monologue(
         gate = Gate(
             belief, budget, recorder.note, feasible=feasible or robot.feasible, veto=veto, margin=margin
         )
-        loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget, reader, retries=retries)
+        loop = Loop(
+            robot,
+            belief,
+            gate,
+            Slots(robot, budget),
+            recorder,
+            budget,
+            reader,
+            None,
+            retries,
+            DEFAULT_WATCH_SECONDS,
+        )
         dialogue = Dialogue(
             loop,
             folder,
@@ -119,11 +131,11 @@ def monologue(
             max_turns=max_steps,
         )
         dialogue.recall()
-        if not belief.requests:
+        if not belief.orders.accepted:
             dialogue.say("human", request)
         loop.catch_up()
-        if not belief.requests:
-            loop.accept(_understood(request, goal, rules, reader, belief))
+        if not belief.orders.accepted:
+            loop.clerk.accept(Order(request), _understood(request, goal, rules, reader, belief))
             dialogue.tell_goal()
         dialogue.describe()
         raise loop.run(dialogue)

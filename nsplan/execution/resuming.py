@@ -66,7 +66,7 @@ def bookmark_of(earlier: Episode, task: TaskKey, may_ask: bool) -> Bookmark:
         raise InputError("this episode was already resumed, or another has followed it; resume the latest")
     if task != bookmark.task:
         raise InputError("resume an episode with the problem or request, and constraints, it began with")
-    if not (bookmark.belief.is_confirmed or may_ask):
+    if not (bookmark.belief.orders.is_confirmed or may_ask):
         raise InputError("this episode's plan was not confirmed; resume it with confirm, to ask again")
     bookmark.require_standstill()
     return bookmark

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError, require_text
+from nsplan.execution.acting.clerk import Desk
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.acting.slots import Slots
-from nsplan.execution.belief.belief import Belief, Request, blank_problem
+from nsplan.execution.belief.belief import Belief, blank_problem
+from nsplan.execution.belief.orders import Order, Request
 from nsplan.execution.belief.requests import WordReader
 from nsplan.execution.choosing.confirming import Confirm, with_corrections
 from nsplan.execution.choosing.following import PlanFollower
@@ -37,6 +39,18 @@ class RunOptions(Controls, Options, total=False):
 
 
 @dataclass(frozen=True)
+class Talk:
+    """What a conversation adds to a request."""
+
+    earlier: Bookmark | None = None
+    standing: tuple[str | Constraint, ...] = ()
+    answered: tuple[Exchange, ...] = ()
+    order: Order | None = None
+    """The request's own, if it was submitted."""
+    desk: Desk = field(default_factory=Desk)
+
+
+@dataclass(frozen=True)
 class _Words:
     """A task that is still to be understood."""
 
@@ -45,7 +59,7 @@ class _Words:
     facts: tuple[Atom | str, ...]
     rules: tuple[str | Constraint, ...]
     options: Options
-    answered: tuple[Exchange, ...]
+    talk: Talk
 
 
 def execute(
@@ -96,7 +110,7 @@ def run(
     Returns:
         What happened. Its `formulation` says what was understood.
     """
-    return carry_out(request, world, scene, domain, options)
+    return carry_out(request, world, scene, domain, options, Talk())
 
 
 def carry_out(
@@ -105,11 +119,9 @@ def carry_out(
     scene: SceneLike | None,
     domain: DomainLike | None,
     options: RunOptions,
-    earlier: Bookmark | None = None,
-    standing: Iterable[str | Constraint] = (),
-    answered: Iterable[Exchange] = (),
+    talk: Talk,
 ) -> Episode:
-    """As `run`. A conversation adds its `earlier` belief, `standing` rules and `answered` questions."""
+    """As `run`, in a conversation."""
     require_text(request, "request")
     if "image" in options:
         raise InputError("pictures come from the world: return Observation(image=...) from observe()")
@@ -120,8 +132,8 @@ def carry_out(
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
     rules, facts = tuple(listed_rules(reading.pop("constraints", ()))), reading.pop("facts", ())
     listed = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
-    words = _Words(request, scene, listed, (*standing, *rules), reading, tuple(answered))
-    task = TaskKey(blank_problem(folder), request, rules)
+    words = _Words(request, scene, listed, (*talk.standing, *rules), reading, talk)
+    task, earlier = TaskKey(blank_problem(folder), request, rules), talk.earlier
     if earlier and earlier.task.problem.domain != folder.domain:
         earlier.require_standstill()
         earlier = None
@@ -131,7 +143,7 @@ def carry_out(
         budget = Budget(options.get("timeout"), options.get("stop"))
         controls: Controls = {**options, "confirm": confirm}  # type: ignore[typeddict-unknown-key]
         options.pop("resume", None)  # A correction is a new request.
-        said = words if text == request else replace(words, request=text, answered=())
+        said = words if text == request else replace(words, request=text, talk=replace(talk, answered=()))
         episode = _close_the_loop(task, folder, robot, controls, budget, earlier, words=said)
         assert isinstance(episode._bookmark, Bookmark)
         earlier = episode._bookmark
@@ -178,25 +190,31 @@ def _close_the_loop(
             feasible=feasible,
             veto=controls.get("veto"),
             margin=settings.margin,
+            overlaps=settings.concurrent and bool(folder.domain.durative_actions),
         )
-        slots = Slots(robot, budget, math.inf if settings.agents else 1, controls.get("step_timeout"))
-        loop = Loop(
-            robot, belief, gate, slots, recorder, budget, reader, settings.max_steps, settings.retries
-        )
+        slots = Slots(robot, budget, math.inf if settings.concurrent else 1, controls.get("step_timeout"))
+        limits = settings.max_steps, settings.retries, settings.watch_interval
+        desk = words.talk.desk if words else Desk()
+        loop = Loop(robot, belief, gate, slots, recorder, budget, reader, *limits, desk)
         follower = PlanFollower(loop, folder, settings)
 
         loop.catch_up()
         if words is None:
-            if not belief.requests:
-                loop.accept(Request(task.problem.goal))
-        elif not belief.requests:
-            loop.accept(reader.request(words.request, words.scene, words.facts, words.rules, words.answered))
+            if not belief.orders.accepted:
+                loop.clerk.accept(Order(task.problem.goal), Request(task.problem.goal))
+        elif not belief.orders.accepted:
+            request = reader.request(
+                words.request, words.scene, words.facts, words.rules, words.talk.answered
+            )
+            loop.clerk.accept(words.talk.order or Order(words.request), request)
             follower.turn_to(words.request)
         else:
             # A conversation may have gained standing rules while this request was stopped.
             problem = belief.state.problem
-            belief.add_rules(r for r in parsed_rules(problem, words.rules) if r not in problem.constraints)
-        if plan is not None and len(belief.requests) == 1 and not (belief.inbox or belief.state.broken):
+            belief.add_rules(
+                r for r in parsed_rules(problem, words.talk.standing) if r not in problem.constraints
+            )
+        if plan is not None and len(belief.orders.every) == 1 and not belief.state.broken:
             follower.adopt_given(plan)
         raise loop.run(follower)
     return recorder.episode()

@@ -21,6 +21,7 @@ from nsplan.planners.combining.default import default_planner
 # If one step in five slips, nine tries in a row fail for one step in two million.
 DEFAULT_RETRIES = 8
 DEFAULT_MARGIN = 1.5
+DEFAULT_WATCH_SECONDS = 0.1
 _DEFAULT_PLAN_SECONDS = 60
 
 
@@ -57,7 +58,11 @@ class Controls(TypedDict, total=False):
     step_timeout: float | None
     """Seconds after which a step counts as hung, which stops the episode. Steps then run in a thread."""
     agents: str | Iterable[str]
-    """The types or objects that act at the same time, as in `schedule`. Steps then run in threads."""
+    """The types or objects that act at the same time, as in `schedule`. Each takes one step at a time."""
+    concurrent: bool
+    """Whether steps run at once, in threads, wherever the plan allows. Naming `agents` implies it."""
+    watch_interval: float | None
+    """Seconds between looks while a step runs, 0.1 by default; with None there are none."""
     likely: Callable[[str, str], object] | None
     """The chance that a thing of a type is at a place, as in `likely("mug", "cabinet-2")`."""
     on_event: Callable[[Event], object] | None
@@ -79,9 +84,10 @@ def plan_settings(controls: Controls) -> PlanSettings:
     retries, max_steps = controls.get("retries", DEFAULT_RETRIES), controls.get("max_steps")
     margin = controls.get("margin", DEFAULT_MARGIN)
     check_limits(retries, max_steps, margin)
-    step_timeout = controls.get("step_timeout")
-    if step_timeout is not None and not (isinstance(step_timeout, int | float) and step_timeout > 0):
-        raise InputError(f"step_timeout is a number of seconds above 0, not {step_timeout!r}")
+    interval = controls.get("watch_interval", DEFAULT_WATCH_SECONDS)
+    for name, seconds in (("step_timeout", controls.get("step_timeout")), ("watch_interval", interval)):
+        if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
+            raise InputError(f"{name} is a number of seconds above 0, not {seconds!r}")
     agents, likely = controls.get("agents") or (), controls.get("likely")
     if likely is not None and not callable(likely):
         raise InputError(
@@ -96,4 +102,6 @@ def plan_settings(controls: Controls) -> PlanSettings:
         confirm=controls.get("confirm"),
         agents=(agents,) if isinstance(agents, str) else tuple(agents),
         likely=likely,
+        concurrent=bool(controls.get("concurrent") or agents),
+        watch_interval=interval,
     )

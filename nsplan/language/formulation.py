@@ -112,6 +112,12 @@ class Formulation:
         return self.is_sound and not self.question
 
     @property
+    def is_by_model(self) -> bool:
+        """Whether a model read any part of the goal or of the rules."""
+        origins = (*self.goal_origins.values(), *self.rule_origins.values())
+        return any(origin.reader == "model" or origin.source == "model" for origin in origins)
+
+    @property
     def is_sound(self) -> bool:
         """Whether there is a problem, and no error was found in it."""
         return self.problem is not None and all(finding.severity != "error" for finding in self.warnings)

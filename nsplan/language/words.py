@@ -85,3 +85,9 @@ def family(name: str) -> str:
 
 def indexes(name: str) -> tuple[int, ...]:
     return tuple(int(digits[:9]) for digits in re.findall(r"[0-9]+", name))
+
+
+def names_object(text: str, name: str) -> bool:
+    """Whether the text has the object's name, however its parts are joined: "plate 9" names plate-9."""
+    parts = map(re.escape, re.findall(r"[^\W\d_]+|\d+", name))
+    return re.search(rf"(?<![^\W_]){r'[ _-]?'.join(parts)}(?![^\W_])", text, re.IGNORECASE) is not None

@@ -21,9 +21,7 @@ def accounted_for(
     reading: Formulation, formulator: Formulator, trials: Trials, may_repair: bool = True
 ) -> Formulation:
     """The reading, a mended one, or the reading with its doubts. With nothing left out, no model is asked."""
-    origins = (*reading.goal_origins.values(), *reading.rule_origins.values())
-    is_by_model = any(origin.reader == "model" or origin.source == "model" for origin in origins)
-    if not (reading.problem and reading.is_sound and is_by_model and formulator.reads_whole):
+    if not (reading.problem and reading.is_sound and reading.is_by_model and formulator.reads_whole):
         return reading
     task, problem = formulator.task, reading.problem
     numbers = unplaced_numbers(task, reading)

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from nsplan.domains import folder_of
 from nsplan.errors import InputError
+from nsplan.execution.robot.clock import SimulatedClock, current_sleeper
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.execution.robot.world import Observation
 from nsplan.language.vocabulary import Vocabulary
@@ -20,14 +21,16 @@ from nsplan.pddl import Atom, Problem, Step, parse_condition
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import objects_in, value_text
 from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.steps import precondition, resolve
 from nsplan.pddl.plans.plan_reader import as_plan
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.reading.parser import parse_value
-from nsplan.pddl.state.durations import duration_of
+from nsplan.pddl.state.happenings import StepPoint
+from nsplan.pddl.state.overlaps import Change, force
 from nsplan.pddl.state.simulator import NUMBER
 from nsplan.pddl.state.state import State
-from nsplan.pddl.state.turns import opened, take, wait_until
+from nsplan.pddl.state.turns import begin, opened, take, wait_until
 from nsplan.rewriting.margins import uses
 
 _OUTSIDE_STEPS = 2
@@ -42,6 +45,7 @@ class SymbolicWorld:
     step. `hidden` maps an object to the condition under which it is first seen. `reports` says what an
     observation holds: "facts", their "changes", "text", or nothing, which leaves only the success "flags".
     A step uses up `drain` times as much of each number as its action says; `drain` may depend on the step.
+    Steps that take time overlap if they are run at once, in simulated time.
     """
 
     is_simulation = True
@@ -70,6 +74,9 @@ class SymbolicWorld:
         self.slip, self.interference, self.reports = slip, interference, reports
         self.broken = broken if callable(broken) else self._involving(broken)
         self._state, self._random, self._uses = opened(State(problem)), Random(seed), uses(problem.domain)
+        self.clock = SimulatedClock() if problem.domain.durative_actions else None
+        self._running: dict[StepPoint, Change] = {}
+        self._spoiled: set[StepPoint] = set()
         # With several robots, steps and looks come from several threads.
         self._lock = threading.RLock()
         self._unseen = {
@@ -97,6 +104,7 @@ class SymbolicWorld:
 
     def observe(self) -> Observation:
         with self._lock:
+            self._keep_time()
             return self._observation()
 
     def _observation(self) -> Observation:
@@ -126,18 +134,81 @@ class SymbolicWorld:
 
     def step(self, step: Step) -> Outcome:
         step, state = resolve(self._start, step), self._state
+        outcome = self._overlapping(step) if self.clock and current_sleeper.get() else None
         with self._lock:
-            outcome = self._try(step)
-            if not outcome.ok and (duration := duration_of(state, step)):
-                wait_until(state, state.now + duration)
+            if outcome is None:
+                self._keep_time()
+                outcome = self._try(step)
+                if not outcome.ok and (duration := state.start_of(step).duration):
+                    wait_until(state, state.now + duration)
             state.follow_rules()
+            self._keep_time()
             if self._random.random() < self.interference:
                 self.interfere()
         return outcome
 
+    def _overlapping(self, step: Step) -> Outcome | None:
+        """For a step that takes time. One that fails or is cancelled gives back what its start took."""
+        assert self.clock
+        state = self._state
+        with self._lock:
+            self._keep_time()
+            if not (start := state.start_of(step)).duration:
+                return None
+            with state.imagining():
+                can_start = begin(state, start)
+            if not can_start:
+                return self._refusal(step)
+            if not (self.broken(step) or self._random.random() < self.slip):
+                self._running[start] = force(state, start)
+                state.follow_rules()
+        try:
+            self.clock.sleep(start.duration)
+        finally:
+            with self._lock:
+                has_worked = self._end(start)
+        return Outcome(has_worked)
+
+    def _end(self, start: StepPoint) -> bool:
+        self._keep_time()
+        state, end = self._state, self._state.end_of(start)
+        if (done := self._running.pop(start, None)) is None:
+            return False
+        if state.now < end.time - TOLERANCE or start in self._spoiled or state.prepare([end]):
+            state.running.remove(start)
+            done.take_back(state)
+            return False
+        trail = len(state.trail)
+        state.happen([end])
+        before = {term: state.values[term] - amount for term, amount in done.amounts.items()}
+        for term, old in state.numbers_since(trail).items():
+            before[term] = (old or 0) - done.amounts.get(term, 0)
+        self._use_more(start.step, before)
+        return True
+
+    def _keep_time(self) -> None:
+        """Bring the state and the clock to the later of their times, and note the steps that cannot go on."""
+        state = self._state
+        while self.clock and state.now < self.clock.now:
+            self._spoiled.update(
+                s for c, starts in state.running.protected.items() if not state.holds(c) for s in starts
+            )
+            until = min(self.clock.now, state.next_literal)
+            for start, done in self._running.items():
+                for term, amount in done.add_flow(state, start, until - state.now).items():
+                    state.assign(term, state.values[term] + amount)
+            state.set_clock(until)
+            state.follow_rules()
+        if self.clock:
+            self.clock.now = state.now
+
     def wait(self, duration: float) -> None:
-        wait_until(self._state, self._state.now + duration)
-        self._state.follow_rules()
+        if self.clock:
+            self.clock.sleep(duration)
+            self._keep_time()
+        else:
+            wait_until(self._state, self._state.now + duration)
+            self._state.follow_rules()
 
     def assign(self, reading: str) -> None:
         """Something other than a step sets a number, as in `(= (battery r1) 40)`."""
@@ -177,6 +248,9 @@ class SymbolicWorld:
             if self.drain != 1:
                 self._use_more(step, self._state.numbers_since(trail))
             return Outcome()
+        return self._refusal(step)
+
+    def _refusal(self, step: Step) -> Outcome:
         unmet = self._state.unmet(precondition(self._start, step))
         return Outcome(
             False, f"it needs {' '.join(map(str, unmet))}" if unmet else "it cannot run to its end"

@@ -49,7 +49,7 @@ class Chooser(Protocol):
     """Whether the loop should note each step as an event. A dialogue has its own lines."""
 
     def choose(self) -> Choice | None:
-        """While steps run, only a step will do, or None to wait for one of them."""
+        """While steps run, only a step or a `Wait` will do, or None to wait for one of them."""
 
     def refused(self, step: Step, objection: Objection) -> None: ...
 
@@ -57,5 +57,5 @@ class Chooser(Protocol):
 
     def learn(self, report: Report) -> None: ...
 
-    def turn_to(self, words: Formula | str) -> None:
-        """The belief has taken a new request, in these words."""
+    def turn_to(self, words: Formula | str | None) -> None:
+        """The goal or the rules have changed: by a new request in these words, or as an order has ended."""

@@ -8,6 +8,7 @@ from nsplan.analysis.checking.diagnosis import check
 from nsplan.budget import Budget
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.knowledge import Proof
+from nsplan.execution.belief.orders import Order
 from nsplan.execution.belief.prediction import Prediction
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
@@ -16,6 +17,7 @@ from nsplan.language.drafts import first_few
 from nsplan.pddl import And, Forall, Formula
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl.state.watching import Watchers
 from nsplan.result import Result, Status
 from nsplan.solving import explained
 
@@ -59,6 +61,23 @@ class Judge:
         assert status != Ending.SUCCESS
         return EpisodeEnded(status, reason)
 
+    def success_of(self, order: Order) -> EpisodeEnded | None:
+        """For one of several orders: its goal is known to hold, and nothing under way undoes that."""
+        belief, state, goal = self._belief, self._belief.state, order.goal
+        if goal is None or not order.is_confirmed or not state.holds(goal) or belief.orders.is_in_debt(order):
+            return None
+        readers = Watchers[None](state)
+        for pattern in patterns(belief.domain, goal):
+            readers.add(None, pattern)
+        changing = [(atom, False) for move in belief.moves for atom in move.expected.touched]
+        changing += [(term, True) for move in belief.moves for term in move.expected.numbers]
+        if any(any(readers.of(*each)) for each in changing):
+            return None
+        with state.imagining(), self._budget.enforced():
+            state.outlast_literals()
+            is_met = state.holds(goal) and (not belief.is_partial or Proof(belief, [goal]).holds)
+        return EpisodeEnded(Ending.SUCCESS, self._grounds(goal)) if is_met else None
+
     def effects_of(self, expected: Prediction, is_ok: bool) -> Effects:
         """What is observed counts for more than what the step says.
 
@@ -75,6 +94,12 @@ class Judge:
         return Effects(
             is_done, is_done or (is_ok and bool(held)), is_done or (is_ok and bool(state.facts_since(0)))
         )
+
+    def require_bans_kept(self) -> None:
+        """With several orders, a missed deadline is left for the clerk, as it ends only its own."""
+        belief = self._belief
+        if len(belief.orders.open) < 2 or not all(rule.meaning.is_owed for rule in belief.state.broken):
+            self.require_rules_kept()
 
     def require_rules_kept(self) -> None:
         if broken := self._belief.state.broken:
@@ -117,6 +142,8 @@ class Judge:
         """
         belief, recorder, budget = self._belief, self._recorder, self._budget
         problem, banned = belief.problem(goal), str(belief.bans)
+        if belief.moves:
+            return f"once the running steps have taken their time, {result.message}"
         findings = stoppable(lambda: check(problem, timeout=budget.remaining), budget)
         errors = [finding.reason for finding in findings if finding.severity == "error"]
 

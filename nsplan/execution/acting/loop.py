@@ -4,33 +4,42 @@ from __future__ import annotations
 
 import math
 import time
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from nsplan.budget import Budget
 from nsplan.errors import Stop
 from nsplan.events import Event
 from nsplan.execution.acting.chooser import Chooser, Finish, Look, Report, Wait
+from nsplan.execution.acting.clerk import Clerk, Desk
 from nsplan.execution.acting.gate import Gate, Objection
 from nsplan.execution.acting.judge import Effects, Judge
 from nsplan.execution.acting.slots import Slots
-from nsplan.execution.belief.belief import Belief, Request
+from nsplan.execution.acting.watch import Watch
+from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.moves import Move
-from nsplan.execution.belief.observer import Observer
-from nsplan.execution.belief.prediction import predict
+from nsplan.execution.belief.observer import Observer, is_prose
+from nsplan.execution.belief.orders import OrdersEnded
+from nsplan.execution.belief.prediction import Prediction, predict
 from nsplan.execution.belief.requests import WordReader
+from nsplan.execution.belief.under_way import held_midway
 from nsplan.execution.record.ending import Ending, EpisodeEnded
-from nsplan.execution.record.episode import INTERRUPTED
+from nsplan.execution.record.episode import INTERRUPTED, StepTimes
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.outcomes import Outcome, UnderWay
 from nsplan.execution.robot.robot import NotStarted, Robot
 from nsplan.execution.robot.tries import Tries
-from nsplan.execution.robot.waiting import GRACE_SECONDS, LeftRunning
-from nsplan.pddl import Step
+from nsplan.execution.robot.waiting import GRACE_SECONDS, LeftRunning, acting_within, watched_by
+from nsplan.pddl import Step, Timing
+from nsplan.pddl.state.durations import SEPARATION
+from nsplan.pddl.state.overlaps import Change
 
 # A look may be a frame old. So before a step that said it worked counts as failed, and is repeated, the
 # world is observed again after each of these pauses. A step that said it failed gets only the first.
 _SECOND_LOOK_PAUSES = (0, 0.05)
+# With no watch to keep, the loop still comes round this often for new orders.
+_ROUND_SECONDS = 0.1
 
 
 @dataclass
@@ -46,10 +55,15 @@ class Loop:
     reader: WordReader | None = None
     max_steps: int | None = None
     retries: float = math.inf
+    watch_interval: float | None = None
+    desk: Desk = field(default_factory=Desk)
 
     def __post_init__(self) -> None:
         self.observer = Observer(self.robot, self.belief, self.recorder, self.reader)
         self.judge = Judge(self.belief, self.recorder, self.budget)
+        self.watch = Watch(self.belief, self.gate, self.slots, self.recorder.note)
+        self.clerk = Clerk(self.belief, self.judge, self.observer, self.recorder, self.reader, self.desk)
+        self._looked_at = time.monotonic()
 
     def catch_up(self) -> None:
         """Make the first observation, which also shows what became of the moves that were cut short."""
@@ -58,66 +72,150 @@ class Loop:
         while self.belief.moves:
             self._observe(self.belief.moves[0])
 
-    def accept(self, request: Request) -> None:
-        self.belief.accept(request, needs_consent=bool(self.reader and self.reader.may_ask))
-        if request.facts or request.values:
-            self.observer.record_state()
-
     def run(self, chooser: Chooser) -> EpisodeEnded:
         """How it ended once the chooser had finished. Any other ending is raised."""
         try:
             while True:
-                self.budget.check()
-                if not self.slots:
-                    self._take_new_requests(chooser)
-                    self.judge.require_rules_kept()
-                may_start = self.slots.may_start and not self.belief.inbox
-                match chooser.choose() if may_start else None:
-                    case Step() as step:
-                        self._try(step, chooser)
-                    case Wait(until):
-                        self._tell(chooser, self._wait(until))
-                    case Look():
-                        self._tell(chooser, self._observe(None))
-                    case Finish(status, reason):
-                        return self.judge.ending(status, reason)
-                    case None:
-                        self._collect(chooser)
+                try:
+                    if ending := self._go_round(chooser):
+                        return ending
+                except OrdersEnded as ended:
+                    if ended.orders == self.belief.orders.open and not (self.slots or self.clerk.has_news):
+                        raise self.clerk.conclusion(ended) from None
+                    self.clerk.close(ended.orders, ended, chooser)
         except BaseException as error:
             self._halt(math.inf if isinstance(error, Exception) else GRACE_SECONDS)
+            self.clerk.empty_desk()
             raise
 
-    def _take_new_requests(self, chooser: Chooser) -> None:
-        while self.belief.inbox:
-            words = self.belief.inbox[0]
-            if self.reader:
-                self.accept(self.reader.request(words))
-            del self.belief.inbox[0]
-            chooser.turn_to(words)
+    def _go_round(self, chooser: Chooser) -> EpisodeEnded | None:
+        self.budget.check()
+        self.clerk.empty_desk(is_simulated=self.slots.clock is not None)
+        # A step that is not unfolded was predicted under the rules of its start, so news waits for it.
+        if len(self.belief.under_way) == len(self.slots):
+            with self.watching(chooser):
+                self.clerk.attend(chooser)
+            self._judge(chooser)
+        is_idle = bool(self.belief.orders.every) and not self.belief.orders.open
+        if is_idle and not (self.slots or self.clerk.has_news):
+            return self.clerk.conclusion(None)
+        may_start = self.slots.may_start and not (is_idle or self.clerk.has_news)
+        match chooser.choose() if may_start else None:
+            case Step() as step:
+                self._try(step, chooser)
+            case Wait(until) if self.slots:
+                self._attend_to_steps(chooser, until)
+            case Wait(until):
+                self._tell(chooser, self._wait(until))
+            case Look():
+                self._tell(chooser, self._look())
+            case Finish(status, reason):
+                if not self.clerk.go_on_after(ending := self.judge.ending(status, reason), chooser):
+                    return self.clerk.conclusion(ending)
+            case None if self.slots:
+                self._attend_to_steps(chooser)
+        return None
 
     # Admit and start.
 
     def _try(self, step: Step, chooser: Chooser) -> None:
+        belief = self.belief
         if self.max_steps is not None and len(self.recorder.steps) + len(self.slots) >= self.max_steps:
             if not self.slots:
                 raise EpisodeEnded(Ending.STEP_LIMIT, f"the goal was not reached in {self.max_steps} steps")
-            self._collect(chooser)
+            self._attend_to_steps(chooser)
             return
-        if isinstance(expected := self.gate.admit(step), Objection):
+        if isinstance(expected := self._admit(step, chooser), Objection):
             chooser.refused(step, expected)
+            return
+        if self.clerk.has_news or not self.slots.may_start:
             return
         if self.recorder.listener:
             self.recorder.listener(Event("start", str(step)))
         if self.slots.count > 1:
             self.recorder.note("dispatch", str(step))
         self.budget.check()
-        for other in self.belief.moves:
+        if held := belief.stranded.pop(step, None):
+            belief.rewind(held)
+        duration = belief.state.start_of(step).duration
+        for other in belief.moves:
             other.is_alone = False
-        move = Move(step, expected, is_alone=not self.belief.moves)
+        move = Move(step.lasting(duration), expected, is_alone=not belief.moves, began=belief.state.now)
         self.recorder.begin(step)
-        self.belief.moves.append(move)
+        belief.moves.append(move)
         chooser.started(move)
-        self.slots.start(move, self.observer.can_see(expected), self._tries(step))
+        if self.gate.overlaps and duration:
+            belief.unfold(move)
+        self._start(move, chooser)
+
+    def _admit(self, step: Step, chooser: Chooser) -> Prediction | Objection:
+        belief, held = self.belief, self.belief.stranded.get(step)
+        if held:
+            with belief.state.imagining():
+                held.take_back(belief.state)
+                return self.gate.admit(step)
+        expected = self.gate.admit(step)
+        if (
+            isinstance(expected, Prediction)
+            and self.gate.is_slow
+            and belief.has_clock
+            and belief.state.does_time_matter
+        ):
+            self._tell(chooser, self._look())
+            return self.gate.consider(step)
+        return expected
+
+    def _start(self, move: Move, chooser: Chooser) -> None:
+        """A step in this thread is watched while it waits. An error in that must bypass its code."""
+        assert move.step
+        raised: list[BaseException] = []
+
+        def watch() -> None:
+            try:
+                if move in self.slots.running:
+                    self._keep_watch(chooser)
+            except BaseException as error:
+                raised.append(error)
+                self.budget.cancel()
+
+        with watched_by(watch if self._is_watching else None):
+            self.slots.start(move, self.observer.can_see(move.expected), self._tries(move.step))
+        if raised:
+            raise raised[0]
+
+    # Watch.
+
+    @property
+    def _is_watching(self) -> bool:
+        """To read a text or a picture takes a model, which is too slow for that."""
+        return self.watch_interval is not None and self.watch.is_needed and not is_prose(self.observer.latest)
+
+    def watching(self, chooser: Chooser) -> AbstractContextManager[None]:
+        """For planning, reading or asking while steps run. Simulated time stands still meanwhile."""
+        is_needed = self.slots and self._is_watching and not self.slots.clock
+        return watched_by(partial(self._keep_watch, chooser) if is_needed else None)
+
+    def _keep_watch(self, chooser: Chooser) -> None:
+        if self.slots.clock or time.monotonic() - self._looked_at >= (self.watch_interval or 0):
+            with acting_within(self.budget):
+                report = self._look()
+            self.judge.require_bans_kept()
+            chooser.learn(report)
+
+    def _look(self) -> Report:
+        for move in self.belief.moves:
+            if move.start is None and move.step and move.step.duration:
+                self.belief.unfold(move)
+        return self._observe(None)
+
+    def _attend_to_steps(self, chooser: Chooser, until: float = math.inf) -> None:
+        """Until a step ends, or it is time for a look."""
+        belief, has_time = self.belief, self.belief.has_clock
+        span = min(until, self.watch.next_alarm) - belief.state.now if has_time else math.inf
+        if self.slots.await_end(self.watch_interval or _ROUND_SECONDS, max(span, SEPARATION)):
+            self._collect(chooser)
+        elif self._is_watching or (has_time and until < math.inf):
+            self._tell(chooser, self._look())
 
     def _wait(self, until: float) -> Report:
         state = self.belief.state
@@ -161,26 +259,34 @@ class Loop:
         return self.belief.bans.tries(step, self.retries + 1)
 
     def _tell(self, chooser: Chooser, report: Report) -> None:
-        self.judge.require_rules_kept()
+        self.judge.require_bans_kept()
         chooser.learn(report)
+
+    def _judge(self, chooser: Chooser) -> None:
+        self.clerk.settle(chooser)
+        self.judge.require_rules_kept()
+        self.watch.check()  # A rule that has just come may concern a running step.
 
     def _ended(self, patience: float) -> tuple[Move, Outcome]:
         """Wait for a step to end, and record it. What cut it short is raised."""
-        move, future = self.slots.collect(patience)
+        move, future, why_cancelled = self.slots.collect(patience)
         assert move.step
-        if future.done() and isinstance(future.exception(), NotStarted):
+        if future.done() and isinstance(future.exception(), NotStarted) and not why_cancelled:
+            self.belief.fold(move)
             self.belief.moves.remove(move)
             self.recorder.withdraw(move.step)
             raise NotStarted
         move.outcome, move.number = INTERRUPTED, len(self.recorder.steps)
         try:
-            move.outcome = self.slots.result(move, future)
+            move.outcome = self.slots.result(move, future, why_cancelled)
         except BaseException:
             error = future.exception() if future.done() else LeftRunning(future)
             move.late = error.future if isinstance(error, LeftRunning) else None
             raise
         finally:
             self.recorder.finish(move.step, move.outcome)
+            if move.outcome is INTERRUPTED:
+                self._record_times(move)
         return move, move.outcome
 
     def _halt(self, patience: float) -> None:
@@ -191,19 +297,35 @@ class Loop:
             with suppress(Exception):  # The first cause matters more.
                 self._ended(patience)
 
+    def _record_times(self, move: Move) -> None:
+        if move.step and (duration := move.step.duration):
+            planned, belief = move.planned or Timing(move.began, duration), self.belief
+            times = move.began, belief.state.now, planned.start, planned.start + duration
+            self.recorder.time(StepTimes(move.number, *(time - (belief.began_at or 0) for time in times)))
+
     def _observe(self, move: Move | None) -> Report:
-        belief = self.belief
+        belief, held = self.belief, Change()
+        if move:
+            belief.fold(move)
+            held = held_midway(belief.state, move.step) if move.step and move.step.duration else held
         self.observer.look(move)
         effects = self._effects_of(move) if move and move.outcome else Effects(may_have_run=move is not None)
-        if move and move.step and not self._has_done_nothing(move):
+        self._looked_at = time.monotonic()
+        if move and move.step and not move.is_counted and not self._has_done_nothing(move):
             belief.state.rules.count(move.step)
         belief.follow_rules(move.expected if move and effects.may_have_run else None)
         if move and effects.is_done:
             belief.learn_drift(move)
-        self.observer.record(is_one_move=move is None or move.is_alone)
+        elif move and move.step:
+            belief.note_stranded(move.step, held)
+        if move:
+            self._record_times(move)
+        is_alone = move.is_alone if move else not belief.moves
+        self.observer.record(is_one_move=is_alone, is_midway=move is None and bool(belief.moves))
         changes, discrepancy = belief.state.facts_since(0), belief.conclude(move, effects.is_done)
         if discrepancy and self.gate.feasibility:
             self.gate.feasibility.forget()  # The world has changed, so any answer may have too.
+        self.watch.check()
         return Report(move, effects, changes, discrepancy)
 
     def _has_done_nothing(self, move: Move) -> bool:
@@ -224,6 +346,6 @@ class Loop:
         if self.observer.can_see(move.expected):
             for pause in _SECOND_LOOK_PAUSES if move.outcome.ok else _SECOND_LOOK_PAUSES[:1]:
                 if not self.belief.shows(move.expected):
-                    time.sleep(pause)
+                    time.sleep(0 if self.slots.clock else pause)
                     self.observer.look(move)
         return self.judge.effects_of(move.expected, move.outcome.ok)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -14,16 +14,18 @@ from nsplan.execution.belief.bans import Bans
 from nsplan.execution.belief.drift import Drift
 from nsplan.execution.belief.facts import BelievedFacts, Coverage
 from nsplan.execution.belief.moves import Move
+from nsplan.execution.belief.orders import Order, Orders, Request
 from nsplan.execution.belief.prediction import Changes, Prediction
 from nsplan.execution.belief.reports import ReportReader
+from nsplan.execution.belief.under_way import UnderWay
 from nsplan.execution.belief.viewpoints import Viewpoints
 from nsplan.execution.robot.world import Observation
-from nsplan.language.formulation import Formulation
-from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Not, Problem
+from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Not, Problem, Step
 from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import value_text
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.reading.costs import counting_cost
+from nsplan.pddl.state.overlaps import Change
 from nsplan.pddl.state.tracked import TrackedState
 from nsplan.planners.costs import plan_cost
 
@@ -34,18 +36,6 @@ def blank_problem(folder: DomainFolder) -> Problem:
     """What is known before the first observation: the domain's constants and constraints, and no more."""
     domain = folder.domain
     return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
-
-
-@dataclass(frozen=True)
-class Request:
-    """A goal and its rules, with what the words add to the world's own reports."""
-
-    goal: Formula | None
-    rules: tuple[Constraint, ...] = ()
-    objects: Mapping[str, str] = field(default_factory=dict)
-    facts: tuple[Atom, ...] = ()
-    values: Mapping[Atom, float] = field(default_factory=dict)
-    formulation: Formulation | None = None
 
 
 class Discrepancy(NamedTuple):
@@ -80,7 +70,9 @@ class Belief:
     """It outlasts an episode: a resumed one, and the next turn of a conversation, go on with it.
 
     `state` has a move's effects once they are observed. Until then, what the move touches stays as it was,
-    so that no step is credited with another's work. `update` takes each look, and `conclude` ends a round.
+    or as
+    its start left it, so that no step is credited with another's work. `update` takes each look, and
+    `conclude` ends a round.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -93,15 +85,14 @@ class Belief:
         self.measured: set[Atom] = set()
         """The numbers that the world has reported."""
         self.viewpoints = Viewpoints()
-        self.unvetted: Formulation | None = None
-        """The reading of the present request, unless a person is shown it."""
-        self.requests: list[Request] = []
-        """Those of the present task, in order. The last has the goal."""
-        self.is_confirmed = True
+        self.orders, self.under_way = Orders(self.state), UnderWay(self.state)
+        self.withdrawn: dict[str, float] = {}
+        """The objects that are out of the work, and since when."""
+        self.to_withdraw: list[str] = []
+        self.stranded: dict[Step, Change] = {}
+        """The steps that failed midway, with what each still holds."""
         self.began_at: float | None = None
         """The time of the present task's first look."""
-        self.inbox: list[Formula | str] = []
-        """New goals that the world has passed on, and that have not been read."""
         self._last_heard: object = None
         self._hears_changes = False
         self._sensed: set[str] | None = None
@@ -124,11 +115,16 @@ class Belief:
 
     @property
     def goal(self) -> Formula | None:
-        return self.requests[-1].goal if self.requests else None
+        return self.orders.goal
 
     @property
     def elapsed(self) -> float:
         return self.state.now - (self.began_at or 0)
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether the world says what time it is."""
+        return self._clock_at_start is not None
 
     @property
     def is_partial(self) -> bool:
@@ -155,19 +151,17 @@ class Belief:
     def hear(self, goal: Formula | str | None) -> None:
         """A world may pass a goal on once, or at every look."""
         if goal is not None and goal != self._last_heard:
-            self.inbox.append(goal)
+            self.orders.receive(Order(goal, is_from_world=True, since=self.state.now))
             self._last_heard = goal
 
-    def accept(self, request: Request, needs_consent: bool = False) -> None:
-        """Take a new goal and its rules together. The earlier rules of the task stay."""
+    def accept(self, order: Order, request: Request) -> None:
+        """Take a goal and its rules together."""
         self.reader.declare(request.objects)
         self.facts.change(dict.fromkeys(request.facts, True))
         for term, value in request.values.items():
             self.state.assign(term, value)
-        self.requests.append(request)
-        self.is_confirmed = not needs_consent
-        self.unvetted = None if needs_consent else request.formulation
-        self.add_rules(request.rules)
+        self.orders.add(order, request)
+        self.add_rules(())
 
     def add_rules(self, rules: Iterable[Constraint]) -> None:
         self.state.add_rules(rules)
@@ -182,16 +176,18 @@ class Belief:
     def end_task(self) -> None:
         """Drop the goal, the rules and the bans. What was said of the world stays, if it was confirmed."""
         state = self.state
-        if not self.is_confirmed:
-            self._withdraw(self.requests[-1])
-        self.requests, self.is_confirmed, self.bans, self.began_at = [], True, Bans(), None
-        self.inbox.clear()
+        for order in self.orders.open:
+            if not order.is_confirmed:
+                self.unsay(order.request)
+        self.orders, self.bans, self.began_at = Orders(state), Bans(), None
         state.drop_rules()
         state.add_rules(self.domain.constraints)
+        self.to_withdraw, self.withdrawn = [*self.withdrawn, *self.to_withdraw], {}
         for move in self.moves:
             move.expected = move.expected._replace(rules_during={}, rules_after={})
 
-    def _withdraw(self, request: Request) -> None:
+    def unsay(self, request: Request) -> None:
+        """Forget what a request that was not confirmed said of the world."""
         state = self.state
         self.facts.change(dict.fromkeys(request.facts, False))
         for term in request.values.keys() - self.measured:
@@ -202,6 +198,57 @@ class Belief:
         state.declare({name: kind for name, kind in self.objects.items() if name not in unused})
         self.reader = ReportReader(state)
 
+    # Steps under way.
+
+    def unfold(self, move: Move) -> None:
+        """Give the state the start of a running step. What the world last showed is kept apart."""
+        self.under_way.unfold(move)
+        self._hold({atom: not truth for atom, truth in self.under_way.done_by(move).facts.items()})
+        self.state.follow_rules()
+        self._start_round()
+
+    def fold(self, move: Move) -> None:
+        """For a step that has ended, just before the look that shows what came of it."""
+        if move.start is None:
+            return
+        self._hold(self.under_way.done_by(move).facts)
+        self.under_way.fold(move)
+        if not self._hears_changes:
+            # A look that does not reach these must not bring an earlier one's view of them back.
+            self._held_facts = {a: t for a, t in self._held_facts.items() if a not in move.expected.touched}
+        self._start_round()
+
+    def note_stranded(self, step: Step, held: Change) -> None:
+        """For a step that has failed: keep what the look shows it to hold still."""
+        facts, before = self.state.facts_since(0), self.state.numbers_since(0)
+        changes = {term: self.state.values[term] - (old or 0) for term, old in before.items()}
+        held.facts = {atom: truth for atom, truth in held.facts.items() if facts.get(atom) == truth}
+        for term in [term for term, amount in held.amounts.items() if _differs(changes.get(term), amount)]:
+            del held.amounts[term]
+        if held.facts or held.amounts:
+            self.stranded[step] = held
+
+    def rewind(self, held: Change) -> None:
+        """Have a step that failed midway stand before its start again."""
+        self._hold(held.facts)
+        held.take_back(self.state)
+        self._start_round()
+
+    def _hold(self, shown: Mapping[Atom, bool]) -> None:
+        self._held_facts = {
+            a: t for a, t in shown.items() if self.is_observed(a.predicate)
+        } | self._held_facts
+
+    @property
+    def shown_otherwise(self) -> Mapping[Atom, bool]:
+        """The facts that running steps touch, and that the last look showed other than they are believed."""
+        return self._held_facts
+
+    @property
+    def readings_midway(self) -> Mapping[Atom, float]:
+        """The last readings of the numbers that running steps change."""
+        return self._held_numbers
+
     # Observations.
 
     def update(
@@ -211,7 +258,6 @@ class Belief:
 
         If the facts were read from words or a picture, `denied` has those that were said to be false.
         """
-        self.hear(seen.goal)
         self.viewpoints.offer(seen.unexplored)
         self.has_seen |= seen.facts is not None or seen.changes is not None
         self._hears_changes |= seen.changes is not None
@@ -220,9 +266,12 @@ class Belief:
         if move and not move.is_presumed:
             expected = move.expected if move.outcome is None or move.outcome.ok else move.expected.failed()
             move.is_presumed = True
-        self._advance_clock(expected.end, seen.time)
-        self._presume(expected, with_facts=seen.changes is None)
         others = [other.expected for other in self.moves if other is not move]
+        self._advance_clock(expected.end, seen.time, min((o.end for o in others if not move), default=0))
+        self.hear(seen.goal)
+        named = self.reader.names(seen.withdrawn, "objects to withdraw")
+        self.to_withdraw += [name for name in named if name not in (*self.withdrawn, *self.to_withdraw)]
+        self._presume(expected, others, with_facts=seen.changes is None)
         in_flux = {atom: atom in self.state.facts for other in others for atom in other.touched}
         numbers = self._held_numbers | self._take_facts(seen, denied)
         self._held_facts = {
@@ -230,10 +279,10 @@ class Belief:
         }
         self.facts.change(in_flux)
         self._held_numbers = {t: numbers.pop(t) for other in others for t in other.numbers if t in numbers}
-        self._take_numbers(numbers)
+        self._take_numbers(numbers | self.under_way.corrections(self._held_numbers))
 
-    def _advance_clock(self, expected: float, clock: float | None) -> None:
-        """Move on to the world's time, or else the expected one."""
+    def _advance_clock(self, expected: float, clock: float | None, next_end: float) -> None:
+        """Move on to the world's time, or else the expected one. Any time until `next_end` is as planned."""
         now = self._planned_time = max(self._planned_time, expected)
         if clock is not None:
             if not isinstance(clock, Real) or not math.isfinite(clock):
@@ -241,11 +290,14 @@ class Belief:
             if self._clock_at_start is None:
                 self._clock_at_start = clock - now
             now = float(clock - self._clock_at_start)
+            self._planned_time = max(self._planned_time, min(now, next_end))
+        self.under_way.flow(max(0, now - self.state.now))
         self.state.set_clock(max(self.state.now, now))
 
-    def _presume(self, expected: Prediction, with_facts: bool) -> None:
-        if with_facts:
-            self.facts.change(expected.facts)
+    def _presume(self, expected: Prediction, others: list[Prediction], with_facts: bool) -> None:
+        """What another running step touches too, no look can vouch for."""
+        facts = expected.facts.items()
+        self.facts.change({a: t for a, t in facts if with_facts or any(a in o.touched for o in others)})
         for term, (before, after) in expected.numbers.items():
             # Another step that ran meanwhile may have added to the same number.
             now = self.state.values.get(term)
@@ -265,7 +317,7 @@ class Belief:
         listed = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
         atoms = reader.atoms(fact for fact in listed if not reader.is_number(fact))
         self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
-        covers = None if seen.covers is None else reader.names(seen.covers)
+        covers = None if seen.covers is None else reader.names(seen.covers, "world's covers")
         self.facts.merge(
             atoms, Coverage(self._sensed, covers, tuple(seen.hidden), denied is not None, denied or ())
         )
@@ -331,6 +383,12 @@ class Belief:
         state, explained = self.state, move.expected.facts if move and is_done else {}
         if move:
             self.moves.remove(move)
+            self.under_way.overrule(explained)
+            self.stranded = {
+                step: held
+                for step, held in self.stranded.items()
+                if not (is_done and move.expected.touched.intersection(held.facts))
+            }
             if move.step and is_done and _COST not in self.measured:
                 self._cost += plan_cost(state.problem, [move.step])
         is_off_schedule = _differs(self._planned_time, state.now) and (

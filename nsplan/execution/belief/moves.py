@@ -7,7 +7,8 @@ from typing import Any
 
 from nsplan.execution.belief.prediction import Prediction
 from nsplan.execution.robot.outcomes import Outcome
-from nsplan.pddl import Step
+from nsplan.pddl import Step, Timing
+from nsplan.pddl.state.happenings import StepPoint
 
 
 @dataclass(eq=False)
@@ -25,3 +26,11 @@ class Move:
     """Whether no other step has run beside it."""
     is_presumed: bool = False
     """Whether the belief has been given its expected effects."""
+    began: float = 0
+    planned: Timing | None = None
+    """When the plan had it run, on the belief's clock."""
+    start: StepPoint | None = None
+    """Its first point, for as long as the belief has it as running: see `UnderWay`."""
+    is_counted: bool = False
+    """Whether the rules that count steps have been told of it."""
+    is_overdue: bool = False

@@ -50,7 +50,7 @@ class Observer:
             return belief.has_seen and not expected.numbers  # Nothing is at stake.
         return any(belief.is_observed(atom.predicate) for atom in expected.facts)
 
-    def record(self, is_one_move: bool = True) -> None:
+    def record(self, is_one_move: bool = True, is_midway: bool = False) -> None:
         """The state once, and then the changes of each round of looks, for domains to be learned from."""
         if not self._has_symbols:
             return
@@ -66,6 +66,8 @@ class Observer:
         )
         changes = state.facts_since(0)
         true = {atom for atom, truth in changes.items() if truth}
+        if is_midway and not changes and not state.numbers_since(0):
+            return  # A long step is looked at many times.
         self._recorder.see("changes" if is_whole and is_one_move else "assumed", true, changes.keys() - true)
         self._measure([t for t, old in state.numbers_since(0).items() if state.values.get(t, old) != old])
 

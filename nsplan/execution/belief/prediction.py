@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nsplan.pddl import Atom, Step
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.state.monitor import RuleProgress
+from nsplan.pddl.state.overlaps import Change, force, still_to_come
 from nsplan.pddl.state.simulator import NUMBER
 from nsplan.pddl.state.state import State
 from nsplan.pddl.state.turns import take, wait_until
@@ -61,3 +62,23 @@ def predict(state: State, move: Step | float) -> Prediction:
             state.rules.progress_since(mark.rules),
             is_possible and state.broken == mark.broken,
         )
+
+
+def predict_alone(state: State, step: Step) -> Prediction:
+    """What a step that takes time does itself, whatever its conditions, and whatever else goes on."""
+    start = state.start_of(step)
+    with state.imagining():
+        begun, rest = force(state, start), still_to_come(state, start)
+    return net_prediction(state, begun, rest, state.now + (start.duration or 0))
+
+
+def net_prediction(state: State, begun: Change, rest: Change, end: float) -> Prediction:
+    """For a state that has neither part of the step."""
+    facts, values = begun.facts | rest.facts, state.values
+    amounts = {t: begun.amounts.get(t, 0) + rest.amounts.get(t, 0) for t in (*begun.amounts, *rest.amounts)}
+    return Prediction(
+        {atom: truth for atom, truth in facts.items() if (atom in state.facts) != truth},
+        {term: (values.get(term), values.get(term, 0) + amount) for term, amount in amounts.items()},
+        end,
+        frozenset(facts),
+    )

@@ -58,13 +58,13 @@ class ReportReader:
             if known != problem.objects:
                 self._state.declare(known)
 
-    def names(self, words: Iterable[str]) -> list[str]:
-        """Objects that a look covers. Each must be known, as a slip would leave a place unseen."""
+    def names(self, words: Iterable[str], field: str) -> list[str]:
+        """Objects that something lists. Each must be known, or a slip would pass unseen."""
         spellings, found = self._state.problem.spellings, []
         for word in words:
             if (name := spellings.get(str(word).lower())) is None:
                 unknown = Names("object", self._state.problem.objects).unknown(str(word))
-                raise InputError(f"in the world's covers: {unknown}; declare it in objects")
+                raise InputError(f"in the {field}: {unknown}; the world must declare it in objects")
             found.append(name)
         return found
 

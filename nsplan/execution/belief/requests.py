@@ -10,24 +10,27 @@ from typing import TypeVar
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
-from nsplan.execution.belief.belief import Belief, Request
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.belief.orders import Order, Request
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
-from nsplan.execution.robot.waiting import settled, stoppable
+from nsplan.execution.robot.waiting import attended, settled, stoppable
 from nsplan.execution.robot.world import Observation
+from nsplan.language.asking import fragment
 from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.formulator import Formulator
+from nsplan.language.orders import ended_orders
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
-from nsplan.pddl import Atom, Constraint, Formula, Problem, parse_condition
+from nsplan.pddl import And, Atom, Constraint, Formula, Problem, parse_condition
 from nsplan.pddl.model.domain import TOTAL_COST
-from nsplan.pddl.model.formulas import value_text
+from nsplan.pddl.model.formulas import conjuncts, value_text
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.names import Names
 from nsplan.pipeline import Options, make_formulator
 from nsplan.solving import parsed_rules
-from nsplan.understanding.answers import NO, Ask, Exchange, ask_until_understood, short_answer
+from nsplan.understanding.answers import NO, YES, Ask, Exchange, ask_until_understood, short_answer
 from nsplan.understanding.interpreter import Interpreter
 from nsplan.understanding.trials import Trials
 
@@ -64,6 +67,7 @@ class WordReader:
         self._belief, self.folder, self._model, self._options = belief, folder, model, options
         self._recorder, self._budget, self._confirm = recorder, budget, confirm
         self.may_ask = confirm is not None
+        self._asked: Ask | None = options.get("ask") or confirm
 
     def condition(self, condition: Formula | str) -> Formula:
         """A condition in PDDL, checked against the objects that are known now."""
@@ -98,6 +102,45 @@ class WordReader:
                 raise NotUnderstood(str(error)) from None
         # The caller's rules are read last, as they may name objects that only the words bring.
         return replace(request, rules=tuple(dict.fromkeys([*request.rules, *parsed_rules(problem, rules)])))
+
+    def replaced_by(self, order: Order, request: Request) -> list[Order]:
+        """The orders under way whose place this one takes. It may raise `NotUnderstood`."""
+        running, parts = list(self._belief.orders.open), set(conjuncts(request.goal or And()))
+        if all(other.goal is not None and parts.issuperset(conjuncts(other.goal)) for other in running):
+            return []
+        if not (request.formulation and request.formulation.is_by_model):
+            # PDDL and a domain's phrases have no word for it, so it goes by how the order came.
+            return running if order.is_from_world else []
+        if isinstance(ended := self._ended_by(order), list):
+            return ended
+        if ended is None and not order.is_from_world:
+            return []
+        return [other for other in running if self._is_called_off(other, order)]
+
+    def called_off_by(self, order: Order) -> list[Order]:
+        """For words that gave no goal, such as "forget the second plate"."""
+        ended = self._ended_by(order) if self._belief.orders.open else None
+        return ended if isinstance(ended, list) else []
+
+    def _ended_by(self, order: Order) -> list[Order] | str | None:
+        running, model = self._belief.orders.open, resolve(self._model)
+        said = [self._said(other) for other in running]
+        ended = self._in_time(lambda: ended_orders(model, str(order.words), said, self._budget))
+        return [running[number] for number in ended] if isinstance(ended, list) else ended
+
+    def _is_called_off(self, other: Order, by: Order) -> bool:
+        question = f'Should I still carry out "{other.words}", as well as "{by.words}"?'
+        if (answer := short_answer(self._answer(question)) if self._asked else "") not in (YES, NO):
+            raise NotUnderstood(f"it is unclear whether this adds to the work under way. {question}")
+        return answer == NO
+
+    @staticmethod
+    def _said(order: Order) -> str:
+        return (
+            str(order.words)
+            if str(order.words) == str(order.goal)
+            else f"{order.words} (read as {order.goal})"
+        )
 
     def plain_rules(self, words: str) -> tuple[Constraint, ...]:
         """The rules in a request that can be read without a model."""
@@ -142,7 +185,7 @@ class WordReader:
             for fact in formulation.origins
             if isinstance(fact, Atom)
             and belief.state.holds(fact)
-            and (not belief.requests or belief.is_observed(fact.predicate))
+            and (not belief.orders.accepted or belief.is_observed(fact.predicate))
         }
         formulation = replace(
             formulation,
@@ -165,21 +208,19 @@ class WordReader:
         def go_on(*exchanges: Exchange) -> Formulation | None:
             return self._in_time(lambda: interpreter.go_on(*exchanges))
 
-        def ask(question: str) -> object:
-            self._recorder.note("question", question)
-            assert asked is not None
-            return settled(asked(question))
-
         def after(exchange: Exchange) -> Formulation | None:
             reading = go_on(exchange)
-            if reading is None and asked is self._confirm and short_answer(exchange[1]) in ("", NO):
+            if reading is None and self._asked is self._confirm and short_answer(exchange[1]) in ("", NO):
                 self._recorder.formulation = exchange[0]
                 raise EpisodeEnded(Ending.DECLINED, f"the reading was not confirmed: {exchange[1]!r}")
             return reading
 
-        asked: Ask | None = self._options.get("ask") or self._confirm
         reading = (go_on(*answered) or answered[-1][0]) if answered else self._in_time(interpreter.read)
-        return ask_until_understood(reading, ask if asked else None, after)
+        return ask_until_understood(reading, self._answer if self._asked else None, after)
+
+    def _answer(self, question: str) -> object:
+        self._recorder.note("question", question)
+        return attended(lambda: self._asked and settled(self._asked(question)), self._budget)
 
     def _in_time(self, read: Callable[[], T]) -> T:
         found = stoppable(read, self._budget)
@@ -194,6 +235,8 @@ class WordReader:
             else dict.fromkeys([given] if isinstance(given, str) else given, "")
         )
         known: Options = {**self._options, **options, "objects": {**objects, **self._belief.objects}}
+        if running := [fragment("under_way", order=self._said(order)) for order in self._belief.orders.open]:
+            known["history"] = [*known.get("history", ()), *running]
         formulator = make_formulator(words, scene, self.folder, resolve(self._model), self._budget, known)
         is_partial = self._belief.is_partial
         return replace(formulator, task=replace(formulator.task, is_partial=is_partial))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from nsplan.domains import DomainFolder
-from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.robot.waiting import settled
 from nsplan.explaining.wording import Wording
@@ -13,7 +13,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.pddl import Formula, Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import conjuncts
-from nsplan.understanding.answers import NO, YES, short_answer
+from nsplan.understanding.answers import NO, short_answer
 
 Confirm = Callable[[str], object]
 
@@ -41,13 +41,6 @@ def proposal(
     if len(steps) > _MAX_STEPS_SHOWN:
         lines.append(f"and {len(steps) - _MAX_STEPS_SHOWN} more steps")
     return "\n".join([*lines, "Go ahead? Say yes, no, or what to change: "])
-
-
-def require_consent(confirm: Confirm, text: str) -> None:
-    """Only a plain yes lets the robot move."""
-    answer = settled(confirm(text))
-    if short_answer(answer) != YES:
-        raise EpisodeEnded(Ending.DECLINED, f"the plan was not confirmed: {answer!r}")
 
 
 def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confirm: Confirm) -> Episode:

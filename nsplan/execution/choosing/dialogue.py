@@ -102,7 +102,9 @@ class Dialogue:
         pass
 
     def learn(self, report: Report) -> None:
-        assert report.move and report.move.step and report.move.outcome
+        if report.move is None:
+            return
+        assert report.move.outcome
         outcome = report.move.outcome
         # The model hears the world's own verdict, as the method has it, unless there was none.
         if isinstance(outcome, Unconfirmed) and not report.effects.is_done:
@@ -118,8 +120,9 @@ class Dialogue:
         if "success" in self._feedback:
             self.say("success", "yes" if outcome.ok else f"no. {outcome.message}".strip())
 
-    def turn_to(self, words: Formula | str) -> None:
-        self.say("human", str(words))
+    def turn_to(self, words: Formula | str | None) -> None:
+        if words is not None:
+            self.say("human", str(words))
         self.tell_goal()
 
     def tell_goal(self) -> None:

@@ -6,7 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
 
 from nsplan.domains import DomainFolder
 from nsplan.execution.acting.chooser import Choice, Finish, Look, Report, Wait
@@ -14,20 +13,24 @@ from nsplan.execution.acting.gate import Objection
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.belief import Discrepancy
 from nsplan.execution.belief.moves import Move
-from nsplan.execution.choosing.confirming import Confirm, proposal, require_consent
-from nsplan.execution.choosing.dispatch import Dispatch
-from nsplan.execution.choosing.monitor import PlanMonitor
-from nsplan.execution.choosing.repair import PlanRepairer
+from nsplan.execution.belief.orders import OrdersEnded
+from nsplan.execution.choosing.confirming import Confirm, proposal
+from nsplan.execution.choosing.course import Course
+from nsplan.execution.choosing.in_order import InOrder
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.choosing.searching import Likely, Search
 from nsplan.execution.choosing.seeking import Errand, Seeker
 from nsplan.execution.choosing.suspicions import Suspicions
+from nsplan.execution.choosing.timetable import Timetable
+from nsplan.execution.choosing.triage import Triage
 from nsplan.execution.record.ending import Ending, EpisodeEnded
-from nsplan.pddl import Formula, Step, TimedPlan
-from nsplan.pddl.state.turns import must_wait_for
+from nsplan.execution.robot.waiting import attended, settled
+from nsplan.pddl import And, Formula, Step, TimedPlan
+from nsplan.pddl.model.formulas import conjunction
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
 from nsplan.rewriting.time import in_turn
+from nsplan.understanding.answers import YES, short_answer
 
 # A plan that has to be mended in one state more often than this shows that the work is being undone.
 _MAX_VISITS = 12
@@ -35,10 +38,9 @@ _MAX_VISITS = 12
 _SECOND_LOOKS = 2
 # The step limit, where the caller sets none.
 _SPARE_STEPS, _STEPS_PER_PLANNED_STEP = 200, 10
-# Where the order of steps has to be rehearsed, a step may overtake this many.
-_MAX_OVERTAKEN = 200
 
 _AS_EXPECTED = Discrepancy({}, {})
+_NOT_DISPATCHABLE = "the plan needs an agent to take two steps at once, or steps to start at one instant"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,13 +54,16 @@ class PlanSettings:
     max_steps: int | None
     confirm: Confirm | None
     agents: tuple[str, ...]
+    concurrent: bool
+    watch_interval: float | None
     likely: Likely | None
 
 
 class PlanFollower:
-    """`_monitor` holds the plan under way, and setting it to None asks for a new one.
+    """`_course` holds the plan under way, and setting it to None asks for a new one.
 
-    After a failure or a surprise no step starts. It is dealt with once the running ones have ended.
+    A failure or a surprise is dealt with at once where steps that take time overlap. Otherwise no step
+    starts until the running ones have ended.
     """
 
     is_narrated = True
@@ -66,30 +71,21 @@ class PlanFollower:
     def __init__(self, loop: Loop, folder: DomainFolder, settings: PlanSettings) -> None:
         self._loop, self._folder, self._settings = loop, folder, settings
         self._belief, self._note, self._budget = loop.belief, loop.recorder.note, loop.budget
-        self._repairer = PlanRepairer(loop.belief, loop.recorder, loop.budget)
-        self._replanner = Replanner(
-            loop.belief,
-            settings.planner,
-            settings.plan_timeout,
-            loop.gate,
-            loop.recorder,
-            loop.budget,
-        )
-        self._suspicions = Suspicions(loop.belief.domain)
-        self._monitor: PlanMonitor | None = None
+        self._replanner = Replanner(loop, settings.planner, settings.plan_timeout, settings.agents)
+        self._triage, self._suspicions = Triage(loop, self._replanner), Suspicions(loop.belief.domain)
+        self._course: Course | None = None
         # The plan that a ban has just stopped, if it is still valid once the ban is lifted.
-        self._suspended: PlanMonitor | None = None
-        self._dispatch: Dispatch | None = None
-        # Each running step's position in the plan, and that of the last one chosen. A detour's has none.
-        self._running: dict[Move, int | None] = {}
-        self._chosen: int | None = None
-        self._must_wait: set[int | None] = set()
+        self._suspended: Course | None = None
         self._surprise, self._failed = _AS_EXPECTED, list[Step]()
         self._no_plan: Result | None = None
         self._looks_left = _SECOND_LOOKS
+        self._was_shown = self._awaits_an_end = False
         search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
         self._seeker, self._is_searching = Seeker(loop, self._replanner, search), False
         self._visits, self._has_progressed = Counter[object](), False
+        loop.gate.plan_works = lambda domain: (
+            isinstance(self._course, Timetable) and self._course.rehearse(domain)
+        )
 
     @property
     def _goal(self) -> Formula:
@@ -97,97 +93,74 @@ class PlanFollower:
         return self._belief.goal
 
     def adopt_given(self, plan: Sequence[Step]) -> None:
-        if isinstance(plan, TimedPlan):
-            with self._budget.enforced():
-                plan = in_turn(self._belief.problem(self._goal), plan) or plan
-        if not self._adopt(plan, self._goal, "given").works() or self._loop.gate.caution.first_too_tight(
-            plan
-        ):
-            self._monitor = None
+        problem, gate = self._belief.problem(self._goal), self._loop.gate
+        with self._budget.enforced():
+            if gate.overlaps != isinstance(plan, TimedPlan):
+                plan = in_turn(problem, plan) or plan
+        self._replanner.origin = self._belief.state.now
+        if not self._adopt(plan, self._goal, "given").works() or gate.caution.first_too_tight(plan):
+            self._course = None
 
     # What the loop asks.
 
     def choose(self) -> Choice | None:
-        if self._running:
-            return self._beside_the_running()
+        is_busy = bool(self._loop.slots)
+        if is_busy and len(self._belief.under_way) < len(self._loop.slots):
+            is_calm = not (self._surprise or self._failed)
+            return self._course.choose() if self._course and is_calm else None
         self._respond()
-        while self._monitor is None or (step := self._monitor.next_step) is None:
+        while self._course is None or self._course.next_step is None:
             self._budget.check()
-            if (choice := self._plan()) is not None:
+            if is_busy and (self._course or not self._plan_beside_the_running()):
+                return None
+            if not is_busy and (choice := self._plan()) is not None:
                 return choice
-        if not self._belief.is_confirmed:
-            return self._ask_consent(self._monitor.plan)
-        monitor = self._monitor
-        self._chosen = None if monitor.detour else monitor.index.cursor
-        if self._chosen is not None and must_wait_for(
-            self._belief.state, start := monitor.start_of(self._chosen)
-        ):
-            return Wait(start)
-        if self._settings.agents and self._dispatch is None and not monitor.detour:
-            steps = {position: monitor.plan[position] for position in monitor.index}
-            with self._budget.enforced():
-                self._dispatch = Dispatch(
-                    self._belief.problem(monitor.goal, monitor.is_final), steps, self._settings.agents
-                )
-        return step
-
-    def _beside_the_running(self) -> Step | None:
-        monitor, dispatch, state = self._monitor, self._dispatch, self._belief.state
-        if not (monitor and dispatch) or monitor.detour or self._surprise or self._failed:
-            return None
-        for position in sorted(dispatch.ready.difference(self._running.values(), self._must_wait)):
-            if not must_wait_for(state, monitor.start_of(position)) and self._may_overtake(monitor, position):
-                self._chosen = position
-                return monitor.plan[position]
-            self._must_wait.add(position)
-        return None
-
-    def _may_overtake(self, monitor: PlanMonitor, position: int) -> bool:
-        """The order of dependencies knows neither the clock nor the feasibility check."""
-        if not (self._loop.gate.feasibility or self._belief.state.does_time_matter):
-            return True
-        running = [place for place in self._running.values() if place is not None]
-        earlier = (place for place in takewhile(position.__gt__, monitor.index) if place not in running)
-        overtaken = list(islice(earlier, _MAX_OVERTAKEN + 1))
-        return len(overtaken) <= _MAX_OVERTAKEN and monitor.works_in_order([*running, position, *overtaken])
+            if self._course and self._belief.has_clock and (is_busy or self._belief.state.does_time_matter):
+                return Look()  # The clock has run on.
+        if not self._belief.orders.is_confirmed:
+            return self._ask_consent(self._course.plan)
+        if (choice := self._course.choose()) is None and not is_busy:
+            self._count_visit(even_without_progress=True)
+            self._course = None
+        return choice
 
     def refused(self, step: Step, objection: Objection) -> None:
-        if self._running and objection is not Objection.VETOED:
-            self._must_wait.add(self._chosen)
+        self._belief.stranded.pop(step, None)
+        if self._course and self._loop.slots and objection is not Objection.VETOED:
+            self._course.hold_back()
             return
         if objection is Objection.RISKY and not self._loop.gate.caution.unseen():
-            raise EpisodeEnded(
-                Ending.GAVE_UP, f"{step} is not safe at the drift seen, and no safer plan was found"
-            )
+            reason = f"{step} is not safe at the drift seen, and no safer plan was found"
+            raise OrdersEnded(Ending.GAVE_UP, reason, self._belief.orders.focused)
         if objection is Objection.IMPOSSIBLE:
             self._note("avoid", f"{step} cannot run now, or would break a rule")
         if objection is not Objection.VETOED:
             self._count_visit(even_without_progress=True)
-        self._monitor = None
+        self._course = None
 
     def started(self, move: Move) -> None:
-        self._running[move] = self._chosen
+        self._no_plan = None
+        if self._course:
+            self._course.started(move)
 
     def learn(self, report: Report) -> None:
         move, effects, changes, discrepancy = report
-        self._must_wait.clear()
         self._surprise |= discrepancy
+        if self._course:
+            self._course.looked(move, effects.is_done)
         if not all(discrepancy.facts.values()):
             self._seeker.notice_loss()
+        if move is None and discrepancy._replace(time=None):
+            # It may have changed while a person was reading, or while no plan was being found.
+            self._course, self._no_plan = None if self._was_shown else self._course, None
+        self._was_shown = False
         if move is None or move.step is None:
-            if move is None and discrepancy:
-                # It may have changed while a person was reading, or while no plan was being found.
-                self._monitor, self._no_plan = None, None
             return
-        step, position, bans = move.step, self._running.pop(move), self._belief.bans
+        step, bans, self._awaits_an_end = move.step, self._belief.bans, False
         for suspicion in self._suspicions.after(step, effects.may_have_run, move.expected.facts, changes):
             self._note("suspect", suspicion)
         self._has_progressed |= effects.has_progressed
         if effects.is_done:
-            if self._monitor:
-                self._monitor.advance(position, move.expected.facts)
-            if self._dispatch and position is not None:
-                self._dispatch.cross_off(position)
             return
         self._failed.append(step)
         if not effects.has_progressed:
@@ -195,47 +168,39 @@ class PlanFollower:
         if step in bans:
             self._note("ban", bans.against(step))
 
-    def turn_to(self, words: Formula | str) -> None:
-        self._monitor = self._suspended = self._no_plan = None
+    def turn_to(self, words: Formula | str | None) -> None:
+        self._course = self._suspended = self._no_plan = None
         self._looks_left, self._loop.max_steps = _SECOND_LOOKS, self._settings.max_steps
+        self._awaits_an_end = False
         self._visits.clear()
         self._seeker.turn_to_new_goal()
-        self._note("goal", str(self._goal))
+        if self._belief.goal is not None:
+            self._note("goal", str(self._goal))
 
     # Respond: retry, repair, or drop the plan.
 
     def _respond(self) -> None:
-        monitor, surprise, failed = self._monitor, self._surprise, self._failed
+        course, surprise, failed = self._course, self._surprise, self._failed
         self._surprise, self._failed = _AS_EXPECTED, []
-        if monitor is None:
+        if course is None:
             return
-        left = len(monitor.index), len(monitor.index.over)
         if any(step in self._belief.bans for step in failed):
-            is_intact = not (surprise.facts or surprise.has_new_objects) and monitor.is_final
-            self._monitor, self._suspended = None, monitor if is_intact else None
-        elif surprise:
+            is_intact = (
+                not (surprise.facts or surprise.has_new_objects or self._loop.slots) and course.is_final
+            )
+            self._course, self._suspended = None, course if is_intact else None
+            return
+        # Where steps overlap, the time is seldom just the planned one.
+        is_news = surprise._replace(time=None) if self._loop.gate.overlaps else surprise
+        if is_news:
             self._note("notice", str(surprise))
-            has_discovered = surprise.has_new_objects or (not monitor.is_final and bool(surprise.facts))
-            if has_discovered or not self._repairer.repair(monitor, surprise):
-                self._monitor = None
-            elif monitor.detour:
-                self._count_visit()
-        elif failed:
-            self._retry(monitor, failed)
-        elif monitor.is_due_for_rehearsal and not monitor.works():
-            self._monitor = None
-        if surprise.facts or left != (len(monitor.index), len(monitor.index.over)):
-            self._dispatch = None
-
-    def _retry(self, monitor: PlanMonitor, steps: Sequence[Step]) -> bool:
-        """A failed step has cost time, or one of a rule's steps, which the rest of the plan may not have."""
-        state = self._belief.state
-        if (state.does_time_matter or state.rules.has_counts) and not monitor.works():
-            self._monitor = None
-            return False
-        self._monitor = monitor
-        self._note("retry", " ".join(map(str, steps)))
-        return True
+        has_discovered = surprise.has_new_objects or (not course.is_final and bool(surprise.facts))
+        if has_discovered or not course.mend(surprise, failed):
+            self._course = None
+        elif surprise and course.has_detour:
+            self._count_visit()
+        elif failed and not is_news:
+            self._note("retry", " ".join(map(str, failed)))
 
     def _count_visit(self, even_without_progress: bool = False) -> None:
         if self._has_progressed or even_without_progress:
@@ -247,23 +212,45 @@ class PlanFollower:
 
     # Plan.
 
+    def _plan_beside_the_running(self) -> bool:
+        """Whatever this does not settle is left until no step runs."""
+        belief, self._suspended = self._belief, None
+        if self._awaits_an_end or self._loop.gate.feasibility or belief.is_partial:
+            return False
+        self._count_visit()
+        while (result := self._solve()).plan is None:
+            if not belief.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
+                break
+        if result.plan is None or not self._adopt(result.plan, self._goal, "replan").works():
+            self._course, self._awaits_an_end = None, True
+        return self._course is not None
+
+    def _solve(self) -> Result:
+        with self._loop.watching(self):
+            return self._triage.solve()
+
     def _plan(self) -> Choice | None:
         """Adopt a plan, or say what to do instead."""
-        suspended, self._suspended, self._dispatch = self._suspended, None, None
+        suspended, self._suspended = self._suspended, None
         if self._loop.judge.seems_met:
             if self._seeker.wants_another_look():
                 return Look()
             if self._loop.judge.is_met:
-                return Finish() if self._belief.is_confirmed else self._ask_consent(())
+                return Finish() if self._belief.orders.is_confirmed else self._ask_consent(())
             return self._take(self._seeker.make_sure())
         if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
-            return Wait(state.next_literal) if self._belief.is_confirmed else self._ask_consent(())
+            return Wait(state.next_literal) if self._belief.orders.is_confirmed else self._ask_consent(())
         self._count_visit()
         if (sought := self._seeker.before_planning(self._goal)) is not None:
             return self._take(sought)
         while self._no_plan is None:
-            if (result := self._replanner.solve(self._goal)).plan is not None:
-                self._adopt(result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
+            if (result := self._solve()).plan is not None:
+                course = self._adopt(
+                    result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan"
+                )
+                if result.plan and isinstance(course, Timetable) and not course.works():
+                    self._course = None
+                    return Finish(Ending.NEEDS_OVERLAP, f"{_NOT_DISPATCHABLE}:\n{result.plan}")
                 # A plan of no steps leaves the goal as unmet as it was.
                 return None if result.plan else Finish(Ending.GAVE_UP, "no step brings the goal about")
             needs_overlap, is_too_tight = self._replanner.needs_overlap, self._replanner.is_too_tight
@@ -276,11 +263,17 @@ class PlanFollower:
                     return Finish(Ending.GAVE_UP, result.message)
                 self._no_plan = result
             elif suspended and (step := suspended.next_step) and step not in self._belief.bans:
-                self._retry(suspended, [step])
+                if suspended.mend(_AS_EXPECTED, [step]):
+                    self._course = suspended
+                    self._note("retry", str(step))
                 return None
         if self._looks_left:
             self._looks_left -= 1
             return Look()
+        if stranded := [step for step in self._belief.stranded if step not in self._belief.bans]:
+            self._course = None
+            self._note("retry", f"{stranded[0]}, which failed midway")
+            return stranded[0]
         return self._seeker.not_found() or self._give_up(self._no_plan)
 
     def _take(self, sought: Errand | Look | Finish) -> Choice | None:
@@ -289,22 +282,27 @@ class PlanFollower:
         self._adopt(sought.plan, sought.goal, "explore")
         return None
 
-    def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> PlanMonitor:
-        loop = self._loop
+    def _adopt(self, plan: Sequence[Step], goal: Formula, stage: str) -> InOrder | Timetable:
+        loop, replanner = self._loop, self._replanner
         loop.gate.require_accounted_for(plan)
-        monitor = self._monitor = PlanMonitor(self._belief, loop.gate, plan, goal, self._budget)
-        self._repairer.reset()
-        self._looks_left = _SECOND_LOOKS
-        self._seeker.notice_plan(monitor.is_final)
+        course: InOrder | Timetable
+        if loop.gate.overlaps and isinstance(plan, TimedPlan):
+            course = Timetable(loop, plan, goal, replanner.agents, replanner.origin)
+        else:
+            course = InOrder(loop, plan, goal, self._settings.agents)
+        self._course, self._looks_left, plan = course, _SECOND_LOOKS, course.plan
+        self._seeker.notice_plan(course.is_final)
+        for order in self._belief.orders.focused if course.is_final else ():
+            order.displaced = []
         # A search has a limit of its own, and the first plan for the goal itself then sets a new one.
         if self._settings.max_steps is None and (
-            loop.max_steps is None or (monitor.is_final and self._is_searching)
+            loop.max_steps is None or (course.is_final and self._is_searching)
         ):
-            length = len(plan) + (0 if monitor.is_final else len([*loop.observer.latest.unexplored]))
+            length = len(plan) + (0 if course.is_final else len([*loop.observer.latest.unexplored]))
             loop.max_steps = len(loop.recorder.steps) + _SPARE_STEPS + _STEPS_PER_PLANNED_STEP * length
-            self._is_searching = not monitor.is_final
-        self._note(stage, f"{len(plan)} steps" if monitor.is_final else f"{len(plan)} steps to {goal}")
-        return monitor
+            self._is_searching = not course.is_final
+        self._note(stage, f"{len(plan)} steps" if course.is_final else f"{len(plan)} steps to {goal}")
+        return course
 
     def _give_up(self, result: Result) -> Finish:
         bans = self._belief.bans
@@ -318,10 +316,18 @@ class PlanFollower:
         return Finish(Ending.UNREACHABLE, reason)
 
     def _ask_consent(self, steps: Sequence[Step]) -> Look:
-        assert self._settings.confirm
-        rules, formulation = self._belief.state.problem.constraints, self._belief.requests[-1].formulation
-        is_search = self._monitor is not None and not self._monitor.is_final
-        text = proposal(self._folder, self._goal, rules, steps, formulation, is_search)
-        require_consent(self._settings.confirm, text)
-        self._belief.is_confirmed = True
+        book, confirm = self._belief.orders, self._settings.confirm
+        assert confirm
+        new = [order for order in book.open if not order.is_confirmed]
+        rules, formulation = self._belief.state.problem.constraints, new[-1].request.formulation
+        is_search = self._course is not None and not self._course.is_final
+        goal = conjunction(order.goal or And() for order in book.open)
+        text = proposal(self._folder, goal, rules, steps, formulation, is_search)
+        with self._loop.watching(self):
+            answer = attended(lambda: settled(confirm(text)), self._budget)
+        if short_answer(answer) != YES:  # Only a plain yes lets the robot move.
+            raise OrdersEnded(Ending.DECLINED, f"the plan was not confirmed: {answer!r}", new)
+        for order in new:
+            order.is_confirmed = True
+        self._was_shown = True
         return Look()

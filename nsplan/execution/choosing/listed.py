@@ -32,5 +32,5 @@ class ListedSteps:
     def learn(self, report: Report) -> None:
         self.reports.append(report)
 
-    def turn_to(self, words: Formula | str) -> None:
+    def turn_to(self, words: Formula | str | None) -> None:
         pass

@@ -22,10 +22,6 @@ class PlanRepairer:
         self._belief, self._state, self._recorder, self._budget = belief, belief.state, recorder, budget
         self._subproblems: Subproblems | None = None
 
-    def reset(self) -> None:
-        """Drop what was set up for the last plan."""
-        self._subproblems = None
-
     def repair(self, monitor: PlanMonitor, discrepancy: Discrepancy) -> bool:
         """Ignore the changes, skip steps, or add a detour. False if the plan is of no more use."""
         monitor.disturbed.update(discrepancy.facts)

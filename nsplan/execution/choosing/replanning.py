@@ -1,22 +1,24 @@
-"""A plan from the believed state: feasible, round the banned steps, with a margin for drift, and in turn."""
+"""A plan from the believed state: feasible, round the banned steps, with a margin, and fit to run."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from nsplan.analysis.schedules.agents import agents_of
 from nsplan.budget import Budget
-from nsplan.execution.acting.gate import Gate
-from nsplan.execution.belief.belief import Belief
-from nsplan.execution.record.recorder import Recorder
-from nsplan.pddl import Feature, Formula, Problem
+from nsplan.execution.acting.loop import Loop
+from nsplan.execution.robot.waiting import attended
+from nsplan.pddl import Constraint, Feature, Formula, Problem, TimedPlan
 from nsplan.planners import Planner
 from nsplan.planners.feasible_rounds import solve_feasibly
 from nsplan.result import Result, Status
 from nsplan.rewriting.margins import Margin, with_margin
 from nsplan.rewriting.rewrite import Rewrite
 from nsplan.rewriting.time import in_turn, without_overlap
+from nsplan.rewriting.under_way import one_step_each, overlaps_an_agent, with_steps_under_way
 from nsplan.solving import solve_within
 
 # To show that there is no way round a step can take all the time there is, while trying it again is cheap.
@@ -33,23 +35,31 @@ class Replanner:
     `is_too_tight` says that it found a plan, but none that leaves the margin for a rate not yet seen.
     """
 
-    def __init__(
-        self,
-        belief: Belief,
-        planner: Planner,
-        seconds: float | None,
-        gate: Gate,
-        recorder: Recorder,
-        budget: Budget,
-    ) -> None:
-        self._belief, self._planner, self._limit = belief, planner, seconds
-        self._feasibility, self._caution = gate.feasibility, gate.caution
-        self._recorder, self._budget = recorder, budget
+    def __init__(self, loop: Loop, planner: Planner, seconds: float | None, agents: tuple[str, ...]) -> None:
+        self._loop, self._belief, self._planner, self._limit = loop, loop.belief, planner, seconds
+        self._feasibility, self._caution, self._agents = loop.gate.feasibility, loop.gate.caution, agents
+        self._recorder, self._budget = loop.recorder, loop.budget
         self._slowest_plan = 0.0
+        self._brief: float | None = None
         self.needs_overlap = self.is_too_tight = False
+        self.origin: float = 0
+        """The time from which the last plan's times count."""
 
-    def solve(self, goal: Formula, is_final: bool = True) -> Result:
+    @property
+    def agents(self) -> frozenset[str]:
+        return frozenset(agents_of(self._belief.state.rest(), self._agents) if self._agents else ())
+
+    def solve(
+        self,
+        goal: Formula,
+        is_final: bool = True,
+        rules: Sequence[Constraint] = (),
+        brief: float | None = None,
+    ) -> Result:
+        """A timed plan that overlaps includes the steps that are running. `rules` are for this plan alone."""
         problem = self._belief.problem(goal, is_final)
+        problem = replace(problem, constraints=(*problem.constraints, *rules)) if rules else problem
+        self.origin, self._brief = self._belief.state.now, brief
         with self._budget.enforced():
             if self._feasibility:
                 budget = self._budget.share(self._limit, record=False)
@@ -67,9 +77,10 @@ class Replanner:
 
     def _safely(self, problem: Problem, budget: Budget) -> Result:
         """Only the steps before a rate is seen need the margin for it, so most plans have it as they are."""
-        self.is_too_tight, allowed = False, self._belief.bans.rewritten(problem)
+        self.is_too_tight, running = False, list(self._belief.state.running)
+        allowed = with_steps_under_way(problem, running, self.origin).then(self._belief.bans.rewritten)
         result = self._with_drift(problem, allowed, budget)
-        if (tight := self._caution.first_too_tight(result.plan or ())) is None:
+        if running or (tight := self._caution.first_too_tight(result.plan or ())) is None:
             return result
         if safer := self._with_margin(problem, allowed, self._caution.margin(), budget):
             return safer
@@ -79,8 +90,10 @@ class Replanner:
     def _with_margin(
         self, problem: Problem, allowed: Rewrite, margin: Margin, budget: Budget
     ) -> Result | None:
-        result = self._in_turn(allowed.then(partial(with_margin, margin=margin)), budget, _STRICTER_SECONDS)
-        if result.plan is None or (plan := in_turn(problem, result.plan)) is None:
+        result = self._runnable(allowed.then(partial(with_margin, margin=margin)), budget, _STRICTER_SECONDS)
+        if result.plan is None:
+            return None
+        if (plan := result.plan if self._loop.gate.overlaps else in_turn(problem, result.plan)) is None:
             return None
         factors = [f"{factor:g} times the use of {name}" for name, factor in margin.items()]
         self._recorder.note("margin", ", ".join(factors))
@@ -91,16 +104,28 @@ class Replanner:
         for margin in margins:
             if cautious := self._with_margin(problem, allowed, margin, budget):
                 return cautious
-        result = self._in_turn(allowed, budget)
+        result = self._runnable(allowed, budget)
         if margins and result.plan is not None:
             self._recorder.note("warning", "no plan was found that allows for the drift seen so far")
         return result
 
-    def _in_turn(self, rewrite: Rewrite, budget: Budget, brief: float | None = None) -> Result:
+    def _runnable(self, rewrite: Rewrite, budget: Budget, brief: float | None = None) -> Result:
         self.needs_overlap = False
         result = self._call(rewrite, budget, brief)
         if result.plan is None or Feature.TIME not in rewrite.problem.features:
             return result
+        if self._loop.gate.overlaps:
+            return self._one_step_each(rewrite, result, budget)
+        return self._in_turn(rewrite, result, budget)
+
+    def _one_step_each(self, rewrite: Rewrite, result: Result, budget: Budget) -> Result:
+        if not (isinstance(result.plan, TimedPlan) and overlaps_an_agent(result.plan, agents := self.agents)):
+            return result
+        other = self._call(rewrite.then(partial(one_step_each, agents=agents)), budget, _STRICTER_SECONDS)
+        return result if other.plan is None else other
+
+    def _in_turn(self, rewrite: Rewrite, result: Result, budget: Budget) -> Result:
+        assert result.plan is not None
         plan = in_turn(rewrite.problem, result.plan)
         if plan is None and (
             other := self._call(rewrite.then(without_overlap), budget, _STRICTER_SECONDS).plan
@@ -111,20 +136,18 @@ class Replanner:
         self.needs_overlap = True
         return Result(
             Status.GAVE_UP,
-            message="the plan needs steps to overlap, or to last longer than they must, and no other was "
-            f"found; a plan must work with its steps taken in turn:\n{result.plan}",
+            message="the plan needs steps to overlap, and no other was found; "
+            f"if the robot can take several at once, pass concurrent=True:\n{result.plan}",
         )
 
     def _call(self, rewrite: Rewrite, budget: Budget, brief: float | None) -> Result:
         seconds, started = self._limit, time.monotonic()
-        if self._belief.bans.are_tentative:
-            brief = brief or _BRIEF_SECONDS
+        brief = brief or (_BRIEF_SECONDS if self._belief.bans.are_tentative else self._brief)
         if brief:
             brief = max(brief, _BRIEF_FACTOR * self._slowest_plan)
             seconds = brief if seconds is None else min(seconds, brief)
-        result = rewrite.back(
-            solve_within(rewrite.problem, self._planner, budget.share(seconds, record=False))
-        )
+        search = partial(solve_within, rewrite.problem, self._planner, budget.share(seconds, record=False))
+        result = rewrite.back(attended(search, self._budget))
         self._budget.check()
         if result.plan is not None:
             self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)

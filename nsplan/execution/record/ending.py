@@ -37,7 +37,9 @@ class Ending(StrEnum):
     VIOLATED = "violated"
     """A constraint was broken by something that was not foreseen. `Episode.violations` names it."""
     NEEDS_OVERLAP = "needs-overlap"
-    """The plans that were found work only if steps overlap, which a world cannot be made to do."""
+    """The plans that were found work only if steps overlap, and the robot was not allowed to."""
+    CANCELLED = "cancelled"
+    """The order was cancelled or replaced, or all its objects were withdrawn."""
 
 
 class EpisodeEnded(Exception):

@@ -47,6 +47,24 @@ class Reading(NamedTuple):
     value: float
 
 
+class StepTimes(NamedTuple):
+    """When the step with this `number` ran, and when the plan under way had it run."""
+
+    number: int
+    start: float
+    end: float
+    planned_start: float
+    planned_end: float
+
+
+class OrderOutcome(NamedTuple):
+    """What came of one of several orders."""
+
+    words: str
+    status: Ending
+    reason: str
+
+
 @dataclass(frozen=True, repr=False)
 class Episode:
     """What happened when `execute`, `run` or `monologue` acted in a world.
@@ -64,6 +82,8 @@ class Episode:
         elapsed: The time that passed, in the unit of the domain's durations.
         conflict: The goals and rules that put the task out of reach, if that was proved.
         observed_facts: The first state and its changes, from which `learn_domain` learns.
+        times: For each step that takes time, its planned and actual start and end.
+        orders: If there was more than one order, the words, status and reason of each.
     """
 
     status: Ending
@@ -79,6 +99,8 @@ class Episode:
     conflict: Conflict | None = field(default=None, compare=False)
     _bookmark: object = field(default=None, compare=False)
     observed_facts: tuple[ObservedFacts, ...] = field(default=(), compare=False)
+    times: tuple[StepTimes, ...] = ()
+    orders: tuple[OrderOutcome, ...] = ()
 
     @property
     def values(self) -> dict[str, float]:
@@ -114,6 +136,8 @@ class Episode:
             "violations": list(self.violations),
             "readings": [list(reading) for reading in self.readings],
             "elapsed": self.elapsed,
+            "times": [times._asdict() for times in self.times],
+            "orders": [{**order._asdict(), "status": str(order.status)} for order in self.orders],
             "conflict": self.conflict and self.conflict.to_dict(),
         }
 
@@ -163,6 +187,9 @@ class EpisodeBuilder:
         self.violations: list[str] = []
         self.readings: list[Reading] = []
         self.observed_facts: list[ObservedFacts] = []
+        self.times: dict[int, StepTimes] = {}
+        # An order that is open has no status, and ends as the episode does.
+        self.orders: dict[int, tuple[str, Ending | None, str]] = {}
         self.elapsed: float = 0
         self.bookmark: object = None
         # Started and not ended. `steps` is in order of ending.
@@ -192,6 +219,12 @@ class EpisodeBuilder:
             self.observed_facts.append(
                 ObservedFacts(len(self.steps), kind, tuple(map(str, true)), tuple(map(str, false)))
             )
+        elif "times" in row:
+            number, *times = row["times"]
+            self.times[int(number)] = StepTimes(int(number), *map(float, times))
+        elif "order" in row:
+            number, words, status, reason = row["order"]
+            self.orders[int(number)] = str(words), Ending(status) if status else None, str(reason)
         elif "violation" in row:
             self.violations.append(str(row["violation"]))
         else:
@@ -213,6 +246,11 @@ class EpisodeBuilder:
             conflict=self.conflict,
             _bookmark=self.bookmark,
             observed_facts=tuple(self.observed_facts),
+            times=tuple(sorted(self.times.values())),
+            orders=tuple(
+                OrderOutcome(words, status or self.status, reason if status else self.reason)
+                for _, (words, status, reason) in sorted(self.orders.items())
+            ),
         )
 
 

@@ -14,7 +14,7 @@ from nsplan.errors import InputError, Stop
 from nsplan.events import Event
 from nsplan.execution.record import logs
 from nsplan.execution.record.ending import Ending, EpisodeEnded, stop_reason
-from nsplan.execution.record.episode import Episode, EpisodeBuilder, ObservedFacts
+from nsplan.execution.record.episode import Episode, EpisodeBuilder, ObservedFacts, StepTimes
 from nsplan.execution.record.frames import Frame
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.execution.robot.waiting import acting_within, settled
@@ -63,6 +63,8 @@ class Recorder(EpisodeBuilder):
             if tried in readings:
                 self._add({"values": readings[tried], "elapsed": earlier.elapsed})
         self.measure({}, earlier.elapsed)
+        for times in earlier.times:
+            self.time(times)
         for event in earlier.events:
             self._add({"event": [event.stage, event.detail, event.seconds]})
 
@@ -86,6 +88,15 @@ class Recorder(EpisodeBuilder):
     def correct(self, outcome: Outcome) -> None:
         """Set the outcome of the step that ended last."""
         self._add({"outcome": [bool(outcome.ok), str(outcome.message), bool(outcome.retry)]})
+
+    def time(self, times: StepTimes) -> None:
+        self._add({"times": list(times)})
+
+    def order(self, number: int, words: str, ending: EpisodeEnded | None) -> None:
+        """An order that is open, or how it ended."""
+        status, reason = (ending.status, ending.reason) if ending else (None, "")
+        if self.orders.get(number) != (words, status, reason):
+            self._add({"order": [number, words, status, reason]})
 
     def measure(self, values: Mapping[Atom, float], elapsed: float) -> None:
         """Keep the numbers that have changed, and the plan's time."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, UnclearResultError
+from nsplan.execution.robot.clock import SimulatedClock
 from nsplan.execution.robot.outcomes import (
     FATAL_ERRORS,
     Outcome,
@@ -60,6 +61,10 @@ class Robot:
     def feasible(self) -> Check | None:
         return found if callable(found := self._ability("feasible")) else None
 
+    @cached_property
+    def clock(self) -> SimulatedClock | None:
+        return found if isinstance(found := self._ability("clock"), SimulatedClock) else None
+
     def require_simulation(self, why: str) -> None:
         if self._ability("is_simulation") is not True:
             raise InputError(
@@ -82,11 +87,13 @@ class Robot:
         sensed = None if seen.sensed is None else tuple(seen.sensed)
         covers = None if seen.covers is None else _listed(seen.covers)
         unexplored, hidden = _listed(seen.unexplored), _listed(seen.hidden)
-        return replace(seen, unexplored=unexplored, hidden=hidden, sensed=sensed, covers=covers)
+        seen = replace(seen, unexplored=unexplored, hidden=hidden, withdrawn=_listed(seen.withdrawn))
+        now = self.clock.now if self.clock and seen.time is None else seen.time
+        return replace(seen, sensed=sensed, covers=covers, time=now)
 
     def wait(self, duration: float) -> bool:
         """Have the world stand idle, and say whether it has a way to."""
-        if wait := self._ability("wait"):
+        if wait := self._ability("wait") or getattr(self.clock, "sleep", None):
             settled(wait(duration))
         return bool(wait)
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 
 from nsplan.errors import InputError
+from nsplan.execution.robot.clock import SimulatedClock
 from nsplan.execution.robot.outcomes import Outcome, as_outcome
 from nsplan.execution.robot.world import Observation, as_observation
 from nsplan.pddl import Domain, Step
@@ -19,7 +20,8 @@ class Skills:
 
     `skills` maps actions to functions, or is an object whose methods are named after the actions (`pick_up`
     for `pick-up`). `observe` returns an `Observation`, a list of facts or a text. `is_simulation` says that
-    the skills move nothing real, as does an attribute of that name on the object.
+    the skills move nothing real, as does an attribute of that name on the object; `clock` likewise.
+    A function with the further keyword-only parameter `duration` is given the step's planned one.
     """
 
     def __init__(
@@ -28,9 +30,12 @@ class Skills:
         observe: Callable[[], object] | None = None,
         *,
         is_simulation: bool = False,
+        clock: SimulatedClock | None = None,
     ) -> None:
         self._source = skills
         self.is_simulation = is_simulation or getattr(skills, "is_simulation", False)
+        self.clock = clock or getattr(skills, "clock", None)
+        self._timed: set[str] = set()
         self._attributes: dict[str, str | None] = {}
         self._observe = observe or getattr(skills, "observe", None)
 
@@ -50,7 +55,10 @@ class Skills:
                 faults.append(f"{form} has no function")
             else:
                 try:
-                    inspect.signature(skill).bind(*form.args)
+                    timing = inspect.signature(skill).parameters.get("duration")
+                    if timing and timing.kind is timing.KEYWORD_ONLY and name in domain.durative_actions:
+                        self._timed.add(name)
+                    inspect.signature(skill).bind(*form.args, **self._keywords(form))
                 except TypeError as error:
                     faults.append(f"the function for {form} takes {inspect.signature(skill)}: {error}")
                 except ValueError:  # Some built-ins have no signature.
@@ -64,7 +72,10 @@ class Skills:
     def step(self, step: Step) -> Outcome:
         if (skill := self._find(step.name)) is None:
             return Outcome(False, f"'{step.name}' has no function", retry=False)
-        return as_outcome(skill(*step.args))
+        return as_outcome(skill(*step.args, **self._keywords(step)))
+
+    def _keywords(self, step: Step) -> dict[str, float | None]:
+        return {"duration": step.duration} if step.name in self._timed else {}
 
     def _find(self, action: str) -> Skill | None:
         if isinstance(self._source, Mapping):

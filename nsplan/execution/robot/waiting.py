@@ -23,6 +23,9 @@ GRACE_SECONDS = 0.25
 _episode_budget: ContextVar[Budget | None] = ContextVar("episode_budget", default=None)
 
 
+_watcher: ContextVar[tuple[int, Callable[[], None]] | None] = ContextVar("watcher", default=None)
+
+
 class LeftRunning(OutOfTime):
     """The budget ended, and this future could not be cancelled."""
 
@@ -45,6 +48,38 @@ def step_budget() -> Budget:
     return (_episode_budget.get() or Budget()).share(record=False)
 
 
+def is_cancelled() -> bool:
+    """Whether the step that this code is part of should end now. A skill that blocks may ask as it works."""
+    return not step_budget().remaining
+
+
+@contextmanager
+def watched_by(watcher: Callable[[], None] | None) -> Iterator[None]:
+    """Have this called again and again while this thread waits for a future, a thread or simulated time."""
+    token = _watcher.set(watcher and (threading.get_ident(), watcher))
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def _own_watcher() -> Callable[[], None] | None:
+    """A thread inherits the context of the one that started it, but not its watch."""
+    found = _watcher.get()
+    return found[1] if found and found[0] == threading.get_ident() else None
+
+
+def keep_watch() -> None:
+    if watcher := _own_watcher():
+        with watched_by(None):
+            watcher()
+
+
+def attended(function: Callable[[], T], budget: Budget) -> T:
+    """Call a slow function that moves nothing. If there is a watch to keep, it runs in a thread."""
+    return stoppable(function, budget) if _own_watcher() else function()
+
+
 def settled(returned: object) -> object:
     """The value itself, or that of a coroutine or of a future of any library, once it is there."""
     while hasattr(type(returned), "add_done_callback") or inspect.isawaitable(returned):
@@ -59,11 +94,12 @@ def settled(returned: object) -> object:
 
 def stoppable(function: Callable[[], T], budget: Budget) -> T:
     """Call a function that moves nothing and does not watch the budget. A stop leaves it behind."""
-    if not budget.is_stoppable:
+    if not (budget.is_stoppable or _own_watcher()):
         return function()
     future, ended = in_thread(function), threading.Event()
     future.add_done_callback(lambda _: ended.set())
     while not ended.wait(POLL_SECONDS):
+        keep_watch()
         if not budget.remaining:
             ended.wait(GRACE_SECONDS)
             raise OutOfTime
@@ -80,6 +116,8 @@ def _result_of(future: Any, cancel: Callable[[], object] | None, budget: Budget)
             # Some futures call back before they say that they are done.
             if ended.wait(POLL_SECONDS):
                 ended.clear()
+            else:
+                keep_watch()
     except BaseException as error:
         if cancel:
             cancel()

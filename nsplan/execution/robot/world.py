@@ -38,7 +38,9 @@ class Observation:
     unexplored: Iterable[Formula | str] = ()
     """Conditions under which more could be seen, such as `(open drawer)`."""
     goal: Formula | str | None = None
-    """The user's goal from now on, in PDDL or in words."""
+    """The user's goal from now on, in PDDL or in words. Words may add to the one under way."""
+    withdrawn: Iterable[str] = ()
+    """Objects that are taken out of the work: no further step names them, and no goal asks more of them."""
     frames: Iterable[Any] = field(default=(), repr=False)
     """Pictures taken since the last observation. They are kept in the episode, and are not read."""
     time: float | None = None
@@ -50,7 +52,8 @@ class World(Protocol):
     """Something to act in. If it has `prepare(domain)`, that is called before anything moves.
 
     If it has `wait(duration)`, that is called where a timed plan leaves it idle. If it moves nothing
-    real, it may say so with `is_simulation = True`, which `refine_domain` and `draft_domain` ask for.
+    real, its `clock` may be a `SimulatedClock`, and it may say so with `is_simulation = True`, which
+    `refine_domain` and `draft_domain` ask for.
     """
 
     def observe(self) -> Observation: ...

@@ -77,8 +77,31 @@ class Step(NamedTuple):
     name: str
     args: tuple[str, ...] = ()
 
+    @property
+    def duration(self) -> float | None:
+        """How long it is planned to take, if it comes from a timed plan. Steps compare without it."""
+        return None
+
+    def lasting(self, duration: float | None) -> Step:
+        """The same step, planned to take this long."""
+        if duration is None:
+            return Step(*self)
+        vars(step := _LastingStep(*self))["duration"] = duration
+        return step
+
     def __str__(self) -> str:
         return f"({' '.join((written_name(self.name), *self.args))})"
+
+
+class _LastingStep(Step):
+    """A tuple has no room for a field that comparisons ignore, but a subclass has."""
+
+    @property
+    def duration(self) -> float | None:
+        return vars(self).get("duration")
+
+    def __repr__(self) -> str:
+        return repr(Step(*self))
 
 
 class Plan(tuple[Step, ...]):

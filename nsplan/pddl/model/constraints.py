@@ -218,6 +218,11 @@ class Meaning(NamedTuple):
         return self.times > 0 and not self.is_kept
 
     @property
+    def is_owed(self) -> bool:
+        """Whether it asks that something be brought about, as a goal does, and forbids nothing."""
+        return self.is_awaited or self.is_final
+
+    @property
     def is_owed_at_end(self) -> bool:
         """Whether all that it asks can be left for a later plan to do."""
         return not self.times and (self.is_awaited or self.is_response or self.is_final)

@@ -70,7 +70,7 @@ class TimedPlan(Plan):
 
     def __new__(cls, steps: Iterable[tuple[Step, Timing]] = ()) -> TimedPlan:
         ordered = sorted(steps, key=lambda timed: timed[1].start)
-        plan = super().__new__(cls, [step for step, _ in ordered])
+        plan = super().__new__(cls, [step.lasting(timing.duration) for step, timing in ordered])
         plan.timings = tuple(timing for _, timing in ordered)
         return plan
 

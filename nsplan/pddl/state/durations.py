@@ -39,6 +39,15 @@ def duration_of(simulator: Simulator, step: Step) -> float | None:
     return None if missed_bounds(simulator, step, duration) else duration
 
 
+def planned_duration(simulator: Simulator, step: Step) -> float | None:
+    """The step's own duration, if its action leaves a choice and still allows that one; else the least."""
+    bounds = simulator.problem.domain.durative_actions[step.name].duration
+    is_chosen = step.duration is not None and all(bound.operator != "=" for bound in bounds)
+    if is_chosen and not missed_bounds(simulator, step, step.duration):
+        return step.duration
+    return duration_of(simulator, step)
+
+
 def missed_bounds(simulator: Simulator, step: Step, duration: float | None) -> list[Comparison]:
     """The bounds that this duration misses if the step starts now. None misses them all."""
     return [

@@ -67,11 +67,11 @@ def writer_among(points: Sequence[TimePoint], condition: Formula, state: Evaluat
     readers: Watchers[None] = Watchers(state)
     for pattern in patterns(state.problem.domain, condition):
         readers.add(None, pattern)
-    writers = (p for p in points for atom, is_number, _ in _written(p) if any(readers.of(atom, is_number)))
+    writers = (p for p in points for atom, is_number, _ in written(p) if any(readers.of(atom, is_number)))
     return next(writers, points[0])
 
 
-def _written(point: TimePoint) -> Iterator[tuple[Atom, bool, str]]:
+def written(point: TimePoint) -> Iterator[tuple[Atom, bool, str]]:
     """Each fact or term that it writes, whether that is a number, and how. Writes of one kind commute."""
     deletes, adds, numbers = point.writes
     yield from ((Atom(*fact), False, "delete") for fact in deletes)
@@ -91,11 +91,11 @@ class Mutexes:
         """Two points that interfere, and over what. Those of one step do not, nor do timed literals."""
         readers: Watchers[TimePoint] = Watchers(self._state)
         for point in points:
-            for pattern in self._reads(point) if isinstance(point, StepPoint) else ():
+            for pattern in self.reads(point) if isinstance(point, StepPoint) else ():
                 readers.add(point, pattern)
         writers: dict[tuple[Atom, bool], dict[str, dict[int | None, TimePoint]]] = {}
         for point in points:
-            for atom, is_number, way in _written(point):
+            for atom, is_number, way in written(point):
                 ways = writers.setdefault((atom, is_number), {})
                 for other in (p for other_way, by in ways.items() if other_way != way for p in by.values()):
                     if other.number != point.number:
@@ -106,7 +106,7 @@ class Mutexes:
                         return other, point, atom
         return None
 
-    def _reads(self, point: StepPoint) -> Iterable[ReadPattern]:
+    def reads(self, point: StepPoint) -> Iterable[ReadPattern]:
         if point.operator not in self._patterns:
             action = point.operator.action
             bounds = point.durative.duration if point.durative and not point.start else ()

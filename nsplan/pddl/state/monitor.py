@@ -84,6 +84,34 @@ class Monitor:
         self._given += given
         self._instantiate(given)
 
+    @property
+    def given(self) -> tuple[Constraint, ...]:
+        return tuple(dict.fromkeys(rule for rule, _ in self._given))
+
+    def instances(self, rule: Constraint, since: float) -> list[Constraint]:
+        """Those of a rule that was added at this time, as `observe` and `unfinished` name them."""
+        return [
+            each for each in _instances_of(rule, self._simulator.problem) if (each, since) in self._numbers
+        ]
+
+    def withdraw(self, rule: Constraint, since: float) -> list[Constraint]:
+        """Undo one `add` of the rule, for good, and give the instances that are no longer followed."""
+        self._given.remove((rule, since))
+        instances = [] if (rule, since) in self._given else self.instances(rule, since)
+        for instance in instances:
+            self._release(self._numbers.pop((instance, since)))
+        return instances
+
+    def excuse(self, name: str) -> None:
+        """Ask no more of this object: what is owed of it lapses, and what is forbidden stays so."""
+        for number, rests in list(self._open.items()):
+            if all(name in rest.objects and rest.meaning.is_owed for rest in rests):
+                self._release(number)
+
+    def _release(self, number: int) -> None:
+        self._store(number, ())
+        self._due.discard(number)
+
     def meet_new_objects(self) -> None:
         require_room(self._simulator.problem, [rule for rule, _ in self._given], held=len(self._rules))
         self._instantiate([(rule, since) for rule, since in self._given if rule.variables])
@@ -96,7 +124,7 @@ class Monitor:
         keys = (None, written_name(step.name), *step.args)
         for number in {number for key in keys for number in self._counting.get(key, ())}:
             if any(pattern.matches(step) for pattern in self._rules[number].steps):
-                self._change(number, tuple(map(after_counted_step, self._open[number])))
+                self._change(number, tuple(map(after_counted_step, self.rest_of(number))))
                 self._due.add(number)
 
     def observe(self, now: float) -> list[Constraint]:
@@ -135,6 +163,11 @@ class Monitor:
     @property
     def has_times(self) -> bool:
         return bool(self._timed)
+
+    @property
+    def next_alarm(self) -> float:
+        """No rule is broken before this time, unless a fact or a number changes."""
+        return self._alarms[0][0] if self._alarms and self._open else math.inf
 
     def next_window_edge(self, now: float) -> float:
         """When a rule next begins or ceases to apply."""

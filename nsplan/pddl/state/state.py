@@ -15,7 +15,7 @@ from nsplan.pddl.model.formulas import Formula
 from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.model.temporal import TimedLiteral, memory_prefix
-from nsplan.pddl.state.durations import duration_of, missed_bounds
+from nsplan.pddl.state.durations import missed_bounds, planned_duration
 from nsplan.pddl.state.effects import Writes, can_happen, writes_of
 from nsplan.pddl.state.faults import Fault, Interference, Undefined, Unmet, Unprotected, WrongDuration
 from nsplan.pddl.state.flows import affected, moments, rates
@@ -93,14 +93,14 @@ class State(Simulator):
     def start_of(
         self, step: Step, number: int = 0, duration: float | None = None, domain: Domain | None = None
     ) -> StepPoint:
-        """The step's first point, now. By default it takes the least time that it may.
+        """The step's first point, now. By default it takes as long as planned, or else the least that it may.
 
         `domain` may be a variant of the state's own, with other effects.
         """
         domain = domain or self.problem.domain
         if (durative := domain.durative_actions.get(step.name)) is None:
             return StepPoint(self.now, step, number, operators(domain)[step.name])
-        duration = duration_of(self, step) if duration is None else duration
+        duration = planned_duration(self, step) if duration is None else duration
         return StepPoint(self.now, step, number, instant_operators(domain)[step.name][0], durative, duration)
 
     def end_of(self, start: StepPoint, domain: Domain | None = None) -> StepPoint:
@@ -162,19 +162,24 @@ class State(Simulator):
             return Interference(*clash)
         return None
 
-    def _find_writes(self, point: StepPoint) -> Fault | None:
-        if not can_happen(self, point.operator, point.step.args):
+    def force(self, point: StepPoint) -> None:
+        """Let a point happen whatever its conditions, as one has that the world is known to have reached."""
+        (self._find_durative_writes if point.durative else self._find_writes)(point, is_forced=True)
+        self.happen([point])
+
+    def _find_writes(self, point: StepPoint, is_forced: bool = False) -> Fault | None:
+        if not is_forced and not can_happen(self, point.operator, point.step.args):
             return Unmet(point)
         if (writes := writes_of(self, point.operator, point.step.args)) is None:
             return Undefined(point)
         point.writes = writes
         return None
 
-    def _find_durative_writes(self, point: StepPoint) -> Fault | None:
+    def _find_durative_writes(self, point: StepPoint, is_forced: bool = False) -> Fault | None:
         before, prefix = len(self.trail), memory_prefix(point.step.name)
         self.commit(Writes(adds=point.start.remembered if point.start else ()))
         with self.lasting(point.duration):
-            fault = self._find_writes(point)
+            fault = self._find_writes(point, is_forced)
         self.roll_back(before)
         deletes, adds, numbers = point.writes
         point.remembered = [fact for fact in adds if fact[0].startswith(prefix)]
@@ -218,7 +223,7 @@ class State(Simulator):
     # What else can change it.
 
     def set_clock(self, time: float) -> None:
-        """Jump to a time at which no step runs, past the timed literals that are due by then."""
+        """Jump to a time, with no continuous change, past the timed literals that are due by then."""
         self.now = time
         self.happen(self.literals_until(time + TOLERANCE))
 
@@ -238,13 +243,19 @@ class State(Simulator):
         """Go on in a problem with the same objects and facts, whose actions keep other books."""
         self.problem, self._operators = problem, operators(problem.domain)
 
-    def add_rules(self, rules: Iterable[Constraint]) -> None:
-        """Their times count from now."""
+    def add_rules(self, rules: Iterable[Constraint], since: float | None = None) -> None:
+        """Their times count from now, or `since` an earlier time."""
         if rules := tuple(rules):
             self.problem = replace(
                 self.problem, constraints=tuple(dict.fromkeys(self.problem.constraints + rules))
             )
-            self.rules.add(rules, self.now)
+            self.rules.add(rules, self.now if since is None else since)
+
+    def withdraw_rules(self, rules: Iterable[Constraint], since: float) -> None:
+        """Undo `add_rules`. They are no longer broken either."""
+        withdrawn = {instance for rule in rules for instance in self.rules.withdraw(rule, since)}
+        self.problem = replace(self.problem, constraints=self.rules.given)
+        self.broken = tuple(rule for rule in self.broken if rule not in withdrawn)
 
     def drop_rules(self) -> None:
         self.problem = replace(self.problem, constraints=())

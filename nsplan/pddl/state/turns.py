@@ -1,4 +1,4 @@
-"""Steps in turn, as a robot takes them: each starts when the last has ended, and takes the least time it may.
+"""Steps in turn, as a robot takes them: each starts when the last has ended, and takes its planned time.
 
 A move leaves its last state for the caller to show to the rules, since a robot may find another there.
 """
@@ -53,18 +53,18 @@ def finish(state: State, start: StepPoint, domain: Domain | None = None) -> bool
     """Run a step that has begun to its end, or end it now if that time has passed."""
     end = state.end_of(start, domain)
     time = max(end.time, state.now)
-    if not _pass_time(state, time) or state.prepare([end]):
+    if not pass_time(state, time) or state.prepare([end]):
         return False
     return not state.happen([end, *state.literals_until(time + TOLERANCE)])
 
 
 def wait_until(state: State, time: float) -> None:
     """For a state in which no step runs."""
-    _pass_time(state, time)
+    pass_time(state, time)
     state.set_clock(time)
 
 
-def _pass_time(state: State, time: float) -> bool:
+def pass_time(state: State, time: float) -> bool:
     """Up to the instant at this time, through the timed literals before it."""
     while (due := state.next_literal) < time - TOLERANCE:
         if state.flow(due) or state.happen(state.literals_until(due + TOLERANCE)):

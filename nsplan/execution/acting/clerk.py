@@ -1,0 +1,260 @@
+"""Takes orders in while the loop runs, and gives each its own outcome."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from nsplan.errors import InputError
+from nsplan.execution.acting.chooser import Chooser
+from nsplan.execution.acting.judge import Judge
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.belief.observer import Observer
+from nsplan.execution.belief.orders import Order, Request
+from nsplan.execution.belief.requests import NotUnderstood, WordReader
+from nsplan.execution.record.ending import Ending, EpisodeEnded
+from nsplan.execution.record.episode import Episode
+from nsplan.execution.record.recorder import Recorder
+from nsplan.language.words import names_object
+from nsplan.pddl import And
+from nsplan.pddl.model.constraints import using_at_most
+
+
+@dataclass
+class Desk:
+    """Where other threads leave orders, and the names of objects to withdraw."""
+
+    orders: deque[Order] = field(default_factory=deque)
+    withdrawn: deque[str] = field(default_factory=deque)
+    belief: Belief | None = None
+
+    def withdraw(self, names: Iterable[str]) -> None:
+        """A slip in a name is raised here, where it was made, if the objects are known."""
+        is_known = self.belief is not None and self.belief.began_at is not None
+        self.withdrawn.extend(
+            self.belief.reader.names(names, "objects to withdraw") if self.belief and is_known else names
+        )
+
+
+def deliver(order: Order, episode: Episode) -> None:
+    """Tell whoever waits for the order. Its future stays pending until now, so that it can be cancelled."""
+    future, order.future = order.future, None
+    if order.on_end:
+        order.on_end(episode)
+    if future and future.set_running_or_notify_cancel():
+        future.set_result(episode)
+
+
+def own_episode(order: Order, episode: Episode) -> Episode:
+    """The episode so far, as it went for this order."""
+    ending, formulation = order.ending or episode, order.request.formulation
+    violations = episode.violations if ending.status == Ending.VIOLATED else ()
+    return replace(
+        episode,
+        status=ending.status,
+        reason=order.qualified(ending),
+        formulation=formulation,
+        violations=violations,
+    )
+
+
+class Clerk:
+    """Its methods that take a chooser tell it when the goal has changed."""
+
+    def __init__(
+        self,
+        belief: Belief,
+        judge: Judge,
+        observer: Observer,
+        recorder: Recorder,
+        reader: WordReader | None,
+        desk: Desk,
+    ) -> None:
+        self._belief, self._judge, self._observer, self._recorder = belief, judge, observer, recorder
+        self._reader, self._desk, desk.belief = reader, desk, belief
+        self._last_round = time.monotonic(), belief.state.now
+
+    @property
+    def has_news(self) -> bool:
+        """Whether something has come that no step should start before."""
+        belief, desk = self._belief, self._desk
+        has_come = belief.orders.inbox or belief.to_withdraw or desk.orders or desk.withdrawn
+        return bool(has_come) or any(order.is_cancelled for order in belief.orders.open)
+
+    def empty_desk(self, is_simulated: bool = False) -> None:
+        """An order is dated between the last round and this one, as the wall clock has it."""
+        (wall, then), now = self._last_round, self._belief.state.now
+        self._last_round = time.monotonic(), now
+        while self._desk.orders:
+            order = self._desk.orders.popleft()
+            share = 1 if is_simulated else (order.arrived - wall) / (self._last_round[0] - wall or 1)
+            order.since = then + (now - then) * min(max(share, 0), 1)
+            self._belief.orders.receive(order)
+            self._record()
+        while self._desk.withdrawn:
+            self._belief.to_withdraw += self._belief.reader.names(
+                [self._desk.withdrawn.popleft()], "objects to withdraw"
+            )
+
+    def attend(self, chooser: Chooser) -> None:
+        """Read what has come, and close the orders that were cancelled."""
+        book = self._belief.orders
+        if cancelled := [order for order in book.open if order.is_cancelled]:
+            self.close(cancelled, EpisodeEnded(Ending.CANCELLED, "the order was cancelled"), chooser)
+        self._withdraw(chooser)
+        while book.inbox:
+            self._take(book.inbox[0], chooser)
+
+    def accept(self, order: Order, request: Request) -> None:
+        belief = self._belief
+        order.is_vetted = bool(self._reader and self._reader.may_ask)
+        order.is_confirmed = not order.is_vetted
+        belief.to_withdraw = [name for name in belief.to_withdraw if not names_object(str(order.words), name)]
+        for name in [name for name in belief.withdrawn if names_object(str(order.words), name)]:
+            belief.state.withdraw_rules([using_at_most(0, name)], belief.withdrawn.pop(name))
+        belief.accept(order, request)
+        for name in belief.withdrawn:
+            belief.orders.leave_out(order, name)
+        if request.facts or request.values:
+            self._observer.record_state()
+        self._record()
+
+    def _take(self, order: Order, chooser: Chooser) -> None:
+        book = self._belief.orders
+        self._record()
+        try:
+            request, replaced = self._read(order)
+        except (EpisodeEnded, InputError) as refusal:
+            self._refuse(order, refusal, chooser)
+            return
+        book.inbox.remove(order)
+        book.focus(book.open)
+        for old in (old for old in replaced if order.is_from_world and request and not old.future):
+            book.supersede(old, order)
+            if request and not (request.formulation and request.formulation.is_by_model):
+                order.displaced += old.displaced or [old]
+        self.close(replaced, EpisodeEnded(Ending.CANCELLED, f'it was replaced by "{order.words}"'), None)
+        if request is None:
+            self.close(
+                [order], EpisodeEnded(Ending.SUCCESS, "the orders that it names were cancelled"), chooser
+            )
+            return
+        self.accept(order, request)
+        if len(book.open) > 1 and (broken := book.broken_by(order)):
+            self.close([order], EpisodeEnded(Ending.UNREACHABLE, f"{broken[0]} is broken already"), chooser)
+        else:
+            chooser.turn_to(order.words)
+
+    def _read(self, order: Order) -> tuple[Request | None, list[Order]]:
+        """What it asks for, unless it only calls other orders off; and those that it ends."""
+        if order.is_cancelled:
+            raise EpisodeEnded(Ending.CANCELLED, "the order was cancelled")
+        if self._reader is None:
+            return Request(None), list(self._belief.orders.open)
+        try:
+            request = self._reader.request(order.words, order.scene, order.facts, order.constraints)
+        except NotUnderstood as failure:
+            if not (failure.formulation and (ended := self._reader.called_off_by(order))):
+                raise
+            return None, ended
+        return request, self._reader.replaced_by(order, request)
+
+    def _refuse(self, order: Order, refusal: EpisodeEnded | InputError, chooser: Chooser) -> None:
+        """The others go on, under whatever bans could be read."""
+        self._belief.orders.inbox.remove(order)
+        if isinstance(refusal, NotUnderstood):
+            order.request = Request(None, formulation=refusal.formulation)
+            self._belief.add_rules(rule for rule in refusal.rules if rule.is_standing)
+        ending = (
+            refusal
+            if isinstance(refusal, EpisodeEnded)
+            else EpisodeEnded(Ending.NOT_UNDERSTOOD, str(refusal))
+        )
+        self.close([order], ending, chooser if getattr(refusal, "rules", ()) else None)
+
+    def _withdraw(self, chooser: Chooser) -> None:
+        belief, book = self._belief, self._belief.orders
+        names, belief.to_withdraw = belief.to_withdraw, []
+        for name in dict.fromkeys(name for name in names if name not in belief.withdrawn):
+            self._recorder.note("withdraw", name)
+            book.focus(book.open)
+            belief.withdrawn[name] = belief.state.now
+            belief.state.rules.excuse(name)
+            belief.add_rules([using_at_most(0, name)])
+            for order in book.open:
+                book.leave_out(order, name)
+            self.close([], None, chooser)
+
+    def settle(self, chooser: Chooser) -> None:
+        """Close the orders that are over before the others: emptied, late or met."""
+        book = self._belief.orders
+        for order in book.focused:
+            if order.left_out and order.goal == And():
+                self.close([order], EpisodeEnded(Ending.CANCELLED, "nothing is left of the order"), chooser)
+            elif len(book.open) < 2:
+                return
+            elif (broken := book.broken_by(order)) and all(rule.meaning.is_owed for rule in broken):
+                self._recorder.violate(str(broken[0]))
+                self.close([order], EpisodeEnded(Ending.VIOLATED, f"{broken[0]} was missed"), chooser)
+            elif not self._belief.state.broken and (ending := self._judge.success_of(order)):
+                is_plan_as_good = len({other.priority for other in book.open if other is not order}) == 1
+                self.close(
+                    [order], ending, None if is_plan_as_good and book.focused == book.open else chooser
+                )
+
+    def close(self, orders: Iterable[Order], ending: EpisodeEnded | None, chooser: Chooser | None) -> None:
+        book = self._belief.orders
+        for order in list(orders):
+            assert ending
+            book.close(order, ending)
+            if not order.is_confirmed:
+                self._belief.unsay(order.request)
+                book.accepted.remove(order)
+            if not order.is_superseded:
+                self._recorder.note("order", f'"{order.words}": {ending.status}: {order.qualified(ending)}')
+            self._record()
+            order.has_own_outcome = order.future is not None
+            deliver(order, replace(own_episode(order, self._recorder.episode()), _bookmark=None))
+        if chooser:
+            book.focus(book.open)
+            chooser.turn_to(None)
+
+    def go_on_after(self, ending: EpisodeEnded, chooser: Chooser) -> bool:
+        """For a chooser that has finished with the focused orders: whether others are left."""
+        book, orders = self._belief.orders, self._belief.orders.focused
+        if ending.status != Ending.SUCCESS and len(orders) == 1 and orders[0].displaced:
+            book.restore_displaced(orders[0])
+            self.close(orders, ending, chooser)
+        elif ending.status != Ending.SUCCESS and len(book.focused) > 1:
+            book.focus([max(book.focused, key=lambda order: order.priority)])  # Each fails for itself.
+            chooser.turn_to(None)
+        elif book.focused != book.open or self.has_news:
+            self.close(book.focused, ending, chooser)
+        else:
+            return False
+        return True
+
+    def conclusion(self, ending: EpisodeEnded | None) -> EpisodeEnded:
+        """How the episode ends, if the open orders end so. It answers for those that nobody awaits."""
+        book = self._belief.orders
+        for order in book.open if len(book.every) > 1 else ():
+            order.ending = ending
+        self._record()
+        own = [o for o in book.every if not (o.future or o.has_own_outcome or o.is_superseded)] or book.every
+        outcomes = [
+            (order, found) for order in own if (found := ending if order in book.open else order.ending)
+        ]
+        if not outcomes:
+            assert ending
+            return ending
+        order, last = next((pair for pair in outcomes if pair[1].status != Ending.SUCCESS), outcomes[-1])
+        self._recorder.formulation = order.request.formulation or self._recorder.formulation
+        is_one_of_many = len(own) > 1 and last.status != Ending.SUCCESS
+        return EpisodeEnded(last.status, f'"{order.words}": ' * is_one_of_many + order.qualified(last))
+
+    def _record(self) -> None:
+        if len(every := self._belief.orders.every) > 1:
+            for number, order in enumerate(every):
+                self._recorder.order(number, str(order.words), order.ending)
