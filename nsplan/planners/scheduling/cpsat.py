@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
+from loky import cpu_count
 from ortools.sat.python import cp_model
 
 from nsplan.budget import Budget, checkpoint
@@ -15,43 +16,48 @@ from nsplan.planners.scheduling.listing import Lister
 from nsplan.planners.scheduling.network import GAP, NEVER, Network, Point, Resource, task_of
 
 _POLL_SECONDS = 0.02
+_MOST_WORKERS = 8
 
 
 class Effort(NamedTuple):
-    """`work` is in the solver's own measure, about a second each, which is the same on every run."""
-
-    work: float = math.inf
-    is_parallel: bool = False
+    work: float
+    """In the solver's own measure, which is the same on every run."""
+    takes_the_first: bool
+    is_parallel: bool
 
 
 def optimized(
     network: Network, bounds: Bounds, known: Sequence[int] | None, effort: Effort, budget: Budget
-) -> tuple[list[int] | None, bool]:
-    """The best start times that it finds, and whether more effort would be of no use."""
+) -> list[int] | None:
+    """The best start times that it finds."""
     model, solver = _Model(network, bounds, known), cp_model.CpSolver()
     _configure(solver, effort, budget)
-    status = _solve(solver, model.model, budget)
-    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-        return None, status != cp_model.UNKNOWN
+    if _solve(solver, model.model, budget) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        return None
     # The model rounds, and lets points coincide that must not. Only its orders are kept.
     ordered = network.settled(network.resources, lambda point: solver.value(model.time(point)))
-    starts = Lister(ordered).schedule([(solver.value(start), 0) for start in model.starts])
-    return starts, status == cp_model.OPTIMAL
+    return Lister(ordered).schedule([(solver.value(start), 0) for start in model.starts])
 
 
 def _configure(solver: cp_model.CpSolver, effort: Effort, budget: Budget) -> None:
     parameters = solver.parameters
     parameters.max_deterministic_time, parameters.max_time_in_seconds = effort.work, budget.remaining
     parameters.catch_sigint_signal = False
-    parameters.num_workers = 1
-    parameters.linearization_level = 0
-    parameters.cp_model_probing_level = 0
+    parameters.stop_after_first_solution = effort.takes_the_first
+    parameters.num_workers = min(cpu_count(), _MOST_WORKERS) if effort.is_parallel else 1
+    # In a search of seconds, these cost more than they save.
+    parameters.cp_model_presolve = parameters.use_precedences_in_disjunctive_constraint = False
+    parameters.linearization_level = parameters.cp_model_probing_level = 0
+    parameters.max_size_to_create_precedence_literals_in_disjunctive = 0
 
 
 def _solve(solver: cp_model.CpSolver, model: cp_model.CpModel, budget: Budget) -> cp_model.CpSolverStatus:
     """In another thread, so that this one can hear of a cancellation or of Ctrl-C."""
     with ThreadPoolExecutor(1, "nsplan-schedule") as pool:
-        solving = pool.submit(solver.solve, model)
+        try:
+            solving = pool.submit(solver.solve, model)
+        except RuntimeError:  # A limit on memory or processes leaves no room for a thread.
+            return cp_model.UNKNOWN
         try:
             while budget.remaining and not solving.done():
                 wait([solving], _POLL_SECONDS)

@@ -32,10 +32,10 @@ def quick_schedules(network: Network, bounds: Bounds) -> Iterator[list[int]]:
         priorities.append([(bounds.latest[task], network.ranks[2 * task]) for task in tasks])
     open_ended = [r for r in network.resources if any(None in holding[:2] for holding in r.holdings)]
     for fixed in dict.fromkeys([(), tuple(open_ended), tuple(network.resources)]):
-        lister = Lister(network.settled(fixed, network.ranks.__getitem__))
-        found = False
+        settled = network.settled(fixed, network.ranks.__getitem__)
+        lister, found = Lister(settled), False
         for starts in filter(
-            None, map(lister.schedule, priorities if lister.has_choice else priorities[-1:])
+            None, map(lister.schedule, priorities if settled.has_choice else priorities[-1:])
         ):
             found = True
             yield starts
@@ -46,7 +46,6 @@ def quick_schedules(network: Network, bounds: Bounds) -> Iterator[list[int]]:
 class Lister:
     def __init__(self, network: Network) -> None:
         self._network = network
-        self.has_choice = any(not resource.is_brief for resource in network.resources)
         graph: nx.DiGraph[int] = nx.DiGraph()
         graph.add_nodes_from(range(len(network.durations)))
         graph.add_edges_from(network.lags)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from nsplan.pddl.state.durations import SEPARATION
@@ -88,6 +88,20 @@ class Network:
     def makespan(self, starts: Sequence[int]) -> int:
         return max(starts[task] + self.durations[task] for task in range(self.steps))
 
+    def score(self, starts: Sequence[int]) -> tuple[int, int]:
+        """By how much the tasks miss their last windows in all, and the makespan."""
+        lateness = sum(max(0, starts[task] - spans[-1][1]) for task, spans in self.windows.items())
+        return lateness, self.makespan(starts)
+
+    @property
+    def has_choice(self) -> bool:
+        return any(not resource.is_brief for resource in self.resources)
+
+    def without_deadlines(self) -> Network:
+        """Each task's last window stays open."""
+        windows = {task: [*spans[:-1], (spans[-1][0], NEVER)] for task, spans in self.windows.items()}
+        return replace(self, windows=windows)
+
     def order(self, earlier: Point, later: Point, gap: int | None = None) -> None:
         """By default the points stay a `GAP` apart, unless they were at one instant."""
         if (pair := (task_of(earlier), task_of(later)))[0] == pair[1]:
@@ -129,7 +143,7 @@ class Network:
         """With lags in place of these resources, which keep the order that `when` gives on each."""
         fixed = dict.fromkeys(resource for resource in resources if not resource.is_brief)
         others = [resource for resource in self.resources if resource not in fixed]
-        network = Network(self.steps, self.durations, self.ranks, dict(self.lags), self.windows, others)
+        network = replace(self, lags=dict(self.lags), resources=others)
         for resource in fixed:
             for release, take in resource.handovers(when) or ():
                 network.order(release, take, GAP)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Step, TimedPlan, Timing
+from nsplan.planners.scheduling.cliques import with_cliques_merged
 from nsplan.planners.scheduling.clock import Clock
 from nsplan.planners.scheduling.counters import share_number
 from nsplan.planners.scheduling.levels import Ladder, share_levels
@@ -40,6 +41,7 @@ class Shop:
         for variable, history in trace.histories.items():
             checkpoint()
             self._order(variable, history, limits.get(variable, ()))
+        self.network.resources = with_cliques_merged(self.network.resources)
 
     def starts(self) -> list[int]:
         """The start times of the plan as it was found."""

@@ -64,8 +64,7 @@ def share_tokens(trace: Trace) -> tuple[list[Pool], dict[tuple[str, int], int]]:
         if not all(_names(trace, a, token) for token in tokens for _, a in uses[token]):
             continue
         stays = {token: list(_stays(trace, token, initial[token], uses[token])) for token in tokens}
-        conditions = [*initial.values(), *(after for found in stays.values() for _, after in found)]
-        rest = Counter(conditions).most_common(1)[0][0]
+        rest = _rest([[initial[token], *(after for _, after in stays[token])] for token in tokens])
         tenures = [t for token in tokens for t in _tenures(token, initial[token], stays[token], rest)]
         resource = Resource(len(tokens), [tenure.holding for tenure in tenures])
         if len(tenures) == len({tenure.token for tenure in tenures}) or not network.is_feasible(resource):
@@ -133,6 +132,12 @@ def _stays(
             condition = {variable: value for variable, value in condition.items() if value is not None}
             yield points, frozenset(condition.items())
             points = []
+
+
+def _rest(courses: list[list[_Condition]]) -> _Condition:
+    """Of the conditions in which the objects begin and end, the one that they are in most often."""
+    counts = Counter(condition for course in courses for condition in course)
+    return max((course[end] for end in (0, -1) for course in courses), key=counts.__getitem__)
 
 
 def _tenures(
