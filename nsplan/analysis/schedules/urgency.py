@@ -12,8 +12,8 @@ from typing import NamedTuple
 from nsplan.analysis.schedules.relaxed_times import Arrival, arrivals, ground_events, windows_of
 from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
-from nsplan.pddl import Atom, Constraint, Formula, Problem
-from nsplan.pddl.model.formulas import literals, required_atoms
+from nsplan.pddl import And, Atom, Constraint, Formula, Problem
+from nsplan.pddl.model.formulas import conjuncts, literals, required_atoms
 from nsplan.pddl.model.temporal import TimedLiteral
 
 # A `within`, or a timed literal that for good ends what some action needs.
@@ -79,6 +79,14 @@ def orders(problem: Problem, goals: Sequence[Formula], budget: Budget) -> list[S
     # A last stage with no rule in it is just the rest of the goal.
     ruled = {rule.conditions[0] for rule in rules}
     return list(dict.fromkeys(s[:-1] if s and ruled.isdisjoint(s[-1]) else s for s in staged))
+
+
+def urgent_part(problem: Problem, stages: Stages) -> Problem:
+    """Without the goals that are in no stage. Where that is not solved, the whole seldom is."""
+    if not stages:
+        return problem
+    urgent = {condition for stage in stages for condition in stage}
+    return replace(problem, goal=And(tuple(part for part in conjuncts(problem.goal) if part in urgent)))
 
 
 def _through_windows(

@@ -1,88 +1,73 @@
-"""Proves that more work is due by some time than a lock, which one step holds at a time, has room for."""
+"""Bounds the time that work takes where only so many steps can run at once."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from nsplan.analysis.schedules.relaxed_times import Event, Literal
+from nsplan.analysis.schedules.exclusion import exclusions
+from nsplan.analysis.schedules.relaxed_times import Event, arrivals, time_of
 from nsplan.analysis.structure.shortages import GOAL, START, GroundAction, lm_cut
-from nsplan.pddl import Action, Atom, Not, Problem
-from nsplan.pddl.model.formulas import conjuncts
+from nsplan.pddl import Atom, Problem
 from nsplan.pddl.model.steps import binding_of
 
-# With more locks of one predicate than this, they are judged only as one pool.
-_MAX_LOCKS = 20
+# With more like locks or places than this, they are judged only as one pool.
+_MAX_SINGLE = 20
 
 
 class Workload(NamedTuple):
-    """Steps that hold one of the `locks` must run for `work` in all."""
+    """The steps that `wording` describes cannot all end before `time`."""
 
-    locks: tuple[Atom, ...]
-    work: float
-
-    @property
-    def time(self) -> float:
-        return self.work / len(self.locks)
+    wording: str
+    time: float
 
 
-def workloads(problem: Problem, events: Sequence[Event], facts: Sequence[Atom]) -> Iterator[Workload]:
-    """Lower bounds on the work that must have ended before each of the facts has been true."""
-    numbers = defaultdict[object, int](count(GOAL + 1).__next__)
-    given = [*problem.init, *(atom for _, atom, value in problem.timed_literals if value is True)]
-    actions = [
-        GroundAction([START], [numbers[atom] for atom in given], {}),
-        GroundAction([START, *(numbers[atom] for atom in facts)], [GOAL], {}),
-    ]
-    holders = _holders(problem)
-    for event in events:
-        # A step's end and its conditional effects are several events, and share one cost.
-        ended = [numbers["end", event.step]] if event.is_end else []
-        needs = [START, *ended, *(numbers[atom] for atom in (*event.needs, *event.end_needs))]
-        actions.append(GroundAction(needs, [numbers[atom] for atom in event.adds], {}))
-    for step, duration in {event.step: event.duration for event in events if event.is_end}.items():
-        held = {atom.bind(binding_of(problem, step)): duration for atom in holders.get(step.name, ())}
-        actions.append(GroundAction([START], [numbers["end", step]], held))
-    by_predicate = defaultdict[str, dict[Atom, None]](dict)
-    for lock in (lock for action in actions for lock in action.uses):
-        by_predicate[lock.predicate][lock] = None
-    for locks in by_predicate.values():
-        for pool in dict.fromkeys([tuple(locks), *((lock,) for lock in locks if len(locks) <= _MAX_LOCKS)]):
+class _Pool(NamedTuple):
+    """`costs` are those of the ground actions, in time on the pool. None can start before `opens`."""
+
+    wording: str
+    costs: list[float]
+    room: float
+    opens: float
+
+
+class Workloads:
+    """LM-cut, with a step's time on a pool as its cost, gives the least work that any plan does there."""
+
+    def __init__(self, problem: Problem, events: Sequence[Event]) -> None:
+        self._numbers = numbers = defaultdict[object, int](count(GOAL + 1).__next__)
+        ends = {event.step: event for event in reversed(events) if event.is_end}
+        # A step's end and its conditional effects are several events, which share the step's cost.
+        self._actions = [GroundAction([START], [numbers["end", step]], {}) for step in ends]
+        given = [*problem.init, *(atom for _, atom, value in problem.timed_literals if value is True)]
+        self._actions.append(GroundAction([START], [numbers[atom] for atom in given], {}))
+        for event in events:
+            ended = [numbers["end", event.step]] if event.is_end else []
+            needs = [START, *ended, *(numbers[atom] for atom in (*event.needs, *event.end_needs))]
+            self._actions.append(GroundAction(needs, [numbers[atom] for atom in event.adds], {}))
+        self._pools = list(_pools(problem, events, list(ends.values())))
+
+    def before(self, facts: Sequence[Atom]) -> Iterator[Workload]:
+        """Work that must have ended by the time that each of the facts has been true."""
+        goal = GroundAction([START, *(self._numbers[atom] for atom in facts)], [GOAL], {})
+        actions = [*self._actions, goal]
+        for wording, costs, room, opens in self._pools:
+            if work := lm_cut(actions, costs + [0.0] * (len(actions) - len(costs))):
+                yield Workload(wording, opens + work / room)
+
+
+def _pools(problem: Problem, events: Sequence[Event], ends: Sequence[Event]) -> Iterator[_Pool]:
+    reached = arrivals(problem, events)
+    for held, room, wording in exclusions(problem):
+        holds = [
+            {atom.bind(binding_of(problem, end.step)) for atom in held.get(end.step.name, ())} for end in ends
+        ]
+        atoms = sorted(set().union(*holds))
+        for pool in dict.fromkeys([tuple(atoms), *((atom,) for atom in atoms if len(atoms) <= _MAX_SINGLE)]):
             members = set(pool)
-            costs = [sum(time for lock, time in each.uses.items() if lock in members) for each in actions]
-            yield Workload(pool, lm_cut(actions, costs))
-
-
-def _holders(problem: Problem) -> Mapping[str, list[Atom]]:
-    """The locks that each action takes at its start, of those that only a holder's end ever gives back."""
-    domain = problem.domain
-    broken = {(atom.predicate, value) for _, atom, value in problem.timed_literals}
-    taken = {name: _taken(action.start) for name, action in domain.durative_actions.items()}
-    for name in domain.actions:
-        first, *last = domain.instants(name)
-        broken |= {(atom.predicate, truth) for atom, truth in _made(first)}
-        for end in last:
-            broken |= {(a.predicate, truth) for a, truth in _made(end) if (a, truth) not in taken[name]}
-            # A quantified effect may give back what it does not hold.
-            quantified = (effect for effect in end.effects if effect.variables)
-            broken |= {(a.predicate, True) for effect in quantified for a in effect.adds}
-            broken |= {(a.predicate, False) for e in end.effects if e.variables for a in e.deletes}
-    found: dict[str, list[Atom]] = {}
-    for name, literals in taken.items():
-        found[name] = [atom for atom, truth in literals if (atom.predicate, truth) not in broken]
-    return found
-
-
-def _taken(start: Action) -> list[Literal]:
-    """What the start needs and then makes untrue."""
-    parts = conjuncts(start.precondition)
-    plain = [effect for effect in start.effects if effect.is_plain]
-    taken = [(atom, True) for effect in plain for atom in effect.deletes if atom in parts]
-    return taken + [(atom, False) for effect in plain for atom in effect.adds if Not(atom) in parts]
-
-
-def _made(instant: Action) -> list[Literal]:
-    made = [(atom, True) for effect in instant.effects for atom in effect.adds]
-    return made + [(atom, False) for effect in instant.effects for atom in effect.deletes]
+            costs = [end.duration * len(own & members) for end, own in zip(ends, holds, strict=True)]
+            starts = [time_of(end.needs, reached) for end, cost in zip(ends, costs, strict=True) if cost]
+            if starts and (total := sum(map(room, pool))):
+                yield _Pool(wording, costs, total, min(starts))

@@ -14,12 +14,12 @@ from nsplan.errors import InputError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import deliveries, disturbed, within_constraints
+from nsplan.evaluation.suites import deliveries, disturbed, makespans, within_constraints
 from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
 from nsplan.pddl import Problem, load, validate
 
-PARTS = ("tasks", "verdicts", "constraints", "deliveries", "episodes")
+PARTS = ("tasks", "verdicts", "makespans", "constraints", "deliveries", "episodes")
 
 _OWN_MODULES = {"constraints": within_constraints, "deliveries": deliveries, "episodes": disturbed}
 _DATA = "beyond-classical"
@@ -36,6 +36,9 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
         return
     root = settings.folder(_DATA)
     splits = dict(list(_splits(root, settings))[: settings.episodes])
+    if part == "makespans":
+        yield from makespans.cases(part, root, splits, settings.timeout or _SECONDS)
+        return
     if part == "tasks":
         for task, split in splits.items():
             key = {"part": part, "task": task, "method": "nsplan", "split": split}
@@ -94,6 +97,8 @@ def _judge(folder: Path, plan: str, expected: bool) -> Row:
 def report(part: str, rows: list[Row]) -> str:
     if part in _OWN_MODULES:
         return str(_OWN_MODULES[part].report(rows))
+    if part == "makespans":
+        return makespans.report(rows)
     totals = [
         [split, sum(row["success"] for row in group), len(group)]
         for (split,), group in grouped(rows, "split").items()

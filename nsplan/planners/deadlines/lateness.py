@@ -9,36 +9,36 @@ from typing import NamedTuple
 
 from nsplan.analysis.schedules.relaxed_times import Event, arrivals, ground_events, time_of
 from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, put_off
-from nsplan.analysis.schedules.workload import Workload, workloads
+from nsplan.analysis.schedules.workload import Workload, Workloads
 from nsplan.analysis.structure.reachability import TooLarge, needed_facts
 from nsplan.budget import Budget
 from nsplan.explaining.conflicts import narrowed
 from nsplan.explaining.wording import joined
-from nsplan.pddl import Atom, Constraint, Problem
+from nsplan.pddl import Constraint, Problem
 from nsplan.pddl.model.formulas import number_text, required_atoms
 from nsplan.pddl.model.writer import timed_literal_text
 
 _PRECISION = 1e-5
-_MAX_LISTED = 6
+_MAX_LISTED, _MAX_NARROWED = 6, 8
 
 
 class Lateness(NamedTuple):
-    """Deadlines that no plan meets together. With the others kept, the last cannot be before `bound`."""
+    """Deadlines that no plan meets together. Those due last cannot all be before `bound`."""
 
     deadlines: tuple[Deadline, ...]
     bound: float
     message: str
 
 
-def find_lateness(problem: Problem, budget: Budget, with_locks: bool = True) -> Lateness | None:
-    """Counting the work on locks takes longer than the rest, and may be left out."""
+def find_lateness(problem: Problem, budget: Budget, with_work: bool = True) -> Lateness | None:
+    """Counting the work on locks and places takes longer than the rest, and may be left out."""
     deadlines = deadlines_of(problem)
     if not deadlines and not problem.timed_literals:
         return None
     with suppress(TooLarge):
         events = ground_events(problem, budget)
         found = _too_far(problem, events, deadlines) or _closed_too_soon(problem, events, deadlines, budget)
-        return found or (_too_much_work(problem, events, deadlines) if with_locks else None)
+        return found or (_too_much_work(problem, events, deadlines) if with_work else None)
     return None
 
 
@@ -93,20 +93,22 @@ def _too_much_work(
     """For each time at which rules are due, the work for all that are due by then."""
     rules = [each for each in deadlines if isinstance(each, Constraint)]
 
-    def excess(some: Sequence[Constraint]) -> Workload | None:
-        facts: list[Atom] = [atom for rule in some for atom in required_atoms(rule.conditions[0])]
-        loads = workloads(problem, events, facts) if some else ()
-        return next((load for load in loads if load.time > due(some[-1]) + _PRECISION), None)
+    workloads = Workloads(problem, events) if rules else None
 
-    for count in range(1, len(rules) + 1):
-        if load := excess(core := rules[:count]):
-            for rule in core[:-1]:
+    def excess(some: Sequence[Constraint]) -> Workload | None:
+        facts = [atom for rule in some for atom in required_atoms(rule.conditions[0])]
+        loads = workloads.before(facts) if workloads else ()
+        worst = max(loads, key=lambda load: load.time, default=None)
+        return worst if worst and due(some[-1]) + _PRECISION < worst.time < math.inf else None
+
+    for time in dict.fromkeys(map(due, rules)):
+        if load := excess(core := [rule for rule in rules if due(rule) <= time]):
+            for rule in core[:-1] if len(core) <= _MAX_NARROWED else ():
                 if smaller := excess(rest := [other for other in core if other != rule]):
                     core, load = rest, smaller
-            locks = str(load.locks[0]) if len(load.locks) == 1 else f"one of the '{load.locks[0].predicate}'"
             message = (
-                f"{named(core)} cannot be met{' together' if len(core) > 1 else ''}: steps that each hold "
-                f"{locks} must take turns, and cannot all end before {_bound_text(load.time)}"
+                f"{named(core)} cannot be met{' together' if len(core) > 1 else ''}: "
+                f"the {load.wording} cannot all end before {_bound_text(load.time)}"
             )
             return Lateness(tuple(core), load.time, message)
     return None

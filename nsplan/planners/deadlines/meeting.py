@@ -6,14 +6,16 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, put_off
+from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, orders, put_off, urgent_part
 from nsplan.budget import Budget, OutOfTime
 from nsplan.explaining.conflicts import narrowed
 from nsplan.pddl import Constraint, Problem, TimedPlan, validate
 from nsplan.pddl.model.formulas import number_text
 from nsplan.pddl.state.durations import SEPARATION
 from nsplan.planners.deadlines.lateness import Lateness, named
+from nsplan.planners.decompose.agenda import units
 from nsplan.planners.protocol import Planner, attempt
 from nsplan.result import Status
 
@@ -37,12 +39,21 @@ def missed_deadlines(problem: Problem, planner: Planner, budget: Budget) -> str:
     def keeping(kept: list[Deadline]) -> Problem:
         return put_off(problem, dict.fromkeys(set(deadlines) - set(kept), math.inf))
 
+    def alone(kept: list[Deadline]) -> Problem:
+        """These deadlines with only the goals that they bear on, which is far less to schedule."""
+        task = keeping(kept)
+        task = replace(
+            task, constraints=tuple(r for r in task.constraints if r.times or r in problem.constraints)
+        )
+        return urgent_part(task, orders(task, units(task, task.goal), budget)[-1])
+
     def is_solved(task: Problem, share: Budget) -> bool | None:
         return {Status.SOLVED: True, Status.GAVE_UP: False}.get(attempt(planner, task, share).status)
 
     if not deadlines or not is_solved(keeping([]), budget):
         return ""
-    core, _ = narrowed(deadlines, keeping, is_solved, budget.share(budget.remaining / 2))
+    posed = alone if is_solved(alone(deadlines), budget.share(budget.remaining / 4)) is False else keeping
+    core, _ = narrowed(deadlines, posed, is_solved, budget.share(budget.remaining / 2))
     together = " together" if len(core) > 1 else ""
     message = f"no plan was found that meets {named(core)}{together}, which is no proof that there is none"
     offer = _offer(problem, core, 0, planner, budget) if core else ""
@@ -50,13 +61,15 @@ def missed_deadlines(problem: Problem, planner: Planner, budget: Budget) -> str:
 
 
 def _offer(problem: Problem, core: Sequence[Deadline], bound: float, planner: Planner, budget: Budget) -> str:
-    last, best = core[-1], math.inf
-    failed = max(bound, due(last))
+    # One of a pair is enough to move, but of many that are due at once all must be.
+    last = [core[-1]] if len(core) <= 2 else [d for d in deadlines_of(problem) if due(d) == due(core[-1])]
+    failed, best = max(bound, due(core[-1])), math.inf
     with suppress(OutOfTime), budget.enforced():
         time = failed * (1 + _MARGIN) + _MARGIN
         for tries in range(_MAX_TRIES):
-            plan = attempt(planner, put_off(problem, {last: time}), budget).plan
-            budget.check()
+            # A time that is too early may take long to give up on.
+            share = budget.share(budget.remaining / (2 if tries else 4))
+            plan = attempt(planner, put_off(problem, dict.fromkeys(last, time)), share).plan
             if isinstance(plan, TimedPlan):
                 best = _met_by(problem, last, plan, time)
             elif tries and best == math.inf:
@@ -68,18 +81,19 @@ def _offer(problem: Problem, core: Sequence[Deadline], bound: float, planner: Pl
             time = (failed + 1) * _FAR if best == math.inf else math.sqrt(failed * best)
     if best == math.inf:
         return ""
-    which = "it" if len(core) == 1 else named([last])
+    which = named(last) if last != list(core) else "it" if len(last) == 1 else "them"
     return f"a plan was found with {which} put off to time {number_text(best)}"
 
 
-def _met_by(problem: Problem, deadline: Deadline, plan: TimedPlan, known: float) -> float:
-    """The earliest time for the deadline at which this plan, valid at `known`, is still so."""
+def _met_by(problem: Problem, moved: list[Deadline], plan: TimedPlan, known: float) -> float:
+    """The earliest time for the deadlines at which this plan, valid at `known`, is still so."""
     # A fact must not change at the instant at which a step needs it.
-    gap = 0 if isinstance(deadline, Constraint) else SEPARATION
+    gap = 0 if all(isinstance(deadline, Constraint) for deadline in moved) else SEPARATION
     points = {point for timing in plan.timings for point in (timing.start, timing.end)}
     points |= {literal.time for literal in problem.timed_literals}
     times = sorted({known, *(time for point in points if (time := round(point + gap, 9)) < known)})
-    index = bisect_left(
-        times, True, key=lambda time: validate(put_off(problem, {deadline: time}), plan).valid
-    )
-    return times[min(index, len(times) - 1)]
+
+    def is_met(time: float) -> bool:
+        return validate(put_off(problem, dict.fromkeys(moved, time)), plan).valid
+
+    return times[min(bisect_left(times, True, key=is_met), len(times) - 1)]

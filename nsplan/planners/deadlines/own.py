@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from nsplan.analysis.schedules.urgency import deadlines_of
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Feature, Problem
 from nsplan.planners.deadlines.lateness import find_lateness
@@ -16,6 +17,7 @@ from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
 
 _EXPLAINING_SECONDS = 5
+_FEW_DEADLINES = 30
 
 
 class OwnPlanner:
@@ -33,7 +35,9 @@ class OwnPlanner:
         self.missed = ""
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        if lateness := find_lateness(problem, budget, with_locks=False):
+        # A scheduler takes long to give up, so the proofs that are quick come first.
+        is_brief = len(deadlines_of(problem)) <= _FEW_DEADLINES
+        if lateness := find_lateness(problem, budget, with_work=is_brief):
             return Result(Status.UNSOLVABLE, message=lateness.message)
         if (result := attempt(self._planner, problem, budget)).status != Status.GAVE_UP:
             return result

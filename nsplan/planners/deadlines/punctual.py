@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, permutations
 from typing import ClassVar
 
-from nsplan.analysis.schedules.urgency import Stages, orders
+from nsplan.analysis.schedules.urgency import Stages, orders, urgent_part
 from nsplan.budget import Budget
 from nsplan.pddl import Feature, Plan, Problem
 from nsplan.planners.combining.sequential import Sequential
@@ -42,10 +42,14 @@ class Punctual:
             self.on_scheduling(False)
         if first.status != Status.GAVE_UP or not finder.found:
             return first
+        tried: set[Plan] = set()
         for stages in islice(_orders(problem, budget), 1, _MAX_ORDERS):
-            budget.journal.note(
-                "retry", "the steps could not be scheduled; taking the goals in another order"
-            )
+            # The urgent goals alone are quickly tried, and rule most orders out.
+            if (part := urgent_part(problem, stages)) != problem:
+                trial = Sequential(_InOrder(self.finder, lambda: None, stages, tried), quick=True)
+                if not attempt(trial, part, budget.share(record=False)).solved:
+                    continue
+            budget.journal.note("retry", "no schedule was found; taking the goals in another order")
             other = _InOrder(self.finder, lambda: None, stages, finder.found)
             result = attempt(Sequential(other, quick=self.quick), problem, budget)
             if result.status != Status.GAVE_UP:

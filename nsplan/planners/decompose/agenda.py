@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice, product
 
 from nsplan.analysis.structure.ordering import AgendaItem, serves
@@ -40,6 +40,7 @@ class Agenda:
         self, scopes: Scopes, goals: Sequence[Formula], starting_points: Callable[[], Iterable[str]] = tuple
     ) -> None:
         self.scopes, self._starting_points = scopes, starting_points
+        self.distances: Mapping[Formula, float] = {}
         atoms = [goal for goal in goals if isinstance(goal, Atom)]
         self._mentions = Counter(arg for atom in atoms for arg in atom.args)
         self._serves = serves(scopes.problem.domain, {atom.predicate for atom in atoms})
@@ -61,7 +62,11 @@ class Agenda:
 
     def families(self, items: Sequence[AgendaItem]) -> Iterator[deque[AgendaItem]]:
         """Queues of interchangeable items. The caller takes at least one from each queue that it gets."""
-        for key, run in groupby(items, lambda item: item.is_free and self.likeness(item.goals[0])):
+
+        def sort(item: AgendaItem) -> object:
+            return item.is_free and (self.likeness(item.goals[0]), self.distances.get(item.goals[0]))
+
+        for key, run in groupby(items, sort):
             if key:
                 yield from self._tour(list(run))
             else:

@@ -32,9 +32,14 @@ class _Lent(NamedTuple):
 class Borrowing:
     """A thing is lent if only steps with cargo take and free it. A robot's place or charge is not."""
 
-    def __init__(self, problem: Problem, kinds: Mapping[str, Kind]) -> None:
+    def __init__(self, problem: Problem, kinds: Mapping[str, Kind], goals: Sequence[Atom]) -> None:
         self._problem, self._kinds = problem, kinds
+        deleted = {atom.predicate for effect in problem.domain.effects for atom in effect.deletes}
+        self._ends = {goal for goal in goals if goal.predicate in deleted}
         self._by_kind: dict[Kind, _Lent] = {}
+
+    def lends_to(self, name: str) -> bool:
+        return bool(self._lent(name).symbols)
 
     def is_lent(self, term: Atom, cargo: set[str]) -> bool:
         return cargo.isdisjoint(term.args) and any(term.predicate in self._lent(n).symbols for n in cargo)
@@ -49,12 +54,27 @@ class Borrowing:
 
     def to_restore(self, simulator: Simulator, steps: Sequence[Step], cargo: set[str]) -> list[Formula]:
         """Takes the steps. Gives what must hold afterwards, if they are to serve more cargo as well."""
-        wanted = with_room(simulator, [part for part in self.needed(steps, cargo) if simulator.holds(part)])
+        on_the_way = [step for step in steps if not self._is_last_move(step)]
+        own = self.needed([step for step in on_the_way if not self.is_for_others(step, cargo)], cargo)
+        wanted = with_room(simulator, [part for part in own if simulator.holds(part)])
         for step in steps:
             simulator.apply(step)
-            if not cargo.isdisjoint(step.args):
-                wanted += [part for part in self.needed([step], cargo) if not simulator.holds(part)]
+            # Other cargo that is pushed aside must not fill a place either.
+            if (handled := self._like(step, cargo)) and not self._is_last_move(step):
+                wanted += [part for part in self.needed([step], handled) if not simulator.holds(part)]
         return list(dict.fromkeys(wanted))
+
+    def _like(self, step: Step, cargo: set[str]) -> set[str]:
+        kinds = {self._kinds[name] for name in cargo}
+        return {name for name in step.args if self._kinds[name] in kinds}
+
+    def is_for_others(self, step: Step, cargo: set[str]) -> bool:
+        return cargo.isdisjoint(step.args) and bool(self._like(step, cargo))
+
+    def _is_last_move(self, step: Step) -> bool:
+        """Whether it puts something where the goal wants it, so that what it takes stays taken."""
+        added = (a for effect in self._problem.domain.actions[step.name].effects for a in effect.adds)
+        return any(atom.bind(binding_of(self._problem, step)) in self._ends for atom in added)
 
     def _lent(self, name: str) -> _Lent:
         if (kind := self._kinds[name]) not in self._by_kind:

@@ -64,6 +64,8 @@ class Progress:
         goals = units(self.problem, goal)
         agenda = Agenda(self.subproblems.scopes, goals, self.subproblems.starting_points)
         groups: dict[object, int] = {}
+        agenda.distances = self.subproblems.distances()
+        goals.sort(key=lambda goal: agenda.distances.get(goal, 0))
         goals.sort(
             key=lambda goal: (agenda.rank(goal), groups.setdefault(agenda.likeness(goal), len(groups)))
         )
@@ -164,7 +166,7 @@ class Progress:
 
     def _take_several(self, family: deque[AgendaItem], sort: object) -> bool:
         """Take the first few of a family together, if that needs fewer steps for each."""
-        if self.simulator.holds(family[0].goals[0]):
+        if self.simulator.holds(family[0].goals[0]) or not self.subproblems.allows_batches:
             return False
         goals = tuple(item.goals[0] for item in islice(family, _MAX_BATCH))
         size, is_settled = self._batches.get(sort, (1, False))
@@ -172,7 +174,7 @@ class Progress:
         if not is_settled and size < len(goals):
             best = float("inf")
             for count in range(size, len(goals) + 1):
-                trial = self._find(goals[:count])
+                trial = self._find(goals[:count]) if self.subproblems.allows_batches else None
                 self.simulator.roll_back(mark)
                 if not trial or len(trial.steps) / count >= best:
                     is_settled = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -47,6 +47,7 @@ class Subproblems:
         """Start in the problem's initial state, or the simulator's. The `needed` facts stay protected."""
         self.problem, self.planner, self.budget = problem, planner, budget
         self.brief_planner = planner
+        self.allows_batches = True
         self.simulator, self._needed = simulator or Simulator(problem), needed
         self.scopes = Scopes(problem, self.simulator.facts)
         self.library = MacroLibrary(problem, self.simulator.facts)
@@ -112,6 +113,10 @@ class Subproblems:
     def starting_points(self) -> Iterable[str]:
         """The objects at which the next subplan had best start, if not where the last one ended."""
         return ()
+
+    def distances(self) -> Mapping[Formula, float]:
+        """Of like goals, the nearer had best come first."""
+        return {}
 
     def stages(self, goals: Sequence[Formula]) -> Sequence[Sequence[Formula]]:
         """What had best be reached before the rest of these goals, one group after another."""

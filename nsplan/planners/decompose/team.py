@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from heapq import nsmallest
 
 from nsplan.analysis.schedules.agents import likely_teams
+from nsplan.analysis.schedules.relaxed_times import arrivals, ground_events
 from nsplan.analysis.schedules.urgency import Stages, orders
+from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Problem
 from nsplan.pddl.model.formulas import Expression, objects_in
@@ -49,6 +52,17 @@ class TeamSubproblems(BalancedSubproblems):
         self._patience = _PATIENCE
         self._failures: Counter[str] = Counter()
         self._not_before = dict.fromkeys(self._agents, 0.0)
+
+    def distances(self) -> Mapping[Formula, float]:
+        """Cargo that is under way holds room, and is finished before other cargo needs that room."""
+        if len(self._goals_of) < 2 or not any(map(self._borrowing.lends_to, self._goals_of)):
+            return {}
+        if _is_mobile(list(self._agents), self.scopes):
+            return {}  # Their routes matter more.
+        with suppress(TooLarge):
+            reached = arrivals(self.timed, ground_events(self.timed, self.budget))
+            return {fact: arrival.time for fact, arrival in reached.items()}
+        return {}
 
     def stages(self, goals: Sequence[Formula]) -> Stages:
         stages = orders(self.timed, goals, self.budget)[0] if self._stages is None else self._stages

@@ -5,21 +5,16 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import islice
 
 from nsplan.budget import Budget
-from nsplan.pddl import And, Atom, Formula, Problem, Step
-from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.planners.decompose.agenda import units
 from nsplan.planners.decompose.borrowing import Borrowing, with_room
-from nsplan.planners.decompose.macros import MacroLibrary
 from nsplan.planners.decompose.numbers import Goals, NumericSubproblems
+from nsplan.planners.decompose.putting_away import PuttingAway
 from nsplan.planners.decompose.subproblems import ALL_SCOPES, Subplan
-from nsplan.planners.protocol import Planner, attempt
-from nsplan.planners.search.stepwise import Stepwise
+from nsplan.planners.protocol import Planner
 
-# Putting a thing away takes a few steps, and is only a help.
-_PUTTING_AWAY = Stepwise(effort=2000)
 _SCOPES = 4
 _MAX_FAILURES = 2
 
@@ -29,14 +24,14 @@ class TidySubproblems(NumericSubproblems):
 
     def __init__(self, problem: Problem, planner: Planner, exact: Planner | None, budget: Budget) -> None:
         super().__init__(problem, planner, exact, budget)
-        self._borrowing = Borrowing(problem, self.scopes.kinds)
-        self._ways_out = MacroLibrary(self.problem, self.simulator.facts)
+        goals = [goal for goal in units(problem, problem.goal) if isinstance(goal, Atom) and goal.args]
+        self._borrowing = Borrowing(problem, self.scopes.kinds, goals)
+        self._putting_away = PuttingAway(self, self._borrowing, self._within)
         # Facts that need only have held for a moment.
         self._passing: set[Formula] = set()
         self._handled: set[str] = set()
         self._rejected: Sequence[Step] = ()
         self._untidy: Counter[tuple[str, ...]] = Counter()
-        goals = [goal for goal in units(problem, problem.goal) if isinstance(goal, Atom) and goal.args]
         self._mentions = Counter(name for goal in goals for name in goal.args)
         self._goals_of: defaultdict[str, list[Atom]] = defaultdict(list)
         for goal in goals:
@@ -48,7 +43,28 @@ class TidySubproblems(NumericSubproblems):
 
     def search(self, goals: Goals, tries: int = ALL_SCOPES) -> Subplan | None:
         mark = len(self.simulator.trail)
-        return self._tidied(goals, super().search(goals, tries), mark)
+        found = super().search(goals, tries)
+        return self._tidied(goals, found and self._straightened(goals, found, mark), mark)
+
+    def _straightened(self, goals: Goals, found: Subplan, mark: int) -> Subplan:
+        """A search among other cargo makes detours. With that put away first, there may be a straight way."""
+        cargo = self._cargo(goals)
+        own = [step for step in found.steps if not self._borrowing.is_for_others(step, cargo)]
+        if len(own) == len(found.steps):
+            return found
+        self.simulator.roll_back(mark)
+        if cleared := self._cleared(own, cargo):
+            rest = super().search(goals, _SCOPES)
+            if rest and len(cleared.steps) + len(rest.steps) <= len(found.steps):
+                return _joined(cleared, rest)
+            self.simulator.roll_back(mark)
+        self.take(goals, found.steps)
+        return found
+
+    def _cleared(self, steps: Sequence[Step], cargo: set[str]) -> Subplan | None:
+        """Put away whatever other cargo has taken the room that these steps need."""
+        wanted = with_room(self.simulator, list(self._borrowing.needed(steps, cargo)))
+        return None if all(map(self.simulator.holds, wanted)) else self._putting_away.reach((), wanted, cargo)
 
     def take(self, goals: Goals, steps: Sequence[Step]) -> bool:
         if not (is_taken := super().take(goals, steps)) and self._ended_short:
@@ -60,8 +76,7 @@ class TidySubproblems(NumericSubproblems):
         mark, self._handled, self._rejected = len(self.simulator.trail), self._cargo(goals), ()
         if found := super()._supplied(goals, find):
             return found
-        wanted = with_room(self.simulator, list(self._borrowing.needed(self._rejected, self._handled)))
-        if not all(map(self.simulator.holds, wanted)) and (cleared := self._put_away((), wanted)):
+        if cleared := self._cleared(self._rejected, self._handled):
             if found := super()._supplied(goals, find):
                 return _joined(cleared, found)
             self.simulator.roll_back(mark)
@@ -93,8 +108,10 @@ class TidySubproblems(NumericSubproblems):
                 found, key, goals = _joined(found, more), whole, whole
         if not (wanted := self._held(found.steps, cargo, mark)):
             return found
-        way_out = self._put_away(key, [*goals, *wanted])
+        way_out = self._putting_away.reach(key, [*goals, *wanted], cargo)
         self._untidy[sort] = 0 if way_out else self._untidy[sort] + 1
+        # Cargo that waits for the same room gains nothing by being planned together.
+        self.allows_batches = self.allows_batches and not way_out
         return _joined(found, way_out) if way_out else found
 
     def _held(self, steps: Sequence[Step], cargo: set[str], mark: int) -> list[Formula]:
@@ -109,21 +126,6 @@ class TidySubproblems(NumericSubproblems):
         kinds = {self.problem.objects[name] for name in cargo}
         others = (n for n in reversed(self._goals_of) if n not in cargo and self.problem.objects[n] in kinds)
         return not all(self.simulator.holds(goal) for name in others for goal in self._goals_of[name])
-
-    def _put_away(self, goals: Goals, whole: list[Formula]) -> Subplan | None:
-        """Reach `whole`. The way there is remembered under the goals that it follows."""
-        mark, named = len(self.simulator.trail), objects_in(And((*goals, *whole)))
-        for _, steps in self._ways_out.candidates(goals):
-            if self.take(whole, steps):
-                return Subplan(steps, ["reuse"] * len(steps))
-        for scope in islice(self.scopes.widening(named), _SCOPES):
-            result = attempt(_PUTTING_AWAY, self._within(scope, whole), self.budget)
-            if result.plan is not None and self.take(whole, result.plan):
-                self.simulator.roll_back(mark)
-                self._ways_out.remember(goals, result.plan)
-                self.take(whole, result.plan)
-                return Subplan(result.plan, ["search"] * len(result.plan))
-        return None
 
 
 def _joined(first: Subplan, second: Subplan) -> Subplan:

@@ -30,14 +30,14 @@ def improved_beyond_classical(
         return best_of(problem, result, _from_kairos(counted, budget), budget)
     searching = budget.share(budget.remaining - min(budget.remaining * _LAST_SHARE, _LAST_SECONDS))
     if not packaged_program():
-        return _scheduled(problem, result, budget, budget.remaining, race)
+        return _scheduled(problem, result, budget, budget.remaining)
     if race:
         result, candidates = _side_by_side(problem, counted, result, searching)
     else:
-        result = _scheduled(problem, result, searching, searching.remaining / 2, race)
+        result = _scheduled(problem, result, searching, searching.remaining / 2)
         candidates = _from_kairos(counted, searching)
     if (other := best_of(problem, Result(Status.GAVE_UP), candidates, budget)).plan is not None:
-        other = _scheduled(problem, other, budget, 0, race)
+        other = _scheduled(problem, other, budget, 0)
         return best_of(problem, result, [("kairos", other.plan)] if other.plan else [], budget)
     return result
 
@@ -54,7 +54,7 @@ def _side_by_side(
                 rival = pool.submit(_from_kairos, counted, rivals)
                 if "kairos" not in result.origins:
                     timer.start()
-            result = _scheduled(problem, result, budget, budget.remaining, race=True)
+            result = _scheduled(problem, result, budget, budget.remaining)
             timer.cancel()
             was_stopped, found = not (rival and rivals.remaining), rival.result() if rival else []
             return result, found + (_from_kairos(counted, budget) if was_stopped and budget.remaining else [])
@@ -63,9 +63,9 @@ def _side_by_side(
             rivals.cancel()
 
 
-def _scheduled(problem: Problem, result: Result, budget: Budget, seconds: float, race: bool) -> Result:
+def _scheduled(problem: Problem, result: Result, budget: Budget, seconds: float) -> Result:
     with suppress(OutOfTime):
-        if (better := rescheduled(problem, result, budget, seconds=seconds, race=race)).solved:
+        if (better := rescheduled(problem, result, budget, seconds=seconds)).solved:
             return better
     return result
 
