@@ -94,7 +94,7 @@ def plan_settings(controls: Controls) -> PlanSettings:
             f"likely is a function of a type and a place, such as nsplan.common_sense(), not {likely!r}"
         )
     return PlanSettings(
-        planner=controls.get("planner") or default_planner(),
+        planner=controls.get("planner") or default_planner(is_thorough=False),
         retries=retries,
         margin=margin,
         max_steps=max_steps,
