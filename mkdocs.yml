@@ -75,6 +75,7 @@ nav:
           - robots.md
           - search.md
           - control.md
+          - concurrent.md
           - feasibility.md
           - tabletop.md
       - Tools:

@@ -21,6 +21,7 @@ FEATURES = (
     "new goal",
     "resume",
     "unseen",
+    "order",
 )
 WAYS = [
     ("dock", "icu"),
@@ -227,7 +228,12 @@ class Depot:
             self.facts = self.facts - {f"({old} {robot})"} | {f"({new} {robot})"}
 
     def _interrupt(self):
-        """During the second step the user changes the goal, with a new rule, and presses stop."""
+        """During the second step the user changes the goal, with a new rule, and presses stop.
+
+        During the next comes a further order.
+        """
+        if "order" in self.task and len(self.steps) == 3:
+            self.order = self.talk.submit("(folded r1)", priority=1)
         if not self.is_live or len(self.steps) != 2:
             return
         if "new goal" in self.task:
@@ -245,4 +251,5 @@ class Depot:
     @property
     def verdict(self):
         arrived = all(f"(at {robot} {self.destination})" in self.facts for robot in self.task.robots)
+        arrived &= "order" not in self.task or ("(folded r1)" in self.facts and self.order.done())
         return self.breaches or ("fine" if arrived else "the goal does not hold")

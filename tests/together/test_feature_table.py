@@ -36,6 +36,7 @@ REFUSED = {"learn_domain": {"number": "numbers", "duration": "durative", "derive
 def cases():
     for entry, not_taken in NOT_TAKEN.items():
         taken = [feature for feature in FEATURES if feature not in not_taken]
+        taken = [feature for feature in taken if feature != "order" or entry == "Conversation"]
         for features in (*combinations(taken, 1), *combinations(taken, 2), taken):
             yield pytest.param(entry, Task(frozenset(features)), id=f"{entry}: {' + '.join(features)}")
 
@@ -128,7 +129,7 @@ def acted(entry, task, log):
     log.with_name("phrases.toml").write_text(f'[predicates]\nat = "{PHRASES["at"]}"')
     problem = task.problem(nsplan.pddl.load_domain(file))
     by_words = {"domain": domain, "constraints": task.rules(with_ban="words" not in task), **options}
-    talk = nsplan.Conversation(world, **by_words)
+    talk = world.talk = nsplan.Conversation(world, **by_words)
     calls = {
         "execute": lambda **more: nsplan.execute(problem, world, constraints=task.rules(), **options, **more),
         "execute_async": lambda **more: asyncio.run(

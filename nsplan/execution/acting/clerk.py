@@ -17,6 +17,7 @@ from nsplan.execution.belief.requests import NotUnderstood, WordReader
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.record.recorder import Recorder
+from nsplan.language.orders import Dropped
 from nsplan.language.words import names_object
 from nsplan.pddl import And
 from nsplan.pddl.model.constraints import using_at_most
@@ -106,6 +107,7 @@ class Clerk:
         self._withdraw(chooser)
         while book.inbox:
             self._take(book.inbox[0], chooser)
+            self._withdraw(chooser)
 
     def accept(self, order: Order, request: Request) -> None:
         belief = self._belief
@@ -125,41 +127,43 @@ class Clerk:
         book = self._belief.orders
         self._record()
         try:
-            request, replaced = self._read(order)
+            request, dropped = self._read(order)
         except (EpisodeEnded, InputError) as refusal:
             self._refuse(order, refusal, chooser)
             return
         book.inbox.remove(order)
         book.focus(book.open)
+        replaced = [book.open[position] for position in dropped.orders]
         for old in (old for old in replaced if order.is_from_world and request and not old.future):
             book.supersede(old, order)
             if request and not (request.formulation and request.formulation.is_by_model):
                 order.displaced += old.displaced or [old]
         self.close(replaced, EpisodeEnded(Ending.CANCELLED, f'it was replaced by "{order.words}"'), None)
+        if request:
+            self.accept(order, request)
+        self._belief.to_withdraw += dropped.objects
         if request is None:
-            self.close(
-                [order], EpisodeEnded(Ending.SUCCESS, "the orders that it names were cancelled"), chooser
-            )
-            return
-        self.accept(order, request)
-        if len(book.open) > 1 and (broken := book.broken_by(order)):
+            self.close([order], EpisodeEnded(Ending.SUCCESS, "the work that it names was dropped"), chooser)
+        elif len(book.open) > 1 and (broken := book.broken_by(order)):
             self.close([order], EpisodeEnded(Ending.UNREACHABLE, f"{broken[0]} is broken already"), chooser)
         else:
             chooser.turn_to(order.words)
 
-    def _read(self, order: Order) -> tuple[Request | None, list[Order]]:
-        """What it asks for, unless it only calls other orders off; and those that it ends."""
+    def _read(self, order: Order) -> tuple[Request | None, Dropped]:
+        """What it asks for, unless it only calls work off; and what it drops."""
         if order.is_cancelled:
             raise EpisodeEnded(Ending.CANCELLED, "the order was cancelled")
         if self._reader is None:
-            return Request(None), list(self._belief.orders.open)
+            return Request(None), Dropped(range(len(self._belief.orders.open)))
         try:
             request = self._reader.request(order.words, order.scene, order.facts, order.constraints)
         except NotUnderstood as failure:
-            if not (failure.formulation and (ended := self._reader.called_off_by(order))):
+            dropped = self._reader.dropped_by(order, None) if failure.formulation else Dropped()
+            if not (dropped.orders or dropped.objects):
                 raise
-            return None, ended
-        return request, self._reader.replaced_by(order, request)
+            self._belief.add_rules(rule for rule in failure.rules if rule.is_standing)
+            return None, dropped
+        return request, self._reader.dropped_by(order, request)
 
     def _refuse(self, order: Order, refusal: EpisodeEnded | InputError, chooser: Chooser) -> None:
         """The others go on, under whatever bans could be read."""

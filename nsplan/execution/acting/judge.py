@@ -143,7 +143,7 @@ class Judge:
         belief, recorder, budget = self._belief, self._recorder, self._budget
         problem, banned = belief.problem(goal), str(belief.bans)
         if belief.moves:
-            return f"once the running steps have taken their time, {result.message}"
+            return f"counting from now, and with the running steps left to finish, {result.message}"
         findings = stoppable(lambda: check(problem, timeout=budget.remaining), budget)
         errors = [finding.reason for finding in findings if finding.severity == "error"]
 

@@ -219,14 +219,20 @@ class Loop:
 
     def _wait(self, until: float) -> Report:
         state = self.belief.state
+        if not self.robot.can_wait and self.belief.has_clock:
+            began = state.now
+            time.sleep(_ROUND_SECONDS)  # A real clock runs on by itself.
+            report = self._look()
+            if state.now > began:
+                return report
         began, move = state.now, Move(None, predict(state, until))
         when = f"until {self.belief.elapsed + until - began:g}"
         self.recorder.note("wait", when)
         self.budget.check()
-        can_wait = self.robot.wait(until - began)
+        self.robot.wait(until - began)
         self.belief.moves.append(move)
         report = self._observe(move)
-        if state.now <= began or (state.now < until and not can_wait):
+        if state.now <= began or (state.now < until and not self.robot.can_wait):
             reason = f"the plan waits {when}; give the world a wait(duration) that lets time pass"
             raise EpisodeEnded(Ending.GAVE_UP, reason)
         return report

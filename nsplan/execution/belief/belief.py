@@ -70,8 +70,7 @@ class Belief:
     """It outlasts an episode: a resumed one, and the next turn of a conversation, go on with it.
 
     `state` has a move's effects once they are observed. Until then, what the move touches stays as it was,
-    or as
-    its start left it, so that no step is credited with another's work. `update` takes each look, and
+    or as its start left it, so that no step is credited with another's work. `update` takes each look, and
     `conclude` ends a round.
     """
 
@@ -401,7 +400,7 @@ class Belief:
                 for t, was in self._expected_numbers.items()
                 if _differs(was, state.values[t])
             },
-            self._objects_before is not self.objects,
+            self._objects_before is not self.objects and self._objects_before != self.objects,
             state.now if is_off_schedule else None,
         )
         self._start_round()

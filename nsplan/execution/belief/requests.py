@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from nsplan.budget import Budget
@@ -20,7 +21,7 @@ from nsplan.language.asking import fragment
 from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.formulator import Formulator
-from nsplan.language.orders import ended_orders
+from nsplan.language.orders import Dropped, dropped_work
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Atom, Constraint, Formula, Problem, parse_condition
@@ -103,44 +104,29 @@ class WordReader:
         # The caller's rules are read last, as they may name objects that only the words bring.
         return replace(request, rules=tuple(dict.fromkeys([*request.rules, *parsed_rules(problem, rules)])))
 
-    def replaced_by(self, order: Order, request: Request) -> list[Order]:
-        """The orders under way whose place this one takes. It may raise `NotUnderstood`."""
-        running, parts = list(self._belief.orders.open), set(conjuncts(request.goal or And()))
+    def dropped_by(self, order: Order, request: Request | None) -> Dropped:
+        """What of the work under way this order ends. It may raise `NotUnderstood`.
+
+        With no `request`, the words gave no goal, and may only call something off.
+        """
+        running, parts = self._belief.orders.open, set(conjuncts((request and request.goal) or And()))
         if all(other.goal is not None and parts.issuperset(conjuncts(other.goal)) for other in running):
-            return []
-        if not (request.formulation and request.formulation.is_by_model):
+            return Dropped()
+        if request and not (request.formulation and request.formulation.is_by_model):
             # PDDL and a domain's phrases have no word for it, so it goes by how the order came.
-            return running if order.is_from_world else []
-        if isinstance(ended := self._ended_by(order), list):
-            return ended
-        if ended is None and not order.is_from_world:
-            return []
-        return [other for other in running if self._is_called_off(other, order)]
-
-    def called_off_by(self, order: Order) -> list[Order]:
-        """For words that gave no goal, such as "forget the second plate"."""
-        ended = self._ended_by(order) if self._belief.orders.open else None
-        return ended if isinstance(ended, list) else []
-
-    def _ended_by(self, order: Order) -> list[Order] | str | None:
-        running, model = self._belief.orders.open, resolve(self._model)
-        said = [self._said(other) for other in running]
-        ended = self._in_time(lambda: ended_orders(model, str(order.words), said, self._budget))
-        return [running[number] for number in ended] if isinstance(ended, list) else ended
+            return Dropped(range(len(running)) if order.is_from_world else ())
+        said, spellings = [_said(other) for other in running], self._belief.state.problem.spellings
+        ask = partial(dropped_work, resolve(self._model), str(order.words), said, spellings, self._budget)
+        dropped = self._in_time(ask) or Dropped(is_unclear=order.is_from_world)
+        if not (dropped.is_unclear and request):
+            return dropped
+        return Dropped([n for n, other in enumerate(running) if self._is_called_off(other, order)])
 
     def _is_called_off(self, other: Order, by: Order) -> bool:
         question = f'Should I still carry out "{other.words}", as well as "{by.words}"?'
         if (answer := short_answer(self._answer(question)) if self._asked else "") not in (YES, NO):
             raise NotUnderstood(f"it is unclear whether this adds to the work under way. {question}")
         return answer == NO
-
-    @staticmethod
-    def _said(order: Order) -> str:
-        return (
-            str(order.words)
-            if str(order.words) == str(order.goal)
-            else f"{order.words} (read as {order.goal})"
-        )
 
     def plain_rules(self, words: str) -> tuple[Constraint, ...]:
         """The rules in a request that can be read without a model."""
@@ -235,7 +221,7 @@ class WordReader:
             else dict.fromkeys([given] if isinstance(given, str) else given, "")
         )
         known: Options = {**self._options, **options, "objects": {**objects, **self._belief.objects}}
-        if running := [fragment("under_way", order=self._said(order)) for order in self._belief.orders.open]:
+        if running := [fragment("under_way", order=_said(order)) for order in self._belief.orders.open]:
             known["history"] = [*known.get("history", ()), *running]
         formulator = make_formulator(words, scene, self.folder, resolve(self._model), self._budget, known)
         is_partial = self._belief.is_partial
@@ -269,6 +255,11 @@ class WordReader:
             },
             formulation,
         )
+
+
+def _said(order: Order) -> str:
+    words = str(order.words)
+    return words if words == str(order.goal) else f"{words} (read as {order.goal})"
 
 
 def _unseen_names(problem: Problem, condition: str) -> dict[str, str]:

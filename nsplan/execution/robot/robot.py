@@ -91,11 +91,14 @@ class Robot:
         now = self.clock.now if self.clock and seen.time is None else seen.time
         return replace(seen, sensed=sensed, covers=covers, time=now)
 
-    def wait(self, duration: float) -> bool:
-        """Have the world stand idle, and say whether it has a way to."""
+    @property
+    def can_wait(self) -> bool:
+        return bool(self._ability("wait") or self.clock)
+
+    def wait(self, duration: float) -> None:
+        """Have the world stand idle, if it has a way to."""
         if wait := self._ability("wait") or getattr(self.clock, "sleep", None):
             settled(wait(duration))
-        return bool(wait)
 
     def take(self, step: Step, budget: Budget, is_observed: bool, tries: Tries | None = None) -> Outcome:
         """Run a step. An exception in it is a failure of that step, unless code or a service is broken.
