@@ -9,7 +9,7 @@ from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder
 from nsplan.errors import NsplanError
-from nsplan.explaining.conflicts import find_conflict
+from nsplan.explaining.conflicts import asking, find_conflict
 from nsplan.explaining.wording import wording_of
 from nsplan.pddl import Feature, Problem, validate
 from nsplan.planners.combining.default import default_planner
@@ -38,27 +38,33 @@ def with_conflict(result: Result, budget: Budget, folder: DomainFolder | None = 
     """An unsolvable result, with what conflicts in its problem added to its message."""
     if (problem := result.problem) is None:
         return result
-    result = _with_time_met(result, problem, budget)
+    result, suspects = _with_time_met(result, problem, budget)
     wording = wording_of(problem, result.formulation, folder)
-    conflict = find_conflict(problem, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
+    conflict = find_conflict(suspects, has_plan, wording, budget.share(_EXPLAINING_SECONDS, False))
     if conflict is None:
         return result
     message = str(conflict) if result.message in str(conflict) else f"{result.message}; {conflict}"
     return replace(result, message=message, conflict=conflict)
 
 
-def _with_time_met(result: Result, problem: Problem, budget: Budget) -> Result:
-    """Where deadlines were proved impossible, with a later time that a plan does meet."""
+def _with_time_met(result: Result, problem: Problem, budget: Budget) -> tuple[Result, Problem]:
+    """Where deadlines were proved impossible, with a later time that a plan does meet.
+
+    Also gives the problem with only what that proof needs, if that is known, for the conflict to start from.
+    """
     if Feature.TIME not in problem.features:
-        return result
+        return result, problem
     # Loaded late, so that a classical task does not pay for it.
     from nsplan.planners.deadlines.lateness import find_lateness
     from nsplan.planners.deadlines.meeting import when_met
     from nsplan.planners.deadlines.own import quick_planner
 
-    with suppress(OutOfTime), (share := budget.share(_EXPLAINING_SECONDS, False)).enforced():
-        lateness = find_lateness(problem, share)
-        if lateness and lateness.message == result.message:
-            offer = when_met(problem, lateness, quick_planner(), share)
-            return replace(result, message=f"{result.message}; {offer}") if offer else result
-    return result
+    share = budget.share(min(_EXPLAINING_SECONDS, budget.remaining / 2), record=False)
+    with suppress(OutOfTime), share.enforced():
+        if (lateness := find_lateness(problem, share)) and lateness.message == result.message:
+            if offer := when_met(problem, lateness, quick_planner(), share):
+                result = replace(result, message=f"{result.message}; {offer}")
+            rules = [rule for rule in problem.constraints if rule in lateness.deadlines]
+            if rules and len(rules) == len(lateness.deadlines):
+                problem = asking(problem, rules)
+    return result, problem

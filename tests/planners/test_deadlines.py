@@ -45,9 +45,9 @@ def test_nobody_waits_at_a_window_that_opens_late():
 
 
 def test_another_order_is_tried_when_the_earliest_deadline_first_fails():
-    rules = ["(within 14.5 (lies l3 d3))", "(within 15 (lies l1 d1))"]
-    assert not nsplan.solve(couriers(3), QUICK, constraints=rules).solved
-    assert nsplan.solve(couriers(3), quick_planner(), constraints=rules).solved
+    rules = ["(within 12.5 (lies l2 d2))", "(within 13 (lies l1 d1))"]
+    assert not nsplan.solve(couriers(2), QUICK, constraints=rules).solved
+    assert nsplan.solve(couriers(2), quick_planner(), constraints=rules).solved
 
 
 def test_an_impossible_deadline_is_named_with_a_bound_and_a_time_that_is_met():
@@ -88,7 +88,7 @@ def test_deadlines_that_need_one_machine_are_proved_to_conflict():
 @pytest.mark.parametrize("encoding", ["counter", "load"])
 def test_deadlines_that_need_more_room_than_there_is_are_proved_to_conflict(encoding):
     rules = ["(within 30 (iced t1))", "(within 35 (iced t3))"]
-    assert lateness(bakery(3, encoding=encoding), *rules).bound == 44
+    assert lateness(bakery(3, encoding=encoding), *rules).bound == 4 + 2 * 20 + 2
     assert not lateness(bakery(3, encoding=encoding, shelves=2), *rules)
     assert not lateness(bakery(3, 2, encoding), *rules)
 

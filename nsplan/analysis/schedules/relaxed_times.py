@@ -165,9 +165,14 @@ def time_of(facts: Iterable[Atom], reached: Mapping[Atom, Arrival]) -> float:
     return max((reached[atom].time if atom in reached else math.inf for atom in facts), default=0.0)
 
 
+def is_about_time(problem: Problem) -> bool:
+    """Whether the shorter of two plans is the better."""
+    return not problem.minimize_cost and problem.metric in (None, Metric("minimize", TOTAL_TIME))
+
+
 def is_shortest(problem: Problem, plan: TimedPlan, budget: Budget) -> bool:
     """Whether it is quickly seen that no plan is better, but for the gaps between steps."""
-    if problem.minimize_cost or problem.metric not in (None, Metric("minimize", TOTAL_TIME)):
+    if not is_about_time(problem):
         return False
     try:
         reached = arrivals(problem, ground_events(problem, budget, _FEW_EVENTS))

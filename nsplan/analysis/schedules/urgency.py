@@ -59,6 +59,11 @@ def put_off(problem: Problem, times: Mapping[Deadline, float]) -> Problem:
     return replace(problem, constraints=tuple(rules), timed_literals=kept)
 
 
+def with_only(problem: Problem, kept: Sequence[Deadline]) -> Problem:
+    """The problem with its other deadlines dropped."""
+    return put_off(problem, dict.fromkeys(set(deadlines_of(problem)) - set(kept), math.inf))
+
+
 def orders(problem: Problem, goals: Sequence[Formula], budget: Budget) -> list[Stages]:
     """The orders worth a try: what can begin first, so that nobody waits; and what is due first."""
     urgencies = dict.fromkeys(goals, _Urgency())

@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from nsplan.analysis.schedules.relaxed_times import is_shortest
+from nsplan.analysis.schedules.relaxed_times import is_about_time, is_shortest
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
 from nsplan.pddl import Feature, Plan, Problem, TimedPlan
+from nsplan.pddl.state.durations import SEPARATION
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.deadlines.own import OwnPlanner
@@ -28,9 +29,9 @@ from nsplan.result import Result, Status
 # Kairos looks for ever better plans for at least this long, and at most this long while the other works.
 _LEAST_SECONDS, _MOST_SECONDS = 0.4, 1.5
 # It would not get far with a longer plan, and so is not waited for.
-_LONGEST_AWAITED = 300
+_LONGEST_AWAITED = 150
 # Without a timeout, how long it goes on alone once the other has found plans that miss only deadlines.
-_ALONE_SECONDS = 20
+_ALONE_SECONDS = 10
 _POLL_SECONDS = 0.005
 
 
@@ -68,19 +69,23 @@ class Contest:
             result = own
         if result.status == Status.UNSOLVABLE:
             return result
-        best = best_of(problem, result, [("kairos", plan) for plan in self._rival_plans], budget)
+        rivals = [("kairos", plan) for plan in self._rival_plans if not _is_as_long(problem, plan, own)]
+        best = best_of(problem, result, rivals, budget)
         if not best.solved:
             return replace(best, message=self._own.missed or best.message)
         if best is own or not self._is_thorough:
             return best
         with suppress(OutOfTime):
-            return rescheduled(problem, best, budget)
+            return rescheduled(problem, best, budget, quick=bool(own and own.solved))
         return best
 
-    def _on_scheduling(self, has_begun: bool) -> None:
-        self._is_scheduling = has_begun
-        if has_begun:
-            self._searching.cancel()  # Its core and its memory are better left to the scheduler.
+    def _on_scheduling(self, steps: int) -> None:
+        """Kairos's core and memory are better left to the scheduler."""
+        self._is_scheduling = steps > 0
+        if steps:
+            self._searching.cancel()
+        if steps > _LONGEST_AWAITED:
+            self._sampling.cancel()
 
     def _run_own(self, problem: Problem, budget: Budget) -> Result:
         self._own_result = result = attempt(self._own, problem, budget)
@@ -121,6 +126,15 @@ class Contest:
         if self._own_result and is_final(self._own_result):
             return self._own_result
         return best_of(problem, Result(Status.TIMEOUT), [("kairos", p) for p in self._rival_plans], budget)
+
+
+def _is_as_long(problem: Problem, plan: Plan, own: Result | None) -> bool:
+    """Narrower gaps between steps are no gain, and nsplan's own plan is the same every time."""
+    if not (
+        own and isinstance(own.plan, TimedPlan) and isinstance(plan, TimedPlan) and is_about_time(problem)
+    ):
+        return False
+    return plan.makespan + SEPARATION * len(own.plan) >= own.plan.makespan
 
 
 def _is_worth_waiting(problem: Problem, result: Result, budget: Budget) -> bool:

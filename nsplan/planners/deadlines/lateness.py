@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from nsplan.analysis.schedules.relaxed_times import Event, arrivals, ground_events, time_of
-from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, put_off
+from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, put_off, with_only
 from nsplan.analysis.schedules.workload import Workload, Workloads
 from nsplan.analysis.structure.reachability import TooLarge, needed_facts
 from nsplan.budget import Budget
@@ -69,10 +70,7 @@ def _closed_too_soon(
     if (fact := next((a for a in needed_facts(problem) if a in addable and a not in reached), None)) is None:
         return None
     closings: list[Deadline] = [each for each in deadlines if not isinstance(each, Constraint)]
-
-    def keeping(kept: list[Deadline]) -> Problem:
-        return put_off(problem, dict.fromkeys(set(closings) - set(kept), math.inf))
-
+    keeping = partial(with_only, problem)
     if fact not in (without := arrivals(keeping([]), events)):
         return Lateness((), math.inf, f"{fact} is out of reach, however the time windows are used")
     core, _ = narrowed(closings, keeping, lambda task, _: fact in arrivals(task, events), budget)
@@ -108,7 +106,7 @@ def _too_much_work(
                     core, load = rest, smaller
             message = (
                 f"{named(core)} cannot be met{' together' if len(core) > 1 else ''}: "
-                f"the {load.wording} cannot all end before {_bound_text(load.time)}"
+                f"{load.wording} keep any plan from getting there before {_bound_text(load.time)}"
             )
             return Lateness(tuple(core), load.time, message)
     return None

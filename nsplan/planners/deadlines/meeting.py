@@ -7,8 +7,17 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from nsplan.analysis.schedules.urgency import Deadline, deadlines_of, due, orders, put_off, urgent_part
+from nsplan.analysis.schedules.urgency import (
+    Deadline,
+    deadlines_of,
+    due,
+    orders,
+    put_off,
+    urgent_part,
+    with_only,
+)
 from nsplan.budget import Budget, OutOfTime
 from nsplan.explaining.conflicts import narrowed
 from nsplan.pddl import Constraint, Problem, TimedPlan, validate
@@ -25,6 +34,7 @@ _MARGIN = 0.01
 _CLOSE_ENOUGH, _MAX_TRIES = 0.02, 8
 # As good as never, but still a time by which to order the goals.
 _FAR = 1000
+_TRY_SHARE = 0.6
 
 
 def when_met(problem: Problem, lateness: Lateness, planner: Planner, budget: Budget) -> str:
@@ -35,17 +45,8 @@ def when_met(problem: Problem, lateness: Lateness, planner: Planner, budget: Bud
 def missed_deadlines(problem: Problem, planner: Planner, budget: Budget) -> str:
     """For a problem that `planner` gave up on. Nothing if it finds no plan without the deadlines either."""
     deadlines = deadlines_of(problem)
-
-    def keeping(kept: list[Deadline]) -> Problem:
-        return put_off(problem, dict.fromkeys(set(deadlines) - set(kept), math.inf))
-
-    def alone(kept: list[Deadline]) -> Problem:
-        """These deadlines with only the goals that they bear on, which is far less to schedule."""
-        task = keeping(kept)
-        task = replace(
-            task, constraints=tuple(r for r in task.constraints if r.times or r in problem.constraints)
-        )
-        return urgent_part(task, orders(task, units(task, task.goal), budget)[-1])
+    keeping = partial(with_only, problem)
+    alone = partial(_urgent_alone, problem, budget=budget)
 
     def is_solved(task: Problem, share: Budget) -> bool | None:
         return {Status.SOLVED: True, Status.GAVE_UP: False}.get(attempt(planner, task, share).status)
@@ -60,29 +61,53 @@ def missed_deadlines(problem: Problem, planner: Planner, budget: Budget) -> str:
     return f"{message}; {offer}" if offer else message
 
 
+def _urgent_alone(problem: Problem, kept: Sequence[Deadline], budget: Budget) -> Problem:
+    """These deadlines with only the goals that they bear on, which is far less to schedule."""
+    task = with_only(problem, kept)
+    task = replace(
+        task, constraints=tuple(r for r in task.constraints if r.times or r in problem.constraints)
+    )
+    return urgent_part(task, orders(task, units(task, task.goal), budget)[-1])
+
+
 def _offer(problem: Problem, core: Sequence[Deadline], bound: float, planner: Planner, budget: Budget) -> str:
     # One of a pair is enough to move, but of many that are due at once all must be.
-    last = [core[-1]] if len(core) <= 2 else [d for d in deadlines_of(problem) if due(d) == due(core[-1])]
-    failed, best = max(bound, due(core[-1])), math.inf
+    moved = [core[-1]] if len(core) <= 2 else [d for d in deadlines_of(problem) if due(d) == due(core[-1])]
+    which = named(moved) if moved != list(core) else "it" if len(moved) == 1 else "them"
+    failed, alone, whole = max(bound, due(core[-1])), math.inf, math.inf
     with suppress(OutOfTime), budget.enforced():
-        time = failed * (1 + _MARGIN) + _MARGIN
-        for tries in range(_MAX_TRIES):
-            # A time that is too early may take long to give up on.
-            share = budget.share(budget.remaining / (2 if tries else 4))
-            plan = attempt(planner, put_off(problem, dict.fromkeys(last, time)), share).plan
-            if isinstance(plan, TimedPlan):
-                best = _met_by(problem, last, plan, time)
-            elif tries and best == math.inf:
-                break
-            else:
-                failed = time
-            if best <= failed * (1 + _CLOSE_ENOUGH):
-                break
-            time = (failed + 1) * _FAR if best == math.inf else math.sqrt(failed * best)
-    if best == math.inf:
-        return ""
-    which = named(last) if last != list(core) else "it" if len(last) == 1 else "them"
-    return f"a plan was found with {which} put off to time {number_text(best)}"
+        part = _urgent_alone(problem, [*core, *moved], budget)
+        if part.goal != problem.goal and len(moved) == 1:
+            alone = _earliest(part, moved, failed, planner, budget.share(budget.remaining / 3))
+        whole = _earliest(problem, moved, failed if alone == math.inf else alone, planner, budget)
+    if whole < math.inf:
+        return f"a plan was found with {which} put off to time {number_text(whole)}"
+    if alone < math.inf:
+        return f"without the other goals, a plan was found with {which} put off to time {number_text(alone)}"
+    return ""
+
+
+def _earliest(
+    problem: Problem, moved: list[Deadline], failed: float, planner: Planner, budget: Budget
+) -> float:
+    """The earliest time after `failed` to which the deadlines were moved and a plan was found, if any."""
+    best, time = math.inf, failed * (1 + _MARGIN) + _MARGIN
+    for tries in range(_MAX_TRIES):
+        # A time that is too early may take long to give up on.
+        share = budget.share(budget.remaining * _TRY_SHARE)
+        plan = attempt(planner, put_off(problem, dict.fromkeys(moved, time)), share).plan
+        if isinstance(plan, TimedPlan):
+            best = time
+            with suppress(OutOfTime):
+                best = _met_by(problem, moved, plan, time)
+        elif tries and best == math.inf:
+            break
+        else:
+            failed = time
+        if best <= failed * (1 + _CLOSE_ENOUGH) + _MARGIN:
+            break
+        time = (failed + 1) * _FAR if best == math.inf else round(math.sqrt(failed * best), 3)
+    return best
 
 
 def _met_by(problem: Problem, moved: list[Deadline], plan: TimedPlan, known: float) -> float:

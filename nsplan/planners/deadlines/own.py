@@ -29,7 +29,7 @@ class OwnPlanner:
     features = frozenset(Feature)
 
     def __init__(
-        self, explains: bool, fallback: bool, on_scheduling: Callable[[bool], None] = lambda _: None
+        self, explains: bool, fallback: bool, on_scheduling: Callable[[int], None] = lambda _: None
     ) -> None:
         self._planner, self._explains = Punctual(Decompose(fallback=fallback), on_scheduling), explains
         self.missed = ""

@@ -25,32 +25,32 @@ _PERMUTED = 3
 class Punctual:
     """`Sequential`, again with another order of goals each time that its schedule fails.
 
-    `on_scheduling` is told when the scheduling of the first steps begins, and when it has ended.
+    `on_scheduling` gets the number of the first steps when their scheduling begins, and 0 when it has ended.
     """
 
     finder: Planner
-    on_scheduling: Callable[[bool], None] = lambda _: None
+    on_scheduling: Callable[[int], None] = lambda _: None
     quick: bool = False
 
     features: ClassVar[frozenset[Feature]] = frozenset(Feature)
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        finder = _InOrder(self.finder, lambda: self.on_scheduling(True))
+        finder = _InOrder(self.finder, self.on_scheduling)
         try:
             first = attempt(Sequential(finder, quick=self.quick), problem, budget)
         finally:
-            self.on_scheduling(False)
+            self.on_scheduling(0)
         if first.status != Status.GAVE_UP or not finder.found:
             return first
         tried: set[Plan] = set()
         for stages in islice(_orders(problem, budget), 1, _MAX_ORDERS):
             # The urgent goals alone are quickly tried, and rule most orders out.
             if (part := urgent_part(problem, stages)) != problem:
-                trial = Sequential(_InOrder(self.finder, lambda: None, stages, tried), quick=True)
+                trial = Sequential(_InOrder(self.finder, lambda _: None, stages, tried), quick=True)
                 if not attempt(trial, part, budget.share(record=False)).solved:
                     continue
             budget.journal.note("retry", "no schedule was found; taking the goals in another order")
-            other = _InOrder(self.finder, lambda: None, stages, finder.found)
+            other = _InOrder(self.finder, lambda _: None, stages, finder.found)
             result = attempt(Sequential(other, quick=self.quick), problem, budget)
             if result.status != Status.GAVE_UP:
                 return result
@@ -62,7 +62,7 @@ class _InOrder:
     """Gives up rather than return steps that were `found` before."""
 
     planner: Planner
-    on_steps: Callable[[], None]
+    on_steps: Callable[[int], None]
     stages: Stages | None = None
     found: set[Plan] = field(default_factory=set)
 
@@ -78,7 +78,7 @@ class _InOrder:
         if result.plan in self.found:
             return Result(Status.GAVE_UP, message="another order of the goals gave the same steps")
         self.found.add(result.plan)
-        self.on_steps()
+        self.on_steps(len(result.plan))
         return result
 
 
