@@ -26,10 +26,11 @@ _SUITES = (
     "zero-shot",
     "warehouse",
     "beyond-classical",
+    "schedules",
     "hard",
     "domains",
 )
-_SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "hard", "domains", "alfworld", "babyai")
+_SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "schedules", "hard", "domains", "alfworld", "babyai")
 
 
 @click.command()

@@ -48,7 +48,8 @@ def share_number(trace: Trace, variable: Atom, history: Sequence[Access], rules:
             return False
         least = max((limit[0] for limit in limits if limit), default=-math.inf)
         most = min((limit[1] for limit in limits if limit), default=math.inf)
-        counts.append(Count(access.first, round((access.delta or 0) / unit), least, most))
+        delta = round((access.delta or 0) / unit)
+        counts += [Count(point, delta, least, most) for point in dict.fromkeys((access.first, access.last))]
     if not share_counter(trace, counts):
         return False
     if any(access.reads for access in history):
@@ -90,7 +91,8 @@ def share_counter(trace: Trace, counts: list[Count]) -> bool:
     ways = [(way, other, _paired(trace, way)) for way, other in ((counts, mirror), (mirror, counts))]
     counts, mirror, holdings = max(ways, key=lambda way: _kinship(trace, way[2]))
     resources = [_resource(counts, holdings)]
-    if _can_run_out(mirror) and not _is_implied(counts, holdings):
+    orderings = _implying(trace, counts, holdings) if _can_run_out(mirror) else []
+    if orderings is None:
         moves = [(point, delta) for point, delta, _, _ in mirror if delta]
         resources.append(
             _resource(mirror, [Holding(p, None, -d) if d < 0 else Holding(None, p, d) for p, d in moves])
@@ -99,6 +101,8 @@ def share_counter(trace: Trace, counts: list[Count]) -> bool:
         return False
     for resource in resources:
         trace.network.share(resource)
+    for earlier, later in orderings or ():
+        trace.network.order(earlier, later)
     return True
 
 
@@ -138,8 +142,17 @@ def _kinship(trace: Trace, holdings: list[Holding]) -> float:
     return fmean([0 if a is None or b is None else trace.kinship(a, b) for a, b, _ in holdings] or [0])
 
 
-def _is_implied(counts: list[Count], holdings: list[Holding]) -> bool:
-    """Whether the upper limits hold anyway, as nothing is given back that was not held."""
-    top = sum(amount for take, _, amount in holdings if take is None)
-    held = {task_of(release): amount for _, release, amount in holdings if release is not None}
-    return all(top - (held.get(task_of(c.point), 0) if c.delta >= 0 else 0) <= c.most for c in counts)
+def _implying(trace: Trace, counts: list[Count], holdings: list[Holding]) -> list[tuple[Point, Point]] | None:
+    """Orderings with which the upper limits hold anyway, as nothing is given back that was not held."""
+    top, ranks = sum(amount for take, _, amount in holdings if take is None), trace.network.ranks
+    given_back = {task_of(holding.release): holding for holding in holdings if holding.release is not None}
+    orderings = []
+    for point, _, _, most in (count for count in counts if count.most < top):
+        take, release, amount = given_back.get(task_of(point), Holding(None, None))
+        if release is None or release < point or top - amount > most:
+            return None
+        if take is not None:
+            if ranks[take] >= ranks[point]:
+                return None
+            orderings.append((take, point))
+    return orderings

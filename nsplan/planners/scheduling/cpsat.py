@@ -12,7 +12,7 @@ from ortools.sat.python import cp_model
 
 from nsplan.budget import Budget, checkpoint
 from nsplan.planners.scheduling.bounds import Bounds
-from nsplan.planners.scheduling.listing import Lister
+from nsplan.planners.scheduling.listing import in_order
 from nsplan.planners.scheduling.network import GAP, NEVER, Network, Point, Resource, task_of
 
 _POLL_SECONDS = 0.02
@@ -35,8 +35,7 @@ def optimized(
     if _solve(solver, model.model, budget) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return None
     # The model rounds, and lets points coincide that must not. Only its orders are kept.
-    ordered = network.settled(network.resources, lambda point: solver.value(model.time(point)))
-    return Lister(ordered).schedule([(solver.value(start), 0) for start in model.starts])
+    return in_order(network, lambda point: solver.value(model.time(point)))
 
 
 def _configure(solver: cp_model.CpSolver, effort: Effort, budget: Budget) -> None:

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import networkx as nx
 
 from nsplan.budget import checkpoint
 from nsplan.planners.scheduling.bounds import Bounds, pushed
 from nsplan.planners.scheduling.loads import Load
-from nsplan.planners.scheduling.network import GAP, NEVER, Holding, Network, Resource, task_of
+from nsplan.planners.scheduling.network import GAP, NEVER, Holding, Network, Point, Resource, task_of
 
 # A piece whose steps still push each other after this many tries for each step in all does not fit.
 _TRIES = 20
@@ -43,6 +43,14 @@ def quick_schedules(network: Network, bounds: Bounds) -> Iterator[list[int]]:
             return
 
 
+def in_order(network: Network, when: Callable[[Point], int], staggered: bool = False) -> list[int] | None:
+    """The earliest starts that keep this order on each resource. If `staggered`, no two points coincide."""
+    ordered = network.settled(network.resources, when)
+    if staggered:
+        ordered.keep_apart(range(2 * network.steps))
+    return Lister(ordered).schedule([(when(2 * task), 0) for task in range(len(network.durations))])
+
+
 class Lister:
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -52,14 +60,14 @@ class Lister:
         for take, release, _ in (holding for resource in network.resources for holding in resource.holdings):
             if take is not None and release is not None:
                 graph.add_edge(task_of(release), task_of(take))
-        self._pieces = sorted(sorted(piece) for piece in nx.strongly_connected_components(graph))
-        self._piece_of = {task: index for index, piece in enumerate(self._pieces) for task in piece}
-        self._holdings: list[list[tuple[Resource, Holding]]] = [[] for _ in self._pieces]
+        self.pieces = sorted(sorted(piece) for piece in nx.strongly_connected_components(graph))
+        self._piece_of = {task: index for index, piece in enumerate(self.pieces) for task in piece}
+        self._holdings: list[list[tuple[Resource, Holding]]] = [[] for _ in self.pieces]
         inner = Network(network.steps, network.durations, network.ranks, dict(network.lags))
         for resource in network.resources:
             self._deal(resource, inner)
-        self._inside: list[list[tuple[int, int, int]]] = [[] for _ in self._pieces]
-        self._onward: list[list[tuple[int, int, int]]] = [[] for _ in self._pieces]
+        self._inside: list[list[tuple[int, int, int]]] = [[] for _ in self.pieces]
+        self._onward: list[list[tuple[int, int, int]]] = [[] for _ in self.pieces]
         for (earlier, later), lag in sorted(inner.lags.items()):
             piece = self._piece_of[earlier]
             (self._inside if piece == self._piece_of[later] else self._onward)[piece].append(
@@ -83,7 +91,7 @@ class Lister:
     def schedule(self, priority: Sequence[tuple[int, int]]) -> list[int] | None:
         """The lowest goes first. None if some piece finds no place."""
         starts, loads = [0] * len(self._network.durations), {r: Load(r) for r in self._network.resources}
-        keys = [(min(priority[task] for task in piece), index) for index, piece in enumerate(self._pieces)]
+        keys = [(min(priority[task] for task in piece), index) for index, piece in enumerate(self.pieces)]
         awaited = [0] * len(keys)
         for _, later, _ in (lag for lags in self._onward for lag in lags):
             awaited[self._piece_of[later]] += 1
@@ -104,7 +112,7 @@ class Lister:
 
     def _place(self, piece: int, starts: list[int], loads: dict[Resource, Load]) -> bool:
         """Put its steps off until all that they hold fits."""
-        tasks = self._pieces[piece]
+        tasks = self.pieces[piece]
         before = [starts[task] for task in tasks]
         for _ in range(_TRIES * len(starts)):
             checkpoint()

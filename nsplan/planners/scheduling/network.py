@@ -47,6 +47,8 @@ class Resource:
     def handovers(self, when: Callable[[Point], int]) -> list[tuple[Point, Point]] | None:
         """Releases and takes that, if kept in order, keep the capacity. None if `when` does not keep it."""
         spare = self.capacity - sum(amount for take, _, amount in self.holdings if take is None)
+        if spare < 0:
+            return None
         takes = [(when(take), False, take, amount) for take, _, amount in self.holdings if take is not None]
         releases = [(when(point), True, point, n) for _, point, n in self.holdings if point is not None]
         free, found = deque[tuple[Point | None, int]]([(None, spare)] if spare else []), []
@@ -125,7 +127,8 @@ class Network:
         return next((max(first, earliest) for first, last in self.windows[task] if earliest <= last), NEVER)
 
     def keep_apart(self, points: Iterable[Point]) -> None:
-        if len(distinct := dict.fromkeys(points)) > 1:
+        distinct = dict.fromkeys(p if self.offset(p) >= GAP else 2 * task_of(p) for p in points)
+        if len(distinct) > 1:
             self.resources.append(Resource(1, [Holding(point, point) for point in distinct], is_brief=True))
 
     def is_feasible(self, resource: Resource) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.planners.scheduling.best import Best
 from nsplan.planners.scheduling.bounds import Bounds
-from nsplan.planners.scheduling.listing import quick_schedules
+from nsplan.planners.scheduling.listing import in_order, quick_schedules
 from nsplan.planners.scheduling.network import GAP
 from nsplan.planners.scheduling.shaking import shaken
 from nsplan.planners.scheduling.shop import Shop
@@ -17,7 +18,7 @@ from nsplan.planners.scheduling.shop import Shop
 # By default, the search ends this near to the lower bound.
 NEAR_ENOUGH = 1.02
 # The default rounds of shaking: one for so many steps, and fewer where they would book too much in all.
-_STEPS_PER_ROUND, _MOST_BOOKINGS = 4, 60_000
+_STEPS_PER_ROUND, _LEAST_ROUNDS, _MOST_BOOKINGS = 4, 10, 60_000
 # Given time, shaking ends after this many rounds for each step without a gain, or this share of the time.
 _STALE_ROUNDS, _SHAKING_SHARE = 1, 0.6
 # The solver's default work grows with the square of the steps, up to this much at this many.
@@ -51,7 +52,7 @@ class Search:
         """With a fixed effort, until the schedule is on time and within this ratio of the lower bound."""
         steps, share = self._network.steps, budget.share(budget.remaining * _SEARCH_SHARE)
         size = steps + sum(len(resource.holdings) for resource in self._network.resources)
-        rounds = min(steps // _STEPS_PER_ROUND + 1, _MOST_BOOKINGS // size)
+        rounds = min(max(steps // _STEPS_PER_ROUND, _LEAST_ROUNDS), _MOST_BOOKINGS // size)
         self._shake(rounds * (1 if self.is_on_time else _IF_LATE), ratio, share)
         work = _MOST_WORK * min(1, steps / _STEPS_OF_MOST_WORK) ** 2
         if not self.is_on_time:
@@ -75,7 +76,7 @@ class Search:
             for starts in islice(shaken(self._network, self._starts), rounds):
                 stale = 0 if starts is not self._starts else stale + 1
                 self._starts = starts
-                if self._is_done(ratio) or stale > _STALE_ROUNDS * self._network.steps:
+                if self._is_done(ratio) or stale > _STALE_ROUNDS * max(self._network.steps, _LEAST_ROUNDS):
                     return
 
     def _solve(self, work: float, ratio: float, budget: Budget, race: bool = False) -> bool:
@@ -100,7 +101,11 @@ class Search:
     def _offer(self) -> bool:
         if self._starts is None or not self.is_on_time:
             return True
-        return self._best.offer(self.shop.timed(self._starts), self._origins)
+        if self._best.offer(self.shop.timed(self._starts), self._origins):
+            return True
+        # PDDL's rule for one instant goes by what conditions mention, even where that cannot matter.
+        apart = in_order(self._network, partial(self._network.time, starts=self._starts), staggered=True)
+        return apart is not None and self._best.offer(self.shop.timed(apart), self._origins)
 
     def _is_done(self, ratio: float) -> bool:
         return not self._network.has_choice or self._is_within(ratio)

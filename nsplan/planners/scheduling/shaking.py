@@ -12,7 +12,7 @@ from nsplan.planners.scheduling.network import GAP, Holding, Network, Point
 
 # The first rounds gain most without noise.
 _CALM_ROUNDS = 2
-# The noise in a round, in mean durations, is one of these.
+# The noise in a round, in mean durations of a piece of work, is one of these.
 _NOISES = (0.5, 1, 2)
 # A schedule this much longer than the last is still worked on, to get out of a rut.
 _TOLERATED = 1.005
@@ -23,7 +23,7 @@ def shaken(network: Network, starts: list[int]) -> Iterator[list[int]]:
     forward = Lister(network.without_deadlines())
     backward = Lister(_mirrored(network, network.makespan(starts) + GAP).without_deadlines())
     random, durations = Random(0), network.durations
-    best, mean = starts, sum(durations) / len(durations)
+    best, mean = starts, sum(durations) / len(forward.pieces)
 
     def packed(lister: Lister, other_way: Sequence[int], noise: float) -> list[int] | None:
         ends = (start + duration for start, duration in zip(other_way, durations, strict=True))
