@@ -216,7 +216,7 @@ def test_each_step_goes_into_a_window_that_fits_it(any_machine):
 @pytest.mark.parametrize(
     ("init", "gives", "uses", "expected"),
     [
-        ("(free)", IN_THE_OVEN, 5 + 16),
+        ("", "(free)", IN_THE_OVEN, 5 + 16),
         (
             "(= (stock) 1)",
             "(increase (stock) 1)",
