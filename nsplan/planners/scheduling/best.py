@@ -8,6 +8,9 @@ from nsplan.pddl import Problem, Step, TimedPlan, Timing, validate
 from nsplan.planners.scheduling.network import ticks
 from nsplan.result import Result
 
+# A smaller share of the makespan is not worth a replay.
+_LEAST_GAIN = 1e-5
+
 
 class Best:
     """The best valid plan so far, or else the one that was given."""
@@ -21,7 +24,7 @@ class Best:
     def offer(self, timed: list[tuple[Step, Timing]], origins: tuple[str, ...]) -> bool:
         """Take the plan if it is shorter, and no worse by the metric. False if it is found invalid."""
         plan = TimedPlan(timed)
-        if self.is_valid and ticks(plan.makespan) >= ticks(self.plan.makespan):
+        if self.is_valid and plan.makespan >= self.plan.makespan * (1 - _LEAST_GAIN):
             return True
         if not (verdict := validate(self.problem, plan)):
             return False

@@ -30,10 +30,8 @@ def pushed(network: Network, tasks: Sequence[int], lags: Sequence[Lag], starts: 
     for _ in range(len(tasks) + sum(len(network.windows[task]) for task in confined) * len(tasks) + 1):
         for task in confined:
             starts[task] = network.opening(task, starts[task])
-        if any(starts[task] >= NEVER for task in tasks):
-            return False
-        if not _relaxed(lags, starts):
-            return True
+        if not _relaxed(lags, starts) or any(starts[task] >= NEVER for task in confined):
+            return all(starts[task] < NEVER // 2 for task in tasks)
         checkpoint()
     return False
 

@@ -68,7 +68,7 @@ class Lister:
             self._deal(resource, inner)
         self._inside: list[list[tuple[int, int, int]]] = [[] for _ in self.pieces]
         self._onward: list[list[tuple[int, int, int]]] = [[] for _ in self.pieces]
-        for (earlier, later), lag in sorted(inner.lags.items()):
+        for (earlier, later), lag in sorted(inner.lags.items(), key=lambda e: inner.ranks[2 * e[0][0]]):
             piece = self._piece_of[earlier]
             (self._inside if piece == self._piece_of[later] else self._onward)[piece].append(
                 (earlier, later, lag)

@@ -115,7 +115,7 @@ def _share(network: Network, excursions: list[_Excursion], readers: list[Access]
     ):
         return False
     network.share(Resource(capacity, closed + shared))
-    for (uses, _), (take, release, _) in zip(excursions, holdings, strict=True):
+    for uses, (take, release, _) in excursions:
         _chain(network, uses)
         for access, _, _ in uses:
             if take is not None:

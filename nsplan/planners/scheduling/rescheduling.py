@@ -17,6 +17,7 @@ from nsplan.rewriting.time import scheduled, without_clock
 
 # A plan that comes at the deadline still gets this long to be replayed.
 _REPLAY_SECONDS = 2
+_MOST_STEPS_READ_TWICE = 3000
 
 
 def rescheduled(
@@ -57,7 +58,7 @@ def _most_promising(best: Best) -> Search | None:
     search = _search(best, renames=True)
     if search and search.shop.renamers and not search.is_sound:
         search = _search(best, renames=False)
-    elif search and search.shop.pools and search.is_on_time:
+    elif search and search.shop.pools and search.is_on_time and len(best.plan) <= _MOST_STEPS_READ_TWICE:
         # A pool gives each object one use at a time, though it may itself have room for several.
         before = best.plan.makespan
         if (finer := _search(best, renames=False)) and best.plan.makespan * NEAR_ENOUGH < before:

@@ -19,6 +19,8 @@ from nsplan.planners.scheduling.shop import Shop
 NEAR_ENOUGH = 1.02
 # The default rounds of shaking: one for so many steps, and fewer where they would book too much in all.
 _STEPS_PER_ROUND, _LEAST_ROUNDS, _MOST_BOOKINGS = 4, 10, 60_000
+# They end once this much has been booked without a gain.
+_MOST_STALE_BOOKINGS = 15_000
 # Given time, shaking ends after this many rounds for each step without a gain, or this share of the time.
 _STALE_ROUNDS, _SHAKING_SHARE = 1, 0.6
 # The solver's default work grows with the square of the steps, up to this much at this many.
@@ -53,7 +55,8 @@ class Search:
         steps, share = self._network.steps, budget.share(budget.remaining * _SEARCH_SHARE)
         size = steps + sum(len(resource.holdings) for resource in self._network.resources)
         rounds = min(max(steps // _STEPS_PER_ROUND, _LEAST_ROUNDS), _MOST_BOOKINGS // size)
-        self._shake(rounds * (1 if self.is_on_time else _IF_LATE), ratio, share)
+        effort = 1 if self.is_on_time else _IF_LATE
+        self._shake(rounds * effort, effort * _MOST_STALE_BOOKINGS // size, ratio, share)
         work = _MOST_WORK * min(1, steps / _STEPS_OF_MOST_WORK) ** 2
         if not self.is_on_time:
             self._solve(_MOST_WORK * _IF_LATE, ratio, share)
@@ -63,20 +66,23 @@ class Search:
 
     def for_seconds(self, seconds: float, budget: Budget, race: bool) -> None:
         share = budget.share(min(seconds, budget.remaining * _SEARCH_SHARE))
-        self._shake(None, 1, share.share(share.remaining * _SHAKING_SHARE))
+        self._shake(
+            None, _STALE_ROUNDS * self._network.steps, 1, share.share(share.remaining * _SHAKING_SHARE)
+        )
         if not self._solve(math.inf, 1, share, race):
-            self._shake(None, 1, share)
+            self._shake(None, _STALE_ROUNDS * self._network.steps, 1, share)
         self.is_sound = self._offer()
 
-    def _shake(self, rounds: int | None, ratio: float, budget: Budget) -> None:
-        if self._starts is None or self._is_done(ratio):
+    def _shake(self, rounds: int | None, patience: float, ratio: float, budget: Budget) -> None:
+        """It ends early after more rounds without a gain than `patience`."""
+        if self._starts is None or self._is_done(ratio) or rounds == 0:
             return
         stale = 0
         with suppress(OutOfTime), budget.enforced():
             for starts in islice(shaken(self._network, self._starts), rounds):
-                stale = 0 if starts is not self._starts else stale + 1
-                self._starts = starts
-                if self._is_done(ratio) or stale > _STALE_ROUNDS * max(self._network.steps, _LEAST_ROUNDS):
+                gain = sum(self._network.score(self._starts)) - sum(self._network.score(starts))
+                self._starts, stale = starts, 0 if gain > GAP * self._network.steps else stale + 1
+                if self._is_done(ratio) or stale > patience:
                     return
 
     def _solve(self, work: float, ratio: float, budget: Budget, race: bool = False) -> bool:
