@@ -37,11 +37,13 @@ def rescheduled(
     """
     if not isinstance(result.plan, TimedPlan):
         return result
+    if step_time(problem):
+        return scheduled(problem, result)  # Time counts steps, so there is nothing to choose.
     with Budget(budget.remaining + _REPLAY_SECONDS).enforced():
         best = Best(problem, result)
     try:
         with budget.enforced():
-            search = _most_promising(best) if result.plan and not step_time(problem) else None
+            search = _most_promising(best) if result.plan else None
             if search and seconds:
                 search.for_seconds(seconds, budget, race)
             elif search:
