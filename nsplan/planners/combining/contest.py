@@ -76,7 +76,8 @@ class Contest:
         if best is own or not self._is_thorough:
             return best
         with suppress(OutOfTime):
-            return rescheduled(problem, best, budget, quick=bool(own and own.solved))
+            if (shorter := rescheduled(problem, best, budget, quick=bool(own and own.solved))).solved:
+                return shorter
         return best
 
     def _on_scheduling(self, steps: int) -> None:
