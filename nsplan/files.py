@@ -12,6 +12,7 @@ from nsplan.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
 _MAX_SHOWN_PATH = 200
+_HEAD_BYTES = 1024
 
 if TYPE_CHECKING:
     PathLike = str | os.PathLike[str]
@@ -49,6 +50,18 @@ def write_bytes(path: PathLike, content: bytes) -> None:
         Path(path).write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def is_someone_elses(path: PathLike, opening: bytes, mark: bytes) -> bool:
+    """Whether there is a file with content, other than one that opens so and soon has nsplan's mark."""
+    if not Path(path).is_file():
+        return False
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+    except OSError:
+        return True
+    return bool(head) and not (head.startswith(opening) and mark in head)
 
 
 def decode(content: bytes, name: PathLike, errors: str = "strict") -> str:

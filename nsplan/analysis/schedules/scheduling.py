@@ -6,13 +6,13 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan.analysis.schedules.agents import agents_of, likely_agents
+from nsplan.analysis.schedules.charts import save_chart
 from nsplan.analysis.schedules.dependencies import orderings
 from nsplan.errors import InputError
-from nsplan.files import PathLike, write_bytes
+from nsplan.files import PathLike
 from nsplan.pddl import Plan, Problem, Step, validate
 from nsplan.pddl.model.steps import resolve
 from nsplan.pddl.model.temporal import TimedPlan
@@ -64,8 +64,12 @@ class Schedule:
         """The steps in order of their start."""
         return Plan(booking.step for booking in sorted(self.bookings, key=lambda booking: booking.start))
 
-    def gantt(self, path: PathLike | None = None) -> str:
-        """A Gantt chart as SVG, which is also saved if there is a path."""
+    def gantt(self, path: PathLike | None = None, *, overwrite: bool = False) -> str:
+        """A Gantt chart as SVG, which is also saved if there is a path.
+
+        Raises:
+            InputError: Without `overwrite`, if the path holds a file that is not one of nsplan's charts.
+        """
         chart = gantt_chart(
             {
                 agent: [Bar(step.name, str(step), start, end) for _, step, start, end in timeline]
@@ -73,9 +77,7 @@ class Schedule:
             }
         )
         if path is not None:
-            if Path(path).suffix.lower() != ".svg":
-                raise InputError(f"the chart is an SVG; name the file .svg, not {path}")
-            write_bytes(path, chart.encode())
+            save_chart(chart, path, overwrite)
         return chart
 
     def to_dict(self) -> dict[str, Any]:

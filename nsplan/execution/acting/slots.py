@@ -13,6 +13,7 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import Stop
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.record.ending import stop_reason
+from nsplan.execution.record.episode import CANCELLED
 from nsplan.execution.robot.clock import SimulatedClock, Sleeper, current_sleeper
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.execution.robot.robot import Robot
@@ -148,7 +149,7 @@ class Slots:
             if isinstance(error := future.exception(), LeftRunning):
                 raise Stop(f"{move.step} could not be cancelled, and may still be running: {why_cancelled}")
             if error is None or isinstance(error, OutOfTime):
-                return Outcome(False, f"it was cancelled: {why_cancelled}")
+                return Outcome(False, f"{CANCELLED}: {why_cancelled}")
         try:
             if future.done():
                 return future.result()

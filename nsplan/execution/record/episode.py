@@ -7,14 +7,17 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from nsplan.analysis.schedules.charts import save_chart
 from nsplan.errors import InputError
 from nsplan.events import Event
 from nsplan.execution.record import logs
 from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.frames import Frame, gif, save_gif
+from nsplan.execution.record.timelines import bar_of, timelines
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.files import PathLike
 from nsplan.pddl import Plan, Step
+from nsplan.views.gantt import gantt_chart
 from nsplan.views.rendering import image_address, render, title_of
 
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 _FORMAT = 1
 
 INTERRUPTED = Outcome(False, "interrupted")
+# How the message of a cancelled step begins.
+CANCELLED = "it was cancelled"
 
 
 class ObservedFacts(NamedTuple):
@@ -154,6 +159,25 @@ class Episode:
         """
         save_gif(self.frames, path, milliseconds, overwrite)
 
+    def gantt(self, path: PathLike | None = None, *, overwrite: bool = False) -> str:
+        """A Gantt chart of planned against actual times as SVG, which is also saved if there is a path.
+
+        Raises:
+            InputError: If no step took time; or, without `overwrite`, if the path holds a file that is not
+                one of nsplan's charts.
+        """
+        if not self.times:
+            raise InputError("no step of this episode took time, so there is no chart")
+        bars = []
+        for times in self.times:
+            step, outcome = self.steps[times.number], self.outcomes[times.number]
+            is_cancelled = outcome == INTERRUPTED or outcome.message.startswith(CANCELLED)
+            bars.append((step, bar_of(step, outcome, is_cancelled, times[1:])))
+        chart = gantt_chart(timelines(bars))
+        if path is not None:
+            save_chart(chart, path, overwrite)
+        return chart
+
     @staticmethod
     def load(path: PathLike) -> Episode:
         """Read the last episode in a log. One that was killed midway loads as interrupted.
@@ -171,7 +195,8 @@ class Episode:
 
     def _repr_html_(self) -> str:
         film = image_address(gif(self.frames), "gif") if self.frames else ""
-        return render("episode.html", episode=self, title=title_of(self), film=film)
+        chart = image_address(self.gantt().encode()) if self.times else ""
+        return render("episode.html", episode=self, title=title_of(self), film=film, chart=chart)
 
 
 class EpisodeBuilder:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan.errors import InputError
 from nsplan.extras import needing
-from nsplan.files import PathLike, write_bytes
+from nsplan.files import PathLike, is_someone_elses, write_bytes
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -18,7 +17,6 @@ _BAND = 22
 _LAST_FRAME_MS = 1500
 # A comment near the start of the file, by which a film from an earlier run is told from the user's own.
 _MARK = b"Drawn by nsplan"
-_HEAD_BYTES = 1024
 
 
 class Frame(NamedTuple):
@@ -52,17 +50,6 @@ def gif(frames: Sequence[Frame], milliseconds: int = 100) -> bytes:
 def save_gif(
     frames: Sequence[Frame], path: PathLike, milliseconds: int = 100, overwrite: bool = False
 ) -> None:
-    if not overwrite and _is_someone_elses(path):
+    if not overwrite and is_someone_elses(path, b"GIF", _MARK):
         raise InputError(f"{path} exists, and is not a film of nsplan's; pass overwrite=True to replace it")
     write_bytes(path, gif(frames, milliseconds))
-
-
-def _is_someone_elses(path: PathLike) -> bool:
-    if not Path(path).is_file():
-        return False
-    try:
-        with Path(path).open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-    except OSError:
-        return True
-    return bool(head) and not (head.startswith(b"GIF") and _MARK in head)
