@@ -193,6 +193,12 @@ class Clerk:
 
     def settle(self, chooser: Chooser) -> None:
         """Close the orders that are over before the others: emptied, late or met."""
+        book, settled = self._belief.orders, None
+        while settled != book.focused:  # Closing one brings back any that waited, and they may be over too.
+            settled = book.focused
+            self._settle_focused(chooser)
+
+    def _settle_focused(self, chooser: Chooser) -> None:
         book = self._belief.orders
         for order in book.focused:
             if order.left_out and order.goal == And():
@@ -214,7 +220,7 @@ class Clerk:
             assert ending
             book.close(order, ending)
             if not order.is_confirmed:
-                self._belief.unsay(order.request)
+                self._belief.unsay(order)
                 book.accepted.remove(order)
             if not order.is_superseded:
                 self._recorder.note("order", f'"{order.words}": {ending.status}: {order.qualified(ending)}')

@@ -63,7 +63,7 @@ class Loop:
         self.judge = Judge(self.belief, self.recorder, self.budget)
         self.watch = Watch(self.belief, self.gate, self.slots, self.recorder.note)
         self.clerk = Clerk(self.belief, self.judge, self.observer, self.recorder, self.reader, self.desk)
-        self._looked_at = time.monotonic()
+        self._looked_at, self._is_look_fresh = time.monotonic(), False
 
     def catch_up(self) -> None:
         """Make the first observation, which also shows what became of the moves that were cut short."""
@@ -126,7 +126,10 @@ class Loop:
             self._attend_to_steps(chooser)
             return
         if isinstance(expected := self._admit(step, chooser), Objection):
-            chooser.refused(step, expected)
+            if expected is Objection.CLASHING and belief.shown_otherwise and not self._is_look_fresh:
+                self._tell(chooser, self._look())  # What it needs of another's start may show by now.
+            else:
+                chooser.refused(step, expected)
             return
         if self.clerk.has_news or not self.slots.may_start:
             return
@@ -143,6 +146,7 @@ class Loop:
         move = Move(step.lasting(duration), expected, is_alone=not belief.moves, began=belief.state.now)
         self.recorder.begin(step)
         belief.moves.append(move)
+        self._is_look_fresh = False
         chooser.started(move)
         if self.gate.overlaps and duration:
             belief.unfold(move)
@@ -316,7 +320,7 @@ class Loop:
             held = held_midway(belief.state, move.step) if move.step and move.step.duration else held
         self.observer.look(move)
         effects = self._effects_of(move) if move and move.outcome else Effects(may_have_run=move is not None)
-        self._looked_at = time.monotonic()
+        self._looked_at, self._is_look_fresh = time.monotonic(), True
         if move and move.step and not move.is_counted and not self._has_done_nothing(move):
             belief.state.rules.count(move.step)
         belief.follow_rules(move.expected if move and effects.may_have_run else None)

@@ -57,6 +57,9 @@ class Watch:
         with state.imagining():
             for term in belief.under_way.off_course() & belief.readings_midway.keys():
                 state.assign(term, belief.readings_midway[term])
+            for atom, truth in belief.shown_otherwise.items():
+                if atom not in move.expected.touched:  # Another step should keep it up, and does not.
+                    state.set(atom, truth)
             for condition in conjuncts(bind(move.start.durative.invariant, move.start.binding)):
                 if not state.holds(condition):
                     return f"{condition} has ceased to hold"

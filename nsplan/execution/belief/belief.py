@@ -177,7 +177,7 @@ class Belief:
         state = self.state
         for order in self.orders.open:
             if not order.is_confirmed:
-                self.unsay(order.request)
+                self.unsay(order)
         self.orders, self.bans, self.began_at = Orders(state), Bans(), None
         state.drop_rules()
         state.add_rules(self.domain.constraints)
@@ -185,9 +185,10 @@ class Belief:
         for move in self.moves:
             move.expected = move.expected._replace(rules_during={}, rules_after={})
 
-    def unsay(self, request: Request) -> None:
-        """Forget what a request that was not confirmed said of the world."""
-        state = self.state
+    def unsay(self, order: Order) -> None:
+        """Forget what an order that was not confirmed said of the world."""
+        state, request = self.state, order.request
+        state.expect((), instead_of=order.timed_facts)
         self.facts.change(dict.fromkeys(request.facts, False))
         for term in request.values.keys() - self.measured:
             state.assign(term, None)

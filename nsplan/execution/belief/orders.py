@@ -13,6 +13,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.language.scenes import SceneLike
 from nsplan.pddl import And, Atom, Constraint, Forall, Formula, Or, Problem
 from nsplan.pddl.model.formulas import conjunction, conjuncts, objects_in
+from nsplan.pddl.model.temporal import TimedLiteral
 from nsplan.pddl.state.state import State
 
 
@@ -26,6 +27,8 @@ class Request:
     facts: tuple[Atom, ...] = ()
     values: Mapping[Atom, float] = field(default_factory=dict)
     formulation: Formulation | None = None
+    timed_facts: tuple[TimedLiteral, ...] = ()
+    """Their times count from the request."""
 
 
 @dataclass(eq=False)
@@ -69,6 +72,11 @@ class Order:
     @property
     def is_cancelled(self) -> bool:
         return self.future is not None and self.future.cancelled()
+
+    @property
+    def timed_facts(self) -> list[TimedLiteral]:
+        """On the belief's clock."""
+        return [fact._replace(time=fact.time + (self.since or 0)) for fact in self.request.timed_facts]
 
     @property
     def debts(self) -> list[tuple[Constraint, float]]:
@@ -125,6 +133,9 @@ class Orders:
         self.open.append(order)
         self.accepted.append(order)
         self._state.add_rules(request.rules, since)
+        if request.timed_facts:
+            self._state.expect(order.timed_facts)
+            self._state.set_clock(self._state.now)
 
     def focus(self, orders: Collection[Order]) -> None:
         for order in self.open:

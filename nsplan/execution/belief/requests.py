@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from typing import TypeVar
 
 from nsplan.budget import Budget
@@ -13,6 +14,7 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.orders import Order, Request
+from nsplan.execution.belief.timed_facts import is_timed, timed_literal
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.waiting import attended, settled, stoppable
@@ -86,7 +88,7 @@ class WordReader:
 
         `answered` has the questions that these words have already raised, with their answers.
         """
-        rules = list(rules)
+        rules, timed, facts = list(rules), list(filter(is_timed, facts)), list(filterfalse(is_timed, facts))
         is_pddl = not isinstance(words, str) or words.lstrip().startswith("(")
         request, problem = Request(None), self._belief.state.problem
         if not is_pddl or scene is not None or facts:
@@ -101,6 +103,7 @@ class WordReader:
                 request = replace(request, goal=parse_condition(problem, str(words)))
             except PDDLError as error:
                 raise NotUnderstood(str(error)) from None
+        request = replace(request, timed_facts=tuple(timed_literal(problem, fact) for fact in timed))
         # The caller's rules are read last, as they may name objects that only the words bring.
         return replace(request, rules=tuple(dict.fromkeys([*request.rules, *parsed_rules(problem, rules)])))
 

@@ -20,6 +20,7 @@ from nsplan.execution.choosing.in_order import InOrder
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.choosing.searching import Likely, Search
 from nsplan.execution.choosing.seeking import Errand, Seeker
+from nsplan.execution.choosing.stranded import way_to_go_on
 from nsplan.execution.choosing.suspicions import Suspicions
 from nsplan.execution.choosing.timetable import Timetable
 from nsplan.execution.choosing.triage import Triage
@@ -270,10 +271,13 @@ class PlanFollower:
         if self._looks_left:
             self._looks_left -= 1
             return Look()
-        if stranded := [step for step in self._belief.stranded if step not in self._belief.bans]:
+        if isinstance(way_on := way_to_go_on(self._loop, self._replanner), Step):
             self._course = None
-            self._note("retry", f"{stranded[0]}, which failed midway")
-            return stranded[0]
+            self._note("retry", f"{way_on}, which failed midway")
+            return way_on
+        if way_on:
+            self._adopt(way_on.plan, way_on.goal, "repair")
+            return None
         return self._seeker.not_found() or self._give_up(self._no_plan)
 
     def _take(self, sought: Errand | Look | Finish) -> Choice | None:

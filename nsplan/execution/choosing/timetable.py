@@ -142,6 +142,17 @@ class Timetable:
                 return state.will_achieve(self._goal)
             return state.holds(self._goal) and all(r.meaning.is_owed_at_end for r in state.rules.unfinished())
 
+    def _first_to_end(self, running: dict[StepPoint, int], domain: Domain | None) -> StepPoint | None:
+        """Of ends at one instant, one that takes nothing from the steps that are ending with it."""
+        soonest = min(map(due_time, running), default=math.inf)
+        due = [start for start in running if due_time(start) <= soonest + TOLERANCE]
+        due.sort(key=lambda start: self._entries[running[start]].timing.end)
+        for start in due[:-1]:
+            with self._state.imagining():
+                if finish(self._state, start, domain):
+                    return start
+        return due[-1] if due else None
+
     def _go_on(self, order: Precedence, running: dict[StepPoint, int], domain: Domain | None) -> bool:
         """To the next start, end or time."""
         state = self._state
@@ -153,9 +164,7 @@ class Timetable:
             else:
                 order.end(position)
             return start is not None
-        first = min(
-            running, key=lambda s: (round(due_time(s), 6), self._entries[running[s]].timing.end), default=None
-        )
+        first = self._first_to_end(running, domain)
         if first and due_time(first) <= time:
             order.end(running.pop(first))
             return finish(state, first, domain)

@@ -32,7 +32,9 @@ class Triage:
             result = (
                 self._by_priority() if len(book.focused) > 1 else self._solve(book.focused, bool(book.kept))
             )
-            if result.plan is not None or bans.are_tentative or self._belief.is_partial:
+            # No order is to blame while a step that failed midway may yet give back what it holds.
+            is_in_doubt = bans.are_tentative or self._belief.is_partial or self._belief.stranded
+            if result.plan is not None or is_in_doubt:
                 return result
             if book.kept:
                 book.kept.clear()

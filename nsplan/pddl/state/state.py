@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -242,6 +242,12 @@ class State(Simulator):
     def adopt(self, problem: Problem) -> None:
         """Go on in a problem with the same objects and facts, whose actions keep other books."""
         self.problem, self._operators = problem, operators(problem.domain)
+
+    def expect(self, literals: Iterable[TimedLiteral], instead_of: Container[TimedLiteral] = ()) -> None:
+        """Change the timed literals that are still to come. Their times are on this state's clock."""
+        later = [*(each for each in self._literals[self._passed :] if each not in instead_of), *literals]
+        self._literals[self._passed :] = sorted(dict.fromkeys(later), key=lambda literal: literal.time)
+        self.problem = replace(self.problem, timed_literals=tuple(self._literals))
 
     def add_rules(self, rules: Iterable[Constraint], since: float | None = None) -> None:
         """Their times count from now, or `since` an earlier time."""
