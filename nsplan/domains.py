@@ -57,12 +57,14 @@ class DomainFolder:
         predicate_phrases: English for each predicate, in which `?1`, `?2`, … stand for the arguments.
         action_phrases: The same for each action.
         examples: Worked examples.
+        time_unit: The word for one unit of its durations, such as "minute", if that is known.
     """
 
     domain: Domain
     predicate_phrases: Mapping[str, tuple[str, ...]] = field(default_factory=FrozenDict)
     action_phrases: Mapping[str, tuple[str, ...]] = field(default_factory=FrozenDict)
     examples: tuple[Example, ...] = ()
+    time_unit: str = ""
 
 
 DomainLike = PathLike | Domain | DomainFolder
@@ -150,13 +152,16 @@ def with_phrases(folder: DomainFolder, table: Mapping[str, Any], file: PathLike)
     """The folder with the phrases of a `phrases.toml` that has been read as TOML."""
     if str(table.get("format", _FORMAT)) != str(_FORMAT):
         raise InputError(f"{file} has format {table['format']!r}; this release reads format {_FORMAT}")
-    if unknown := sorted(table.keys() - {"format", "predicates", "actions"}):
+    if unknown := sorted(table.keys() - {"format", "time_unit", "predicates", "actions"}):
         raise InputError(f"{file}: unknown key '{unknown[0]}'; phrases stand under [predicates] or [actions]")
+    if not isinstance(unit := table.get("time_unit", ""), str) or (unit and not unit.isalpha()):
+        raise InputError(f'{file}: time_unit is one word, such as "minute", not {unit!r}')
     actions = {name: action.parameters for name, action in folder.domain.actions.items()}
     return replace(
         folder,
         predicate_phrases=_phrases(table.get("predicates", {}), "predicate", folder.domain.predicates, file),
         action_phrases=_phrases(table.get("actions", {}), "action", actions, file),
+        time_unit=unit.lower(),
     )
 
 

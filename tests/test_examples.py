@@ -31,6 +31,16 @@ def test_the_tabletop_example_recovers_and_saves_its_film(tmp_path, monkeypatch)
     assert (tmp_path / "film.gif").read_bytes().startswith(b"GIF8")
 
 
+def test_the_labs_rush_order_has_ten_minutes_from_when_it_came(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["lab.py", str(tmp_path / "lab.svg")])
+    example = runpy.run_path(EXAMPLES / "lab" / "lab.py")
+    episode, rush = example["episode"], dict(example["talk"].turns)["Measure the biopsy within ten minutes."]
+    assert episode.success and set(example["lab"].plates.values()) == {"measured"}
+    assert list(map(str, rush.formulation.rule_origins)) == ["(within 10 (measured biopsy))"]
+    assert rush.success and 10 < rush.elapsed <= 4.5 + 10 < episode.elapsed
+    assert (tmp_path / "lab.svg").read_text() == episode.gantt()
+
+
 def notebook_case(file):
     """A notebook runs in another process, so what it needs is read from its text."""
     modules = {"FastDownward": "up_fast_downward", "Tabletop": "pybullet", "hospital": "kairos"}

@@ -11,7 +11,7 @@ from nsplan.language.exact.grammar import Clause, Grammar
 from nsplan.language.exact.means import is_means_to, may_undo
 from nsplan.language.exact.objects import Objects, Words
 from nsplan.language.sentences import Sentence
-from nsplan.language.words import family, stem, tokens
+from nsplan.language.words import family, number, stem, tokens
 from nsplan.pddl import Atom
 
 # An example's wording, with `#` for each number, and a family for each row of numbered names.
@@ -43,6 +43,7 @@ class Segment:
     in_goal: bool
     is_announced: bool = False
     forbids: bool = False
+    deadline: int | None = None
     clauses: list[Clause] = field(default_factory=list)
 
     @property
@@ -68,8 +69,14 @@ def template(words: Words) -> Template:
 
 class Passage:
     def __init__(
-        self, sentences: list[Sentence], grammar: Grammar, objects: Objects, idioms: Collection[Template] = ()
+        self,
+        sentences: list[Sentence],
+        grammar: Grammar,
+        objects: Objects,
+        idioms: Collection[Template] = (),
+        time_unit: str = "",
     ) -> None:
+        self._time_unit = time_unit
         self.grammar, self.objects, self._idioms = grammar, objects, idioms
         self.segments: list[Segment] = []
         for sentence in sentences:
@@ -118,6 +125,8 @@ class Passage:
     def _accept(self, segment: Segment, clauses: list[Clause]) -> None:
         if segment.forbids and [clause.mood for clause in clauses] != ["command"]:
             return
+        if segment.deadline is not None and (len(clauses) > 1 or clauses[0].mood == "statement"):
+            return  # After several clauses, a deadline may be for the last or for all.
         types: dict[str, frozenset[str]] = {}
         for clause in clauses:
             if segment.asks(clause) and segment.sentence.source in ("scene", "image"):
@@ -149,6 +158,11 @@ class Passage:
             self.segments.append(segment)
             start = end
 
+    def _deadline(self, words: Words) -> int | None:
+        """As in "within ten minutes" at the end, in the domain's own unit."""
+        is_timed = len(words) > 3 and words[-3] == "within" and stem(words[-1]) == stem(self._time_unit)
+        return number(words[-2]) if is_timed else None
+
     def _segment(self, sentence: Sentence, all_words: list[str]) -> Segment:
         words = tuple(all_words[:-1] if all_words[-1:] in (["."], ["!"]) else all_words)
         in_goal = sentence.source == "request"
@@ -163,6 +177,8 @@ class Passage:
                 is_announced = bool(lead["goal"]) or (is_announced and not lead["scene"])
         if words[:1] == ("never",) and words[1:]:
             return Segment(sentence, words, (), words[1:], in_goal, is_announced, forbids=True)
+        if (deadline := self._deadline(words)) is not None:
+            return Segment(sentence, words, (), words[:-3], in_goal, is_announced, deadline=deadline)
         ends = [end for end, word in enumerate(words[:_LONGEST_OPENING], 1) if word in OPENERS]
         ends = [len(words), *reversed(ends)] if self._idioms else []
         idiom = next((words[:end] for end in ends if template(words[:end]) in self._idioms), ())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from difflib import get_close_matches
+from functools import partial
 from typing import NamedTuple
 
 from nsplan.analysis.structure.completion import Occupancy, complete
@@ -36,8 +37,9 @@ class ExactReading(NamedTuple):
 def read_exactly(task: TaskText) -> ExactReading:
     examples = [Conventions(task.vocabulary, example) for example in task.folder.examples]
     grammar = Grammar(task.vocabulary, [form for c in examples if c.is_sound for form in c.forms])
+    passage_of = partial(Passage, task.sentences, grammar, time_unit=task.folder.time_unit)
     for conventions in (c for c in examples if c.is_sound and not task.facts):
-        passage = Passage(task.sentences, grammar, _known_objects(task), conventions.idioms)
+        passage = passage_of(_known_objects(task), conventions.idioms)
         if conventions.fits(passage):
             conventions.add_objects(passage)
             passage.read()
@@ -45,12 +47,12 @@ def read_exactly(task: TaskText) -> ExactReading:
                 reading = _reading(task, passage, conventions)
                 if reading.is_whole:
                     return reading
-    passage = Passage(task.sentences, grammar, _known_objects(task))
+    passage = passage_of(_known_objects(task))
     passage.read()
     _refuse_misspelt_names(passage)
     reading = _reading(task, passage)
     if common_nouns := _common_nouns(reading.draft, passage):
-        passage = Passage(task.sentences, grammar, _known_objects(task, common_nouns))
+        passage = passage_of(_known_objects(task, common_nouns))
         passage.read()
         reading = _reading(task, passage)
     lacks_defaults = task.request and not task.facts and any(c.leaves_facts_unsaid for c in examples)
@@ -99,6 +101,8 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
                     draft.rules[Constraint("always", (Not(banned),))] = origin
             elif is_goal:
                 draft.goal[atom] = origin
+                if segment.deadline is not None:
+                    draft.rules[Constraint("within", (atom,), (segment.deadline,))] = origin
             elif atom.predicate in task.domain.derived:
                 unread.append(segment.sentence)
             else:
