@@ -29,8 +29,18 @@ _SUITES = (
     "schedules",
     "hard",
     "domains",
+    "concurrent",
 )
-_SUITES_WITH_A_SPLIT = ("formulate", "beyond-classical", "schedules", "hard", "domains", "alfworld", "babyai")
+_SUITES_WITH_A_SPLIT = (
+    "formulate",
+    "beyond-classical",
+    "schedules",
+    "hard",
+    "domains",
+    "alfworld",
+    "babyai",
+    "concurrent",
+)
 
 
 @click.command()
