@@ -133,7 +133,7 @@ def monologue(
         dialogue.recall()
         if not belief.orders.accepted:
             dialogue.say("human", request)
-        loop.catch_up()
+        loop.rounds.catch_up()
         if not belief.orders.accepted:
             loop.clerk.accept(Order(request), _understood(request, goal, rules, reader, belief))
             dialogue.tell_goal()

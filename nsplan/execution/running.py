@@ -198,7 +198,7 @@ def _close_the_loop(
         loop = Loop(robot, belief, gate, slots, recorder, budget, reader, *limits, desk)
         follower = PlanFollower(loop, folder, settings)
 
-        loop.catch_up()
+        loop.rounds.catch_up()
         if words is None:
             if not belief.orders.accepted:
                 loop.clerk.accept(Order(task.problem.goal), Request(task.problem.goal))

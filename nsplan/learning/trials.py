@@ -113,7 +113,7 @@ class Laboratory:
         self._loop = Loop(robot, belief, gate, Slots(robot, budget), recorder, budget)
         self._path: list[Step] = []
         robot.prepare(self._problem.domain)
-        self._loop.catch_up()
+        self._loop.rounds.catch_up()
         self._take_stock()
 
     def _take_stock(self) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from nsplan.execution.acting.gate import Objection
 from nsplan.execution.acting.judge import Effects
-from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.belief.prediction import Changes
 from nsplan.execution.record.ending import Ending

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,7 +14,8 @@ from nsplan.events import Event
 from nsplan.execution.acting.chooser import Chooser, Finish, Look, Report, Wait
 from nsplan.execution.acting.clerk import Clerk, Desk
 from nsplan.execution.acting.gate import Gate, Objection
-from nsplan.execution.acting.judge import Effects, Judge
+from nsplan.execution.acting.judge import Judge
+from nsplan.execution.acting.rounds import Rounds
 from nsplan.execution.acting.slots import Slots
 from nsplan.execution.acting.watch import Watch
 from nsplan.execution.belief.belief import Belief
@@ -23,21 +24,15 @@ from nsplan.execution.belief.observer import Observer, is_prose
 from nsplan.execution.belief.orders import OrdersEnded
 from nsplan.execution.belief.prediction import Prediction, predict
 from nsplan.execution.belief.requests import WordReader
-from nsplan.execution.belief.under_way import held_midway
 from nsplan.execution.record.ending import Ending, EpisodeEnded
-from nsplan.execution.record.episode import INTERRUPTED, StepTimes
 from nsplan.execution.record.recorder import Recorder
-from nsplan.execution.robot.outcomes import Outcome, UnderWay
-from nsplan.execution.robot.robot import NotStarted, Robot
+from nsplan.execution.robot.outcomes import UnderWay
+from nsplan.execution.robot.robot import Robot
 from nsplan.execution.robot.tries import Tries
-from nsplan.execution.robot.waiting import GRACE_SECONDS, LeftRunning, acting_within, watched_by
-from nsplan.pddl import Step, Timing
+from nsplan.execution.robot.waiting import GRACE_SECONDS, acting_within, watched_by
+from nsplan.pddl import Step
 from nsplan.pddl.state.durations import SEPARATION
-from nsplan.pddl.state.overlaps import Change
 
-# A look may be a frame old. So before a step that said it worked counts as failed, and is repeated, the
-# world is observed again after each of these pauses. A step that said it failed gets only the first.
-_SECOND_LOOK_PAUSES = (0, 0.05)
 # With no watch to keep, the loop still comes round this often for new orders.
 _ROUND_SECONDS = 0.1
 
@@ -63,14 +58,16 @@ class Loop:
         self.judge = Judge(self.belief, self.recorder, self.budget)
         self.watch = Watch(self.belief, self.gate, self.slots, self.recorder.note)
         self.clerk = Clerk(self.belief, self.judge, self.observer, self.recorder, self.reader, self.desk)
-        self._looked_at, self._is_look_fresh = time.monotonic(), False
-
-    def catch_up(self) -> None:
-        """Make the first observation, which also shows what became of the moves that were cut short."""
-        if not self.belief.moves:
-            self._observe(None)
-        while self.belief.moves:
-            self._observe(self.belief.moves[0])
+        self.rounds = Rounds(
+            self.belief,
+            self.observer,
+            self.judge,
+            self.gate,
+            self.watch,
+            self.slots,
+            self.recorder,
+            self.budget,
+        )
 
     def run(self, chooser: Chooser) -> EpisodeEnded:
         """How it ended once the chooser had finished. Any other ending is raised."""
@@ -84,7 +81,7 @@ class Loop:
                         raise self.clerk.conclusion(ended) from None
                     self.clerk.close(ended.orders, ended, chooser)
         except BaseException as error:
-            self._halt(math.inf if isinstance(error, Exception) else GRACE_SECONDS)
+            self.rounds.halt(math.inf if isinstance(error, Exception) else GRACE_SECONDS)
             self.clerk.empty_desk()
             raise
 
@@ -108,7 +105,7 @@ class Loop:
             case Wait(until):
                 self._tell(chooser, self._wait(until))
             case Look():
-                self._tell(chooser, self._look())
+                self._tell(chooser, self.rounds.look())
             case Finish(status, reason):
                 if not self.clerk.go_on_after(ending := self.judge.ending(status, reason), chooser):
                     return self.clerk.conclusion(ending)
@@ -126,8 +123,8 @@ class Loop:
             self._attend_to_steps(chooser)
             return
         if isinstance(expected := self._admit(step, chooser), Objection):
-            if expected is Objection.CLASHING and belief.shown_otherwise and not self._is_look_fresh:
-                self._tell(chooser, self._look())  # What it needs of another's start may show by now.
+            if expected is Objection.CLASHING and belief.shown_otherwise and not self.rounds.is_fresh:
+                self._tell(chooser, self.rounds.look())  # What it needs of another's start may show by now.
             else:
                 chooser.refused(step, expected)
             return
@@ -146,7 +143,7 @@ class Loop:
         move = Move(step.lasting(duration), expected, is_alone=not belief.moves, began=belief.state.now)
         self.recorder.begin(step)
         belief.moves.append(move)
-        self._is_look_fresh = False
+        self.rounds.is_fresh = False
         chooser.started(move)
         if self.gate.overlaps and duration:
             belief.unfold(move)
@@ -165,7 +162,7 @@ class Loop:
             and belief.has_clock
             and belief.state.does_time_matter
         ):
-            self._tell(chooser, self._look())
+            self._tell(chooser, self.rounds.look())
             return self.gate.consider(step)
         return expected
 
@@ -200,17 +197,11 @@ class Loop:
         return watched_by(partial(self._keep_watch, chooser) if is_needed else None)
 
     def _keep_watch(self, chooser: Chooser) -> None:
-        if self.slots.clock or time.monotonic() - self._looked_at >= (self.watch_interval or 0):
+        if self.slots.clock or time.monotonic() - self.rounds.looked_at >= (self.watch_interval or 0):
             with acting_within(self.budget):
-                report = self._look()
+                report = self.rounds.look()
             self.judge.require_bans_kept()
             chooser.learn(report)
-
-    def _look(self) -> Report:
-        for move in self.belief.moves:
-            if move.start is None and move.step and move.step.duration:
-                self.belief.unfold(move)
-        return self._observe(None)
 
     def _attend_to_steps(self, chooser: Chooser, until: float = math.inf) -> None:
         """Until a step ends, or it is time for a look."""
@@ -219,14 +210,14 @@ class Loop:
         if self.slots.await_end(self.watch_interval or _ROUND_SECONDS, max(span, SEPARATION)):
             self._collect(chooser)
         elif self._is_watching or (has_time and until < math.inf):
-            self._tell(chooser, self._look())
+            self._tell(chooser, self.rounds.look())
 
     def _wait(self, until: float) -> Report:
         state = self.belief.state
         if not self.robot.can_wait and self.belief.has_clock:
             began = state.now
             time.sleep(_ROUND_SECONDS)  # A real clock runs on by itself.
-            report = self._look()
+            report = self.rounds.look()
             if state.now > began:
                 return report
         began, move = state.now, Move(None, predict(state, until))
@@ -235,7 +226,7 @@ class Loop:
         self.budget.check()
         self.robot.wait(until - began)
         self.belief.moves.append(move)
-        report = self._observe(move)
+        report = self.rounds.observe(move)
         if state.now <= began or (state.now < until and not self.robot.can_wait):
             reason = f"the plan waits {when}; give the world a wait(duration) that lets time pass"
             raise EpisodeEnded(Ending.GAVE_UP, reason)
@@ -244,12 +235,12 @@ class Loop:
     # Observe and judge.
 
     def _collect(self, chooser: Chooser) -> None:
-        move, outcome = self._ended(math.inf)
+        move, outcome = self.rounds.ended(math.inf)
         if chooser.is_narrated:
             self.recorder.note(
                 "step", f"{move.step} {'' if outcome.ok else 'failed '}{outcome.message}".strip()
             )
-        report = self._observe(move)
+        report = self.rounds.observe(move)
         if outcome.ok and not report.effects.has_progressed:
             self.recorder.correct(replace(outcome, ok=False, message="its effects were not observed"))
         assert move.step
@@ -276,86 +267,3 @@ class Loop:
         self.clerk.settle(chooser)
         self.judge.require_rules_kept()
         self.watch.check()  # A rule that has just come may concern a running step.
-
-    def _ended(self, patience: float) -> tuple[Move, Outcome]:
-        """Wait for a step to end, and record it. What cut it short is raised."""
-        move, future, why_cancelled = self.slots.collect(patience)
-        assert move.step
-        if future.done() and isinstance(future.exception(), NotStarted) and not why_cancelled:
-            self.belief.fold(move)
-            self.belief.moves.remove(move)
-            self.recorder.withdraw(move.step)
-            raise NotStarted
-        move.outcome, move.number = INTERRUPTED, len(self.recorder.steps)
-        try:
-            move.outcome = self.slots.result(move, future, why_cancelled)
-        except BaseException:
-            error = future.exception() if future.done() else LeftRunning(future)
-            move.late = error.future if isinstance(error, LeftRunning) else None
-            raise
-        finally:
-            self.recorder.finish(move.step, move.outcome)
-            if move.outcome is INTERRUPTED:
-                self._record_times(move)
-        return move, move.outcome
-
-    def _halt(self, patience: float) -> None:
-        """Cancel what can be cancelled, and wait for the rest. The belief keeps them all for a later look."""
-        if self.slots:
-            self.budget.cancel()
-        while self.slots:
-            with suppress(Exception):  # The first cause matters more.
-                self._ended(patience)
-
-    def _record_times(self, move: Move) -> None:
-        if move.step and (duration := move.step.duration):
-            planned, belief = move.planned or Timing(move.began, duration), self.belief
-            times = move.began, belief.state.now, planned.start, planned.start + duration
-            self.recorder.time(StepTimes(move.number, *(time - (belief.began_at or 0) for time in times)))
-
-    def _observe(self, move: Move | None) -> Report:
-        belief, held = self.belief, Change()
-        if move:
-            belief.fold(move)
-            held = held_midway(belief.state, move.step) if move.step and move.step.duration else held
-        self.observer.look(move)
-        effects = self._effects_of(move) if move and move.outcome else Effects(may_have_run=move is not None)
-        self._looked_at, self._is_look_fresh = time.monotonic(), True
-        if move and move.step and not move.is_counted and not self._has_done_nothing(move):
-            belief.state.rules.count(move.step)
-        belief.follow_rules(move.expected if move and effects.may_have_run else None)
-        if move and effects.is_done:
-            belief.learn_drift(move)
-        elif move and move.step:
-            belief.note_stranded(move.step, held)
-        if move:
-            self._record_times(move)
-        is_alone = move.is_alone if move else not belief.moves
-        self.observer.record(is_one_move=is_alone, is_midway=move is None and bool(belief.moves))
-        changes, discrepancy = belief.state.facts_since(0), belief.conclude(move, effects.is_done)
-        if discrepancy and self.gate.feasibility:
-            self.gate.feasibility.forget()  # The world has changed, so any answer may have too.
-        self.watch.check()
-        return Report(move, effects, changes, discrepancy)
-
-    def _has_done_nothing(self, move: Move) -> bool:
-        """Whether it said that it failed, and a look that would show its effects shows no change at all."""
-        assert move.step
-        belief, state, expected = self.belief, self.belief.state, move.expected
-        has_failed = move.outcome is not None and move.outcome is not INTERRUPTED and not move.outcome.ok
-        if not has_failed or not (expected.facts or expected.numbers):
-            return False
-        is_hidden = belief.facts.hidden.intersection(move.step.args) or belief.facts.remembered.intersection(
-            expected.facts
-        )
-        is_in_sight = self.observer.can_see(expected) and not is_hidden
-        return is_in_sight and not state.facts_since(0) and not state.numbers_since(0)
-
-    def _effects_of(self, move: Move) -> Effects:
-        assert move.outcome
-        if self.observer.can_see(move.expected):
-            for pause in _SECOND_LOOK_PAUSES if move.outcome.ok else _SECOND_LOOK_PAUSES[:1]:
-                if not self.belief.shows(move.expected):
-                    time.sleep(0 if self.slots.clock else pause)
-                    self.observer.look(move)
-        return self.judge.effects_of(move.expected, move.outcome.ok)

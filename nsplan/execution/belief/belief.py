@@ -6,11 +6,12 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.execution.belief.bans import Bans
+from nsplan.execution.belief.discrepancy import Discrepancy, differs
 from nsplan.execution.belief.drift import Drift
 from nsplan.execution.belief.facts import BelievedFacts, Coverage
 from nsplan.execution.belief.moves import Move
@@ -20,10 +21,8 @@ from nsplan.execution.belief.reports import ReportReader
 from nsplan.execution.belief.under_way import UnderWay
 from nsplan.execution.belief.viewpoints import Viewpoints
 from nsplan.execution.robot.world import Observation
-from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Not, Problem, Step
+from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Problem, Step
 from nsplan.pddl.model.domain import TOTAL_COST
-from nsplan.pddl.model.formulas import value_text
-from nsplan.pddl.model.numeric import TOLERANCE
 from nsplan.pddl.reading.costs import counting_cost
 from nsplan.pddl.state.overlaps import Change
 from nsplan.pddl.state.tracked import TrackedState
@@ -36,34 +35,6 @@ def blank_problem(folder: DomainFolder) -> Problem:
     """What is known before the first observation: the domain's constants and constraints, and no more."""
     domain = folder.domain
     return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
-
-
-class Discrepancy(NamedTuple):
-    """What was observed and not predicted. It is false if there was nothing that matters."""
-
-    facts: Changes
-    numbers: Mapping[Atom, float]
-    has_new_objects: bool = False
-    time: float | None = None
-    """The time, if it is not the planned one and something depends on it."""
-
-    def __bool__(self) -> bool:
-        return bool(self.facts or self.numbers or self.has_new_objects or self.time is not None)
-
-    def __or__(self, later: Discrepancy) -> Discrepancy:
-        return Discrepancy(
-            self.facts | later.facts,
-            {**self.numbers, **later.numbers},
-            self.has_new_objects or later.has_new_objects,
-            self.time if later.time is None else later.time,
-        )
-
-    def __str__(self) -> str:
-        parts = [str(atom if truth else Not(atom)) for atom, truth in self.facts.items()]
-        parts += [value_text(term, value) for term, value in self.numbers.items()]
-        if self.time is not None:
-            parts.append(f"the time is {self.time:g}")
-        return " ".join(parts) or "new objects"
 
 
 class Belief:
@@ -223,7 +194,7 @@ class Belief:
         facts, before = self.state.facts_since(0), self.state.numbers_since(0)
         changes = {term: self.state.values[term] - (old or 0) for term, old in before.items()}
         held.facts = {atom: truth for atom, truth in held.facts.items() if facts.get(atom) == truth}
-        for term in [term for term, amount in held.amounts.items() if _differs(changes.get(term), amount)]:
+        for term in [term for term, amount in held.amounts.items() if differs(changes.get(term), amount)]:
             del held.amounts[term]
         if held.facts or held.amounts:
             self.stranded[step] = held
@@ -328,7 +299,7 @@ class Belief:
         for term, value in numbers.items():
             if term == _COST and TOTAL_COST not in self.domain.numeric_fluents:
                 self._cost = value
-            elif _differs(believed := self.state.values.get(term), value):
+            elif differs(believed := self.state.values.get(term), value):
                 self._expected_numbers.setdefault(term, believed)
                 self.state.assign(term, value)
 
@@ -342,14 +313,14 @@ class Belief:
         """For each number that should have changed, whether it has in this round."""
         before, values = self.state.numbers_since(0), self.state.values
         return {
-            term: term in before and _differs(before[term], values[term])
+            term: term in before and differs(before[term], values[term])
             for term, (old, new) in expected.numbers.items()
-            if _differs(old, new)
+            if differs(old, new)
         }
 
     def has_numbers(self, expected: Prediction) -> bool:
         return not any(
-            _differs(self.state.values.get(term), new) for term, (_, new) in expected.numbers.items()
+            differs(self.state.values.get(term), new) for term, (_, new) in expected.numbers.items()
         )
 
     def learn_drift(self, move: Move) -> None:
@@ -391,7 +362,7 @@ class Belief:
             }
             if move.step and is_done and _COST not in self.measured:
                 self._cost += plan_cost(state.problem, [move.step])
-        is_off_schedule = _differs(self._planned_time, state.now) and (
+        is_off_schedule = differs(self._planned_time, state.now) and (
             self._did_time_matter or state.does_time_matter
         )
         discrepancy = Discrepancy(
@@ -399,7 +370,7 @@ class Belief:
             {
                 t: state.values[t]
                 for t, was in self._expected_numbers.items()
-                if _differs(was, state.values[t])
+                if differs(was, state.values[t])
             },
             self._objects_before is not self.objects and self._objects_before != self.objects,
             state.now if is_off_schedule else None,
@@ -414,7 +385,3 @@ class Belief:
         self._did_time_matter = self.state.does_time_matter
         # What was believed of each number before a look corrected it.
         self._expected_numbers: dict[Atom, float | None] = {}
-
-
-def _differs(old: float | None, new: float) -> bool:
-    return old is None or abs(old - new) > TOLERANCE

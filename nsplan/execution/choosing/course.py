@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from nsplan.execution.acting.chooser import Wait
-from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.belief.moves import Move
 from nsplan.pddl import Step
 

@@ -11,7 +11,7 @@ from nsplan.domains import DomainFolder
 from nsplan.execution.acting.chooser import Choice, Finish, Look, Report, Wait
 from nsplan.execution.acting.gate import Objection
 from nsplan.execution.acting.loop import Loop
-from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.belief.orders import OrdersEnded
 from nsplan.execution.choosing.confirming import Confirm, proposal

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from nsplan.execution.acting.chooser import Wait
 from nsplan.execution.acting.loop import Loop
-from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.choosing.dispatch import Dispatch
 from nsplan.execution.choosing.monitor import PlanMonitor

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from nsplan.budget import Budget
-from nsplan.execution.belief.belief import Belief, Discrepancy
+from nsplan.execution.belief.belief import Belief
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.choosing.monitor import PlanMonitor
 from nsplan.execution.record.recorder import Recorder
 from nsplan.pddl import Step

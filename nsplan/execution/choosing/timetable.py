@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from nsplan.execution.acting.chooser import Wait
 from nsplan.execution.acting.loop import Loop
-from nsplan.execution.belief.belief import Discrepancy
+from nsplan.execution.belief.discrepancy import Discrepancy
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.choosing.precedence import Entry, Precedence
 from nsplan.pddl import Domain, Formula, Step, TimedPlan
