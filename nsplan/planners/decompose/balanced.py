@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.pddl import And, Problem, Step
-from nsplan.pddl.model.formulas import Expression, objects_in
+from nsplan.pddl.model.domain import OneStepDomain
+from nsplan.pddl.model.formulas import objects_in
 from nsplan.pddl.model.numeric import evaluate
 from nsplan.pddl.model.steps import binding_of
 from nsplan.planners.decompose.machines import Machines
@@ -34,18 +35,11 @@ class _Work(NamedTuple):
 class BalancedSubproblems(TidySubproblems):
     """Keeps the time for which each object is in steps, as `machines.load`."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        planner: Planner,
-        exact: Planner | None,
-        budget: Budget,
-        durations: Mapping[str, Expression],
-    ) -> None:
+    def __init__(self, problem: Problem, planner: Planner, exact: Planner | None, budget: Budget) -> None:
         super().__init__(problem, planner, exact, budget)
         self.timed = (problem.timed if isinstance(problem, UntimedProblem) else None) or problem
         self.machines = Machines(self.timed, self.scopes)
-        self._durations = durations
+        self._durations = problem.domain.durations if isinstance(problem.domain, OneStepDomain) else {}
         self._log: list[_Work] = []
         self._lasted: dict[Step, float] = {}
 

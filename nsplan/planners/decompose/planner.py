@@ -117,7 +117,7 @@ class Decompose:
         if isinstance(problem.domain, OneStepDomain):
             from nsplan.planners.decompose.team import TeamSubproblems
 
-            return TeamSubproblems(problem, planner, exact, budget, problem.domain.durations)
+            return TeamSubproblems(problem, planner, exact, budget)
         if Feature.NUMBERS in problem.features:
             from nsplan.planners.decompose.numbers import NumericSubproblems
 

@@ -14,7 +14,7 @@ from nsplan.analysis.schedules.urgency import Stages, orders
 from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
 from nsplan.pddl import And, Atom, Formula, Problem
-from nsplan.pddl.model.formulas import Expression, objects_in
+from nsplan.pddl.model.formulas import objects_in
 from nsplan.planners.decompose.agenda import units
 from nsplan.planners.decompose.balanced import BalancedSubproblems
 from nsplan.planners.decompose.numbers import Goals
@@ -34,15 +34,8 @@ _PATIENCE = 6
 class TeamSubproblems(BalancedSubproblems):
     """A goal that names no agent is tried with one agent in sight, and then with all."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        planner: Planner,
-        exact: Planner | None,
-        budget: Budget,
-        durations: Mapping[str, Expression],
-    ) -> None:
-        super().__init__(problem, planner, exact, budget, durations)
+    def __init__(self, problem: Problem, planner: Planner, exact: Planner | None, budget: Budget) -> None:
+        super().__init__(problem, planner, exact, budget)
         self._agents, self._busy = dict.fromkeys(team := _team(problem, self.scopes)), self.machines.load
         if _is_mobile(team, self.scopes):
             self.machines.set_aside(team)
