@@ -38,6 +38,7 @@ _POLL_SECONDS = 0.005
 @dataclass(frozen=True)
 class _Entrant:
     run: Callable[[Problem, Budget], Result]
+    shown_as: str
 
     features: ClassVar[frozenset[Feature]] = frozenset(Feature)
 
@@ -62,7 +63,9 @@ class Contest:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         race = Race(
-            _Entrant(self._run_own), _Entrant(self._run_rival), 0 if self._is_thorough else Race.delay
+            _Entrant(self._run_own, "Decompose"),
+            _Entrant(self._run_rival, "Kairos"),
+            0 if self._is_thorough else Race.delay,
         )
         result, own = attempt(race, problem, budget), self._own_result
         if own and is_final(own):

@@ -88,7 +88,8 @@ class Race:
         if crash and not is_final(outcome):
             raise crash
         if outcome.status == Status.SOLVED:
-            budget.journal.note("race", f"{type(self.second).__name__} solved the whole problem first")
+            name = getattr(self.second, "shown_as", type(self.second).__name__)
+            budget.journal.note("race", f"{name} solved the whole problem first")
         return outcome
 
     def _in_turn(self, problem: Problem, budget: Budget) -> Result:

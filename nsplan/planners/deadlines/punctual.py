@@ -25,7 +25,7 @@ _PERMUTED = 3
 class Punctual:
     """`Sequential`, again with another order of goals each time that its schedule fails.
 
-    `on_scheduling` gets the number of the first steps when their scheduling begins, and 0 when it has ended.
+    `on_scheduling` gets the number of the first steps when their scheduling begins, and 0 if it fails.
     """
 
     finder: Planner
@@ -36,10 +36,12 @@ class Punctual:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         finder = _InOrder(self.finder, self.on_scheduling)
+        first = Result(Status.GAVE_UP)
         try:
             first = attempt(Sequential(finder, quick=self.quick), problem, budget)
         finally:
-            self.on_scheduling(0)
+            if not first.solved:
+                self.on_scheduling(0)
         if first.status != Status.GAVE_UP or not finder.found:
             return first
         tried: set[Plan] = set()
