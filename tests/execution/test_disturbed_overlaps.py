@@ -67,6 +67,17 @@ def test_no_order_is_refused_for_what_a_step_that_failed_midway_holds():
     assert "defer" not in [event.stage for event in episode.events]
 
 
+def test_a_step_that_fails_after_its_order_was_cancelled_is_not_tried_again():
+    lab, orders = Lab(0, False), []
+    talk = talk_to(lab)
+    lab.change({"dosed item1": True})
+    lab.clock.call_at(1, lambda: orders.append(talk.submit("(dosed item2)")))
+    lab.clock.call_at(1.5, lambda: orders[0].cancel())
+    lab.clock.call_at(2, lambda: setattr(lab.running[-1], "end", {"arm-free": True}))
+    assert talk.say("(grown item1)").success
+    assert lab.started.count("(dose item2)") == 1 and not lab.has("dosed item2")
+
+
 def test_timed_facts_open_windows_in_a_conversation():
     shop = Shop(0, False)
     shop.change({"painted item1": True})

@@ -38,6 +38,8 @@ class Timetable:
             self._running[move] = next(
                 n for n, e in enumerate(entries) if e.step == move.step and n not in taken
             )
+        # These are in the plan because they were running, whether or not its goal needs them.
+        self._inherited = {move.step for move in self._running}
         self._lay_out(entries, ())
         self.plan: Sequence[Step] = [e.step for e in self._entries if not e.start]
         self._chosen, self._is_punctual = 0, False
@@ -103,6 +105,8 @@ class Timetable:
             self._failed.append(position)
 
     def mend(self, surprise: Discrepancy, failed: Sequence[Step]) -> bool:
+        if self._inherited.intersection(failed):
+            return False
         if self._failed:
             self._lay_out(self._entries, self._done)
         elif not surprise:
