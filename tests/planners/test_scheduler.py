@@ -257,6 +257,18 @@ def test_points_that_interfere_only_by_what_they_mention_are_put_apart():
     assert makespan(problem, ALL) == 10
 
 
+def test_an_invariant_with_too_many_instances_is_kept_as_a_whole(monkeypatch):
+    monkeypatch.setattr("nsplan.planners.scheduling.rules._MOST_INSTANCES", 1)
+    assert makespan(job_shop(JOBS, "rule"), job_by_job(JOBS)) <= 22
+
+
+def test_it_gives_up_where_times_are_too_large_to_tell_points_apart():
+    jobs = [[(machine, minutes * 10**16) for machine, minutes in job] for job in random_jobs(4, 4)]
+    problem = job_shop(jobs)
+    given = serial(problem, job_by_job(jobs))
+    assert rescheduled(problem, given, Budget()).status == "gave-up"
+
+
 def test_origins_follow_their_steps():
     result = scheduled(job_shop(JOBS), job_by_job(JOBS))
     assert result.origins == tuple(map(str, result.plan))

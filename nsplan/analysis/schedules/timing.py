@@ -35,7 +35,7 @@ def earliest(
         if windows:
             start = _first_opening(_needed_windows(problem, step, duration or 0, windows), start)
         while staggered and not taken.isdisjoint(_ticks(start, duration)):
-            start += SEPARATION
+            start += max(SEPARATION, math.ulp(start))
         taken.update(_ticks(start, duration))
         timings.append(Timing(round(start, _DECIMALS), duration))
     return timings

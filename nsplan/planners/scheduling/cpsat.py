@@ -17,6 +17,10 @@ from nsplan.planners.scheduling.network import GAP, NEVER, Network, Point, Resou
 
 _POLL_SECONDS = 0.02
 _MOST_WORKERS = 8
+# The most that separations and rounding add to a makespan.
+_GAPS_PER_TASK = 4
+# The solver's integers have 64 bits.
+_LARGEST_SUM = 2**56
 
 
 class Effort(NamedTuple):
@@ -30,6 +34,8 @@ def optimized(
     network: Network, bounds: Bounds, known: Sequence[int] | None, effort: Effort, budget: Budget
 ) -> list[int] | None:
     """The best start times that it finds."""
+    if _horizon(network, known) * len(network.durations) > _LARGEST_SUM:
+        return None
     model, solver = _Model(network, bounds, known), cp_model.CpSolver()
     _configure(solver, effort, budget)
     if _solve(solver, model.model, budget) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
@@ -72,16 +78,19 @@ def _gaps(time: int) -> int:
     return -(-time // GAP)
 
 
+def _horizon(network: Network, known: Sequence[int] | None) -> int:
+    """A time, in gaps, by which the best schedule has ended."""
+    last_opening = max((windows[-1][0] for windows in network.windows.values()), default=0)
+    end = network.makespan(known) if known else last_opening + sum(network.durations)
+    return _gaps(end) + _GAPS_PER_TASK * len(network.durations)
+
+
 class _Model:
     def __init__(self, network: Network, bounds: Bounds, known: Sequence[int] | None) -> None:
         self._network, self.model = network, cp_model.CpModel()
         model, durations = self.model, [_gaps(duration) for duration in network.durations]
         self._spans: list[tuple[cp_model.IntVar, Point | None, Point | None]] = []
-        last_opening = max((windows[-1][0] for windows in network.windows.values()), default=0)
-        slack = 4 * len(durations)
-        self._horizon = slack + (
-            _gaps(network.makespan(known)) if known else _gaps(last_opening) + sum(durations)
-        )
+        self._horizon = _horizon(network, known)
         self.starts = [self._start(task, bounds) for task in range(len(durations))]
         for (earlier, later), lag in network.lags.items():
             model.add(self.starts[later] >= self.starts[earlier] + _gaps(lag))
@@ -91,7 +100,7 @@ class _Model:
                 self._share(resource)
         # The makespan counts in steps of the durations' own size, or the search would chase single gaps.
         grain = max(math.gcd(*durations), bounds.makespan // GAP // 2000, 1)
-        allowance = min(grain // 2, slack)
+        allowance = min(grain // 2, _GAPS_PER_TASK * len(durations))
         makespan = model.new_int_var(
             (bounds.makespan // GAP - allowance) // grain, self._horizon // grain + 1, ""
         )

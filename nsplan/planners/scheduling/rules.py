@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
 from nsplan.analysis.schedules.accesses import number
@@ -20,6 +21,8 @@ from nsplan.planners.scheduling.trace import Access, Trace
 
 # Stands for the state before the first instant.
 _OUTSET = -1
+# An invariant with more instances than this is kept as a whole.
+_MOST_INSTANCES = 50_000
 
 
 @dataclass(eq=False)
@@ -38,13 +41,16 @@ class Rules:
         self._trace, self._simulator = trace, Simulator(trace.replayed)
         self._watches: list[_Watch] = []
         self.invariants: list[tuple[Formula, list[Atom]]] = []
-        for rule in instances(trace.problem):
-            checkpoint()
-            conditions = [normal_form(condition) for condition in rule.conditions]
+        others = []
+        for rule in trace.problem.constraints:
             if rule.meaning.is_invariant:
-                self.invariants += [(part, self._read(part)) for part in self._parts(conditions[0])]
-            elif conditions and not rule.meaning.is_final:
-                self._watches.append(_Watch(rule, self._read(*conditions)))
+                whole = Forall(rule.variables, normal_form(rule.conditions[0]))
+                self.invariants += [(part, self._read(part)) for part in self._parts(whole, _MOST_INSTANCES)]
+            elif rule.conditions and not rule.meaning.is_final:
+                others.append(rule)
+        for rule in instances(replace(trace.problem, constraints=tuple(others))):
+            checkpoint()
+            self._watches.append(_Watch(rule, self._read(*map(normal_form, rule.conditions))))
         self._follow()
         for watch in self._watches:
             if watch.rule.meaning.is_awaited:
@@ -75,12 +81,15 @@ class Rules:
     def _read(self, *conditions: Formula) -> list[Atom]:
         return sorted({variable for part in conditions for variable in self._trace.reader.of(part, {})})
 
-    def _parts(self, condition: Formula) -> Iterator[Formula]:
+    def _parts(self, condition: Formula, room: int) -> Iterator[Formula]:
+        objects_of = self._trace.problem.objects_of
         for part in conjuncts(condition):
-            if isinstance(part, Forall):
+            variables = part.variables if isinstance(part, Forall) else ()
+            count = math.prod(len(objects_of(types)) for _, types in variables)
+            if isinstance(part, Forall) and count <= room:
                 for binding in self._simulator.solutions(part.variables, TRUE, {}):
                     checkpoint()
-                    yield from self._parts(bind(part.body, binding))
+                    yield from self._parts(bind(part.body, binding), room // count)
             else:
                 yield part
 
