@@ -262,11 +262,10 @@ def test_an_invariant_with_too_many_instances_is_kept_as_a_whole(monkeypatch):
     assert makespan(job_shop(JOBS, "rule"), job_by_job(JOBS)) <= 22
 
 
-def test_it_gives_up_where_times_are_too_large_to_tell_points_apart():
+def test_times_too_large_for_a_separation_to_show_are_still_scheduled():
     jobs = [[(machine, minutes * 10**16) for machine, minutes in job] for job in random_jobs(4, 4)]
-    problem = job_shop(jobs)
-    given = serial(problem, job_by_job(jobs))
-    assert rescheduled(problem, given, Budget()).status == "gave-up"
+    serial_length = sum(minutes for job in jobs for _, minutes in job)
+    assert makespan(job_shop(jobs), job_by_job(jobs)) < serial_length
 
 
 def test_origins_follow_their_steps():
