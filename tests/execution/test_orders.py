@@ -7,6 +7,8 @@ from concurrent.futures import wait
 import pytest
 
 import nsplan
+from nsplan.generators.lab import lab
+from nsplan.worlds import SymbolicWorld
 from tests.execution.pottery import POTS, Pottery, details, fired, task
 
 PHRASES = {"fired": "?p is fired"}
@@ -250,3 +252,14 @@ def test_a_goal_that_the_world_passes_on_displaces_the_last_only_if_it_can_be_ha
         world.words = goal
         episode = nsplan.execute(task(fired("jug")), world, concurrent=concurrent)
         assert episode.status == status and [pot for pot in POTS if world.has(f"(fired {pot})")] == done
+
+
+@pytest.mark.parametrize("spelling", ["counting-down", "free-slots", "busy-slots"])
+def test_a_new_plan_repeats_no_step_that_is_running(spelling):
+    problem = lab(4, spelling)
+    *first, last = map(str, problem.goal.parts)
+    talk = nsplan.Conversation(world := SymbolicWorld(problem), concurrent=True)
+    world.clock.call_at(25, lambda: talk.submit(last))
+    episode = talk.say(f"(and {' '.join(first)})")
+    treated = [step for step in episode.steps if step.name == "treat"]
+    assert episode.success and world.solved and len(treated) == len(set(treated)) == 16

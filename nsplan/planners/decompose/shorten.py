@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nsplan.budget import Budget
 from nsplan.pddl import Atom, Not, Problem, Step
 from nsplan.pddl.model.formulas import conjuncts, literals, normal_form
 from nsplan.pddl.state.operators import operators
+from nsplan.pddl.state.simulator import Simulator
 
 # The steps looked at in all trials together, though each may look at `_MIN_WINDOW`.
 _EFFORT = 60_000
@@ -28,14 +29,14 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
     """Which steps to keep. Each is left out on trial, along with the later steps that then cannot run.
 
     The trial succeeds once nothing is missing any more. It looks less far ahead in longer plans, which
-    keeps the time linear. Plans with changing numbers, conditional effects or compound conditions are
-    kept whole.
+    keeps the time linear. With changing numbers, conditional effects or compound conditions, only the
+    steps that change nothing are left out.
     """
-    keep = [True] * len(steps)
     goal = _goal(problem)
     footprints = _footprints(problem, steps, goal, budget) if goal is not None else None
     if goal is None or not footprints:
-        return keep
+        return _changing(problem, steps)
+    footprints = list(_without_repeats(footprints))
     keep = _ever_needed(footprints, goal)
     last_gain = {fact: index for index, step in enumerate(footprints) for fact in step.gains & goal}
     essential = set(last_gain.values())
@@ -71,6 +72,26 @@ def needed_steps(problem: Problem, steps: Sequence[Step], budget: Budget) -> lis
             for index in dropped:
                 keep[index] = False
     return keep
+
+
+def _changing(problem: Problem, steps: Sequence[Step]) -> list[bool]:
+    """For each step, whether it changes the state. On a robot, one that does not would repeat work."""
+    state, found = Simulator(problem), []
+    for step in steps:
+        state.apply(step)
+        numbers = state.numbers_since(0).items()
+        found.append(bool(state.facts_since(0)) or any(state.values[term] != old for term, old in numbers))
+        state.forget_past()
+    return found
+
+
+def _without_repeats(footprints: Sequence[_Footprint]) -> Iterator[_Footprint]:
+    """A step that only gains what earlier ones have gained gets no credit for it."""
+    gained: set[Fact] = set()
+    for step in footprints:
+        yield _Footprint(step.needs, set(), set()) if step.gains <= gained and not step.deletes else step
+        gained -= step.deletes
+        gained |= step.gains
 
 
 def _ever_needed(footprints: Sequence[_Footprint], goal: set[Fact]) -> list[bool]:
