@@ -28,6 +28,7 @@ _SUITES = (
     "beyond-classical",
     "schedules",
     "hard",
+    "contests",
     "domains",
     "concurrent",
 )
@@ -36,6 +37,7 @@ _SUITES_WITH_A_SPLIT = (
     "beyond-classical",
     "schedules",
     "hard",
+    "contests",
     "domains",
     "alfworld",
     "babyai",

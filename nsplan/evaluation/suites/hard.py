@@ -4,30 +4,21 @@ from __future__ import annotations
 
 import json
 import statistics
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from nsplan.errors import InfrastructureError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import HELD_OUT_EVERY, Settings
 from nsplan.evaluation.store import Row
 from nsplan.evaluation.suites.disguise import disguise
+from nsplan.evaluation.suites.side_by_side import IMPROVING, METHODS, run
 from nsplan.evaluation.tables import grouped, table
 from nsplan.files import read_text
-from nsplan.pddl import parse, validate
-from nsplan.planners.programs.downward.process import packaged_driver
-from nsplan.planners.programs.kairos.program import find_program
 
 PARTS = ("learning", "learning-renamed", "hard-to-ground")
 
-_METHODS = ("nsplan", "lama-first", "kairos")
-_IMPROVING = "improve=10"
 _SECONDS = 30
-_MEMORY_MB = 4096
 _HELD_OUT_NUMBERS = ("09", "18", "27")
 _RENAMED = "medium-09"
 
@@ -39,11 +30,11 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 def cases(part: str, settings: Settings) -> Iterator[Case]:
     for task, problem, is_held_out, reference in list(_tasks(part, settings))[: settings.episodes]:
         split = "held-out" if is_held_out else "development"
-        seed = settings.seed if part == "learning-renamed" else None
-        methods = (*_METHODS, _IMPROVING) if "/easy-" in task else _METHODS
+        renamed = partial(disguise, seed=settings.seed) if part == "learning-renamed" else None
+        methods = (*METHODS, IMPROVING) if "/easy-" in task else METHODS
         for method in methods if settings.split in (None, split) else ():
             key = {"part": part, "task": task, "method": method, "split": split, "reference": reference}
-            yield Case(key, partial(_run, problem, method, settings.timeout or _SECONDS, seed))
+            yield Case(key, partial(run, problem, method, settings.timeout or _SECONDS, renamed))
 
 
 def _tasks(part: str, settings: Settings) -> Iterator[tuple[str, Path, bool, float | None]]:
@@ -59,40 +50,6 @@ def _tasks(part: str, settings: Settings) -> Iterator[tuple[str, Path, bool, flo
         if part == "learning" or path.stem == _RENAMED:
             task = f"{path.parent.name}/{path.stem}"
             yield task, path, path.stem.endswith(_HELD_OUT_NUMBERS), references.get(f"{task}.pddl")
-
-
-def _command(method: str, limit: float) -> list[str]:
-    files = ["domain.pddl", "problem.pddl"]
-    if method == "kairos":
-        limits = ["--timeout", str(limit), "--memory", str(_MEMORY_MB)]
-        return [str(find_program(None)), *files, "--no-anytime", *limits]
-    if method == "lama-first":
-        if (driver := packaged_driver()) is None:
-            raise InfrastructureError("this suite needs Fast Downward: pip install up-fast-downward")
-        options = ["--overall-memory-limit", f"{_MEMORY_MB}M", "--alias", method]
-        return [sys.executable, str(driver), *options, *files]
-    improve = ["--improve", "10"] if method == _IMPROVING else []
-    return [sys.executable, "-m", "nsplan", "solve", *files, "--timeout", str(limit), *improve]
-
-
-def _run(path: Path, method: str, limit: float, seed: int | None) -> Row:
-    domain, problem = read_text(path.with_name("domain.pddl")), read_text(path)
-    if seed is not None:
-        domain, problem = disguise(parse(domain, problem), seed)
-    measure = [sys.executable, "-I", str(Path(__file__).with_name("measure.py")), str(limit), "output"]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "domain.pddl").write_text(domain, "utf-8")
-        (folder / "problem.pddl").write_text(problem, "utf-8")
-        done = subprocess.run(
-            [*measure, *_command(method, limit)], cwd=folder, capture_output=True, check=True
-        )
-        row: Row = json.loads(done.stdout)
-        if row["exit"]:
-            return {"success": False, **row}
-        lines = read_text(folder / ("sas_plan" if method == "lama-first" else "output")).splitlines()
-    verdict = validate(parse(domain, problem), "\n".join(line for line in lines if not line.startswith(";")))
-    return {"success": verdict.valid, "cost": verdict.cost, **row}
 
 
 def report(part: str, rows: list[Row]) -> str:
