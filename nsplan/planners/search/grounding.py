@@ -69,7 +69,7 @@ def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
     """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`."""
     _require_facts_only(problem)
     reachable, instances = reach(problem, limit, budget)
-    grounder = _Grounder(problem, reachable, _CONDITIONS_PER_ACTION * limit, budget)
+    grounder = Grounder(problem, reachable, _CONDITIONS_PER_ACTION * limit, budget)
     strata = []
     for stratum in problem.domain.strata:
         for rule in stratum:
@@ -116,7 +116,7 @@ def checked(items: Iterable[_Item]) -> Iterator[_Item]:
         yield item
 
 
-class _Grounder:
+class Grounder:
     def __init__(self, problem: Problem, reachable: Facts, effort: int, budget: Budget) -> None:
         self.problem, self.reachable, self.effort, self.budget = problem, reachable, effort, budget
         self.width = 0
