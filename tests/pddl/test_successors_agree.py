@@ -128,12 +128,12 @@ def test_the_ground_state_space_agrees(name, seed, monkeypatch):
     """It may leave out a step that changes nothing."""
     problem, grounders = PROBLEMS[name], []
 
-    class Kept(grounding._Grounder):
+    class Kept(grounding.Grounder):
         def __init__(self, *args):
             super().__init__(*args)
             grounders.append(self)
 
-    monkeypatch.setattr(grounding, "_Grounder", Kept)
+    monkeypatch.setattr(grounding, "Grounder", Kept)
     # Otherwise the steps that cannot help toward the goal are left out.
     monkeypatch.setattr(grounding, "_relevant", lambda steps, goal, strata: steps)
     space = GroundStateSpace(grounding.ground(problem, 10_000, Budget()))
