@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import json
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from nsplan.budget import Budget
 from nsplan.errors import PlannerError
 from nsplan.pddl import Plan, Problem
 from nsplan.planners.costs import objective
-from nsplan.planners.programs.downward import limits
+from nsplan.planners.programs.downward import direct
 from nsplan.planners.programs.downward.export import export, import_plan
-from nsplan.planners.programs.process import run
+from nsplan.planners.programs.process import run, scratch_folder
 from nsplan.rewriting.costs import with_whole_costs
 
-_FILES = ("domain.pddl", "problem.pddl")
 # Restarting weighted A* (Richter et al., 2010) with LAMA's heuristics. Each plan bounds the next search.
 _WEIGHTS = (5, 3, 2, 1)
 _SEARCH = (
@@ -26,7 +23,7 @@ _SEARCH = (
     "iterated([{searches}],repeat_last=true,bound={bound})))"
 )
 _LARGEST_BOUND = 2**31 - 2
-# The driver's exit codes for a crash, bad input or an unsupported feature.
+# Its exit codes for a crash, bad input or an unsupported feature.
 _FAILURES = range(30, 40)
 
 
@@ -37,8 +34,8 @@ def downward_plans(driver: Path, problem: Problem, known: Plan, budget: Budget) 
     searches = ",".join(f"lazy_wastar([hff,hlm],preferred=[hff,hlm],w={weight})" for weight in _WEIGHTS)
     search = _SEARCH.format(searches=searches, bound=bound)
     with budget.threads.priority(), _exported(whole) as folder:
-        options = limits.limit_arguments(None, budget.remaining, None)
-        code = run(driver, [*options, *_FILES, "--search", search], folder, budget)
+        if (code := direct.translate(driver, folder, budget, None)) == 0:
+            code = direct.search(driver, search, folder, budget, None)
         if code in _FAILURES:
             raise PlannerError(f"the search for a cheaper plan failed (exit code {code})")
         # A plan is whole once its cost line is there.
@@ -56,7 +53,7 @@ def kairos_plans(program: Path, problem: Problem, budget: Budget) -> list[Plan]:
     epsilon = Kairos().epsilon
     with _exported(without_idle_costs(problem).problem, keep_metric=True) as folder:
         options = ["--anytime", "--format", "json", "--output", "plan", "--epsilon", str(epsilon)]
-        run(program, [*_FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
+        run(program, [*direct.FILES, *options, *limit_arguments(budget.remaining, None)], folder, budget)
         # The deadline may have cut the last file short.
         texts = [text for text in _numbered(folder, "plan") if _is_json(text)]
     plans = [read_plan(problem, text) for text in reversed(texts[-2:])]
@@ -71,12 +68,8 @@ def _is_json(text: str) -> bool:
     return True
 
 
-@contextmanager
-def _exported(problem: Problem, keep_metric: bool = False) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
-        for file, text in zip(_FILES, export(problem, keep_metric), strict=True):
-            (Path(name) / file).write_text(text)
-        yield Path(name)
+def _exported(problem: Problem, keep_metric: bool = False) -> AbstractContextManager[Path]:
+    return scratch_folder(dict(zip(direct.FILES, export(problem, keep_metric), strict=True)))
 
 
 def _numbered(folder: Path, stem: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The limits on time and memory that Fast Downward's driver is given."""
+"""The limits on time and memory that Fast Downward is given."""
 
 from __future__ import annotations
 
@@ -17,23 +17,28 @@ _PORTFOLIO_SECONDS = 1800
 
 
 def limit_arguments(alias: str | None, seconds: float, memory_mb: int | None) -> list[str]:
-    """The driver's options. They stay within this process's own limits, which the driver cannot raise."""
-    arguments = []
-    if sys.platform != "darwin":  # The driver refuses a memory limit there.
+    """The driver's options."""
+    is_portfolio = alias and ("fdss" in alias or "merge-and-shrink" in alias)
+    limits = ulimits(_PORTFOLIO_SECONDS if is_portfolio and seconds >= _MAX_SECONDS else seconds, memory_mb)
+    options = {"v": "--overall-memory-limit={}K", "t": "--overall-time-limit={}s"}
+    return [options[letter].format(most) for letter, most in limits.items()]
+
+
+def ulimits(seconds: float, memory_mb: int | None) -> dict[str, int]:
+    """Kilobytes as `v`, and seconds as `t`. They stay within this process's own limits."""
+    limits = {}
+    if sys.platform != "darwin":  # A limit on memory is refused there.
         half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / MEGABYTE / 2
         free = max(shared_room() / MEGABYTE, _LEAST_MEGABYTES)
-        megabytes = min(memory_mb or half, free, _inherited("RLIMIT_AS") / MEGABYTE)
-        arguments.append(f"--overall-memory-limit={int(megabytes)}M")
+        limits["v"] = int(min(memory_mb or half, free, _inherited("RLIMIT_AS") / MEGABYTE)) * 1024
     if seconds < _MAX_SECONDS:
         # The driver rounds down, and counts CPU time; the wall clock is watched by the caller.
         seconds = math.ceil(seconds) + 1
-    elif alias and ("fdss" in alias or "merge-and-shrink" in alias):
-        seconds = _PORTFOLIO_SECONDS
     # A second is left for the planner to stop by itself before the system kills it.
     seconds = min(seconds, max(1, _inherited("RLIMIT_CPU") - 1))
     if seconds < _MAX_SECONDS:
-        arguments.append(f"--overall-time-limit={int(seconds)}s")
-    return arguments
+        limits["t"] = int(seconds)
+    return limits
 
 
 def _inherited(name: str) -> float:

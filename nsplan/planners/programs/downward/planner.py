@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import signal
-import tempfile
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import ClassVar
@@ -15,10 +14,11 @@ from nsplan.files import PathLike
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import plan_cost
+from nsplan.planners.programs.downward import direct
 from nsplan.planners.programs.downward.export import export, import_plan
 from nsplan.planners.programs.downward.limits import limit_arguments
 from nsplan.planners.programs.downward.process import find_driver, pin_translator
-from nsplan.planners.programs.process import LOG, run
+from nsplan.planners.programs.process import LOG, run, scratch_folder
 from nsplan.result import Result, Status, solved_by
 from nsplan.rewriting.costs import WholeCosts, has_compound_costs, with_whole_costs
 
@@ -40,6 +40,17 @@ _STATUSES: dict[int | None, tuple[Status, str]] = {
 }
 # This alias counts steps, whatever they cost.
 _FIRST_PLAN = "lama-first"
+# The aliases that are run without the driver, as the settings of the search that they stand for.
+_SETTINGS = {
+    _FIRST_PLAN: (
+        "let(hlm,eval_modify_costs(landmark_sum(lm_reasonable_orders_hps(lm_rhw()),pref=false),cost_type=one),"
+        "let(hff,eval_modify_costs(ff(),cost_type=one),"
+        "lazy_greedy([hff,hlm],preferred=[hff,hlm],cost_type=one,reopen_closed=false)))"
+    ),
+    "seq-opt-lmcut": "astar(lmcut())",
+}
+# LM-cut knows neither conditional effects nor axioms; blind A* is optimal with both.
+_BLIND = "astar(blind())"
 # A plan that is this many times cheaper than the last allows costs one more decimal place.
 _WORTH_RESCALING = 10
 # A smaller relative difference between two costs is floating-point noise.
@@ -120,17 +131,25 @@ class FastDownward:
         return best
 
     def _search(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
-        with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
-            folder, files = Path(name), ["domain.pddl", "problem.pddl"]
-            for file, text in zip(files, export(problem), strict=True):
-                (folder / file).write_text(text)
-            pin_translator(driver, folder)
-            limits = limit_arguments(alias, budget.remaining, self.memory_mb)
-            code = run(driver, [*limits, f"--alias={alias}", *files], folder, budget)
-            if self.optimal and code in _UNSUPPORTED:
-                # LM-cut knows neither conditional effects nor axioms; blind A* is optimal with both.
-                code = run(driver, [*limits, *files, "--search", "astar(blind())"], folder, budget)
-            return self._result(problem, alias, folder, code)
+        with scratch_folder(dict(zip(direct.FILES, export(problem), strict=True))) as folder:
+            start = self._directly if self.path is None and alias in _SETTINGS else self._through_driver
+            return self._result(problem, alias, folder, start(driver, alias, folder, budget))
+
+    def _directly(self, driver: Path, alias: str, folder: Path, budget: Budget) -> int | None:
+        if (code := direct.translate(driver, folder, budget, self.memory_mb)) != 0:
+            return code
+        code = direct.search(driver, _SETTINGS[alias], folder, budget, self.memory_mb)
+        if self.optimal and code in _UNSUPPORTED:
+            return direct.search(driver, _BLIND, folder, budget, self.memory_mb)
+        return code
+
+    def _through_driver(self, driver: Path, alias: str, folder: Path, budget: Budget) -> int | None:
+        pin_translator(driver, folder)
+        limits = limit_arguments(alias, budget.remaining, self.memory_mb)
+        code = run(driver, [*limits, f"--alias={alias}", *direct.FILES], folder, budget)
+        if self.optimal and code in _UNSUPPORTED:
+            return run(driver, [*limits, *direct.FILES, "--search", _BLIND], folder, budget)
+        return code
 
     def _result(self, problem: Problem, alias: str, folder: Path, code: int | None) -> Result:
         # An anytime alias numbers its plans, best last. A plan is whole once its cost line is there.
@@ -138,7 +157,7 @@ class FastDownward:
         if plans := [text for file in files if "; cost" in (text := file.read_text())]:
             return solved_by("fast-downward", Plan(import_plan(problem, plans[-1])))
         log = (folder / LOG).read_text(errors="replace")
-        hit_cpu_limit = code == 256 - signal.SIGXCPU  # The negated signal, as an unsigned byte.
+        hit_cpu_limit = code in (256 - signal.SIGXCPU, -signal.SIGXCPU)  # The driver gives an unsigned byte.
         # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
         if hit_cpu_limit or "Unhandled exit codes: set()" in log:
             code = _SEARCH_OUT_OF_TIME

@@ -44,5 +44,5 @@ def pin_translator(driver: Path, folder: Path) -> None:
     an older one under the same name.
     """
     if (own := driver.parent / "builds" / "release" / "bin" / "fast_downward").is_dir():
-        (package := folder / own.name).mkdir()
+        (package := folder / own.name).mkdir(exist_ok=True)
         (package / "__init__.py").write_text(f"__path__ = [{str(own)!a}]\n")

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import tempfile
 from dataclasses import KW_ONLY, dataclass
-from pathlib import Path
 from typing import ClassVar
 
 from nsplan.budget import Budget
@@ -17,7 +15,7 @@ from nsplan.pddl.plans.validator import first_valid
 from nsplan.planners.programs.downward.export import export
 from nsplan.planners.programs.kairos.plans import read_plan, retimings
 from nsplan.planners.programs.kairos.program import find_program, limit_arguments
-from nsplan.planners.programs.process import LOG, run
+from nsplan.planners.programs.process import LOG, run, scratch_folder
 from nsplan.result import Result, Status, solved_by
 from nsplan.rewriting.costs import without_idle_costs
 
@@ -88,10 +86,8 @@ class Kairos:
 
     def _search(self, problem: Problem, epsilon: float, seed: int, budget: Budget) -> Result:
         program = find_program(self.path)
-        with tempfile.TemporaryDirectory(prefix="nsplan-", ignore_cleanup_errors=True) as name:
-            folder, files = Path(name), ["domain.pddl", "problem.pddl"]
-            for file, text in zip(files, export(without_idle_costs(problem).problem), strict=True):
-                (folder / file).write_text(text)
+        files, texts = ["domain.pddl", "problem.pddl"], export(without_idle_costs(problem).problem)
+        with scratch_folder(dict(zip(files, texts, strict=True))) as folder:
             arguments = [
                 *files,
                 *("--no-anytime", "--format", "json", "--output", _PLAN),

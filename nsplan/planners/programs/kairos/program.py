@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import shutil
 import sys
-from importlib.metadata import distributions
 from pathlib import Path
 
 from nsplan.errors import PlannerError
@@ -24,6 +22,12 @@ def packaged_program() -> Path | None:
     """The program in `kairos-planner`, or else one on the search path."""
     if sys.platform == "win32":
         return None
+    # Where pip puts it in a virtual environment. Asking the package takes longer than an easy search.
+    if (beside := Path(sys.executable).with_name("kairos")).is_file():
+        return beside.resolve()
+    import shutil
+    from importlib.metadata import distributions
+
     for package in distributions(name="kairos-planner"):
         for file in package.files or ():
             if file.name == "kairos" and (program := Path(str(file.locate()))).is_file():
