@@ -6,6 +6,7 @@ from .decompose.planner import Decompose
 from .direct import Direct
 from .lifted.planner import Lifted
 from .mcts.planner import MCTS
+from .pattern import Pattern
 from .programs.downward.planner import FastDownward
 from .programs.kairos.planner import Kairos
 from .protocol import Budget, Feature, Planner
@@ -21,6 +22,7 @@ __all__ = [
     "Job",
     "Kairos",
     "Lifted",
+    "Pattern",
     "Planner",
     "Race",
     "Route",
