@@ -17,6 +17,7 @@ from nsplan.pddl.model.formulas import (
     Or,
     Parameter,
 )
+from nsplan.pddl.model.preferences import Preference, Violation
 from nsplan.pddl.model.problem import Metric, Problem
 from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral, TimedPlan, Timing
 from nsplan.pddl.plans.plan_reader import parse_plan
@@ -29,6 +30,8 @@ from nsplan.pddl.reading.parser import (
     parse_condition,
     parse_constraints,
     parse_domain,
+    parse_metric,
+    parse_preferences,
 )
 
 __all__ = [
@@ -52,18 +55,22 @@ __all__ = [
     "Or",
     "Parameter",
     "Plan",
+    "Preference",
     "Problem",
     "Step",
     "TimedLiteral",
     "TimedPlan",
     "Timing",
     "Verdict",
+    "Violation",
     "load",
     "load_domain",
     "parse",
     "parse_condition",
     "parse_constraints",
     "parse_domain",
+    "parse_metric",
     "parse_plan",
+    "parse_preferences",
     "validate",
 ]

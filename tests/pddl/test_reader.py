@@ -94,13 +94,12 @@ def test_every_error_comes_at_once_with_its_place():
     [
         ("(:action lift", "(:process lift", "processes"),
         ("(:action lift", "(:event lift", "events"),
-        ("minimize (total-cost)", "minimize (is-violated p)", "preferences"),
-        ("(:metric", "(:constraints (preference p (always (alarm)))) (:metric", "preferences"),
+        ("(in c1 Dock)", "(< (is-violated p) 1)", "is-violated outside the metric"),
         ("(:action lift", "(:task lift", "hierarchical"),
         ("(not (alarm))", "(probabilistic 0.5 (alarm))", "probabilistic"),
         ("(not (alarm))", "(oneof (alarm) (and))", "non-deterministic"),
         ("(total-cost) - number", "(total-cost) - number (boss) - room", "object fluents"),
-        ("(in c1 Dock)", "(preference p (in c1 Dock))", "preferences"),
+        ("(in c1 Dock)", "(not (preference p (in c1 Dock)))", "a preference that stands under"),
     ],
 )
 def test_other_pddl_is_refused_by_name(old, new, feature):

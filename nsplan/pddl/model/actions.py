@@ -55,6 +55,14 @@ class Effect:
         return not self.variables and self.condition == TRUE
 
 
+class SoftCondition(NamedTuple):
+    """An action's preference. A step violates it once for each value of `variables` that falsifies it."""
+
+    name: str
+    condition: Formula
+    variables: tuple[Parameter, ...] = ()
+
+
 @dataclass(frozen=True)
 class Action:
     """An action schema. Its cost is the sum of `costs`: numbers and static function terms."""
@@ -64,6 +72,7 @@ class Action:
     precondition: Formula
     effects: tuple[Effect, ...]
     costs: tuple[float | Atom, ...] = ()
+    preferences: tuple[SoftCondition, ...] = ()
 
 
 class Step(NamedTuple):

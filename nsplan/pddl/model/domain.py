@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from nsplan.errors import Finding
-from nsplan.pddl.model.actions import Action, Effect, written_name
+from nsplan.pddl.model.actions import Action, Effect, SoftCondition, written_name
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.formulas import (
@@ -19,6 +19,7 @@ from nsplan.pddl.model.formulas import (
     comparisons,
 )
 from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.preferences import Preference
 from nsplan.pddl.model.syntax import Source
 from nsplan.pddl.model.temporal import DurativeAction
 from nsplan.pddl.model.writer import (
@@ -65,6 +66,7 @@ class Domain:
         warnings: The faults that were tolerated in reading it.
         durative_actions: The durative actions by name.
         constraints: The constraints on every problem of the domain.
+        preferences: The preferences among those.
     """
 
     name: str
@@ -80,6 +82,7 @@ class Domain:
     warnings: tuple[Finding, ...] = field(default=(), compare=False)
     durative_actions: Mapping[str, DurativeAction] = field(default_factory=FrozenDict)
     constraints: tuple[Constraint, ...] = ()
+    preferences: tuple[Preference, ...] = ()
 
     @cached_property
     def ancestors(self) -> Mapping[str, frozenset[str]]:
@@ -128,9 +131,16 @@ class Domain:
         return (
             *(action.precondition for action in self._instants()),
             *(action.invariant for action in self.durative_actions.values()),
+            *(wish.condition for wish in self.soft_conditions),
             *(effect.condition for effect in self.effects),
             *(rule.body for stratum in self.strata for rule in stratum),
         )
+
+    @cached_property
+    def soft_conditions(self) -> tuple[SoftCondition, ...]:
+        """Every preference of an action."""
+        parts: list[Action | DurativeAction] = [*self._instants(), *self.durative_actions.values()]
+        return tuple(wish for part in parts for wish in part.preferences)
 
     def instants(self, name: str) -> tuple[Action, ...]:
         """A durative action's start and end; any other action alone."""
@@ -175,7 +185,7 @@ def _written(domain: Domain) -> str:
         section(":constants", typed_names(domain.constants)),
         section(":predicates", [signature(*item) for item in domain.predicates.items()], always=True),
         section(":functions", [f"{signature(*item)} - number" for item in domain.functions.items()]),
-        constraints_section(domain.constraints),
+        constraints_section([*domain.constraints, *domain.preferences]),
         *(
             f"(:derived {signature(rule.predicate, rule.parameters)}\n    {rule.body})"
             for stratum in domain.strata
@@ -193,7 +203,8 @@ def _written(domain: Domain) -> str:
 
 def _requirements(domain: Domain) -> list[str]:
     effects, durative = domain.effects, domain.durative_actions.values()
-    conditions = [*domain.conditions, *(part for rule in domain.constraints for part in rule.conditions)]
+    rules: list[Constraint | Preference] = [*domain.constraints, *domain.preferences]
+    conditions = [*domain.conditions, *(part for rule in rules for part in rule.conditions)]
     used = {
         ":typing": bool(domain.types),
         ":conditional-effects": not all(effect.is_plain for effect in effects),
@@ -201,7 +212,8 @@ def _requirements(domain: Domain) -> list[str]:
         ":action-costs": bool(domain.functions)
         and (not domain.features or any(a.costs for a in domain.actions.values())),
         ":numeric-fluents": bool(domain.functions and domain.features),
-        ":constraints": bool(domain.constraints),
+        ":constraints": bool(rules),
+        ":preferences": bool(domain.preferences or domain.soft_conditions),
         ":durative-actions": bool(durative),
         ":duration-inequalities": any([bound.operator for bound in a.duration] != ["="] for a in durative),
         ":continuous-effects": any(action.continuous for action in durative),

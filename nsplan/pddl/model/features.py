@@ -14,3 +14,5 @@ class Feature(StrEnum):
     """Comparisons, assignments, or a metric other than a sum of action costs."""
     TIME = "time"
     """Durative actions, timed initial literals, or constraints with a time."""
+    PREFERENCES = "preferences"
+    """PDDL3's preferences. No planner need support them, as they are rewritten for each."""

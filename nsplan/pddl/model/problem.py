@@ -21,9 +21,11 @@ from nsplan.pddl.model.formulas import (
     conjuncts,
     expression_text,
     number_text,
+    terms,
     value_text,
 )
 from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.preferences import IS_VIOLATED, Preference, preference_text
 from nsplan.pddl.model.syntax import Source
 from nsplan.pddl.model.temporal import TimedLiteral
 from nsplan.pddl.model.writer import (
@@ -47,6 +49,11 @@ class Metric(NamedTuple):
     direction: str
     expression: Expression
 
+    @property
+    def is_maximized(self) -> bool:
+        """Whether more is better."""
+        return self.direction == "maximize"
+
 
 @dataclass(frozen=True, repr=False)
 class Problem:
@@ -65,6 +72,7 @@ class Problem:
         constraints: The domain's constraints and the problem's own.
         timed_literals: The changes that happen at fixed times.
         metric: Any metric other than the sum of the actions' costs.
+        preferences: The soft goals and soft rules, the domain's included. Actions hold their own.
     """
 
     name: str
@@ -79,6 +87,7 @@ class Problem:
     constraints: tuple[Constraint, ...] = ()
     timed_literals: tuple[TimedLiteral, ...] = ()
     metric: Metric | None = None
+    preferences: tuple[Preference, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "objects", FrozenDict(self.objects))
@@ -88,15 +97,29 @@ class Problem:
     @cached_property
     def features(self) -> frozenset[Feature]:
         """What a planner must support, beyond classical planning."""
-        conditions = [self.goal, *(part for rule in self.constraints for part in rule.conditions)]
-        counts_time_only = self.metric in (None, Metric("minimize", TOTAL_TIME))
+        rules = self.all_rules
+        conditions = [self.goal, *(part for rule in rules for part in rule.conditions)]
+        measured = {term.predicate for term in terms(self.metric.expression)} if self.metric else set()
+        is_plain = self.metric in (None, Metric("minimize", TOTAL_TIME)) or measured <= {IS_VIOLATED}
         used = {
             Feature.CONSTRAINTS: self.constraints,
-            Feature.NUMBERS: not counts_time_only
+            Feature.NUMBERS: not is_plain
             or (self.domain.functions and any(any(comparisons(c)) for c in conditions)),
-            Feature.TIME: self.timed_literals or any(rule.times for rule in self.constraints),
+            Feature.TIME: self.timed_literals or any(rule.times for rule in rules),
+            Feature.PREFERENCES: self.preference_names or IS_VIOLATED in measured,
         }
         return self.domain.features | {feature for feature, is_used in used.items() if is_used}
+
+    @property
+    def all_rules(self) -> tuple[Constraint, ...]:
+        """The constraints, and the rules of the preferences."""
+        return (*self.constraints, *(rule for preference in self.preferences for rule in preference.rules))
+
+    @cached_property
+    def preference_names(self) -> Mapping[str, None]:
+        """The names of its preferences and its actions', as an ordered set. The anonymous have ""."""
+        names = [preference.name for preference in self.preferences]
+        return dict.fromkeys([*names, *(wish.name for wish in self.domain.soft_conditions)])
 
     @cached_property
     def step_limits(self) -> tuple[Constraint, ...]:
@@ -143,9 +166,9 @@ class Problem:
 
 def require_standard(problem: Problem, reader: str) -> None:
     """Raise `UnsupportedError` rather than show another program a rule that only nsplan knows."""
-    if problem.step_limits:
+    if limits := [rule for rule in problem.all_rules if rule.meaning.counts_steps]:
         message = (
-            f"{reader} cannot hold {problem.step_limits[0]}, which is nsplan's own extension of PDDL3; "
+            f"{reader} cannot hold {limits[0]}, which is nsplan's own extension of PDDL3; "
             "pass the planner to nsplan.solve, which compiles the rule away"
         )
         raise UnsupportedError([Finding("error", message, kind="unsupported")])
@@ -155,23 +178,34 @@ def _written(problem: Problem) -> str:
     own = {name: kind for name, kind in problem.objects.items() if name not in problem.domain.constants}
     values = [f"(= {term} {number_text(value)})" for term, value in sorted(problem.values.items())]
     timed = map(timed_literal_text, problem.timed_literals)
-    goal, metric = problem.goal, problem.metric
+    metric = problem.metric
+    soft = [preference for preference in problem.preferences if preference not in problem.domain.preferences]
+    rules = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
     sections = [
         f"(:domain {problem.domain.name})",
         _requirements(problem),
         section(":objects", typed_names(own)),
         section(":init", [*map(str, problem.sorted_init), *values, *timed], always=True),
-        f"(:goal {section('and', map(str, goal.parts), always=True) if isinstance(goal, And) else goal})",
-        constraints_section([rule for rule in problem.constraints if rule not in problem.domain.constraints]),
+        f"(:goal {_goal_text(problem.goal, soft)})",
+        constraints_section([*rules, *(preference for preference in soft if preference.goal is None)]),
         "(:metric minimize (total-cost))" if problem.minimize_cost and not metric else "",
         f"(:metric {metric.direction} {expression_text(metric.expression)})" if metric else "",
     ]
     return definition(f"(problem {problem.name})", sections)
 
 
+def _goal_text(goal: Formula, preferences: list[Preference]) -> str:
+    soft = [preference_text(p.name, str(p.goal), p.variables) for p in preferences if p.goal is not None]
+    if not (soft or isinstance(goal, And)):
+        return str(goal)
+    return section("and", [*map(str, goal.parts if isinstance(goal, And) else [goal]), *soft], always=True)
+
+
 def _requirements(problem: Problem) -> str:
+    has_rules = problem.constraints or any(preference.goal is None for preference in problem.preferences)
     used = {
-        ":constraints": problem.constraints and not problem.domain.constraints,
+        ":constraints": has_rules and not problem.domain.constraints,
+        ":preferences": problem.preferences,
         ":numeric-fluents": Feature.NUMBERS in problem.features - problem.domain.features,
         ":timed-initial-literals": problem.timed_literals,
     }

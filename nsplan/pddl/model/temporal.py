@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.actions import Action, Effect, Plan, Step
+from nsplan.pddl.model.actions import Action, Effect, Plan, SoftCondition, Step
 from nsplan.pddl.model.formulas import Comparison, Formula, Parameter, number_text
 
 # A time is printed with at most this many decimals, if that loses only the noise that sums leave.
@@ -27,6 +27,7 @@ class DurativeAction:
         invariant: The `over all` condition.
         end: The `at end` conditions and effects.
         continuous: Increases and decreases whose amounts are rates, for each unit of time that it runs.
+        preferences: The `over all` preferences. `start` and `end` have their own.
     """
 
     name: str
@@ -36,6 +37,7 @@ class DurativeAction:
     invariant: Formula
     end: Action
     continuous: tuple[Effect, ...] = ()
+    preferences: tuple[SoftCondition, ...] = ()
 
 
 def memory_prefix(action: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.actions import Action, Effect
+from nsplan.pddl.model.actions import Action, Effect, SoftCondition
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import (
     OBJECT,
@@ -22,6 +22,7 @@ from nsplan.pddl.model.formulas import (
     number_text,
     parameters_text,
 )
+from nsplan.pddl.model.preferences import Preference, preference_text
 from nsplan.pddl.model.temporal import DurativeAction, TimedLiteral
 
 
@@ -34,7 +35,7 @@ def section(keyword: str, lines: Iterable[str], always: bool = False) -> str:
     return f"({keyword}{body})" if body or always else ""
 
 
-def constraints_section(constraints: Iterable[Constraint]) -> str:
+def constraints_section(constraints: Iterable[Constraint | Preference]) -> str:
     body = section("and", map(str, constraints))
     return f"(:constraints {body})" if body else ""
 
@@ -63,10 +64,14 @@ def signature(name: str, parameters: tuple[Parameter, ...]) -> str:
 def action_text(action: Action) -> str:
     costs = [cost if isinstance(cost, Atom) else number_text(cost) for cost in action.costs]
     effects = [*map(_effect, action.effects), *(f"(increase (total-cost) {cost})" for cost in costs)]
+    precondition = str(action.precondition)
+    if action.preferences:
+        parts = [*map(str, conjuncts(action.precondition)), *_wishes(action.preferences)]
+        precondition = f"(and {' '.join(parts)})"
     return (
         f"(:action {action.name}\n"
         f"    :parameters ({parameters_text(action.parameters)})\n"
-        f"    :precondition {action.precondition}\n"
+        f"    :precondition {precondition}\n"
         f"    :effect ({' '.join(['and', *effects])}))"
     )
 
@@ -80,6 +85,9 @@ def durative_action_text(action: DurativeAction) -> str:
         "at end": action.end.precondition,
     }
     conditions = [f"({time} {part})" for time, condition in timed.items() for part in conjuncts(condition)]
+    soft = (action.start.preferences, action.preferences, action.end.preferences)
+    for time, wishes in zip(timed, soft, strict=True):
+        conditions += _wishes(wishes, f"({time} {{}})")
     effects = [
         f"({time} {text})"
         for time, instant in (("at start", action.start), ("at end", action.end))
@@ -96,6 +104,10 @@ def durative_action_text(action: DurativeAction) -> str:
         f"    :condition ({' '.join(['and', *conditions])})\n"
         f"    :effect ({' '.join(['and', *effects])}))"
     )
+
+
+def _wishes(wishes: Iterable[SoftCondition], form: str = "{}") -> list[str]:
+    return [preference_text(name, form.format(body), variables) for name, body, variables in wishes]
 
 
 def _changes(effect: Effect) -> list[str]:

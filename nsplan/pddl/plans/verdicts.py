@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from nsplan.atom import Atom
@@ -24,6 +24,8 @@ from nsplan.pddl.model.formulas import (
     terms,
 )
 from nsplan.pddl.model.numeric import ASSIGNMENTS, evaluate
+from nsplan.pddl.model.objective import penalties
+from nsplan.pddl.model.preferences import IS_VIOLATED, Violation
 from nsplan.pddl.model.syntax import counted
 from nsplan.pddl.state.durations import SEPARATION
 from nsplan.pddl.state.effects import NumberChange, Writes
@@ -58,6 +60,7 @@ class Verdict:
         cost: For a valid plan, the value of the metric. Without a metric, it is the makespan on a
             temporal task and the number of steps on any other.
         constraint: The constraint that was broken, if one was.
+        violated: For a valid plan, each instance of a preference that it violates.
     """
 
     valid: bool
@@ -67,6 +70,7 @@ class Verdict:
     unmet: tuple[Formula, ...] = ()
     cost: float | None = None
     constraint: Constraint | None = None
+    violated: tuple[Violation, ...] = ()
 
     def __bool__(self) -> bool:
         return self.valid
@@ -83,6 +87,8 @@ class Verdict:
         found = {**vars(self), "step": step, "unmet": [str(condition) for condition in self.unmet]}
         if constraint := found.pop("constraint"):
             found["constraint"] = str(constraint)
+        if violated := found.pop("violated"):
+            found["violated"] = [violation.to_dict() for violation in violated]
         return found
 
 
@@ -226,15 +232,28 @@ def _conclusion(state: State, length: int, cost: float, makespan: float | None) 
         message = f"invalid: after {count} the constraint {rule} still needs {listed(unmet, state.values)}"
         return Verdict(False, message, unmet=unmet, constraint=rule)
     summary = f"valid: {count}" if makespan is None else f"valid: {count}, makespan {rounded(makespan)}"
-    if problem.metric:
+    if violated := violations(state):
+        summary += f", {counted(len(violated), 'preference')} violated"
+    counts = Counter(violation.name for violation in violated)
+    if metric := problem.metric:
+        known = {t: counts[t.args[0]] for t in terms(metric.expression) if t.predicate == IS_VIOLATED}
         clock = {TOTAL_TIME: length if makespan is None else makespan}
-        values = ChainMap(clock, cast(dict[Atom, float], state.values))
-        if (value := evaluate(problem.metric.expression, values, {})) is None:
-            return Verdict(
-                True, f"{summary}; the metric has no value{where([problem.metric.expression], values)}"
-            )
+        values = ChainMap({**known, **clock}, cast(dict[Atom, float], state.values))
+        if (value := evaluate(metric.expression, values, {})) is None:
+            message = f"{summary}; the metric has no value{where([metric.expression], values)}"
+            return Verdict(True, message, violated=violated)
+        value += -counts[""] if metric.is_maximized else counts[""]
     elif makespan is None or problem.minimize_cost:
-        return Verdict(True, f"{summary}, cost {cost}", cost=cost)
+        cost += counts[""] if problem.minimize_cost else 0
+        return Verdict(True, f"{summary}, cost {cost}", cost=cost, violated=violated)
     else:
         value = makespan
-    return Verdict(True, f"{summary}, cost {rounded(value)}", cost=round(value, _DECIMALS))
+    return Verdict(True, f"{summary}, cost {rounded(value)}", cost=round(value, _DECIMALS), violated=violated)
+
+
+def violations(state: State) -> tuple[Violation, ...]:
+    """The preferences that are violated if the run ends here, with their weights."""
+    found = state.preferences.violated()
+    if not found or (linear := penalties(state.problem)) is None:
+        return tuple(found)
+    return tuple(replace(violation, weight=linear.weights.get(violation.name)) for violation in found)

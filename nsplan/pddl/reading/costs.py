@@ -98,7 +98,7 @@ def counting_cost(problem: Problem, coming: Iterable[object] = ()) -> Problem:
     domain, counter = problem.domain, Atom(TOTAL_COST)
     if TOTAL_COST not in domain.functions or TOTAL_COST in domain.numeric_fluents:
         return problem
-    conditions = [problem.goal, *(part for rule in problem.constraints for part in rule.conditions)]
+    conditions = [problem.goal, *(part for rule in problem.all_rules for part in rule.conditions)]
     nodes = [node for rule in coming for node in parse_nodes(Source(str(rule)))]
     is_coming = any(mentions(node, [TOTAL_COST, domain.cost_name]) for node in nodes)
     if not is_coming and not any(counter in terms_in(condition) for condition in conditions):

@@ -15,6 +15,7 @@ from nsplan.pddl.model.temporal import DurativeAction
 from nsplan.pddl.reading.costs import cost_counter, counter_name, mentions
 from nsplan.pddl.reading.effects import EffectReader
 from nsplan.pddl.reading.formula_reader import FormulaReader, parenthesized
+from nsplan.pddl.reading.preference_reader import conditions_and_wishes, rules_and_preferences
 from nsplan.pddl.reading.sections import UNSUPPORTED
 
 MAX_TYPES = 2_000
@@ -62,8 +63,8 @@ class DomainReader(FormulaReader):
         nodes = sorted([*sections[":action"], *sections[":durative-action"]], key=lambda node: node.offset)
         actions = self._actions(nodes)
         self.use(replace(self.domain, actions=actions))  # A constraint may name them.
-        constraints = tuple(
-            self.constraints([n for section in sections[":constraints"] for n in section[1:]], {})
+        constraints, preferences = rules_and_preferences(
+            self, [node for section in sections[":constraints"] for node in section[1:]]
         )
         functions = FrozenDict(self.domain.functions)
         uses_cost = any(action.costs for action in actions.values()) and TOTAL_COST not in functions
@@ -77,6 +78,7 @@ class DomainReader(FormulaReader):
             source=self.source,
             durative_actions=FrozenDict(self.durative_actions),
             constraints=constraints,
+            preferences=preferences,
         )
 
     def unknown_object(self, word: Word) -> str:
@@ -234,8 +236,8 @@ class DomainReader(FormulaReader):
         parts = self._parts(node, _ACTION_KEYS)
         parameters = self.parameters(parts.get(":parameters", ()))
         scope = self.extended({}, parameters, node)
-        precondition = self.condition(parts[":precondition"], scope) if ":precondition" in parts else TRUE
+        precondition, wishes = conditions_and_wishes(self, parts.get(":precondition", Group()), scope)
         effects = EffectReader(self, self.derived, self.cost_name)
         if ":effect" in parts:
             effects.read(parts[":effect"], scope, (), TRUE)
-        return Action(name, parameters, precondition, effects.collected(), tuple(effects.costs))
+        return Action(name, parameters, precondition, effects.collected(), tuple(effects.costs), wishes)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from nsplan.atom import Atom
-from nsplan.pddl.model.actions import Action
+from nsplan.pddl.model.actions import Action, SoftCondition
 from nsplan.pddl.model.formulas import (
     DURATION,
     TRUE,
@@ -17,6 +17,7 @@ from nsplan.pddl.model.formulas import (
     Formula,
     Parameter,
     conjunction,
+    conjuncts,
     terms,
 )
 from nsplan.pddl.model.frozen import FrozenDict
@@ -26,6 +27,7 @@ from nsplan.pddl.reading.costs import mentions
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.effects import EffectReader
 from nsplan.pddl.reading.formula_reader import ELAPSED, FormulaReader
+from nsplan.pddl.reading.preference_reader import Found, split
 from nsplan.pddl.reading.sections import UNSUPPORTED
 
 _START, _THROUGHOUT, _END = _TIMES = ("at start", "over all", "at end")
@@ -71,15 +73,31 @@ class DurativeReader:
             reader.report(node, f"'{name}' has no :duration, such as (= ?duration 5)")
         reader.built_in = [DURATION]
         duration = tuple(self._bounds(parts.get(":duration", Group()), scope))
-        conditions = self._conditions(parts.get(":condition", Group()), scope)
+        needed, preferred = split(reader, parts.get(":condition", Group()), scope, _time_of)
+        conditions, wishes = self._conditions(needed, scope), self._wishes(preferred)
         self._effect(parts.get(":effect", Group()), scope, (), {})
         reader.built_in = ()
         start, end = (
-            Action(name, parameters, conditions.get(time, TRUE), self.effects[time].collected())
+            Action(
+                name, parameters, conditions.get(time, TRUE), self.effects[time].collected(), (), wishes[time]
+            )
             for time in (_START, _END)
         )
         invariant, continuous = conditions.get(_THROUGHOUT, TRUE), self.effects[_THROUGHOUT].collected()
-        return DurativeAction(name, parameters, duration, start, invariant, end, continuous)
+        return DurativeAction(
+            name, parameters, duration, start, invariant, end, continuous, wishes[_THROUGHOUT]
+        )
+
+    def _wishes(self, preferred: list[Found]) -> Mapping[str, tuple[SoftCondition, ...]]:
+        wishes: dict[str, tuple[SoftCondition, ...]] = dict.fromkeys(_TIMES, ())
+        for name, body, variables, scope in preferred:
+            timed = self._conditions(body, scope)
+            if len(timed) > 1:
+                self.reader.refuse(body, "one preference over several times of an action")
+            for time, condition in timed.items():
+                parts = conjuncts(condition)
+                wishes[time] += (SoftCondition(name, parts[0] if len(parts) == 1 else condition, variables),)
+        return wishes
 
     def _bounds(self, node: Node, scope: Scope) -> Iterator[Comparison]:
         reader, time = self.reader, _time_of(node)

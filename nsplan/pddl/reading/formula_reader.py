@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from nsplan.atom import Atom
 from nsplan.pddl.model.constraints import MEANINGS, Constraint, RuleKind
 from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.formulas import (
+    TOTAL_TIME,
     TRUE,
     And,
     Comparison,
@@ -22,6 +24,8 @@ from nsplan.pddl.model.formulas import (
     comparisons,
 )
 from nsplan.pddl.model.names import Names
+from nsplan.pddl.model.preferences import IS_VIOLATED, is_violated
+from nsplan.pddl.model.problem import Metric
 from nsplan.pddl.model.syntax import Group, Node, Word, show
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.sections import UNSUPPORTED, number
@@ -61,6 +65,11 @@ class FormulaReader(StepPatternReader):
 
     # The terms that need no declaration where the reader stands: `?duration` or `total-time`.
     built_in: Sequence[Atom] = ()
+
+    @cached_property
+    def preference_names(self) -> Names:
+        names = [each.name for each in self.domain.preferences]
+        return Names("preference", filter(None, names + [each.name for each in self.domain.soft_conditions]))
 
     def conditions(self, nodes: Sequence[Node], scope: Scope) -> list[Formula]:
         return [self.condition(node, scope) for node in nodes]
@@ -112,6 +121,8 @@ class FormulaReader(StepPatternReader):
             return term
         if isinstance(node, Group) and node.head in OPERATORS:
             return self._operation(node, scope)
+        if isinstance(node, Group) and node.head == IS_VIOLATED and TOTAL_TIME in self.built_in:
+            return self._violations(node)
         if isinstance(node, Word) and node.lower() == ELAPSED:
             self.refuse(node, "#t outside a durative action's (increase F (* #t RATE)) or decrease")
         elif isinstance(node, Word) and not node[0].isalpha():
@@ -120,6 +131,25 @@ class FormulaReader(StepPatternReader):
             self.report(node, f"{show(node)} sums the actions' costs, and is no number of this task")
         else:
             return self.atom(parenthesized(node), scope, function=True)
+        return 0
+
+    def metric(self, section: Group) -> Metric | None:
+        """From `(:metric DIRECTION EXPRESSION)`."""
+        if len(section) != 3 or (direction := show(section[1]).lower()) not in ("minimize", "maximize"):
+            self.report(section, f"expected (:metric minimize …) or maximize, found {show(section)}")
+            return None
+        self.built_in = [TOTAL_TIME]
+        expression = self.expression(section[2], {})
+        self.built_in = ()
+        return Metric(direction, expression)
+
+    def _violations(self, node: Group) -> Expression:
+        if not self.has_parts(node, 1):
+            return 0
+        written = node[1] if isinstance(node[1], Word) else show(node[1])
+        if name := self.preference_names.find(written):
+            return is_violated(name)
+        self.tolerate(node[1], self.preference_names.unknown(written), "it counts as 0", "unknown-name")
         return 0
 
     def _is_summed_cost(self, name: str) -> bool:

@@ -9,13 +9,15 @@ from dataclasses import replace
 from nsplan.atom import Atom
 from nsplan.errors import Finding, InputError, PDDLError, UnsupportedError
 from nsplan.files import MAX_FILE_BYTES, PathLike, read_text
-from nsplan.pddl.model.constraints import Constraint
+from nsplan.pddl.model.constraints import MEANINGS, Constraint
 from nsplan.pddl.model.domain import TOTAL_COST, Domain
 from nsplan.pddl.model.formulas import Formula, conjunction
-from nsplan.pddl.model.problem import Problem
-from nsplan.pddl.model.syntax import Group, Source, Word, parse_nodes, show
+from nsplan.pddl.model.preferences import Preference, soft_goal
+from nsplan.pddl.model.problem import Metric, Problem
+from nsplan.pddl.model.syntax import Group, Node, Source, Word, parse_nodes, show
 from nsplan.pddl.reading.domain_reader import DomainReader
 from nsplan.pddl.reading.formula_reader import FormulaReader, parenthesized
+from nsplan.pddl.reading.preference_reader import split
 from nsplan.pddl.reading.problem_reader import ProblemReader
 from nsplan.pddl.reading.sections import number, raise_errors
 
@@ -129,6 +131,61 @@ def parse_constraints(problem: Problem, texts: str | Iterable[str | Constraint])
     return tuple(dict.fromkeys(constraints))
 
 
+def parse_preferences(problem: Problem, texts: str | Iterable[str | Preference]) -> tuple[Preference, ...]:
+    """Read PDDL3 preferences over the problem's objects, such as `(preference dry (always (not (wet))))`.
+
+    One whose body is a condition, as in `(preference cold (chilled milk))`, is a soft goal.
+
+    Raises:
+        PDDLError: If a text is empty or malformed, or has a name that the problem lacks.
+    """
+    preferences: list[Preference] = []
+    for text in [texts] if isinstance(texts, str | Preference) else texts:
+        reader = _reader(problem, str(text) if isinstance(text, Preference) else text, "preference")
+        reader.preference_names.spellings.update({p.name.lower(): p.name for p in preferences if p.name})
+        if not (nodes := parse_nodes(reader.source)):
+            raise reader.source.error(0, "the preference is empty")
+        for node in nodes:
+            hard, found = split(reader, node, {})
+            if hard or not found:
+                reader.report(hard, f"expected (preference NAME …), found {show(hard)}")
+            preferences += [
+                Preference(name, tuple(reader.constraints([body], scope)), variables)
+                if _is_rule(body)
+                else soft_goal(name, reader.condition(body, scope), variables)
+                for name, body, variables, scope in found
+            ]
+        raise_errors(reader.findings)
+    return tuple(preferences)
+
+
+def _is_rule(node: Node) -> bool:
+    if isinstance(node, Word):
+        return False
+    if node.head in ("and", "forall"):
+        return any(map(_is_rule, node[1:]))
+    has_condition = any(isinstance(part, Group) for part in node)
+    return has_condition and node.head in (*MEANINGS, "at")
+
+
+def parse_metric(problem: Problem, text: str) -> Metric:
+    """Read a metric over the problem's numbers and preferences, such as `minimize (* 3 (is-violated dry))`.
+
+    Raises:
+        PDDLError: If the text is malformed, or has a name that the problem lacks.
+    """
+    reader = _reader(problem, text, "metric")
+    nodes: list[Node] = parse_nodes(reader.source)
+    if len(nodes) == 1 and isinstance(nodes[0], Group):
+        nodes = nodes[0][1:] if nodes[0].head == ":metric" else nodes[0][:]
+    section = Group([Word(":metric"), *nodes])
+    section.offset = 0
+    metric = reader.metric(section)
+    raise_errors(reader.findings)
+    assert metric
+    return metric
+
+
 def parse_value(problem: Problem, text: str) -> tuple[Atom, float] | None:
     """The term and number in `(= (battery r1) 40)`, or None if the text is not one such equation."""
     if "=" not in text:
@@ -151,6 +208,9 @@ def _reader(problem: Problem, text: str, role: str) -> FormulaReader:
     reader = FormulaReader(_text(text, role), problem.domain)
     reader.object_types.update(problem.objects)
     reader.objects.spellings.update(problem.spellings)
+    reader.preference_names.spellings.update(
+        {name.lower(): name for name in problem.preference_names if name}
+    )
     if TOTAL_COST in problem.domain.functions:
         reader.functions.spellings[problem.domain.cost_name.lower()] = TOTAL_COST
     return reader

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from nsplan.atom import Atom
 from nsplan.pddl.model.domain import TOTAL_COST, Domain
-from nsplan.pddl.model.formulas import TOTAL_TIME, TRUE, Formula
+from nsplan.pddl.model.formulas import TRUE, Formula
 from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.preferences import Preference, soft_goal
 from nsplan.pddl.model.problem import Metric, Problem
 from nsplan.pddl.model.syntax import FULL_WIDTH, FactRun, Group, Node, parse_span, show
 from nsplan.pddl.model.temporal import TimedLiteral
@@ -16,6 +17,7 @@ from nsplan.pddl.reading.costs import counter_name, is_assignment, mentions, wit
 from nsplan.pddl.reading.declarations import Scope
 from nsplan.pddl.reading.effects import as_term
 from nsplan.pddl.reading.formula_reader import FormulaReader, parenthesized
+from nsplan.pddl.reading.preference_reader import conditions_and_wishes, rules_and_preferences
 from nsplan.pddl.reading.sections import number
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
@@ -42,8 +44,12 @@ class ProblemReader(FormulaReader):
         for keyword in (":init", ":goal"):
             if not sections[keyword]:
                 self.report(define, f"the problem has no ({keyword} …)")
-        goal = self._goal(sections[":goal"])
-        own = self.constraints([node for section in sections[":constraints"] for node in section[1:]], {})
+        goal, soft_goals = self._goal(sections[":goal"])
+        own, soft = rules_and_preferences(
+            self, [n for section in sections[":constraints"] for n in section[1:]]
+        )
+        # Soft goals come first wherever they stood, as they do when the problem is written.
+        preferences = sorted([*soft_goals, *soft], key=lambda preference: preference.goal is None)
         constraints = tuple(dict.fromkeys([*self.domain.constraints, *own]))
         metric = self._metric(sections[":metric"])
         return Problem(
@@ -61,6 +67,7 @@ class ProblemReader(FormulaReader):
             constraints=constraints,
             timed_literals=tuple(self._timed[key] for key in sorted(self._timed)),
             metric=metric,
+            preferences=(*self.domain.preferences, *preferences),
         )
 
     def _settle_costs(self, sections: dict[str, list[Group]]) -> None:
@@ -91,13 +98,7 @@ class ProblemReader(FormulaReader):
         if self._minimizes_cost(section):
             as_term(self, section[2])
             return None
-        if len(section) != 3 or (direction := show(section[1]).lower()) not in ("minimize", "maximize"):
-            self.report(section, f"expected (:metric minimize …) or maximize, found {show(section)}")
-            return None
-        self.built_in = [TOTAL_TIME]
-        expression = self.expression(section[2], {})
-        self.built_in = ()
-        return Metric(direction, expression)
+        return self.metric(section)
 
     def _objects(self, sections: list[Group]) -> None:
         given = self.domain
@@ -245,11 +246,12 @@ class ProblemReader(FormulaReader):
         elif values.setdefault(term, value) != value and term.predicate:
             self.report(node, f"{term} is given two values")
 
-    def _goal(self, sections: list[Group]) -> Formula:
+    def _goal(self, sections: list[Group]) -> tuple[Formula, list[Preference]]:
         conditions = [node for section in sections for node in section[1:]]
-        goals = [self.condition(node, {}) for node in conditions]
+        goals = [conditions_and_wishes(self, node, {}) for node in conditions]
         if sections and len(goals) != 1:
             self.report(
                 sections[-1], f":goal takes one condition, found {len(goals)}; join them with (and …)"
             )
-        return goals[0] if goals else TRUE
+        goal, wishes = goals[0] if goals else (TRUE, ())
+        return goal, [soft_goal(*wish) for wish in wishes]

@@ -24,7 +24,8 @@ UNSUPPORTED = {
     ":goal-reward": "probabilistic PDDL (rewards)",
     **dict.fromkeys([":observe", ":sense", ":sensor", ":sensing-action", "observes"], "sensing actions"),
     "unknown": "unknown initial facts, which need sensing actions",
-    **dict.fromkeys(["preference", "is-violated"], "preferences"),
+    "preference": "a preference that stands under anything but 'and' and 'forall'",
+    "is-violated": "is-violated outside the metric",
     "probabilistic": "probabilistic effects",
     "oneof": "non-deterministic (probabilistic) effects",
 }

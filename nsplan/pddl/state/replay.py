@@ -60,7 +60,8 @@ class Replay:
     def run(self) -> None:
         """Go to the end, or to a fault."""
         state, problem = self.state, self.state.problem
-        is_plain = not (self.is_timed or self._choose or self.fault or problem.constraints)
+        has_rules = problem.constraints or problem.preference_names
+        is_plain = not (self.is_timed or self._choose or self.fault or has_rules)
         # With no clock, rule or choice, only a step that fails needs its points, to say why.
         while is_plain and len(self.steps) < len(self.plan):
             try:

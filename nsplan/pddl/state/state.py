@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +12,12 @@ from typing import NamedTuple
 from nsplan.pddl.model.actions import Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.domain import Domain
-from nsplan.pddl.model.formulas import Formula
+from nsplan.pddl.model.features import Feature
+from nsplan.pddl.model.formulas import Forall, Formula, bind
 from nsplan.pddl.model.numeric import TOLERANCE
-from nsplan.pddl.model.problem import Problem
+from nsplan.pddl.model.objective import settled
+from nsplan.pddl.model.preferences import Preference, Violation
+from nsplan.pddl.model.problem import Metric, Problem
 from nsplan.pddl.model.temporal import TimedLiteral, memory_prefix
 from nsplan.pddl.state.durations import missed_bounds, planned_duration
 from nsplan.pddl.state.effects import Writes, can_happen, writes_of
@@ -24,6 +28,7 @@ from nsplan.pddl.state.monitor import Monitor, MonitorMark
 from nsplan.pddl.state.operators import instant_operators, operators
 from nsplan.pddl.state.running import RunningSteps
 from nsplan.pddl.state.simulator import Simulator
+from nsplan.pddl.state.soft_rules import SoftRules
 
 
 class Mark(NamedTuple):
@@ -35,13 +40,15 @@ class Mark(NamedTuple):
     literals_passed: int
     running: tuple[StepPoint, ...]
     broken: tuple[Constraint, ...]
+    preferences: MonitorMark
+    step_violations: dict[tuple[object, ...], Violation]
 
 
 class State(Simulator):
     """It moves on by instants: `flow` to one, `prepare` its points, let them `happen`, and `follow_rules`.
 
     It changes in place, since a copy for each step would cost the size of the world; `back_to` undoes that.
-    `broken` gathers the rules that were broken.
+    `broken` gathers the rules that were broken. `preferences` follows the soft ones, which break nothing.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -53,19 +60,29 @@ class State(Simulator):
         self._passed = 0
         self._mutexes = Mutexes(self)
         self.rules.add(problem.constraints, self.now)
+        self.preferences = SoftRules(self)
+        self.preferences.prefer(problem.preferences, self.now)
 
     # What it is.
 
     def rest(self) -> Problem:
-        """The problem from here on. Its times count from now, and its constraints remember the past."""
+        """The problem from here on. Its times count from now, and its rules remember the past.
+
+        It has only the preferences that are still open. Its metric counts those that are lost.
+        """
         later = self._literals[self._passed :]
-        return replace(
+        rest = replace(
             self.problem,
             init=self.state(),
             values=self.values,
             constraints=self.rules.pending(self.now),
             timed_literals=tuple(literal._replace(time=literal.time - self.now) for literal in later),
         )
+        if Feature.PREFERENCES not in self.problem.features:
+            return rest
+        domain = replace(rest.domain, preferences=()) if rest.domain.preferences else rest.domain
+        rest = replace(rest, domain=domain, preferences=self.preferences.open(self.now))
+        return replace(rest, metric=settled(rest, Counter(each.name for each in self.preferences.lost())))
 
     def achieves(self, goal: Formula) -> bool:
         """Whether the run may end here: the goal holds, and `will_achieve` it."""
@@ -86,7 +103,7 @@ class State(Simulator):
 
     @property
     def does_time_matter(self) -> bool:
-        return self._passed < len(self._literals) or self.rules.has_times
+        return self._passed < len(self._literals) or self.rules.has_times or self.preferences.has_times
 
     # What a step does to it.
 
@@ -132,7 +149,10 @@ class State(Simulator):
                 self.assign(term, before[term] + speed * elapsed)
 
         protected = affected(self.problem.domain, self.running.protected, flowing)
-        rules = [c for rule in self.problem.constraints if not rule.meaning.is_final for c in rule.conditions]
+        rules = [c for rule in self.problem.all_rules if not rule.meaning.is_final for c in rule.conditions]
+        for start in self.running:
+            wishes = start.durative.preferences if start.durative else ()
+            rules += [bind(Forall(wish.variables, wish.condition), start.binding) for wish in wishes]
         watched = [*protected, *affected(self.problem.domain, rules, flowing)]
         for moment in moments(self, watched, speeds, until - began):
             advance(moment.elapsed)
@@ -190,10 +210,15 @@ class State(Simulator):
     def happen(self, points: Sequence[TimePoint]) -> Fault | None:
         """Let prepared points happen. As they do not interfere, they may go in any order."""
         before, doubted = len(self.trail), list[Formula]()
+        for point in points if self.problem.domain.soft_conditions else ():
+            if isinstance(point, StepPoint):
+                with self.lasting(point.duration):
+                    self.preferences.judge(point, point.operator.action.preferences)
         for point in points:
             self.commit(point.writes)
             if isinstance(point, StepPoint) and not point.start:
                 self.rules.count(point.step)
+                self.preferences.count(point.step)
             if isinstance(point, StepPoint) and point.durative:
                 if point.start:
                     self.running.remove(point.start)
@@ -216,6 +241,10 @@ class State(Simulator):
 
     def follow_rules(self) -> list[Constraint]:
         """Show the present state to the rules, and give those that it breaks. Call it in every state."""
+        self.preferences.observe(self.now)
+        for start in self.running if self.problem.domain.soft_conditions else ():
+            if start.durative and self.now < start.time + (start.duration or 0) - TOLERANCE:
+                self.preferences.judge(start, start.durative.preferences, is_throughout=True)
         if broken := self.rules.observe(self.now):
             self.broken = tuple(dict.fromkeys([*self.broken, *broken]))
         return broken
@@ -238,6 +267,7 @@ class State(Simulator):
         self.problem = replace(self.problem, objects=objects)
         self._derived_facts.outdate_all()
         self.rules.meet_new_objects()
+        self.preferences.meet_new_objects()
 
     def adopt(self, problem: Problem) -> None:
         """Go on in a problem with the same objects and facts, whose actions keep other books."""
@@ -263,6 +293,24 @@ class State(Simulator):
         self.problem = replace(self.problem, constraints=self.rules.given)
         self.broken = tuple(rule for rule in self.broken if rule not in withdrawn)
 
+    def add_preferences(
+        self, preferences: Iterable[Preference], metric: Metric | None = None, since: float | None = None
+    ) -> None:
+        """As `add_rules`. A `metric` takes the place of the problem's."""
+        added = tuple(preferences)
+        self.problem = replace(self.problem, preferences=self.problem.preferences + added)
+        if metric:
+            self.problem = replace(self.problem, metric=metric, minimize_cost=False)
+        self.preferences.prefer(added, self.now if since is None else since)
+
+    def withdraw_preferences(self, preferences: Iterable[Preference], since: float) -> None:
+        """Undo `add_preferences`, but for the metric. They are no longer violated either."""
+        kept = list(self.problem.preferences)
+        for preference in preferences:
+            self.preferences.forgo(preference, since)
+            kept.remove(preference)
+        self.problem = replace(self.problem, preferences=tuple(kept))
+
     def drop_rules(self) -> None:
         self.problem = replace(self.problem, constraints=())
         self.rules, self.broken = Monitor(self), ()
@@ -270,13 +318,14 @@ class State(Simulator):
     # Going back.
 
     def mark(self) -> Mark:
-        return Mark(
-            len(self.trail), self.rules.mark(), self.now, self._passed, tuple(self.running), self.broken
-        )
+        hard = (len(self.trail), self.rules.mark(), self.now, self._passed, tuple(self.running), self.broken)
+        return Mark(*hard, self.preferences.mark(), self.preferences.by_steps)
 
     def back_to(self, mark: Mark) -> None:
         self.roll_back(mark.trail)
         self.rules.back_to(mark.rules)
+        self.preferences.back_to(mark.preferences)
+        self.preferences.by_steps = mark.step_violations
         self.now, self._passed, self.broken = mark.now, mark.literals_passed, mark.broken
         if self.running or mark.running:
             self.running.reset(mark.running)
@@ -296,4 +345,5 @@ class State(Simulator):
     def forget_past(self) -> None:
         """No earlier mark can be gone back to."""
         self.rules.forget_past()
+        self.preferences.forget_past()
         super().forget_past()

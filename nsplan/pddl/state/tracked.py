@@ -51,7 +51,11 @@ class TrackedState(State):
     @property
     def fingerprint(self) -> tuple[int, int, int]:
         """Equal for equal facts and numbers, where the rules have come equally far."""
-        return self._tracked.hash, self._numbers_hash, self.rules.fingerprint
+        return (
+            self._tracked.hash,
+            self._numbers_hash,
+            self.rules.fingerprint + 3 * self.preferences.fingerprint,
+        )
 
     def _store(self, term: Atom, value: float | None) -> None:
         self._numbers_hash ^= hash(f"{term}{self.values.get(term)}") ^ hash(f"{term}{value}")

@@ -85,7 +85,8 @@ def must_wait_for(state: State, time: float) -> bool:
     """Whether the clock changes a fact or a rule between now and then. Other idle time is dropped."""
     if time <= state.now + TOLERANCE:
         return False
-    return min(state.next_literal, state.rules.next_window_edge(state.now)) <= time + TOLERANCE
+    edges = (rules.next_window_edge(state.now) for rules in (state.rules, state.preferences))
+    return min(state.next_literal, *edges) <= time + TOLERANCE
 
 
 def idle_until(state: State, time: float) -> None:
