@@ -149,7 +149,7 @@ def _with_one_subgoal(result: Result, problem: Problem, seconds: float) -> Resul
 
 def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -> Result:
     """The result of `solve_within`, with the best valid plan that these seconds give."""
-    if not (seconds and result.plan and result.problem and budget.remaining):
+    if result.plan is None or result.is_optimal or not (seconds and result.problem and budget.remaining):
         return result
     from nsplan.planners.improve.anytime import improved
 

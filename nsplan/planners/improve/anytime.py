@@ -47,7 +47,7 @@ def improved(problem: Problem, result: Result, seconds: float, budget: Budget, r
             better = improved_beyond_classical(problem, counted, result, budget.share(seconds), race)
         if better.plan is result.plan:
             details.append("no better plan")
-            return result
+            return better
         with suppress(OutOfTime), Budget(budget.remaining + REPLAY_SECONDS).enforced():
             first, best = (validate(problem, plan or ()).cost for plan in (result.plan, better.plan))
             details.append(f"from {first:g} to {best:g}")
