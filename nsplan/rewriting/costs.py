@@ -8,6 +8,8 @@ from decimal import Context, Decimal
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Action, Atom, Problem
+from nsplan.pddl.model.formulas import Operation
+from nsplan.pddl.model.problem import Metric
 from nsplan.rewriting.rewrite import Rewrite, unchanged
 
 # Fast Downward keeps a path's cost in 30 bits and a heuristic value in 32, signs included.
@@ -64,6 +66,14 @@ def without_idle_costs(problem: Problem) -> Rewrite:
         return unchanged(problem)
     actions = {name: replace(action, costs=()) for name, action in problem.domain.actions.items()}
     return Rewrite(problem, replace(problem, domain=replace(problem.domain, actions=actions)))
+
+
+def minimizing(problem: Problem) -> Rewrite:
+    """Kairos steers only by a metric that is minimized."""
+    if not problem.metric or problem.metric.direction == "minimize":
+        return unchanged(problem)
+    negated = Metric("minimize", Operation("-", (0.0, problem.metric.expression)))
+    return Rewrite(problem, replace(problem, metric=negated))
 
 
 def has_compound_costs(problem: Problem) -> bool:

@@ -28,7 +28,7 @@ class Rewrite:
     def back(self, result: Result) -> Result:
         if self.loss and result.status == Status.UNSOLVABLE:
             result = replace(result, status=Status.GAVE_UP, message=self.loss)
-        result = self.way_back(result)
+        result = self.way_back(replace(result, is_optimal=False) if self.loss else result)
         return result if result.problem is None else replace(result, problem=self.original)
 
     def then(self, rewriter: Callable[[Problem], Rewrite]) -> Rewrite:

@@ -25,6 +25,7 @@ from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.protocol import attempt, is_final
 from nsplan.planners.scheduling.rescheduling import rescheduled
 from nsplan.result import Result, Status
+from nsplan.rewriting.costs import minimizing
 
 # Kairos looks for ever better plans for at least this long, and at most this long while the other works.
 _LEAST_SECONDS, _MOST_SECONDS = 0.4, 1.5
@@ -125,7 +126,7 @@ class Contest:
         self._sampling = budget.share(_LEAST_SECONDS if self._own_result else _MOST_SECONDS)
         # Plans are read after the search is cancelled too, so this is not under the budget.
         with suppress(NsplanError, OutOfTime), Budget().enforced():
-            self._rival_plans = kairos_plans(self._program, problem, self._sampling)
+            self._rival_plans = kairos_plans(self._program, minimizing(problem).problem, self._sampling)
         self._sampled.set()
         if self._own_result and is_final(self._own_result):
             return self._own_result

@@ -1,0 +1,1 @@
+"""Searches on ground tasks with numbers."""

@@ -1,0 +1,113 @@
+"""A ground task with numbers. Facts are bits, and so is the truth of each comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from nsplan.pddl import Step
+from nsplan.planners.numeric.quantities import Quantity, Test
+from nsplan.planners.search.grounding import GroundEffect
+
+State = tuple[int, tuple[float, ...]]
+
+
+class Change(NamedTuple):
+    """`symbol` joins the amount to the old value, and is empty if it replaces that."""
+
+    variable: int
+    symbol: str
+    amount: Quantity
+
+    @property
+    def is_sum(self) -> bool:
+        return self.symbol == "+"
+
+    @property
+    def is_fixed_sum(self) -> bool:
+        return self.is_sum and not self.amount.reads
+
+
+class Outcome(NamedTuple):
+    """What a step does where the bits in `needs` are set and those in `forbids` clear."""
+
+    needs: int
+    forbids: int
+    adds: int
+    deletes: int
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """A ground step. It can be taken where the condition of `main` holds."""
+
+    step: Step
+    main: Outcome
+    conditional: tuple[Outcome, ...]
+
+    @cached_property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return (self.main, *self.conditional)
+
+    @cached_property
+    def changes(self) -> tuple[Change, ...]:
+        return tuple(change for outcome in self.outcomes for change in outcome.changes)
+
+    @cached_property
+    def shifts(self) -> dict[int, float] | None:
+        """What it adds to each variable, if that is the same in every state."""
+        if self.conditional or not all(change.is_fixed_sum for change in self.changes):
+            return None
+        return fixed_sums(self.changes)
+
+
+def fixed_sums(changes: tuple[Change, ...]) -> dict[int, float]:
+    sums: dict[int, float] = {}
+    for change in changes:
+        sums[change.variable] = sums.get(change.variable, 0.0) + change.amount.offset
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`strata` derive bits in order. `score` is the metric, turned so that less is better."""
+
+    facts: int
+    values: tuple[float, ...]
+    goal: tuple[int, int]
+    moves: list[Move]
+    tests: list[Test]
+    strata: list[list[GroundEffect]]
+    score: Quantity
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return [change for move in self.moves for change in move.changes]
+
+    @cached_property
+    def readers(self) -> list[list[Test]]:
+        """The tests that read each variable."""
+        found: list[list[Test]] = [[] for _ in self.values]
+        for test in self.tests:
+            for index in test.quantity.reads:
+                found[index].append(test)
+        return found
+
+    def tests_after(self, changes: tuple[Change, ...]) -> list[Test]:
+        """Those whose truth may change."""
+        return list({test: None for change in changes for test in self.readers[change.variable]})
+
+    def deciding(self, also: frozenset[int] = frozenset()) -> list[int]:
+        """The variables that decide what can be done, with these others and all that they depend on."""
+        found = {i for i, value in enumerate(self.values) if self.readers[i] or value != value} | also
+        found.update(index for change in self.changes for index in change.amount.reads)
+        return sorted(found)
+
+
+def bits_of(mask: int) -> Iterator[int]:
+    while mask:
+        yield (bit := mask & -mask)
+        mask ^= bit
