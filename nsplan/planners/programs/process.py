@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from nsplan.budget import Budget
@@ -16,19 +17,9 @@ from nsplan.errors import PlannerError
 LOG = "planner.log"
 # The wait between two looks is this share of the time so far, so a quick program is not waited for long.
 _POLL_SHARE, _SHORTEST_POLL, _LONGEST_POLL = 0.05, 0.0005, 0.005
-# nsplan holds the other end of standard input, and the system closes that end however nsplan ends.
+# nsplan holds the other end of the guard's input, and the system closes that end however nsplan ends.
 # The guard then removes the folder and ends the process group. A shell starts far sooner than Python.
-_GUARDED = """
-folder=$1 input=$2; shift 2
-exec 3<&0
-{ read -r _ <&3; rm -rf -- "$folder"; kill -s KILL 0; } &
-(%s exec "$@" <"$input" 3<&-)
-code=$?
-{ kill -s KILL $!; wait $!; } 2>/dev/null
-exit $code
-"""
-# A shell reports death by a signal as this plus the signal's number.
-_SIGNALLED = 128
+_GUARD = 'read -r _; rm -rf -- "$0"; kill -s KILL 0'
 
 
 class UnavailableError(PlannerError):
@@ -61,22 +52,22 @@ def run(
     """
     import subprocess
 
-    script = _GUARDED % "".join(f"ulimit -S -{letter} {most};" for letter, most in (ulimits or {}).items())
+    script = "".join(f"ulimit -S -{letter} {most};" for letter, most in (ulimits or {}).items())
     interpreter = [sys.executable, "-E", "-s"] if program.suffix == ".py" else []
-    command = ["/bin/sh", "-c", script, "nsplan", str(folder), stdin, *interpreter, str(program), *arguments]
-    with (
-        (folder / LOG).open("ab") as log,
-        subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
-        ) as process,
-    ):
+    command = ["/bin/sh", "-c", f'{script} exec "$@" <"$0"', stdin, *interpreter, str(program), *arguments]
+    with contextlib.ExitStack() as stack:
+        log = stack.enter_context((folder / LOG).open("ab"))
+        start = partial(subprocess.Popen, cwd=folder, stdout=log, stderr=log)
+        guard = start(["/bin/sh", "-c", _GUARD, str(folder)], stdin=subprocess.PIPE, process_group=0)
+        stack.enter_context(guard)
         try:
+            process = stack.enter_context(start(command, process_group=guard.pid))
             started = time.monotonic()
-            while (code := process.poll()) is None and budget.remaining:
+            while process.poll() is None and budget.remaining:
                 pause = (time.monotonic() - started) * _POLL_SHARE
                 budget.threads.sleep(min(max(pause, _SHORTEST_POLL), _LONGEST_POLL))
-            return _SIGNALLED - code if code and _SIGNALLED < code < _SIGNALLED + signal.NSIG else code
+            return process.returncode
         finally:
             # macOS refuses to signal a group whose members have all ended.
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+                os.killpg(guard.pid, signal.SIGKILL)
