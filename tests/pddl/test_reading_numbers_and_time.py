@@ -41,7 +41,7 @@ def edited(old, new):
 
 def test_all_three_are_read_and_written_back():
     problem = parse(DOMAIN, PROBLEM, strict=True)
-    assert problem.features == set(Feature) and not problem.warnings
+    assert problem.features == set(Feature) - {Feature.PREFERENCES} and not problem.warnings
     assert [str(rule) for rule in problem.constraints] == [
         "(always (<= (heat) 90))",
         "(forall (?c - cart) (sometime (idle ?c)))",
