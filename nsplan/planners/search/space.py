@@ -35,7 +35,7 @@ class _ByteTable(dict[int, int]):
         return union
 
 
-class _Unions:
+class Unions:
     """Maps a set of indexes to the union of their masks, eight indexes to a look-up."""
 
     def __init__(self, masks: list[int]) -> None:
@@ -46,7 +46,7 @@ class _Unions:
         return reduce(or_, map(getitem, self.tables, indexes.to_bytes(self.size, "little")), 0)
 
 
-def _transposed(masks: list[int], width: int) -> list[int]:
+def transposed(masks: list[int], width: int) -> list[int]:
     """For each bit, the set of the masks that have it."""
     rows = [bytearray(len(masks) // 8 + 1) for _ in checked(range(width))]
     for index, mask in checked(enumerate(masks)):
@@ -73,9 +73,9 @@ class GroundStateSpace:
         for index, o in checked(enumerate(operators)):
             self._relaxed += [(o.needs | c.needs, c.adds, 1 << index) for c in o.conditional]
         self._relaxed += [(rule.needs, rule.adds, 0) for stratum in task.strata for rule in stratum]
-        self._needed_by = _Unions(_transposed([needs for needs, _, _ in self._relaxed], task.width))
+        self._needed_by = Unions(transposed([needs for needs, _, _ in self._relaxed], task.width))
         self._forbidden_by = (
-            _Unions(_transposed([operator.forbids for operator in operators], task.width))
+            Unions(transposed([operator.forbids for operator in operators], task.width))
             if any(operator.forbids for operator in operators)
             else None
         )
@@ -117,7 +117,7 @@ class GroundStateSpace:
     def relaxed_plan(self, state: int) -> tuple[int, int] | None:
         """The length and the operators of a plan that ignores deletes; None proves a dead end."""
         if not self._adders:
-            self._adders = _transposed([adds for _, adds, _ in self._relaxed], self.task.width)
+            self._adders = transposed([adds for _, adds, _ in self._relaxed], self.task.width)
         goal, forbidden = self.task.goal
         adders, relaxed = self._adders, self._relaxed
         missing = [(1 << fact, adders[fact]) for fact in bits_of(self._all_facts ^ state)]
