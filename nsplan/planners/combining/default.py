@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,12 +20,14 @@ from nsplan.result import Result
 
 # Up to this many ground actions, breadth-first search is worth a try: it gives a shortest plan.
 _TINY = 300
-# The fixed effort of polishing would reach only a small part of a longer plan.
-_LONGEST_POLISHED = 200
 # An action with this many parameters is hard to ground even among the few objects of a subproblem.
 _MANY_PARAMETERS = 8
 # About five seconds of lifted search, after which such a task is grounded after all.
 _LIFTED_EFFORT = 5e6
+# Improving gets at most this share of the timeout, and at most these seconds.
+_IMPROVING_SHARE, _IMPROVING_SECONDS = 0.1, 1.0
+# Whoever has waited this long for a plan may be about to give up, so improving then gets far less.
+_LATE_SECONDS, _HURRIED_SECONDS = 6, 0.15
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,32 @@ class Default:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         if problem.features <= {Feature.CONSTRAINTS}:
-            return _polished(problem, attempt(_classical(self.race), problem, budget), budget)
+            return self._solve_classical(problem, budget)
         # Loaded late, so that a classical task does not pay for it.
         from nsplan.planners.combining.default_beyond_classical import solve_beyond_classical
 
         return solve_beyond_classical(problem, budget, self.race, self.is_thorough)
 
+    def _solve_classical(self, problem: Problem, budget: Budget) -> Result:
+        """Whoever wins the race, the plan is then made cheaper where that is quickly done."""
+        started, timeout = time.monotonic(), budget.remaining
+        result = attempt(_classical(self.race), problem, budget)
+        if not result.plan or result.is_optimal:
+            return result
+        from nsplan.planners.improve.quick import polished
+
+        # Without the race only a timeout may cut the counted effort short, so that plans are repeatable.
+        seconds = improving_seconds(time.monotonic() - started, timeout) if self.race else None
+        return polished(problem, result, budget.share(seconds))
+
+
+def improving_seconds(spent: float, timeout: float) -> float:
+    """The share of the time for a cheaper plan, once the first has taken `spent` seconds."""
+    return min(timeout * _IMPROVING_SHARE, _IMPROVING_SECONDS if spent < _LATE_SECONDS else _HURRIED_SECONDS)
+
 
 def default_planner(race: bool = True, is_thorough: bool = True) -> Planner:
     return Default(race, is_thorough)
-
-
-def _polished(problem: Problem, result: Result, budget: Budget) -> Result:
-    """Whoever won the race, the plan is made cheaper where that is quickly done."""
-    if not result.plan or result.is_optimal or len(result.plan) > _LONGEST_POLISHED:
-        return result
-    if any(len(action.parameters) >= _MANY_PARAMETERS for action in problem.domain.actions.values()):
-        return result  # Polishing grounds.
-    from nsplan.planners.improve.quick import polished
-
-    return polished(problem, result, budget)
 
 
 def _classical(race: bool) -> Planner:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.steps import resolve
+from nsplan.planners.costs import objective
 from nsplan.planners.improve.programs import downward_plans
 from nsplan.planners.improve.quick import without_constraints
 from nsplan.planners.improve.results import REPLAY_SECONDS, Candidates, best_of
+from nsplan.planners.improve.tours.rerouting import rerouted
 from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Result
@@ -29,17 +32,26 @@ _WINDOW_ACTIONS, _WHOLE_ACTIONS = 3000, 10_000
 # The whole problem is one search where a sweep is many, so it gets this many times the edges.
 _WHOLE_SHARE = 4
 _MOST_WIDENINGS = 2
+# About a minute, for saving travel in one round.
+_TRAVEL_WORK = 6e7
 
 
 def improved(problem: Problem, result: Result, seconds: float, budget: Budget, race: bool) -> Result:
     """A result whose plan is valid and no worse. Without `race`, a classical problem uses one core."""
     assert result.plan is not None
     with budget.journal.stage("improve") as details:
-        counted = without_step_limits(problem, len(result.plan)).problem
+        rewrite = without_step_limits(problem, len(result.plan))
+        counted = rewrite.problem
         if problem.features <= {Feature.CONSTRAINTS}:
             known = Plan(resolve(problem, step) for step in result.plan)
-            candidates = _classical(without_constraints(counted), known, budget.share(seconds), race)
-            better = best_of(problem, result, candidates, budget)
+            share = budget.share(seconds)
+            improver = Improver(without_constraints(counted), known, math.inf, share)
+            better = best_of(problem, result, _classical(improver, share, race), budget)
+            # The proved plan may break a limit on steps that had no counter, and is then only a bound.
+            is_least = objective(
+                problem, [resolve(problem, step) for step in better.plan or ()]
+            ) <= objective(problem, improver.steps)
+            better = replace(better, is_optimal=improver.is_optimal and is_least and not rewrite.loss)
         else:
             # Loaded late, so that a classical task does not pay for it.
             from nsplan.planners.improve.beyond_classical import improved_beyond_classical
@@ -54,9 +66,9 @@ def improved(problem: Problem, result: Result, seconds: float, budget: Budget, r
     return better
 
 
-def _classical(problem: Problem, plan: Plan, budget: Budget, race: bool) -> Candidates:
+def _classical(improver: Improver, budget: Budget, race: bool) -> Candidates:
     """Windows in this process, and Fast Downward on the other core."""
-    improver, driver = Improver(problem, plan, math.inf, budget), packaged_driver()
+    problem, plan, driver = improver.problem, Plan(improver.steps), packaged_driver()
     rival: Future[list[Plan]] | None = None
     with ThreadPoolExecutor(1, "nsplan-improve") as pool:
         try:
@@ -81,7 +93,8 @@ def _search_ever_wider(improver: Improver) -> None:
     """Ends when the plan is proved cheapest, or when the widest windows and largest searches gain nothing."""
     width, edges = _FIRST_WIDTH, _FIRST_EDGES
     while True:
-        before = list(improver.steps)
+        before = rerouted(improver.problem, improver.steps, _TRAVEL_WORK)
+        improver.steps = list(before)
         if width < len(before):
             for widenings in range(_MOST_WIDENINGS + 1):
                 improver.sweep(width, widenings, SearchLimits(_WINDOW_ACTIONS, edges))

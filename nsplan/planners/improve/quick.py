@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
+from itertools import compress
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Plan, Problem
 from nsplan.planners.combining.route import estimate_size
 from nsplan.planners.costs import objective
+from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.improve.results import with_plan
+from nsplan.planners.improve.tours.rerouting import rerouted
 from nsplan.planners.improve.windows import Improver, SearchLimits
 from nsplan.result import Result
 
@@ -21,28 +25,45 @@ _WINDOW_STEPS = 14
 _SHORTEST_WITH_A_DETOUR = 3
 # Search seldom reaches the end of a longer plan.
 _WHOLE_STEPS = 45
+# The fixed effort of the windows would reach only a small part of a longer plan.
+_LONGEST_IN_WINDOWS = 200
+# An action with this many parameters is hard to ground even among the few objects of a window.
+_MANY_PARAMETERS = 8
+# For saving travel, in about microseconds: in all, and for each step.
+_TRAVEL_WORK, _TRAVEL_WORK_PER_STEP = 500_000, 1200
 
 
 def polished(problem: Problem, result: Result, budget: Budget) -> Result:
     """The result for a classical problem, with a cheaper plan if one is quickly found."""
     plan = result.plan or Plan()
-    improver = Improver(without_constraints(problem), plan, _EFFORT, budget)
-    with suppress(OutOfTime), budget.enforced():
-        size = estimate_size(problem)
-        is_small = len(plan) <= _WHOLE_STEPS and size <= _NEAR_THE_PLAN.actions
-        if not (is_small and improver.solve_whole(_NEAR_THE_PLAN)):
-            improver.sweep(_WINDOW_STEPS, 1, _WINDOW)
-            if _SHORTEST_WITH_A_DETOUR <= len(improver.steps) <= _WINDOW_STEPS:
-                # In clutter even a short plan's neighbourhood is too large, but its own objects are few.
-                improver.sweep(_WINDOW_STEPS, 0, _WINDOW)
-        elif size <= _EVERYWHERE.actions and not result.subgoals:
-            # The rival won before our own optimal search had ended, which may be only a matter of load.
-            improver.solve_whole(_EVERYWHERE)
+    if problem.constraints and len(plan) > _LONGEST_IN_WINDOWS:
+        return result  # Only the windows see through the monitors of rules.
+    plain = without_constraints(problem)
+    improver = Improver(plain, plan, _EFFORT, budget)
+    with suppress(OutOfTime, MemoryError), budget.enforced():
+        if not result.subgoals:  # Decomposition has dropped its needless steps itself.
+            improver.steps = list(compress(plan, needed_steps(plain, plan, budget)))
+        improver.steps = rerouted(plain, improver.steps, _TRAVEL_WORK, _TRAVEL_WORK_PER_STEP)
+        is_wide = any(len(action.parameters) >= _MANY_PARAMETERS for action in plain.domain.actions.values())
+        if len(plan) <= _LONGEST_IN_WINDOWS and not is_wide:
+            _search_again(improver, estimate_size(problem), is_whole=not result.subgoals)
     before, after = objective(problem, plan), objective(problem, improver.steps)
-    if after >= before:
-        return result
-    budget.journal.note("improve", f"from {before:g} to {after:g}")
-    return with_plan(result, Plan(improver.steps), "improve")
+    if after < before:
+        budget.journal.note("improve", f"from {before:g} to {after:g}")
+        result = with_plan(result, Plan(improver.steps), "improve")
+    return replace(result, is_optimal=improver.is_optimal or not after)
+
+
+def _search_again(improver: Improver, size: float, is_whole: bool) -> None:
+    is_small = len(improver.steps) <= _WHOLE_STEPS and size <= _NEAR_THE_PLAN.actions
+    if not (is_small and improver.solve_whole(_NEAR_THE_PLAN)):
+        improver.sweep(_WINDOW_STEPS, 1, _WINDOW)
+        if _SHORTEST_WITH_A_DETOUR <= len(improver.steps) <= _WINDOW_STEPS:
+            # In clutter even a short plan's neighbourhood is too large, but its own objects are few.
+            improver.sweep(_WINDOW_STEPS, 0, _WINDOW)
+    elif size <= _EVERYWHERE.actions and is_whole:
+        # The rival won before our own optimal search had ended, which may be only a matter of load.
+        improver.solve_whole(_EVERYWHERE)
 
 
 def without_constraints(problem: Problem) -> Problem:
