@@ -18,7 +18,7 @@ from nsplan.models import Model, ModelLike, resolve
 from nsplan.models.embedding import Embedder
 from nsplan.pddl import Atom, Problem
 from nsplan.pddl.model.constraints import Constraint
-from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search
+from nsplan.planners import MCTS, Decompose, FastDownward, Planner, Route, Search, compromise
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.result import Check, Result, Status
@@ -76,6 +76,7 @@ def plan(
     race: bool = True,
     improve: float = 0,
     feasible: Check | None = None,
+    best_effort: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """Plan from words: formulate a PDDL problem, solve it, and validate the plan.
@@ -90,6 +91,7 @@ def plan(
         race: If False, the default planner uses one core, and gives the same plan every time.
         improve: How many seconds, within `timeout`, may go into a better plan than the first.
         feasible: Is asked about the plan's steps, as in `solve`.
+        best_effort: If not all goals can be met, meet as many as can, as in `solve`.
         **options: The fields of `Options`, such as `image`, `facts` and `constraints`.
 
     Returns:
@@ -103,9 +105,12 @@ def plan(
     budget, model = Budget(timeout), resolve(model)
     rules = listed_rules(options.get("constraints", ()))
 
-    def solve(problem: Problem) -> Result:
+    def find(problem: Problem, share: Budget) -> Result:
         chosen = planner or _planner(model, race)
-        return solve_and_improve(problem, chosen, budget, improve=improve, race=race, feasible=feasible)
+        return solve_and_improve(problem, chosen, share, improve=improve, race=race, feasible=feasible)
+
+    def solve(problem: Problem) -> Result:
+        return find(problem, compromise.first_try(budget) if best_effort else budget)
 
     def outcome(formulation: Formulation) -> Result:
         if formulation.problem is None or not formulation.understood:
@@ -133,8 +138,11 @@ def plan(
         result = Result(Status.TIMEOUT, message=_TOO_LATE)
         return _with_formulation(result, _with_rules(formulation, rules), budget)
 
-    # If there is still no plan, say why not.
-    result = _with_formulation(result, _with_rules(formulation, rules), budget)
+    # If there is still no plan, do what can be done or say why not.
+    formulation = _with_rules(formulation, rules)
+    if best_effort and formulation.problem and result.status not in (Status.SOLVED, Status.NOT_UNDERSTOOD):
+        result = compromise.best_effort(formulation.problem, find, budget)
+    result = _with_formulation(result, formulation, budget)
     return explained(result, budget, formulator.task.folder)
 
 
@@ -201,7 +209,7 @@ def _refusal(formulation: Formulation) -> Result:
 def _with_formulation(result: Result, formulation: Formulation, budget: Budget) -> Result:
     return replace(
         result,
-        problem=formulation.problem,
+        problem=result.problem if result.unmet else formulation.problem,
         warnings=tuple(dict.fromkeys([*formulation.warnings, *result.warnings])),
         events=tuple(budget.journal.events),
         formulation=formulation,

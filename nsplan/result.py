@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from nsplan.errors import Finding, InputError
 from nsplan.events import Event
-from nsplan.pddl import Atom, Formula, Plan, Problem, Step
+from nsplan.pddl import Atom, Formula, Plan, Problem, Step, Violation
+from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.views.graphs import sample_graph
 from nsplan.views.rendering import image_address, render, title_of
@@ -87,6 +88,7 @@ class Result:
         infeasible_steps: The steps that the `feasible` check refused on the way.
         refusals: Those refusals, each with its reason.
         is_optimal: Whether the planner proved that no plan is cheaper.
+        unmet: Each goal that `best_effort` gave up and each violated preference, with the reason.
     """
 
     status: Status
@@ -102,6 +104,7 @@ class Result:
     infeasible_steps: tuple[Step, ...] = ()
     refusals: tuple[RefusedStep, ...] = ()
     is_optimal: bool = False
+    unmet: Mapping[Formula | Violation, str] = field(default_factory=FrozenDict)
     _feasible: Check | None = field(default=None, compare=False)
 
     @property
@@ -155,6 +158,8 @@ class Result:
             "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
             "schedule": self.schedule and self.schedule.to_dict(),
             "conflict": self.conflict and self.conflict.to_dict(),
+            "is_optimal": self.is_optimal,
+            "unmet": {str(part): reason for part, reason in self.unmet.items()},
             "refusals": [{"step": str(refusal.step), "reason": refusal.reason} for refusal in self.refusals],
         }
 
@@ -166,6 +171,7 @@ class Result:
         detail = self.message if self.plan is None else f"{len(self.plan)} steps"
         if isinstance(self.plan, TimedPlan):
             detail += f", makespan {self.plan.makespan:g}"
+        detail += f", {len(self.unmet)} unmet" * bool(self.unmet)
         return f"{self.status}: {detail}" if detail else str(self.status)
 
     def __repr__(self) -> str:
@@ -175,6 +181,7 @@ class Result:
         shown = self.formulation.warnings if self.formulation else ()
         warnings = [warning for warning in self.warnings if warning not in shown]
         parts = [self.formulation, *warnings, self._summary(), self.plan]
+        parts += [f"unmet: {part}: {reason}" for part, reason in self.unmet.items()]
         return "\n".join(str(part) for part in parts if part)
 
     def _repr_html_(self) -> str:

@@ -38,6 +38,7 @@ def solve(
     constraints: Iterable[str | Constraint] = (),
     improve: float = 0,
     feasible: Check | None = None,
+    best_effort: bool = False,
 ) -> Result:
     """Solve a PDDL problem. The plan is replayed against the whole problem before it is returned.
 
@@ -50,6 +51,7 @@ def solve(
         improve: How many more seconds, within `timeout`, may go into a better plan than the first.
         feasible: Called as `feasible(step, state)` for each step of a plan. It returns True, or else
             False, a reason or an `Infeasible`, and the step is then planned around.
+        best_effort: If not all goals can be met, meet as many as can. `unmet` then has the others.
 
     Returns:
         The plan, or a status that says why there is none.
@@ -61,8 +63,16 @@ def solve(
     problem = constrained(as_problem(problem), constraints)
     require_seconds(improve)
     budget, planner = Budget(timeout), planner or default_planner(race)
-    result = solve_and_improve(problem, planner, budget, improve=improve, race=race, feasible=feasible)
-    return explained(result, budget)
+
+    def find(task: Problem, share: Budget) -> Result:
+        return solve_and_improve(task, planner, share, improve=improve, race=race, feasible=feasible)
+
+    if not best_effort:
+        return explained(find(problem, budget), budget)
+    from nsplan.planners import compromise
+
+    result = find(problem, compromise.first_try(budget))
+    return explained(result if result.solved else compromise.best_effort(problem, find, budget), budget)
 
 
 def solve_and_improve(
@@ -158,7 +168,12 @@ def improve_within(result: Result, seconds: float, budget: Budget, race: bool) -
 
 
 def explained(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:
-    """With what conflicts, if the task is unsolvable. For whole tasks only, as it plans several times."""
+    """With what conflicts, or why something is unmet. For whole tasks only, as it plans several times."""
+    if result.solved and result.problem and (result.unmet or result.problem.preference_names):
+        from nsplan.explaining.wording import wording_of
+        from nsplan.planners.compromise import with_reasons
+
+        return with_reasons(result, wording_of(result.problem, result.formulation, folder), budget)
     if not is_unsolvable_as_written(result):
         return result
     from nsplan.planners.deciding import with_conflict

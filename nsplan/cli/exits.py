@@ -32,6 +32,8 @@ def finish_with_result(result: Result, as_json: bool) -> NoReturn:
     else:
         for warning in result.warnings:
             click.echo(warning, err=True)
+    for part, reason in result.unmet.items():
+        click.echo(f"unmet: {part}: {reason}", err=True)
     if not result.solved:
         click.echo(f"{result.status}: {result.message}", err=True)
     if as_json or result.plan:

@@ -27,6 +27,9 @@ save_folder_option = click.option(
     "--out", type=click.Path(path_type=Path), help="Also save a domain folder here."
 )
 race_option = click.option("--race/--no-race", default=True, help="Without the race, plans are repeatable.")
+best_effort_option = click.option(
+    "--best-effort", is_flag=True, help="If not all goals can be met, meet as many as can."
+)
 improve_option = click.option(
     "--improve",
     type=click.FloatRange(0),

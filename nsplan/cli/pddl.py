@@ -10,6 +10,7 @@ import nsplan
 from nsplan.cli.exits import exit_with_answer, finish_with_result
 from nsplan.cli.inputs import load_problem, read_file_or_stdin
 from nsplan.cli.options import (
+    best_effort_option,
     constraint_option,
     improve_option,
     json_option,
@@ -28,6 +29,7 @@ from nsplan.errors import InputError
 @constraint_option
 @race_option
 @improve_option
+@best_effort_option
 @timeout_option
 @strict_option
 @json_option
@@ -39,6 +41,7 @@ def solve(
     constraints: tuple[str, ...],
     race: bool,
     improve: float,
+    best_effort: bool,
     timeout: float | None,
     strict: bool,
     as_json: bool,
@@ -54,7 +57,15 @@ def solve(
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
     task = load_problem(domain, problem, strict)
     finish_with_result(
-        nsplan.solve(task, planner, timeout=timeout, race=race, constraints=constraints, improve=improve),
+        nsplan.solve(
+            task,
+            planner,
+            timeout=timeout,
+            race=race,
+            constraints=constraints,
+            improve=improve,
+            best_effort=best_effort,
+        ),
         as_json,
     )
 

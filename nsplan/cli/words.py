@@ -11,6 +11,7 @@ import nsplan
 from nsplan.cli.exits import exit_with_answer, finish_with_result
 from nsplan.cli.inputs import example_paths, read_file_or_stdin
 from nsplan.cli.options import (
+    best_effort_option,
     example_option,
     improve_option,
     json_option,
@@ -48,6 +49,7 @@ def _task_options(command: F) -> F:
 @_task_options
 @race_option
 @improve_option
+@best_effort_option
 def plan(as_json: bool, **options: Any) -> None:
     """Plan from words. TASK is a text file, or - for standard input.
 

@@ -33,6 +33,8 @@ class Controls(TypedDict, total=False):
     constraints: Iterable[str | Constraint]
     """PDDL3 rules to keep beside the problem's own, such as `(always (not (at icu)))`."""
     planner: Planner | None
+    best_effort: bool
+    """If the goal is out of reach, meet as many of its parts as can be. The status is still no success."""
     retries: int
     """How often a failed step is tried again in all, whichever plans it is part of; 8 by default."""
     margin: float
@@ -104,4 +106,5 @@ def plan_settings(controls: Controls) -> PlanSettings:
         likely=likely,
         concurrent=bool(controls.get("concurrent") or agents),
         watch_interval=interval,
+        best_effort=bool(controls.get("best_effort")),
     )

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from nsplan.domains import DomainFolder, folder_of
 from nsplan.language.formulation import Formulation
+from nsplan.language.objectives import Objective
 from nsplan.language.phrasing import say_fact, say_step
-from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Problem, Step
+from nsplan.pddl import And, Atom, Comparison, Constraint, Formula, Not, Or, Preference, Problem, Step
 from nsplan.pddl.model.formulas import expression_text, number_text
 from nsplan.pddl.model.step_patterns import StepPattern
 
@@ -55,6 +56,18 @@ class Wording:
             return f"the rule {self._rule(part)}"
         asked = f' (asked for by "{self.sentences[part]}")' if part in self.sentences else ""
         return f"the goal {self.quoted(part)}{asked}"
+
+    def preference(self, part: Formula | Constraint) -> str:
+        return f"the preference {self._rule(part) if isinstance(part, Constraint) else self.quoted(part)}"
+
+    def objective(self, objective: Objective) -> str:
+        aim = objective.aim
+        if not isinstance(aim, Preference):
+            extreme = "large" if aim.is_maximized else "small"
+            return f"{expression_text(aim.expression)} should be as {extreme} as can be"
+        if aim.variables or len(aim.rules) > 1:
+            return f"if possible, {aim}"
+        return f"if possible, {self._rule(aim.rules[0]) if aim.goal is None else self.quoted(aim.goal)}"
 
     def _rule(self, rule: Constraint) -> str:
         if rule.variables:

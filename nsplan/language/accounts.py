@@ -27,7 +27,7 @@ def unplaced(draft: Draft) -> dict[str, str]:
     """
     task = draft.task
     placed = {name for part in draft.goal for name in objects_in(part)}.union(
-        *(r.objects for r in draft.rules)
+        *(r.objects for r in draft.rules), *(aim.objects for aim in draft.objectives)
     )
     placed |= _whereabouts(draft, placed)
     mentions, found = Mentions(draft.objects), dict[str, str]()
@@ -51,11 +51,14 @@ def side_mentions(task: TaskText, reading: Formulation) -> dict[str, str]:
     assert reading.problem
     mentions, stated = Mentions(reading.problem.objects), {origin.text for origin in _stated(reading)}
     placed = {*objects_in(reading.problem.goal), *reading.unplaced}.union(
-        *(r.objects for r in reading.rule_origins)
+        *(r.objects for r in reading.qualifications)
     )
     sentences = (s for s in task.sentences if _is_request(task, s) and s.text not in stated)
-    conditions = (reading.problem.goal, *(c for rule in reading.rule_origins for c in rule.conditions))
-    variables = [*_variables(And(conditions)), *(v for rule in reading.rule_origins for v in rule.variables)]
+    conditions = (reading.problem.goal, *(c for rule in reading.qualifications for c in rule.conditions))
+    variables = [
+        *_variables(And(conditions)),
+        *(v for rule in reading.qualifications for v in rule.variables),
+    ]
     covered = placed.union(*(reading.problem.objects_of(variable.types) for variable in variables))
     found: dict[str, str] = {}
     for sentence in sentences:
@@ -80,7 +83,7 @@ def unplaced_numbers(task: TaskText, reading: Formulation) -> dict[str, str]:
     """The numbers, each with its sentence, in a sentence of the request that gave nothing that counts."""
     assert reading.problem
     counting = {origin.text for part, origin in reading.goal_origins.items() if not _is_plain(part)}
-    counting |= {o.text for o in (*reading.rule_origins.values(), *_stated(reading))}
+    counting |= {o.text for o in (*reading.qualifications.values(), *_stated(reading))}
     asking, mentions = {o.text for o in reading.goal_origins.values()}, Mentions(reading.problem.objects)
     found: dict[str, str] = {}
     for sentence in task.sentences:
@@ -97,7 +100,7 @@ def unchecked_sentence(task: TaskText, reading: Formulation) -> str:
     """A sentence of which names tell nothing: it is not in English, or it gave and names nothing."""
     assert reading.problem
     mentions = Mentions(reading.problem.objects)
-    ruled = {origin.text for origin in (*reading.rule_origins.values(), *_stated(reading))}
+    ruled = {origin.text for origin in (*reading.qualifications.values(), *_stated(reading))}
     asking = {origin.text for origin in reading.goal_origins.values()}
     sentences = [s for s in task.sentences if _is_request(task, s) and s.text not in ruled]
     idle = (s for s in sentences if s.text not in asking and _named(mentions, s).isdisjoint(reading.unplaced))
@@ -107,7 +110,7 @@ def unchecked_sentence(task: TaskText, reading: Formulation) -> str:
 
 def qualified_sentence(task: TaskText, reading: Formulation) -> str:
     """A sentence of the request that gave no rule, though it has a negation or a subordinate clause."""
-    ruled = {origin.text for origin in reading.rule_origins.values()}
+    ruled = {origin.text for origin in reading.qualifications.values()}
     asking = {origin.text for origin in reading.goal_origins.values()}
     sentences = (
         s for s in task.sentences if (_is_request(task, s) or s.text in asking) and s.text not in ruled

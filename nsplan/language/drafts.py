@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from nsplan.analysis.structure.completion import complete
 from nsplan.errors import Finding, FindingKind
 from nsplan.language.formulation import Origin, Reader
+from nsplan.language.objectives import Objective, named, with_objectives
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import TaskText
 from nsplan.pddl import And, Atom, Formula, Problem
@@ -51,6 +52,7 @@ class Draft:
     findings: list[Finding] = field(default_factory=list)
     faults: list[Finding] = field(default_factory=list)
     rules: dict[Constraint, Origin] = field(default_factory=dict)
+    objectives: dict[Objective, Origin] = field(default_factory=dict)
     number_origins: dict[Atom, Origin] = field(default_factory=dict)
     assumed: list[Atom] = field(default_factory=list)
 
@@ -61,8 +63,8 @@ class Draft:
 
     @property
     def asking(self) -> set[str]:
-        """The text of each sentence that gave a part of the goal."""
-        return {origin.text for origin in self.goal.values()}
+        """The text of each sentence that gave a part of the goal, or an objective."""
+        return {origin.text for origin in (*self.goal.values(), *self.objectives.values())}
 
     def copy(self) -> Draft:
         return replace(self, **{name: copy(value) for name, value in vars(self).items() if name != "task"})
@@ -97,8 +99,9 @@ class Draft:
             self.values,
             self.minimize_cost,
             constraints=(*self.task.domain.constraints, *self.rules),
+            preferences=self.task.domain.preferences,
         )
-        return counting_cost(problem)
+        return counting_cost(with_objectives(problem, named(self.objectives)) if self.objectives else problem)
 
     def infer_the_rest(self, mirror: bool = True) -> None:
         """Add what the invariants force. That is assumed, where the words were explicit about other objects.

@@ -6,6 +6,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from nsplan.language import objectives
 from nsplan.language.asking import Rejected
 from nsplan.language.grammars import array, record
 from nsplan.language.task import TaskText
@@ -13,7 +14,7 @@ from nsplan.pddl.model.constraints import MEANINGS
 from nsplan.pddl.model.formulas import OBJECT
 from nsplan.pddl.model.step_patterns import USING
 
-KINDS = ("scene", "goal", "default", "remark", "constraint", "inexpressible", "ambiguous")
+KINDS = ("scene", "goal", "default", "remark", "constraint", "objective", "inexpressible", "ambiguous")
 
 _OPERATORS = ("not", "and", "or", "imply", "exists", "forall", "=", "@chain", "@both", "@grid")
 _ARITHMETIC = ("<", "<=", ">", ">=", "+", "-", "*", "/")
@@ -39,7 +40,7 @@ class Account(NamedTuple):
 def schema(task: TaskText) -> dict[str, Any]:
     """Holds a reply to the domain's predicates and types; and to the objects, where words can add none."""
     domain = task.domain
-    heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *MEANINGS]
+    heads = [*domain.predicates, *domain.functions, *_OPERATORS, *_ARITHMETIC, *MEANINGS, *objectives.HEADS]
     is_closed = (
         task.facts
         and not task.is_partial

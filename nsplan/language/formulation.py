@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from nsplan.errors import Finding
 from nsplan.events import Event
+from nsplan.language.objectives import Objective
 from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import conjuncts, value_text
@@ -82,8 +83,9 @@ class Formulation:
     """`problem` is None if the task was refused, and `message` then says why.
 
     `origins` has an entry for each initial fact, `number_origins` for each number, `goal_origins` for each
-    part of the goal, and `rule_origins` for each constraint that the words gave. `unplaced` has each object
-    that the words name and the problem gives no part, with its sentence.
+    part of the goal, `rule_origins` for each constraint that the words gave, and `objective_origins` for
+    each objective. `unplaced` has each object that the words name and the problem gives no part, with its
+    sentence.
 
     A reading that is unsure has a `question`, and `answers` gives the reading for each short answer.
     """
@@ -101,6 +103,7 @@ class Formulation:
     unplaced: Mapping[str, str] = field(default_factory=FrozenDict)
     question: str = ""
     answers: Mapping[str, Formulation] = field(default_factory=FrozenDict)
+    objective_origins: Mapping[Objective, Origin] = field(default_factory=FrozenDict)
     _denied: frozenset[Atom] = frozenset()
     _rivals: tuple[Formulation, ...] = ()
     # The sentence that the question is about, and the words in it that an answer replaces.
@@ -112,9 +115,14 @@ class Formulation:
         return self.is_sound and not self.question
 
     @property
+    def qualifications(self) -> dict[Constraint | Objective, Origin]:
+        """What the words ask beside the goal: the rules and the objectives."""
+        return dict([*self.rule_origins.items(), *self.objective_origins.items()])
+
+    @property
     def is_by_model(self) -> bool:
-        """Whether a model read any part of the goal or of the rules."""
-        origins = (*self.goal_origins.values(), *self.rule_origins.values())
+        """Whether a model read any part of what is asked."""
+        origins = (*self.goal_origins.values(), *self.qualifications.values())
         return any(origin.reader == "model" or origin.source == "model" for origin in origins)
 
     @property
@@ -154,6 +162,7 @@ class Formulation:
             "numbers": numbers,
             "goal": self.goal_origins,
             "rule": self.rule_origins,
+            "objective": self.objective_origins,
         }
         return grouped(
             ((title, origin), str(fact)) for title, facts in parts.items() for fact, origin in facts.items()
@@ -171,6 +180,7 @@ class Formulation:
             "origins": {str(fact): asdict(origin) for fact, origin in self.origins.items()},
             "goal_origins": {str(fact): asdict(origin) for fact, origin in self.goal_origins.items()},
             "rule_origins": {str(rule): asdict(origin) for rule, origin in self.rule_origins.items()},
+            "objective_origins": {str(aim): asdict(origin) for aim, origin in self.objective_origins.items()},
             "number_origins": {str(term): asdict(origin) for term, origin in self.number_origins.items()},
             "warnings": [asdict(warning) for warning in self.warnings],
             "repairs": [repair.to_dict() for repair in self.repairs],

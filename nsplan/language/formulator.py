@@ -76,7 +76,7 @@ class Formulator:
             "text": " ".join(
                 [self.task.request, *(f"({asked} {answer})" for asked, answer in self.task.answers)]
             ),
-            "reading": " ".join(map(str, (*reading.goal_origins, *reading.rule_origins))),
+            "reading": " ".join(map(str, (*reading.goal_origins, *reading.qualifications))),
             "items": ", ".join(items),
         }
         with self.budget.journal.stage("account") as details:

@@ -11,6 +11,7 @@ from nsplan.language.accounts import unplaced
 from nsplan.language.drafts import Draft, first_few
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.mentions import Mentions
+from nsplan.language.objectives import named
 from nsplan.pddl import Formula
 from nsplan.pddl.model.formulas import objects_in
 from nsplan.pddl.model.frozen import FrozenDict
@@ -39,6 +40,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         tuple(findings),
         description=task.description,
         rule_origins=FrozenDict(draft.rules),
+        objective_origins=FrozenDict(zip(named(draft.objectives), draft.objectives.values(), strict=True)),
         number_origins=FrozenDict(draft.number_origins),
         _denied=frozenset(draft.denied),
         unplaced=FrozenDict(unplaced(draft) if task.request and not is_exact else {}),
@@ -49,7 +51,7 @@ def review(draft: Draft, budget: Budget, is_exact: bool = False) -> tuple[Formul
         )
         without = replace(problem, init=problem.init.difference(draft.assumed))
         formulation = replace(formulation, _rivals=(replace(formulation, problem=without, origins=said),))
-    if task.request and not draft.goal and not (draft.rules and task.is_in_dialogue):
+    if task.request and not (draft.goal or draft.objectives) and not (draft.rules and task.is_in_dialogue):
         no_goal = f'no goal was found in the words, which end "{task.sentences[-1].text}"'
         return replace(formulation, problem=None, message=formulation.message or no_goal), ""
     return formulation, "" if _errors(draft.findings) else _errors(repairable)
@@ -72,6 +74,7 @@ def _check_objects(draft: Draft) -> None:
         return
     new = draft.objects.keys() - task.known.objects.keys()
     wanted = {name for part in draft.goal for name in objects_in(part)}
+    wanted.update(*(objective.objects for objective in draft.objectives))
     mentions, asking = Mentions(draft.objects), draft.asking
     describing = [
         s for s in task.sentences if s.source == "scene" or (s.source == "text" and s.text not in asking)

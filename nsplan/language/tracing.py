@@ -9,6 +9,7 @@ from collections.abc import Collection
 from nsplan.language.drafts import Draft, said_in
 from nsplan.language.formulation import Origin
 from nsplan.language.mentions import Mentions
+from nsplan.language.objectives import Objective
 from nsplan.language.words import name_words, stem
 from nsplan.pddl import And, Atom, Constraint, Formula, Problem
 from nsplan.pddl.model.formulas import conjuncts, literals, objects_in
@@ -30,6 +31,12 @@ def trace(draft: Draft, problem: Problem) -> None:
     own = [rule for rule in problem.constraints if rule not in problem.domain.constraints]
     used = describing | draft.asking
     draft.rules = {rule: tracer.of_rule(rule, used) for rule in own}
+
+
+def trace_objectives(draft: Draft, objectives: Collection[Objective]) -> None:
+    if objectives:
+        tracer, used = _Tracer(draft), draft.describing | draft.asking
+        draft.objectives = {each: tracer.of_rule(each, used) for each in objectives}
 
 
 class _Tracer:
@@ -66,7 +73,7 @@ class _Tracer:
     def of_goal(self, part: Formula, used: set[str]) -> Origin:
         return self._asking_for(objects_in(part), part, used)
 
-    def of_rule(self, rule: Constraint, used: set[str]) -> Origin:
+    def of_rule(self, rule: Constraint | Objective, used: set[str]) -> Origin:
         return self._asking_for(rule.objects, And(rule.conditions), used)
 
     def _asking_for(self, names: Collection[str], part: Formula, used: set[str]) -> Origin:

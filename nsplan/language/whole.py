@@ -13,14 +13,15 @@ from nsplan.language.compact import expand, expand_facts
 from nsplan.language.drafts import Ambiguity, Draft, Refusal, blank_draft, first_few, said_in
 from nsplan.language.entries import Account, read_account, schema
 from nsplan.language.formulation import Origin
+from nsplan.language.objectives import Objective, parse_objectives
 from nsplan.language.replies import last_definition
 from nsplan.language.task import TaskText
-from nsplan.language.tracing import trace
+from nsplan.language.tracing import trace, trace_objectives
 from nsplan.models import Request
 from nsplan.pddl import Atom, Formula, Not, Problem, parse, parse_condition
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.domain import TOTAL_COST
-from nsplan.pddl.model.formulas import OBJECT, bind, conjuncts, value_text
+from nsplan.pddl.model.formulas import OBJECT, bind, bind_expression, conjuncts, value_text
 from nsplan.pddl.reading.parser import parse_constraints
 
 
@@ -31,6 +32,7 @@ def request_for(task: TaskText) -> Request:
         for name in folder.domain.predicates
         if (meaning := vocabulary.meaning(name))
     ]
+    meanings += [fragment("time_unit", unit=folder.time_unit)] * bool(folder.time_unit)
     examples = [prompt("formulate_example", text=e.text.strip(), problem=e.problem) for e in folder.examples]
     system = prompt(
         "formulate", domain=folder.domain, meanings="\n".join(meanings), examples="\n\n".join(examples)
@@ -125,6 +127,13 @@ def _from_problem(task: TaskText, problem: Problem) -> Draft:
         draft,
         replace(problem, init=init, values=values, goal=bind(problem.goal, spelling), constraints=rules),
     )
+    wishes = [wish.bind(spelling) for wish in problem.preferences if wish not in task.domain.preferences]
+    objectives = [Objective(wish, None) for wish in wishes]
+    if metric := problem.metric:
+        objectives.append(
+            Objective(metric._replace(expression=bind_expression(metric.expression, spelling)), 1)
+        )
+    trace_objectives(draft, objectives)
     repeated = {atom.predicate for atom in init.intersection(task.facts)} - task.domain.fluents
     if omitted := [atom for atom in task.facts if atom.predicate in repeated and atom not in init]:
         draft.fault(
@@ -156,6 +165,10 @@ def _from_account(task: TaskText, account: Account) -> Draft:
                     f'"{sentence.text}" restricts how the goal is reached, in a way that no rule holds'
                 )
             draft.rules |= dict.fromkeys(reader.constraints(entry.facts), origin)
+        elif entry.kind == "objective":
+            if not entry.facts:
+                draft.refuse(f'"{sentence.text}" says what is better, in a way that no objective holds')
+            draft.objectives |= dict.fromkeys(reader.objectives(entry.facts), origin)
         elif entry.kind == "goal":
             draft.goal |= dict.fromkeys(reader.conditions(entry.facts), origin)
         else:
@@ -187,6 +200,13 @@ class _FactReader:
         except PDDLError as error:
             self.errors += [finding.message for finding in error.findings]
             return ()
+
+    def objectives(self, texts: Iterable[str]) -> list[Objective]:
+        try:
+            return [objective for text in texts for objective in parse_objectives(self.context, text)]
+        except PDDLError as error:
+            self.errors += [finding.message for finding in error.findings]
+            return []
 
     def add_to_scene(self, texts: list[str], origin: Origin) -> None:
         costs = [text for text in texts if re.match(r"\(\s*+=\s*+\(", text)]

@@ -48,7 +48,7 @@ def accounted_for(
         )
     unplaced = {name: text for name, text in reading.unplaced.items() if parts.get(name) != NO_MATTER}
     reading = replace(reading, unplaced=FrozenDict(unplaced))
-    if reading.rule_origins:
+    if reading.qualifications:
         return reading
 
     # With no answer, words that cannot be checked may be the rule that the reading lacks.

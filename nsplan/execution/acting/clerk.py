@@ -218,7 +218,10 @@ class Clerk:
         book = self._belief.orders
         for order in list(orders):
             assert ending
+            had_objectives = bool(order.objectives)
             book.close(order, ending)
+            if had_objectives:
+                self._belief.reprice()
             if not order.is_confirmed:
                 self._belief.unsay(order)
                 book.accepted.remove(order)

@@ -57,7 +57,9 @@ class Judge:
         """For when no more steps will be chosen: success if the goal is met, and otherwise as given."""
         goal = self._belief.goal
         if goal is not None and self.is_met:
-            return EpisodeEnded(Ending.SUCCESS, self._grounds(goal))
+            violated = list(dict.fromkeys(self._belief.state.preferences.violated()))
+            unmet = f"; these preferences are not met: {first_few(violated)}" if violated else ""
+            return EpisodeEnded(Ending.SUCCESS, self._grounds(goal) + unmet)
         assert status != Ending.SUCCESS
         return EpisodeEnded(status, reason)
 
@@ -65,6 +67,8 @@ class Judge:
         """For one of several orders: its goal is known to hold, and nothing under way undoes that."""
         belief, state, goal = self._belief, self._belief.state, order.goal
         if goal is None or not order.is_confirmed or not state.holds(goal) or belief.orders.is_in_debt(order):
+            return None
+        if belief.orders.wishes_more(order):
             return None
         readers = Watchers[None](state)
         for pattern in patterns(belief.domain, goal):

@@ -103,6 +103,7 @@ class Rounds:
         self.looked_at, self.is_fresh = time.monotonic(), True
         if move and move.step and not move.is_counted and not self._has_done_nothing(move):
             belief.state.rules.count(move.step)
+            belief.state.preferences.count(move.step)
         belief.follow_rules(move.expected if move and effects.may_have_run else None)
         if move and effects.is_done:
             belief.learn_drift(move)

@@ -21,8 +21,10 @@ from nsplan.execution.belief.reports import ReportReader
 from nsplan.execution.belief.under_way import UnderWay
 from nsplan.execution.belief.viewpoints import Viewpoints
 from nsplan.execution.robot.world import Observation
+from nsplan.language.objectives import own_metric, with_objectives
 from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Problem, Step
 from nsplan.pddl.model.domain import TOTAL_COST
+from nsplan.pddl.model.objective import settled
 from nsplan.pddl.reading.costs import counting_cost
 from nsplan.pddl.state.overlaps import Change
 from nsplan.pddl.state.tracked import TrackedState
@@ -63,6 +65,7 @@ class Belief:
         """The steps that failed midway, with what each still holds."""
         self.began_at: float | None = None
         """The time of the present task's first look."""
+        self._own_metric = own_metric(problem)
         self._last_heard: object = None
         self._hears_changes = False
         self._sensed: set[str] | None = None
@@ -114,6 +117,10 @@ class Belief:
         """The problem of reaching this goal from here. Only a final goal must leave no rule unfinished."""
         rest = self.state.rest()
         rules = [rule for rule in rest.constraints if is_final or not rule.meaning.is_owed_at_end]
+        if not is_final and rest.preferences:
+            bans = (wish for wish in rest.preferences if not any(r.meaning.is_owed for r in wish.rules))
+            rest = replace(rest, preferences=tuple(bans))
+            rest = replace(rest, metric=settled(rest, {}))
         return replace(rest, goal=goal, constraints=tuple(rules))
 
     # Requests.
@@ -131,15 +138,30 @@ class Belief:
         for term, value in request.values.items():
             self.state.assign(term, value)
         self.orders.add(order, request)
+        if order.objectives:
+            self.reprice()
         self.add_rules(())
+
+    def reprice(self) -> None:
+        """Make the metric that of the open orders' objectives."""
+        problem = self.state.problem
+        objectives = [objective for order in self.orders.open for objective in order.objectives]
+        priced = with_objectives(replace(problem, metric=self._own_metric, minimize_cost=False), objectives)
+        self._adopt(replace(priced, preferences=problem.preferences))
+
+    def _adopt(self, problem: Problem) -> None:
+        """Its domain may be one in which the cost is a number like any other."""
+        is_counting = problem.domain is not self.domain
+        self.state.adopt(problem)
+        if is_counting:
+            self.state.assign(_COST, self._cost)
+            self.drift = Drift(self.domain)
 
     def add_rules(self, rules: Iterable[Constraint]) -> None:
         self.state.add_rules(rules)
         asked = replace(self.state.problem, goal=self.goal or And())
         if (counting := counting_cost(asked)) is not asked:
-            self.state.adopt(counting)
-            self.state.assign(_COST, self._cost)
-            self.drift = Drift(self.domain)
+            self._adopt(counting)
         self.state.follow_rules()
         self._start_round()
 
@@ -152,9 +174,11 @@ class Belief:
         self.orders, self.bans, self.began_at = Orders(state), Bans(), None
         state.drop_rules()
         state.add_rules(self.domain.constraints)
+        state.add_preferences(self.domain.preferences)
+        self.reprice()
         self.to_withdraw, self.withdrawn = [*self.withdrawn, *self.to_withdraw], {}
         for move in self.moves:
-            move.expected = move.expected._replace(rules_during={}, rules_after={})
+            move.expected = move.expected._replace(rules_during={}, rules_after={}, wishes_during={})
 
     def unsay(self, order: Order) -> None:
         """Forget what an order that was not confirmed said of the world."""
@@ -346,6 +370,9 @@ class Belief:
             owed = {number: rules.rest_of(number) for number in taken.rules_after}
             rules.back_to(mark)
         rules.adopt(taken.rules_during if taken else {})
+        if taken:
+            state.preferences.adopt(taken.wishes_during)
+            state.preferences.add_violations(taken.violations)
         state.follow_rules()
         rules.adopt(owed, as_well=True)
 

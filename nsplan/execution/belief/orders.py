@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.episode import Episode
 from nsplan.language.formulation import Formulation
+from nsplan.language.objectives import Objective, named, preferences_of
 from nsplan.language.scenes import SceneLike
 from nsplan.pddl import And, Atom, Constraint, Forall, Formula, Or, Problem
 from nsplan.pddl.model.formulas import conjunction, conjuncts, objects_in
@@ -29,6 +30,7 @@ class Request:
     formulation: Formulation | None = None
     timed_facts: tuple[TimedLiteral, ...] = ()
     """Their times count from the request."""
+    objectives: tuple[Objective, ...] = ()
 
 
 @dataclass(eq=False)
@@ -51,6 +53,8 @@ class Order:
     """The request's, without what was withdrawn since."""
     rules: list[tuple[Constraint, float]] = field(default_factory=list)
     """Those that it still answers for, each with the time from which it counts."""
+    objectives: list[Objective] = field(default_factory=list)
+    """The request's, under names that no other order's have."""
     left_out: list[str] = field(default_factory=list)
     """The withdrawn objects that its goal asked something of."""
     is_vetted: bool = False
@@ -133,6 +137,9 @@ class Orders:
         self.open.append(order)
         self.accepted.append(order)
         self._state.add_rules(request.rules, since)
+        order.objectives = named(request.objectives, f"wish-{self.every.index(order) + 1}")
+        if order.objectives:
+            self._state.add_preferences(preferences_of(order.objectives), since=since)
         if request.timed_facts:
             self._state.expect(order.timed_facts)
             self._state.set_clock(self._state.now)
@@ -155,6 +162,9 @@ class Orders:
         if order in self.open:
             self.focus([*self.focused, order])
             self.open.remove(order)
+            if order.objectives:
+                self._state.withdraw_preferences(preferences_of(order.objectives), order.since or 0)
+                order.objectives = []
             self._withdraw(
                 [r for r in order.rules if not order.is_confirmed or r in order.debts or self._breaks(r)]
             )
@@ -175,6 +185,13 @@ class Orders:
 
     def is_in_debt(self, order: Order) -> bool:
         return self._owes(order.rules)
+
+    def wishes_more(self, order: Order) -> bool:
+        """Whether its goal is not all that it asks for."""
+        names = {wish.name for wish in preferences_of(order.objectives)}
+        if names and any(each.name in names for each in self._state.preferences.violated()):
+            return True
+        return order.goal == And() and len(names) < len(order.objectives)
 
     def broken_by(self, order: Order) -> list[Constraint]:
         return [rule for rule, since in order.rules if self._breaks((rule, since))]

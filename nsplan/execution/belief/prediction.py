@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from nsplan.pddl import Atom, Step
+from nsplan.pddl import Atom, Step, Violation
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.state.monitor import RuleProgress
 from nsplan.pddl.state.overlaps import Change, force, still_to_come
@@ -27,6 +27,9 @@ class Prediction(NamedTuple):
     rules_after: RuleProgress = FrozenDict()
     is_allowed: bool = True
     """Whether the step can run, and breaks no rule."""
+    wishes_during: RuleProgress = FrozenDict()
+    violations: tuple[Violation, ...] = ()
+    """Of the step's own preferences."""
 
     def failed(self) -> Prediction:
         """A step that fails changes nothing, and takes its time."""
@@ -42,6 +45,7 @@ def predict(state: State, move: Step | float) -> Prediction:
         else:
             wait_until(state, move)
         during = state.rules.progress_since(mark.rules)
+        wishes_during = state.preferences.progress_since(mark.preferences)
         state.follow_rules()
         facts, before = state.facts_since(mark.trail), state.numbers_since(mark.trail)
         # What the clock does is no effect of the step, unless the step overrules it.
@@ -61,6 +65,8 @@ def predict(state: State, move: Step | float) -> Prediction:
             during,
             state.rules.progress_since(mark.rules),
             is_possible and state.broken == mark.broken,
+            wishes_during,
+            tuple(state.preferences.by_steps.values())[len(mark.step_violations) :],
         )
 
 

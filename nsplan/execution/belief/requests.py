@@ -23,6 +23,7 @@ from nsplan.language.asking import fragment
 from nsplan.language.exact.reader import read_exactly
 from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.formulator import Formulator
+from nsplan.language.objectives import Objective, own_metric
 from nsplan.language.orders import Dropped, dropped_work
 from nsplan.language.scenes import SceneLike
 from nsplan.models import ModelLike, resolve
@@ -257,7 +258,13 @@ class WordReader:
                 if term not in state.values and term.predicate != TOTAL_COST
             },
             formulation,
+            objectives=tuple(formulation.objective_origins) or _least_cost(problem),
         )
+
+
+def _least_cost(problem: Problem) -> tuple[Objective, ...]:
+    """Where the words give the actions' costs, those count."""
+    return (Objective(metric, 2),) if (metric := own_metric(problem)) else ()
 
 
 def _said(order: Order) -> str:

@@ -32,6 +32,7 @@ def proposal(
 ) -> str:
     wording = Wording(folder)
     lines = ["I understand that:", *(f"- {wording.requirement(part)}" for part in (*conjuncts(goal), *rules))]
+    lines += [f"- {wording.objective(aim)}" for aim in (formulation.objective_origins if formulation else ())]
     warnings = (*formulation.warnings, *formulation.doubts_about(steps).values()) if formulation else ()
     lines += [f"Mind: {warning.message}" for warning in warnings]
     lines += [

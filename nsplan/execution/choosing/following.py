@@ -26,7 +26,8 @@ from nsplan.execution.choosing.timetable import Timetable
 from nsplan.execution.choosing.triage import Triage
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.robot.waiting import attended, settled
-from nsplan.pddl import And, Formula, Step, TimedPlan
+from nsplan.language.drafts import first_few
+from nsplan.pddl import And, Feature, Formula, Step, TimedPlan
 from nsplan.pddl.model.formulas import conjunction
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
@@ -56,6 +57,7 @@ class PlanSettings:
     confirm: Confirm | None
     agents: tuple[str, ...]
     concurrent: bool
+    best_effort: bool
     watch_interval: float | None
     likely: Likely | None
 
@@ -81,6 +83,8 @@ class PlanFollower:
         self._no_plan: Result | None = None
         self._looks_left = _SECOND_LOOKS
         self._was_shown = self._awaits_an_end = False
+        # Whether the best plan for the goal has been carried out, and nothing has changed since.
+        self._is_best = False
         search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
         self._seeker, self._is_searching = Seeker(loop, self._replanner, search), False
         self._visits, self._has_progressed = Counter[object](), False
@@ -172,7 +176,7 @@ class PlanFollower:
     def turn_to(self, words: Formula | str | None) -> None:
         self._course = self._suspended = self._no_plan = None
         self._looks_left, self._loop.max_steps = _SECOND_LOOKS, self._settings.max_steps
-        self._awaits_an_end = False
+        self._awaits_an_end = self._is_best = False
         self._visits.clear()
         self._seeker.turn_to_new_goal()
         if self._belief.goal is not None:
@@ -196,6 +200,8 @@ class PlanFollower:
         if is_news:
             self._note("notice", str(surprise))
         has_discovered = surprise.has_new_objects or (not course.is_final and bool(surprise.facts))
+        # A plan is mended for the goal alone.
+        has_discovered |= bool(is_news and self._belief.state.problem.preference_names)
         if has_discovered or not course.mend(surprise, failed):
             self._course = None
         elif surprise and course.has_detour:
@@ -233,12 +239,16 @@ class PlanFollower:
     def _plan(self) -> Choice | None:
         """Adopt a plan, or say what to do instead."""
         suspended, self._suspended = self._suspended, None
-        if self._loop.judge.seems_met:
+        is_best = self._course is not None and self._course.is_final
+        self._is_best = is_best or (self._is_best and self._loop.judge.seems_met)
+        if self._loop.judge.seems_met and (self._is_best or not self._adopt_a_better_end()):
             if self._seeker.wants_another_look():
                 return Look()
             if self._loop.judge.is_met:
                 return Finish() if self._belief.orders.is_confirmed else self._ask_consent(())
             return self._take(self._seeker.make_sure())
+        if self._course and self._course.next_step:
+            return None
         if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
             return Wait(state.next_literal) if self._belief.orders.is_confirmed else self._ask_consent(())
         self._count_visit()
@@ -278,7 +288,29 @@ class PlanFollower:
         if way_on:
             self._adopt(way_on.plan, way_on.goal, "repair")
             return None
-        return self._seeker.not_found() or self._give_up(self._no_plan)
+        ending = self._seeker.not_found() or self._give_up(self._no_plan)
+        return self._do_what_can_be_done(ending) if self._settings.best_effort else ending
+
+    def _adopt_a_better_end(self) -> bool:
+        """The goal holds, but further steps may serve a preference or the metric."""
+        problem = self._belief.state.problem
+        if problem.preferences or (problem.metric and Feature.NUMBERS in problem.features):
+            self._count_visit()
+            if plan := self._solve().plan:
+                self._adopt(plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
+                return True
+        self._is_best = True
+        return False
+
+    def _do_what_can_be_done(self, ending: Finish) -> Finish | None:
+        """The episode still ends as it would have, since its goal is not met."""
+        self._count_visit()
+        result = self._replanner.compromise(self._goal)
+        if result.plan and result.problem:
+            self._adopt(result.plan, result.problem.goal, "compromise")
+            return None
+        unmet = first_few(self._belief.state.unmet(self._goal))
+        return ending._replace(reason=f"{ending.reason}; what could be done is done, and {unmet} is not met")
 
     def _take(self, sought: Errand | Look | Finish) -> Choice | None:
         if not isinstance(sought, Errand):

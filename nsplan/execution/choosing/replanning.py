@@ -13,6 +13,7 @@ from nsplan.execution.acting.loop import Loop
 from nsplan.execution.robot.waiting import attended
 from nsplan.pddl import Constraint, Feature, Formula, Problem, TimedPlan
 from nsplan.planners import Planner
+from nsplan.planners.compromise import goals_left, with_soft_goals
 from nsplan.planners.feasible_rounds import solve_feasibly
 from nsplan.result import Result, Status
 from nsplan.rewriting.margins import Margin, with_margin
@@ -59,6 +60,16 @@ class Replanner:
         """A timed plan that overlaps includes the steps that are running. `rules` are for this plan alone."""
         problem = self._belief.problem(goal, is_final)
         problem = replace(problem, constraints=(*problem.constraints, *rules)) if rules else problem
+        return self._solve(problem, brief)
+
+    def compromise(self, goal: Formula) -> Result:
+        """A plan for as many of the goal's parts as can be met. The result's problem has just those."""
+        soft = with_soft_goals(self._belief.problem(goal, is_final=False))
+        if not (result := self._solve(soft, None)).plan:
+            return result
+        return replace(result, problem=replace(soft, goal=goals_left(soft, result)[0]))
+
+    def _solve(self, problem: Problem, brief: float | None) -> Result:
         self.origin, self._brief = self._belief.state.now, brief
         with self._budget.enforced():
             if self._feasibility:

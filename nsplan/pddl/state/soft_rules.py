@@ -76,6 +76,11 @@ class SoftRules(Monitor):
                     violation = Violation(name, (), bind(condition, inner), point.step, point.number or None)
                     self.by_steps = {**self.by_steps, key: violation}
 
+    def add_violations(self, violations: Iterable[Violation]) -> None:
+        """Those of a step that was imagined, and has since been taken."""
+        for violation in violations:
+            self.by_steps = {**self.by_steps, (len(self.by_steps), violation): violation}
+
     def lost(self) -> list[Violation]:
         """The violations that nothing can undo, the steps' included."""
         found = [_violation(instance) for instance, rests in self._progress() if _LOST[0] in rests]

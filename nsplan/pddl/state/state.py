@@ -312,8 +312,9 @@ class State(Simulator):
         self.problem = replace(self.problem, preferences=tuple(kept))
 
     def drop_rules(self) -> None:
-        self.problem = replace(self.problem, constraints=())
-        self.rules, self.broken = Monitor(self), ()
+        """The soft ones too."""
+        self.problem = replace(self.problem, constraints=(), preferences=())
+        self.rules, self.preferences, self.broken = Monitor(self), SoftRules(self), ()
 
     # Going back.
 
