@@ -15,6 +15,7 @@ from nsplan.pddl import Feature, Problem, validate
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
+from nsplan.rewriting.insisting import insisting
 
 _EXPLAINING_SECONDS = 5.0
 
@@ -27,7 +28,7 @@ def has_plan(problem: Problem, budget: Budget) -> bool | None:
                 return True
             if is_cut_off(problem, budget):
                 return False
-        result = attempt(default_planner(False, is_thorough=False), problem, budget)
+        result = attempt(default_planner(False, is_thorough=False), insisting(problem).problem, budget)
     except (OutOfTime, MemoryError, NsplanError):
         # The task's own answer is known already, and must not be lost with its explanation.
         return None

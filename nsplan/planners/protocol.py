@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol, runtime_checkable
 
 from nsplan.budget import Budget, OutOfMemory, OutOfTime
@@ -48,7 +49,7 @@ def lacking(planner: Planner, problem: Problem) -> frozenset[Feature]:
     """What keeps the planner from this problem. Where there is no time, monitors stand in for constraints."""
     if not problem.features:
         return frozenset()
-    missing = problem.features - features_of(planner)
+    missing = problem.features - features_of(planner) - {Feature.PREFERENCES}
     return missing if Feature.TIME in problem.features else missing - {Feature.CONSTRAINTS}
 
 
@@ -63,11 +64,16 @@ def refusal(planners: Sequence[Planner], problem: Problem) -> UnsupportedError:
 
 def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     """Run a planner. The end of its budget becomes a status, and each step gets an origin."""
-    if not problem.step_limits and lacking(planner, problem):
+    has_preferences = Feature.PREFERENCES in problem.features
+    if not (problem.step_limits or has_preferences) and lacking(planner, problem):
         raise refusal([planner], problem)
     try:
         budget.check()
         with budget.enforced():
+            if has_preferences:
+                from nsplan.planners.preferring.planning import solve_preferring
+
+                return solve_preferring(problem, partial(attempt, planner), budget)
             if problem.step_limits:
                 return _within_step_limits(planner, problem, budget)
             if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):

@@ -34,12 +34,16 @@ _MANY_ALIKE = 3
 
 
 class MonitoredRule(NamedTuple):
-    """A rule for the values of its variables that satisfy `guard`, which the facts in `table` define."""
+    """A rule for the values of its variables that satisfy `guard`, which the facts in `table` define.
+
+    A step that breaks a soft rule is allowed, and makes `lost` true.
+    """
 
     rule: Constraint
     monitor: Atom
     guard: Formula
     table: tuple[Atom, ...]
+    lost: Atom | None = None
 
 
 def watched_rules(problem: Problem, prefix: str) -> Iterator[MonitoredRule]:
@@ -64,6 +68,12 @@ def watched_rules(problem: Problem, prefix: str) -> Iterator[MonitoredRule]:
             yield MonitoredRule(rule, _monitor(f"{prefix}{number}", rule), guard, table)
 
 
+def softly_watched(rule: Constraint, variables: tuple[Parameter, ...], name: str) -> MonitoredRule:
+    """A rule of a preference that has these variables."""
+    rule = replace(rule, variables=(*variables, *rule.variables))
+    return MonitoredRule(rule, _monitor(name, rule), TRUE, ())
+
+
 def _monitor(name: str, rule: Constraint) -> Atom:
     """`seen`: the last condition has held. `settled`: the second has held since the first last did."""
     is_response = rule.meaning.is_response
@@ -81,7 +91,7 @@ def signatures(
 ) -> dict[str, tuple[Parameter, ...]]:
     arities = {rule.predicate: len(rule.parameters) for stratum in strata for rule in stratum}
     found = {name: tuple(Parameter(f"?x{n}") for n in range(arity)) for name, arity in arities.items()}
-    for rule, monitor, guard, _ in watched:
+    for rule, monitor, guard, *_ in watched:
         types = dict(rule.variables)
         for atom in (guard, monitor) if _has_monitor(rule) else (guard,):
             if isinstance(atom, Atom):
@@ -104,6 +114,24 @@ def initial_facts(each: MonitoredRule, start: Simulator) -> list[Atom]:
     return _instances(each, start, last) if _has_monitor(each.rule) else []
 
 
+def forbidden_at_start(rule: Constraint) -> Formula:
+    """Nothing has held before the initial state."""
+    return And(rule.meaning.forbids(rule.conditions[0], FALSE)) if rule.meaning.forbids else FALSE
+
+
+def lost_at_start(each: MonitoredRule, start: Simulator) -> list[Atom]:
+    bindings = start.solutions(each.rule.variables, forbidden_at_start(each.rule), {})
+    return [each.lost.bind(binding) for binding in bindings] if each.lost else []
+
+
+def at_the_end(rule: Constraint, monitor: Atom) -> Formula:
+    """What the last state must show for the rule to be kept, if no step has broken it."""
+    if not rule.meaning.is_owed_at_end:
+        return TRUE
+    shown = rule.conditions[0] if rule.meaning.is_final else monitor
+    return Forall(rule.variables, shown) if rule.variables else shown
+
+
 def goals_of(each: MonitoredRule, start: Simulator) -> Sequence[Formula]:
     rule, first = each.rule, each.rule.conditions[0]
     if rule.meaning.is_final:
@@ -117,7 +145,7 @@ def guarded_action(regression: ActionRegression, watched: Sequence[MonitoredRule
     action = regression.action
     forbidden: list[ExistentialCase] = []
     effects: list[Effect] = []
-    for rule, monitor, guard, _ in watched:
+    for rule, monitor, guard, _, lost in watched:
         checkpoint()
         if rule.meaning.is_final or not regression.affects(And(rule.conditions)):
             continue
@@ -128,16 +156,27 @@ def guarded_action(regression: ActionRegression, watched: Sequence[MonitoredRule
         monitor = monitor.bind(renaming)
         if rule.meaning.forbids:
             event, when = rule.meaning.forbids(first, monitor)
-            forbidden += [case.also(guard, when, variables=variables) for case in regression.achieving(event)]
+            breaches = [case.also(guard, when, variables=variables) for case in regression.achieving(event)]
+            if lost:
+                effects += _marking(regression, breaches, lost.bind(renaming), True)
+            else:
+                forbidden += breaches
         changes = [(last, True)] if _has_monitor(rule) else []
         if rule.meaning.is_response:
             changes.append((And((first, Not(last))), False))
         for event, truth in changes:
-            for case in regression.achieving(event):
-                (free, condition), atom = regression.solved(case.also(guard, variables=variables), monitor)
-                adds, deletes = ((atom,), ()) if truth else ((), (atom,))
-                if condition != FALSE:
-                    effects.append(Effect(adds, deletes, condition, free))
+            cases = [case.also(guard, variables=variables) for case in regression.achieving(event)]
+            effects += _marking(regression, cases, monitor, truth)
     if (allowed := regression.simplified(Not(any_of(forbidden)))) != TRUE:
         action = replace(action, precondition=conjunction([action.precondition, allowed]))
     return replace(action, effects=(*action.effects, *dict.fromkeys(effects)))
+
+
+def _marking(
+    regression: ActionRegression, cases: list[ExistentialCase], mark: Atom, truth: bool
+) -> Iterator[Effect]:
+    for case in cases:
+        (free, condition), atom = regression.solved(case, mark)
+        adds, deletes = ((atom,), ()) if truth else ((), (atom,))
+        if condition != FALSE:
+            yield Effect(adds, deletes, condition, free)

@@ -16,7 +16,6 @@ from nsplan.pddl.logic.action_regression import ActionRegression, symbols, with_
 from nsplan.pddl.model.actions import Action
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import (
-    FALSE,
     And,
     Exists,
     Formula,
@@ -30,6 +29,7 @@ from nsplan.result import Result, Status
 from nsplan.rewriting.editor import Editor
 from nsplan.rewriting.monitors import (
     MonitoredRule,
+    forbidden_at_start,
     goals_of,
     guarded_action,
     initial_facts,
@@ -109,10 +109,5 @@ def _require_compilable(problem: Problem) -> None:
 def _broken_at_start(problem: Problem) -> list[Constraint]:
     start = Simulator(problem)
     return [
-        rule for rule in problem.constraints if start.holds(Exists(rule.variables, _forbidden_at_start(rule)))
+        rule for rule in problem.constraints if start.holds(Exists(rule.variables, forbidden_at_start(rule)))
     ]
-
-
-def _forbidden_at_start(rule: Constraint) -> Formula:
-    """Nothing has held before the initial state."""
-    return And(rule.meaning.forbids(rule.conditions[0], FALSE)) if rule.meaning.forbids else FALSE

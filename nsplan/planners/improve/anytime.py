@@ -6,6 +6,7 @@ import math
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
@@ -42,7 +43,14 @@ def improved(problem: Problem, result: Result, seconds: float, budget: Budget, r
     with budget.journal.stage("improve") as details:
         rewrite = without_step_limits(problem, len(result.plan))
         counted = rewrite.problem
-        if problem.features <= {Feature.CONSTRAINTS}:
+        if Feature.PREFERENCES in problem.features:
+            from nsplan.planners.combining.default import default_planner
+            from nsplan.planners.preferring.planning import improve_preferring
+            from nsplan.planners.protocol import attempt
+
+            solve = partial(attempt, default_planner(race))
+            better = improve_preferring(problem, result, solve, budget.share(seconds))
+        elif problem.features <= {Feature.CONSTRAINTS}:
             known = Plan(resolve(problem, step) for step in result.plan)
             share = budget.share(seconds)
             improver = Improver(without_constraints(counted), known, math.inf, share)

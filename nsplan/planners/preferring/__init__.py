@@ -1,0 +1,1 @@
+"""Plans for preferences, whichever planner finds the plans for hard goals and rules."""
