@@ -5,6 +5,8 @@ The commands reach the library through its lazy names, so that starting up loads
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -22,6 +24,9 @@ from nsplan.cli.learning import draft, learn
 from nsplan.cli.pddl import solve, validate
 from nsplan.cli.words import formulate, plan
 from nsplan.errors import InputError, NsplanError, PDDLError
+
+# Loading and searching make many objects and few cycles, so looking for cycles often is wasted time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.group(
@@ -47,6 +52,8 @@ def commands(quiet: bool) -> None:
 
 def main() -> NoReturn:
     """Run the command line, and turn each way in which it can end into an exit status."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the last collection.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every name.
     # Click's own `main` would turn a closed pipe into status 1, which here means "no".

@@ -13,7 +13,7 @@ from nsplan.language.asking import Rejected, ask, call_all, dialogue, fragment, 
 from nsplan.language.grammars import calls
 from nsplan.models import ModelLike, Request, Sample, resolve
 from nsplan.pddl import Plan, Problem, Step, validate
-from nsplan.pddl.plans.plan_reader import find_steps
+from nsplan.pddl.plans.plan_text import find_steps
 
 
 def task_text(problem: Problem) -> str:

@@ -11,7 +11,8 @@ from nsplan.pddl.model.actions import Plan, Step
 from nsplan.pddl.model.problem import Problem
 from nsplan.pddl.model.steps import cost_of, readings
 from nsplan.pddl.model.temporal import TimedPlan
-from nsplan.pddl.plans.plan_reader import UnreadablePlanError, as_plan
+from nsplan.pddl.plans.plan_reader import as_plan
+from nsplan.pddl.plans.unreadable import UnreadablePlanError
 from nsplan.pddl.plans.verdicts import Verdict, verdict_on
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.state.replay import Replay, ReplayMark

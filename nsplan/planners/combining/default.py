@@ -9,12 +9,8 @@ from typing import ClassVar
 from nsplan.budget import Budget
 from nsplan.pddl import Problem
 from nsplan.pddl.model.features import Feature
-from nsplan.planners.combining.portfolio import Portfolio
-from nsplan.planners.combining.route import Route
-from nsplan.planners.decompose.planner import Decompose
-from nsplan.planners.lifted.routing import LiftedFirst
-from nsplan.planners.programs.downward.process import packaged_driver
-from nsplan.planners.protocol import Planner, attempt
+from nsplan.planners.combining.route import Route, estimate_size
+from nsplan.planners.protocol import Planner, attempt, is_final
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result
 
@@ -53,7 +49,7 @@ class Default:
     def _solve_classical(self, problem: Problem, budget: Budget) -> Result:
         """Whoever wins the race, the plan is then made cheaper where that is quickly done."""
         started, timeout = time.monotonic(), budget.remaining
-        result = attempt(_classical(self.race), problem, budget)
+        result = attempt(_Classical(self.race), problem, budget)
         if not result.plan or result.is_optimal:
             return result
         from nsplan.planners.improve.quick import polished
@@ -72,15 +68,34 @@ def default_planner(race: bool = True, is_thorough: bool = True) -> Planner:
     return Default(race, is_thorough)
 
 
-def _classical(race: bool) -> Planner:
+@dataclass(frozen=True)
+class _Classical:
+    """A tiny task is searched at once, before any other planner is even loaded."""
+
+    race: bool
+
+    def solve(self, problem: Problem, budget: Budget) -> Result:
+        search = Search(effort=0, max_actions=2 * _TINY)
+        if estimate_size(problem) > _TINY:
+            return attempt(_classical(self.race, search), problem, budget)
+        if is_final(result := attempt(search, problem, budget)) or not budget.remaining:
+            return result
+        budget.journal.note("route", f"Search: {result.message or result.status}")
+        return attempt(_classical(self.race), problem, budget)
+
+
+def _classical(race: bool, *after_a_dead_end: Planner) -> Planner:
     """Lifted search or decomposition, raced against Fast Downward and Kairos on the whole problem.
 
     Without the race it hands over to Fast Downward only after a dead end, and plans are repeatable.
     """
+    from nsplan.planners.combining.portfolio import Portfolio
+    from nsplan.planners.decompose.planner import Decompose
+    from nsplan.planners.lifted.routing import LiftedFirst
+    from nsplan.planners.programs.downward.process import packaged_driver
+
     racing = race and packaged_driver() is not None
-    grounded = Route(
-        Search(effort=0, max_actions=2 * _TINY), Decompose(fallback=not racing), limits=[_TINY], share=1
-    )
+    grounded = Route(Decompose(fallback=not racing), *after_a_dead_end, share=1)
     # Inside the race, so that a lifted search that finds nothing does not hold Fast Downward up.
     own = LiftedFirst(grounded, _TINY, _MANY_PARAMETERS, max_effort=_LIFTED_EFFORT)
     return Portfolio(own) if racing else own
