@@ -70,7 +70,8 @@ def find_conflict(problem: Problem, decide: Decider, wording: Wording, budget: B
 def asking(problem: Problem, parts: Sequence[Requirement]) -> Problem:
     """The problem with these goals and rules alone."""
     goal = And(tuple(part for part in parts if not isinstance(part, Constraint)))
-    return with_rules(replace(problem, goal=goal), tuple(p for p in parts if isinstance(p, Constraint)))
+    plain = replace(problem, goal=goal, preferences=(), metric=None)
+    return with_rules(plain, tuple(p for p in parts if isinstance(p, Constraint)))
 
 
 def narrowed(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from nsplan.budget import Budget
 from nsplan.explaining.conflicts import Decider, Requirement, asking, narrowed, out_of_reach
@@ -27,12 +26,11 @@ def why_given_up(
 
     `kept` has the soft ones that were met, each with its name in words.
     """
-    plain = replace(problem, preferences=(), metric=None)
     hard = [*conjuncts(problem.goal), *problem.constraints]
     named = {**{part: wording.requirement(part) for part in hard}, **kept}
 
     def posed(parts: Sequence[Requirement]) -> Problem:
-        return asking(plain, [*lost, *parts])
+        return asking(problem, [*lost, *parts])
 
     if chain := out_of_reach(posed([]), wording, budget.share(budget.remaining / 3))[0]:
         return f"it cannot be met: {chain}"

@@ -13,6 +13,7 @@ from nsplan.explaining.conflicts import asking, find_conflict
 from nsplan.explaining.wording import wording_of
 from nsplan.pddl import Feature, Problem, validate
 from nsplan.planners.combining.default import default_planner
+from nsplan.planners.proofs import is_impossible_at_any_numbers
 from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
 from nsplan.rewriting.insisting import insisting
@@ -26,7 +27,7 @@ def has_plan(problem: Problem, budget: Budget) -> bool | None:
         with budget.enforced():
             if validate(problem, ()):
                 return True
-            if is_cut_off(problem, budget):
+            if is_cut_off(problem, budget) or is_impossible_at_any_numbers(problem, budget):
                 return False
         result = attempt(default_planner(False, is_thorough=False), insisting(problem).problem, budget)
     except (OutOfTime, MemoryError, NsplanError):

@@ -176,6 +176,8 @@ def _within_limit(rule: Constraint, holds: Holds, now: float) -> Progress:
 
 def after_counted_step(rest: Constraint) -> Constraint:
     """What is left of an at-most-steps once one of its steps has started."""
+    if not rest.meaning.counts_steps:
+        return rest  # A soft one that is lost already.
     return replace(rest, limit=rest.limit - 1) if rest.limit else _Exceeded(rest.kind, (), steps=rest.steps)
 
 
