@@ -15,7 +15,7 @@ from nsplan.errors import InfrastructureError
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import small_deliveries
+from nsplan.evaluation.suites import small_deliveries, start
 from nsplan.evaluation.suites.disguise import disguise
 from nsplan.evaluation.tables import grouped, table
 from nsplan.generators import generate
@@ -31,7 +31,9 @@ PARTS = (
     "ipc-large-renamed",
     "ipc-first-renamed",
     small_deliveries.PART,
+    start.PART,
 )
+_IN_OTHER_MODULES = {module.PART: module for module in (small_deliveries, start)}
 
 Texts = Callable[[], tuple[str, str]]
 
@@ -45,8 +47,8 @@ def default_parts(settings: Settings) -> tuple[str, ...]:
 
 
 def cases(part: str, settings: Settings) -> Iterator[Case]:
-    if part == small_deliveries.PART:
-        yield from small_deliveries.cases(settings)
+    if part in _IN_OTHER_MODULES:
+        yield from _IN_OTHER_MODULES[part].cases(settings)
         return
     source = part.removesuffix("-renamed")
     limit = settings.timeout or (30 if source.startswith("ipc") else 300)
@@ -113,8 +115,8 @@ def _run(texts: Texts, method: str, limit: float) -> Row:
 
 
 def report(part: str, rows: list[Row]) -> str:
-    if part == small_deliveries.PART:
-        return small_deliveries.report(rows)
+    if part in _IN_OTHER_MODULES:
+        return str(_IN_OTHER_MODULES[part].report(rows))
     tasks = {task: {row["method"]: row for row in group} for (task,), group in grouped(rows, "task").items()}
     pairs = {task: (runs["lama-first"], runs["nsplan"]) for task, runs in tasks.items() if len(runs) == 2}
     lines = [

@@ -11,7 +11,7 @@ from nsplan.planners.programs.downward.process import pin_translator
 from nsplan.planners.programs.process import run
 
 FILES = ("domain.pddl", "problem.pddl")
-_TRANSLATION = "output.sas"
+TRANSLATION = "output.sas"
 # The translator makes many objects and few cycles, so collecting and freeing them is wasted time.
 _TRANSLATE = """
 import gc, os, runpy, sys
@@ -26,7 +26,7 @@ os._exit(0)
 def translate(driver: Path, folder: Path, budget: Budget, memory_mb: int | None) -> int | None:
     """Translate the `FILES` in the folder, and give the exit code."""
     pin_translator(driver, folder)
-    arguments = ["-S", "-c", _TRANSLATE, *FILES, "--sas-file", _TRANSLATION]
+    arguments = ["-S", "-c", _TRANSLATE, *FILES, "--sas-file", TRANSLATION]
     return run(Path(sys.executable), arguments, folder, budget, ulimits=ulimits(budget.remaining, memory_mb))
 
 
@@ -34,7 +34,7 @@ def search(driver: Path, setting: str, folder: Path, budget: Budget, memory_mb: 
     """Search the folder's translation, which may serve several searches, and give the exit code."""
     arguments = ["--search", setting, "--internal-plan-file", "sas_plan"]
     limits = ulimits(budget.remaining, memory_mb)
-    return run(_build(driver) / "downward", arguments, folder, budget, stdin=_TRANSLATION, ulimits=limits)
+    return run(_build(driver) / "downward", arguments, folder, budget, stdin=TRANSLATION, ulimits=limits)
 
 
 def _build(driver: Path) -> Path:

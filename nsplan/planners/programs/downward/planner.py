@@ -1,43 +1,27 @@
-"""The Fast Downward planner: its settings, and what its exit codes mean."""
+"""The Fast Downward planner: its settings, and the searches that they ask for."""
 
 from __future__ import annotations
 
 import math
-import signal
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 from nsplan.budget import Budget
-from nsplan.errors import Finding, InputError, PlannerError, UnsupportedError
+from nsplan.errors import Finding, InputError
 from nsplan.files import PathLike
-from nsplan.pddl import Plan, Problem
+from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import plan_cost
-from nsplan.planners.programs.downward import direct
-from nsplan.planners.programs.downward.export import export, import_plan
+from nsplan.planners.programs.downward import direct, translations
+from nsplan.planners.programs.downward.export import export
 from nsplan.planners.programs.downward.limits import limit_arguments
+from nsplan.planners.programs.downward.outcomes import UNSUPPORTED, outcome, unsupported
 from nsplan.planners.programs.downward.process import find_driver, pin_translator
-from nsplan.planners.programs.process import LOG, run, scratch_folder
-from nsplan.result import Result, Status, solved_by
+from nsplan.planners.programs.process import run, scratch_folder
+from nsplan.result import Result, solved_by
 from nsplan.rewriting.costs import WholeCosts, has_compound_costs, with_whole_costs
 
-# The driver's exit codes.
-_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE, _SEARCH_INCOMPLETE = 10, 11, 12
-_SEARCH_OUT_OF_TIME = 23
-_DRIVER_INPUT_ERROR = 36
-_BAD_INPUT = (31, 33, _DRIVER_INPUT_ERROR)
-_UNSUPPORTED = (34, 37)
-_STATUSES: dict[int | None, tuple[Status, str]] = {
-    code: (status, meaning)
-    for codes, status, meaning in (
-        ((_TRANSLATE_UNSOLVABLE, _SEARCH_UNSOLVABLE), Status.UNSOLVABLE, "proved that no plan exists"),
-        ((_SEARCH_INCOMPLETE, 13), Status.GAVE_UP, "ended its search without a plan"),
-        ((20, 22, 24), Status.OUT_OF_MEMORY, "ran out of memory"),
-        ((21, _SEARCH_OUT_OF_TIME, None), Status.TIMEOUT, "ran out of time"),
-    )
-    for code in codes
-}
 # This alias counts steps, whatever they cost.
 _FIRST_PLAN = "lama-first"
 # The aliases that are run without the driver, as the settings of the search that they stand for.
@@ -55,8 +39,6 @@ _BLIND = "astar(blind())"
 _WORTH_RESCALING = 10
 # A smaller relative difference between two costs is floating-point noise.
 _COST_TOLERANCE = 1e-12
-# How much of the log's end an error quotes.
-_LOG_LINES = 8
 
 
 @dataclass(frozen=True)
@@ -69,6 +51,8 @@ class FastDownward:
         path: A `fast-downward.py` of your own, or its folder.
         timeout: Seconds for each call, within the caller's budget.
         memory_mb: Its limit on memory. The default is half the machine's. It never gets more than is free.
+        reuse: Whether `lama-first` may use the domain's last translation, with a new state and goal. That
+            speeds up replanning, but a plan then depends on the calls before it.
         capacity: The largest `estimate_size` for which `Route` tries it first.
     """
 
@@ -78,6 +62,7 @@ class FastDownward:
     path: PathLike | None = None
     timeout: float | None = None
     memory_mb: int | None = None
+    reuse: bool = False
 
     capacity: ClassVar[float] = 5e6
 
@@ -104,10 +89,14 @@ class FastDownward:
             return solved_by("fast-downward", Plan())
         budget = budget.share(self.timeout)
         alias = self.alias or ("seq-opt-lmcut" if self.optimal else _FIRST_PLAN)
+        if self.reuse and alias == _FIRST_PLAN and self.path is None:
+            return self._again(driver, problem, budget) or self._search(
+                driver, alias, with_whole_costs(problem).problem, budget, problem
+            )
         if alias == _FIRST_PLAN or not problem.minimize_cost:
             return self._search(driver, alias, with_whole_costs(problem).problem, budget)
         if self.optimal and has_compound_costs(problem):
-            raise _unsupported("Fast Downward cannot minimise a cost that is a sum with a function in it")
+            raise unsupported("Fast Downward cannot minimise a cost that is a sum with a function in it")
         return self._minimise(driver, alias, problem, budget)
 
     def _minimise(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
@@ -130,16 +119,32 @@ class FastDownward:
                 return replace(best, warnings=warnings)
         return best
 
-    def _search(self, driver: Path, alias: str, problem: Problem, budget: Budget) -> Result:
+    def _again(self, driver: Path, problem: Problem, budget: Budget) -> Result | None:
+        """A valid plan from the last translation, if that gives one."""
+        if (text := translations.fitted(problem)) is None:
+            return None
+        with scratch_folder({direct.TRANSLATION: text}) as folder:
+            if direct.search(driver, _SETTINGS[_FIRST_PLAN], folder, budget, self.memory_mb) != 0:
+                budget.check()
+                return None
+            result = outcome(problem, _FIRST_PLAN, folder, 0, False)
+        return result if validate(problem, result.plan or ()) else None
+
+    def _search(
+        self, driver: Path, alias: str, problem: Problem, budget: Budget, kept_for: Problem | None = None
+    ) -> Result:
         with scratch_folder(dict(zip(direct.FILES, export(problem), strict=True))) as folder:
-            start = self._directly if self.path is None and alias in _SETTINGS else self._through_driver
-            return self._result(problem, alias, folder, start(driver, alias, folder, budget))
+            if self.path is not None or alias not in _SETTINGS:
+                code = self._through_driver(driver, alias, folder, budget)
+            elif (code := direct.translate(driver, folder, budget, self.memory_mb)) == 0:
+                if kept_for:
+                    translations.keep(kept_for, folder / direct.TRANSLATION)
+                code = self._directly(driver, alias, folder, budget)
+            return outcome(problem, alias, folder, code, self.optimal or alias == _FIRST_PLAN)
 
     def _directly(self, driver: Path, alias: str, folder: Path, budget: Budget) -> int | None:
-        if (code := direct.translate(driver, folder, budget, self.memory_mb)) != 0:
-            return code
         code = direct.search(driver, _SETTINGS[alias], folder, budget, self.memory_mb)
-        if self.optimal and code in _UNSUPPORTED:
+        if self.optimal and code in UNSUPPORTED:
             return direct.search(driver, _BLIND, folder, budget, self.memory_mb)
         return code
 
@@ -147,40 +152,9 @@ class FastDownward:
         pin_translator(driver, folder)
         limits = limit_arguments(alias, budget.remaining, self.memory_mb)
         code = run(driver, [*limits, f"--alias={alias}", *direct.FILES], folder, budget)
-        if self.optimal and code in _UNSUPPORTED:
+        if self.optimal and code in UNSUPPORTED:
             return run(driver, [*limits, *direct.FILES, "--search", _BLIND], folder, budget)
         return code
-
-    def _result(self, problem: Problem, alias: str, folder: Path, code: int | None) -> Result:
-        # An anytime alias numbers its plans, best last. A plan is whole once its cost line is there.
-        files = sorted(folder.glob("sas_plan*"), key=lambda file: (len(file.name), file.name))
-        if plans := [text for file in files if "; cost" in (text := file.read_text())]:
-            return solved_by("fast-downward", Plan(import_plan(problem, plans[-1])))
-        log = (folder / LOG).read_text(errors="replace")
-        hit_cpu_limit = code in (256 - signal.SIGXCPU, -signal.SIGXCPU)  # The driver gives an unsigned byte.
-        # A portfolio whose parts each get less than a second runs none of them, and fails an assertion.
-        if hit_cpu_limit or "Unhandled exit codes: set()" in log:
-            code = _SEARCH_OUT_OF_TIME
-        # Older builds never claim a proof. With axioms, their heuristics see dead ends that are none.
-        is_complete = (self.optimal or alias == _FIRST_PLAN) and "Translator axioms: 0\n" in log
-        if code == _SEARCH_INCOMPLETE and is_complete and "Completely explored state space" in log:
-            code = _SEARCH_UNSOLVABLE
-        if code in _STATUSES:
-            status, meaning = _STATUSES[code]
-            return Result(status, message=f"Fast Downward {meaning}")
-        lines = [line for line in log.splitlines() if line.strip() and not line.startswith(("INFO", "[t="))]
-        output = "\n".join(lines[-_LOG_LINES:])
-        if code in _UNSUPPORTED:
-            raise _unsupported(f"this setting of Fast Downward does not support the problem:\n{output}")
-        if code == _DRIVER_INPUT_ERROR and "unknown alias" in log:
-            raise InputError(f"Fast Downward has no alias {self.alias!r}; try lama-first or seq-opt-lmcut")
-        if code in _BAD_INPUT:
-            raise InputError(f"Fast Downward refused its input (exit code {code}):\n{output}")
-        if "MemoryError" in log or "bad_alloc" in log:
-            return Result(Status.OUT_OF_MEMORY, message="Fast Downward ran out of memory")
-        if code in (256 - signal.SIGKILL, -signal.SIGKILL):
-            return Result(Status.OUT_OF_MEMORY, message="Fast Downward was killed, most likely for memory")
-        raise PlannerError(f"Fast Downward crashed (exit code {code}):\n{output}")
 
 
 def _rounding(whole: WholeCosts, cheapest_when_rounded: Plan, cost: float) -> tuple[Finding, ...]:
@@ -193,7 +167,3 @@ def _rounding(whole: WholeCosts, cheapest_when_rounded: Plan, cost: float) -> tu
         f"this plan costs {cost:.12g}, and another may cost up to {cost - lower_bound:.3g} less"
     )
     return (Finding("warning", message, kind="rounded-costs"),)
-
-
-def _unsupported(message: str) -> UnsupportedError:
-    return UnsupportedError([Finding("error", message, kind="unsupported")])
