@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -38,12 +38,19 @@ class Budget:
         self.stop_reason: str | None = None
         self._end = math.inf if timeout is None else time.monotonic() + timeout
         self._parent: Budget | None = None
+        self._until: Callable[[], bool] | None = None
         self.journal, self.threads = Journal(), Threads()
         self._memory = MemoryWatch()
 
-    def share(self, seconds: float | None = None, record: bool = True) -> Budget:
-        """A budget of at most this long. Its stages stay out of this one's journal unless `record` is set."""
+    def share(
+        self, seconds: float | None = None, record: bool = True, *, until: Callable[[], bool] | None = None
+    ) -> Budget:
+        """A budget of at most this long. Its stages stay out of this one's journal unless `record` is set.
+
+        It also ends once `until` gives true.
+        """
         part = Budget(seconds)
+        part._until = until
         part._parent, part.threads, part._memory = self, self.threads, self._memory
         part.journal = self.journal if record else Journal(tokens=self.journal.tokens)
         return part
@@ -53,6 +60,8 @@ class Budget:
         """Seconds left: infinite without a timeout, and 0 once cancelled."""
         if self._stop is not None and self._stop.is_set():
             self.stop("the stop event was set")
+        if self._until and self._until():
+            self.cancel()
         own = max(0.0, self._end - time.monotonic())
         return min(own, self._parent.remaining) if self._parent else own
 

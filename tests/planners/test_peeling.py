@@ -3,6 +3,7 @@ import pytest
 import nsplan
 from nsplan.planners import Decompose, FastDownward
 from nsplan.planners.combining import portfolio
+from nsplan.planners.lifted.planner import Width
 from nsplan.planners.programs.kairos.program import packaged_program
 
 DOMAIN = """(define (domain mopping) (:requirements :typing) (:types cleaner spot)
@@ -39,4 +40,5 @@ class GivesUp:
 @pytest.mark.skipif(packaged_program() is None, reason="Kairos is not installed")
 def test_kairos_takes_the_core_of_a_planner_that_gives_up(monkeypatch):
     monkeypatch.setattr(FastDownward, "solve", GivesUp.solve)
+    monkeypatch.setattr(Width, "solve", GivesUp.solve)
     assert set(nsplan.solve(corridor(4, "s0"), portfolio.Portfolio(GivesUp())).origins) == {"kairos"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import compress, islice
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ from nsplan.planners.decompose.progress import Progress
 from nsplan.planners.decompose.shorten import needed_steps
 from nsplan.planners.decompose.subproblems import Subproblems
 from nsplan.planners.lifted.routing import LiftedFirst
+from nsplan.planners.pace import report_progress
 from nsplan.planners.programs.downward.planner import FastDownward
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.planners.protocol import Planner, attempt, features_of, require_planners
@@ -98,6 +100,7 @@ class Decompose:
                 progress.undo(len(progress.segments))
             if solved or (self.split and reach(problem.goal)):
                 details.append(f"{len(progress.segments)} subgoals")
+                report_progress(math.inf)
                 return _joined(progress)
         last_resort = self._numeric_planner() if Feature.NUMBERS in problem.features else self._last_resort
         if last_resort is None or (not self.fallback and self.split):

@@ -15,6 +15,7 @@ from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
 from nsplan.planners.decompose.gathering import has_one_way_move, with_gathering
 from nsplan.planners.decompose.subproblems import Subplan, Subproblems
+from nsplan.planners.pace import report_progress
 
 logger = logging.getLogger("nsplan")
 
@@ -225,6 +226,7 @@ class Progress:
         now = time.monotonic()
         self.segments.append(PlanSegment(item, subplan, mark, now - self._clock))
         self._clock = now
+        report_progress(len(self.segments))
         if not item.is_milestone:
             self.subproblems.protect(item.goals)
         if now - self._reported > _REPORT_SECONDS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Not, Problem, Step
@@ -29,9 +30,9 @@ class LiftedStateSpace:
         self._problem, self._spend = problem, spend
         self._simulator = Simulator(problem)
         self._views = TypedViews(problem, self._simulator.facts)
+        self._operators = operators(problem.domain)
         self._indexes: dict[tuple[str, Row], int] = {}
         self._atoms: list[Atom] = []
-        self._schemas = [(schema, self._matcher(schema)) for schema in operators(problem.domain).values()]
         changing = problem.domain.fluents - problem.domain.derived
         self.initial = 0
         for fact in problem.sorted_init:
@@ -39,16 +40,30 @@ class LiftedStateSpace:
                 self._spend(1)
                 self.initial |= self._bit(*fact)
         self._current = self.initial
-        self._goal, self._other_goals = 0, []
+        self._goal, self._unwanted, self._other_goals = 0, 0, []
         for part in conjuncts(problem.goal):
-            if isinstance(part, Atom) and part.predicate in changing:
-                self._goal |= self._bit(*part)
-            else:
-                self._other_goals.append(part)
+            match part:
+                case Atom(predicate, args) if predicate in changing:
+                    self._goal |= self._bit(predicate, args)
+                case Not(Atom(predicate, args)) if predicate in changing:
+                    self._unwanted |= self._bit(predicate, args)
+                case _:
+                    self._other_goals.append(part)
+
+    @cached_property
+    def _schemas(self) -> list[tuple[Operator, PreconditionMatcher]]:
+        return [(schema, self._matcher(schema)) for schema in self._operators.values()]
+
+    def signposts(self, state: int, known: int | None) -> int | None:
+        """The facts that are likely to lie on the way to the goal; None at a dead end.
+
+        Those `known` from an earlier state may serve again. Without a list of steps there are none.
+        """
+        return 0
 
     def unmet(self, state: int) -> int:
         """How many of the goal's parts are false."""
-        count = (self._goal & ~state).bit_count()
+        count = (self._goal & ~state | self._unwanted & state).bit_count()
         if self._other_goals:
             self._enter(state)
             self._spend(len(self._other_goals))
@@ -56,9 +71,10 @@ class LiftedStateSpace:
         return count
 
     def successors(self, state: int) -> dict[int, Step]:
+        schemas = self._schemas
         self._enter(state)
         found: dict[int, Step] = {}
-        for schema, matcher in self._schemas:
+        for schema, matcher in schemas:
             is_plain = _is_plain(schema)
             for args in matcher.rows(self._spend):
                 self._spend(len(schema.adds) + len(schema.deletes) + 1)
@@ -86,10 +102,13 @@ class LiftedStateSpace:
         return state
 
     def _bit(self, predicate: str, args: Row) -> int:
+        return 1 << self._index(predicate, args)
+
+    def _index(self, predicate: str, args: Row) -> int:
         index = self._indexes.setdefault((predicate, args), len(self._atoms))
         if index == len(self._atoms):
             self._atoms.append(Atom(predicate, args))
-        return 1 << index
+        return index
 
     def _enter(self, state: int) -> None:
         for index in members(state ^ self._current):
