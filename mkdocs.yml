@@ -55,6 +55,7 @@ nav:
       - Planning:
           - solving.md
           - constraints.md
+          - objectives.md
           - planners.md
           - checking.md
           - explaining.md

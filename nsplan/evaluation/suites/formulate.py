@@ -14,7 +14,14 @@ from nsplan.evaluation.equivalence import is_same
 from nsplan.evaluation.runner import Case
 from nsplan.evaluation.settings import Settings
 from nsplan.evaluation.store import Row
-from nsplan.evaluation.suites import changed_orders, diagnose, dropped_bans, formulate_report, formulate_tasks
+from nsplan.evaluation.suites import (
+    changed_orders,
+    diagnose,
+    dropped_bans,
+    formulate_report,
+    formulate_tasks,
+    objectives,
+)
 from nsplan.evaluation.suites.counting import Counting
 from nsplan.evaluation.suites.formulate_tasks import FormulationTask, tasks
 from nsplan.evaluation.suites.outside import example_texts
@@ -25,7 +32,8 @@ from nsplan.models import Local, Message, Model, Request, resolve
 from nsplan.models.protocol import complete_all
 from nsplan.pddl import parse
 
-PARTS = (*formulate_tasks.PARTS, *dropped_bans.PARTS, *changed_orders.PARTS, *diagnose.PARTS)
+_OWN_CASES = (dropped_bans, changed_orders, objectives)
+PARTS = (*formulate_tasks.PARTS, *(part for module in (*_OWN_CASES, diagnose) for part in module.PARTS))
 
 _VISION_MODEL = "local:HuggingFaceTB/SmolVLM-256M-Instruct"
 _PLAIN_TOKENS = 3000
@@ -41,7 +49,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
             raise InputError(f"the part '{part}' has no held-out tasks; run it without --split")
         yield from diagnose.cases(part, settings)
         return
-    if own := next((module for module in (dropped_bans, changed_orders) if part in module.PARTS), None):
+    if own := next((module for module in _OWN_CASES if part in module.PARTS), None):
         yield from own.cases(part, settings)
         return
     for method, model_name, run in _methods(part, settings):
@@ -52,7 +60,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
 
 def report(part: str, rows: list[Row]) -> str:
     own = next(
-        (module for module in (diagnose, dropped_bans, changed_orders) if part in module.PARTS),
+        (module for module in (diagnose, *_OWN_CASES) if part in module.PARTS),
         formulate_report,
     )
     return str(own.report(part, rows))
