@@ -1,14 +1,17 @@
 """Saving travel: the other steps of a plan get a better order, and better travellers."""
 
 import random
+import threading
+from types import SimpleNamespace
 
 import pytest
 
 import nsplan
 from nsplan.budget import Budget
 from nsplan.pddl import Plan, Step
-from nsplan.planners import Decompose
-from nsplan.planners.combining.default import improving_seconds
+from nsplan.planners import Decompose, Race
+from nsplan.planners.combining import race
+from nsplan.planners.improve import share
 from nsplan.planners.improve.quick import polished
 from nsplan.planners.improve.tours import rerouting
 from nsplan.planners.improve.tours.rerouting import rerouted
@@ -94,8 +97,8 @@ def test_any_effort_and_any_stretch_give_a_valid_plan(monkeypatch, work, stretch
     trips = [draw.sample(range(10), 2) for _ in range(30)]
     problem = river({"a": range(10), "b": range(10)}, trips, room=3)
     steps = one_by_one([(c, "ab"[c % 2], *trip) for c, trip in enumerate(trips)], a=0, b=0)
-    share = cost(problem, rerouted(problem, steps, work)) / cost(problem, steps)
-    assert share <= (0.8 if work == WORK else 1)
+    ratio = cost(problem, rerouted(problem, steps, work)) / cost(problem, steps)
+    assert ratio <= (0.8 if work == WORK else 1)
 
 
 def test_a_plan_outlasts_the_end_of_the_time():
@@ -127,5 +130,30 @@ def test_a_proof_by_improving_is_passed_on():
 
 
 @pytest.mark.parametrize(("spent", "timeout", "seconds"), [(0, 2, 0.2), (1, 1e9, 1), (9, 1e9, 0.15)])
-def test_improving_gets_a_small_share(spent, timeout, seconds):
-    assert improving_seconds(spent, timeout) == seconds
+def test_improving_gets_a_small_share(monkeypatch, spent, timeout, seconds):
+    clock = iter([0, spent, spent + seconds / 2, spent + 99])
+    monkeypatch.setattr(share, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    improving = share.ImprovingTime(timeout)
+    assert [improving.left() for _ in range(3)] == pytest.approx([seconds, seconds / 2, 0])
+
+
+@pytest.mark.parametrize("is_first_quicker", [True, False])
+@pytest.mark.parametrize("is_later_cheaper", [True, False])
+def test_the_cheaper_plan_wins_within_the_grace(monkeypatch, is_first_quicker, is_later_cheaper):
+    clock, asked = iter(range(0, 10_000, 100)), threading.Event()
+    monkeypatch.setattr(race, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    problem = river({"a": range(10)}, [(1, 8), (0, 9)])
+    dear = one_by_one([(0, "a", 1, 8), (1, "a", 0, 9)], a=0)
+    plans = [dear, rerouted(problem, dear, WORK)][:: 1 if is_later_cheaper else -1]
+
+    class Given:
+        def __init__(self, is_late):
+            self.is_late = is_late
+
+        def solve(self, problem, budget):
+            assert not self.is_late or asked.wait(60)
+            budget.check()
+            return solved_by("given", Plan(plans[self.is_late]))
+
+    both = Race(Given(not is_first_quicker), Given(is_first_quicker), 0, lambda plan: asked.set() or 60)
+    assert cost(problem, nsplan.solve(problem, both).plan) == 9

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nsplan.budget import Budget
-from nsplan.pddl import Problem
+from nsplan.pddl import Plan, Problem
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.pace import Pace
@@ -37,13 +37,14 @@ class Portfolio:
     """
 
     planner: Planner
+    grace: Callable[[Plan], float] | None = None
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         pace = Pace(problem)
         own, kairos = _OwnLane(self.planner, pace), _KairosLane()
         downward = _DownwardLane(lambda: pace.is_slow() or own.has_yielded or kairos.has_ended.is_set())
         own.is_core_free = lambda: kairos.has_ended.is_set() or downward.has_ended.is_set()
-        race = Race(Race(own, kairos, _HEAD_START_SECONDS), downward, _HEAD_START_SECONDS)
+        race = Race(Race(own, kairos, _HEAD_START_SECONDS, self.grace), downward, _HEAD_START_SECONDS)
         if (result := attempt(race, problem, budget)).status != Status.OUT_OF_MEMORY:
             return result
         budget.journal.note("retry", "Fast Downward gets the memory that the others have left")
@@ -110,7 +111,7 @@ class _DownwardLane:
     def solve(self, problem: Problem, budget: Budget) -> Result:
         try:
             _wait(budget, self._is_due)
-            return attempt(FastDownward(memory_mb=_RACING_MB), problem, budget)
+            return attempt(FastDownward(memory_mb=_RACING_MB, reuse=True), problem, budget)
         finally:
             self.has_ended.set()
 
