@@ -29,6 +29,7 @@ _SUITES = (
     "schedules",
     "hard",
     "contests",
+    "preferences",
     "domains",
     "concurrent",
 )
@@ -38,6 +39,7 @@ _SUITES_WITH_A_SPLIT = (
     "schedules",
     "hard",
     "contests",
+    "preferences",
     "domains",
     "alfworld",
     "babyai",

@@ -15,7 +15,7 @@ from unified_planning.plans import ActionInstance, SequentialPlan, TimeTriggered
 
 from nsplan.errors import Finding, InputError, UnsupportedError
 from nsplan.interop.durations import with_exact_durations
-from nsplan.pddl import Problem, Step, TimedPlan
+from nsplan.pddl import Feature, Problem, Step, TimedPlan
 from nsplan.pddl.model.problem import require_standard
 from nsplan.pddl.reading.conversion import as_problem, pddl_name
 from nsplan.pddl.state.monitor import instances
@@ -36,6 +36,9 @@ def to_up(problem: Problem) -> Any:
     """unified-planning's form of a problem, in which names are in lower case."""
     problem = as_problem(problem)
     require_standard(problem, "unified-planning")
+    if Feature.PREFERENCES in problem.features:
+        message = "unified-planning has no PDDL3 preferences; pass its engine to nsplan.solve, as a UPEngine"
+        raise UnsupportedError([Finding("error", message, kind="unsupported")])
     if mixed := [name for name, parents in problem.domain.types.items() if len(parents) > 1]:
         message = f"unified-planning has no object of two types, nor a type below two, as {mixed[0]} is"
         raise UnsupportedError([Finding("error", message, kind="unsupported")])

@@ -71,9 +71,7 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
         budget.check()
         with budget.enforced():
             if has_preferences:
-                from nsplan.planners.preferring.planning import solve_preferring
-
-                return solve_preferring(problem, partial(attempt, planner), budget)
+                return _preferring(planner, problem, budget)
             if problem.step_limits:
                 return _within_step_limits(planner, problem, budget)
             if problem.constraints and Feature.CONSTRAINTS not in features_of(planner):
@@ -91,6 +89,16 @@ def attempt(planner: Planner, problem: Problem, budget: Budget) -> Result:
     if result.plan and len(result.origins) != len(result.plan):
         result = replace(result, origins=(type(planner).__name__,) * len(result.plan))
     return result
+
+
+def _preferring(planner: Planner, problem: Problem, budget: Budget) -> Result:
+    """No planner is shown preferences. It must support the rest of the problem."""
+    from nsplan.planners.preferring.planning import solve_preferring
+    from nsplan.rewriting.insisting import insisting
+
+    if not problem.step_limits and lacking(planner, hard := insisting(problem).problem):
+        raise refusal([planner], hard)
+    return solve_preferring(problem, partial(attempt, planner), budget)
 
 
 def _within_step_limits(planner: Planner, problem: Problem, budget: Budget) -> Result:

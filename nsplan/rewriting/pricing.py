@@ -1,7 +1,7 @@
 """Compiles preferences into numbers that count violations, after Keyder and Geffner (2009).
 
 A soft rule is followed by a hard one's monitors, but a step that breaks it only marks it as lost. One last
-action needs the goal, and counts what is violated. The plans are the same, and so are their values.
+action needs the goal, and counts what is violated. The plans are the same, and rank the same.
 """
 
 from __future__ import annotations
@@ -12,9 +12,9 @@ from functools import partial
 from nsplan.pddl import Action, And, Assignment, Atom, Effect, Formula, Metric, Not, Parameter, Plan, Problem
 from nsplan.pddl.logic.action_regression import ActionRegression
 from nsplan.pddl.model.domain import TOTAL_COST, Rule
-from nsplan.pddl.model.formulas import Expression, objects_in, substitute, terms
+from nsplan.pddl.model.formulas import TOTAL_TIME, Expression, Operation, objects_in, substitute, terms
 from nsplan.pddl.model.frozen import FrozenDict
-from nsplan.pddl.model.objective import weighted, worsened
+from nsplan.pddl.model.objective import penalties, worsened
 from nsplan.pddl.model.preferences import IS_VIOLATED, Preference, is_violated
 from nsplan.pddl.reading.costs import with_cost_as_fluent
 from nsplan.pddl.state.simulator import Simulator
@@ -43,27 +43,27 @@ class Priced(Rewrite):
 def priced(problem: Problem) -> Priced:
     """For a problem without time or constraints, none of whose preferences counts steps."""
     editor = Editor(problem)
-    counters = {name: Atom(editor.fresh("violations")) for name in problem.preference_names}
+    prices, metric = _prices(editor)
     watched: list[MonitoredRule] = []
     charges = []
-    for preference in problem.preferences:
+    for preference in (each for each in problem.preferences if prices[each.name].amount):
         editor.mention(objects_in(And(preference.conditions)))
         kept = _kept(editor, preference, watched)
-        charges.append(_charge(counters[preference.name], kept, preference.variables))
+        charges.append(_charge(prices[preference.name], kept, preference.variables))
     ended, last = editor.declare("ended"), editor.fresh("end")
     for name, action in problem.domain.actions.items():
         regression = ActionRegression(problem, action, f"{editor.fresh('after')}-")
         editor.put(guarded_action(regression, watched))
         editor.strata += (copies := regression.copies())
         editor.predicates |= signatures((), copies)
-        editor.change(name, also(*(_charge(counters[w.name], *w[1:]) for w in action.preferences)))
+        editor.change(name, also(*(_charge(prices[w.name], *w[1:]) for w in action.preferences)))
         editor.require(name, Not(ended))
     start = Simulator(problem)
     editor.facts.update(*([*initial_facts(each, start), *lost_at_start(each, start)] for each in watched))
     editor.predicates |= signatures(watched, ())
     editor.mention(objects_in(problem.goal))
     editor.put(Action(last, (), And((problem.goal, Not(ended))), (Effect((ended,)), *charges)))
-    plain = _counting(replace(without_wishes(editor.problem()), goal=ended), counters)
+    plain = _counting(replace(without_wishes(editor.problem()), goal=ended, metric=metric), prices)
     return Priced(problem, plain, partial(_without_last_step, last), last_action=last)
 
 
@@ -83,30 +83,39 @@ def _kept(editor: Editor, preference: Preference, watched: list[MonitoredRule]) 
     return kept
 
 
-def _charge(counter: Atom, kept: Formula, variables: tuple[Parameter, ...]) -> Effect:
-    return Effect((), (), Not(kept), variables, (Assignment("increase", counter, 1),))
+def _charge(price: Assignment, kept: Formula, variables: tuple[Parameter, ...]) -> Effect:
+    return Effect((), (), Not(kept), variables, (price,))
 
 
-def _counting(problem: Problem, counters: dict[str, Atom]) -> Problem:
-    """With the counters as numbers, which the metric reads in the place of `is-violated`."""
-    domain, metric, values = problem.domain, problem.metric, dict(problem.values)
-    if metric is None and problem.minimize_cost:
-        domain = with_cost_as_fluent(replace(domain, cost_name=TOTAL_COST))
-        metric, values[Atom(TOTAL_COST)] = Metric("minimize", Atom(TOTAL_COST)), 0
-    if metric is None:
-        metric = weighted(None, dict.fromkeys(counters, 1))
-    elif "" in counters:
-        metric = worsened(metric, is_violated(""))
-    counts = (term for term in terms(metric.expression) if term.predicate == IS_VIOLATED)
+def _prices(editor: Editor) -> tuple[dict[str, Assignment], Metric]:
+    """What a violation does, by its name, and the metric that reads that. A linear one needs one number."""
+    problem = editor.original
+    if linear := penalties(problem):
+        total = Atom(editor.fresh("penalty"))
+        others = {Atom(TOTAL_COST): 1} if problem.minimize_cost and not problem.metric else linear.others
+        parts = [Operation("*", (part, factor)) for part, factor in others.items()]
+        prices = {name: Assignment("increase", total, weight) for name, weight in linear.weights.items()}
+        return prices, Metric("minimize", Operation("+", (total, *parts)) if parts else total)
+    assert problem.metric
+    counters = {name: Atom(editor.fresh("violations")) for name in problem.preference_names}
+    direction, expression = worsened(problem.metric, is_violated(""))
+    counts = (term for term in terms(expression) if term.predicate == IS_VIOLATED)
     read: dict[Atom, Expression] = {term: counters.get(term.args[0], 0) for term in counts}
-    functions = {**domain.functions, **{counter.predicate: () for counter in counters.values()}}
-    return replace(
-        problem,
-        domain=replace(domain, functions=FrozenDict(functions)),
-        values=values | dict.fromkeys(counters.values(), 0),
-        metric=metric._replace(expression=substitute(metric.expression, read)),
-        minimize_cost=False,
-    )
+    prices = {name: Assignment("increase", counter, 1) for name, counter in counters.items()}
+    return prices, Metric(direction, substitute(expression, read))
+
+
+def _counting(problem: Problem, prices: dict[str, Assignment]) -> Problem:
+    """With the counters as numbers that start from 0, the actions' costs included."""
+    assert problem.metric
+    domain = problem.domain
+    if problem.minimize_cost:
+        domain = with_cost_as_fluent(replace(domain, cost_name=TOTAL_COST))
+    counters = [*(price.term for price in prices.values()), *terms(problem.metric.expression)]
+    new = {term: 0 for term in counters if term.predicate not in domain.functions and term != TOTAL_TIME}
+    functions = FrozenDict({**domain.functions, **{counter.predicate: () for counter in new}})
+    values = {**({Atom(TOTAL_COST): 0} if problem.minimize_cost else {}), **problem.values, **new}
+    return replace(problem, domain=replace(domain, functions=functions), values=values, minimize_cost=False)
 
 
 def _without_last_step(last: str, result: Result) -> Result:

@@ -22,6 +22,7 @@ FEATURES = (
     "resume",
     "unseen",
     "order",
+    "preference",
 )
 WAYS = [
     ("dock", "icu"),
@@ -70,7 +71,7 @@ class Task:
     def domain(self):
         needs, adds = ["(at ?r ?a)", "(way ?a ?b)"], ["(at ?r ?b)"]
         parts = [self.action("fold", "?r - robot", ["(arm-out ?r)"], ["(arm-out ?r)"], ["(folded ?r)"])]
-        derived = functions = ""
+        derived = functions = wishes = ""
         if "number" in self:
             functions = "(:functions (battery ?r - robot))"
             needs, adds = [*needs, "(>= (battery ?r) 1)"], [*adds, "(decrease (battery ?r) 1)"]
@@ -84,10 +85,13 @@ class Task:
             parts.append(
                 self.action("unlock", "?r - robot", ["(locked ?r)"], ["(locked ?r)"], ["(freed ?r)"])
             )
+        if "preference" in self:
+            wishes = """(:constraints (forall (?r - robot) (and (preference rounds (sometime (at ?r yard)))
+                (preference rest (always (at ?r dock))))))"""
         parts.append(self.action("go", "?r - robot ?a ?b - room", needs, ["(at ?r ?a)"], adds))
-        return f"""(define (domain depot) (:types robot room) (:constants dock - room)
+        return f"""(define (domain depot) (:types robot room) (:constants dock {"yard" * bool(wishes)} - room)
           (:predicates (at ?r - robot ?x - room) (way ?a ?b - room) (arm-out ?r - robot) (folded ?r - robot)
-            (locked ?r - robot) (freed ?r - robot) {derived}) {functions} {" ".join(parts)})"""
+            (locked ?r - robot) (freed ?r - robot) {derived}) {functions} {wishes} {" ".join(parts)})"""
 
     @property
     def facts(self):
@@ -114,7 +118,7 @@ class Task:
         return counts + bans + [f"(within {DEADLINE} (not (at r1 dock)))"] * ("duration" in self)
 
     def problem(self, domain=None):
-        rooms = " ".join(room for room in ROOMS if room != "dock")
+        rooms = " ".join(room for room in ROOMS if room not in ("dock", "yard" * ("preference" in self)))
         return nsplan.parse(
             domain or self.domain,
             f"""(define (problem p) (:domain depot) (:objects {" ".join(self.robots)} - robot {rooms} - room)
@@ -252,4 +256,7 @@ class Depot:
     def verdict(self):
         arrived = all(f"(at {robot} {self.destination})" in self.facts for robot in self.task.robots)
         arrived &= "order" not in self.task or ("(folded r1)" in self.facts and self.order.done())
+        visits = {(step.args[0], step.args[2]) for step in self.steps if step.name == "go"}
+        if "preference" in self.task and any((robot, "yard") not in visits for robot in self.task.robots):
+            return "a preference was given up for nothing"
         return self.breaches or ("fine" if arrived else "the goal does not hold")

@@ -15,6 +15,7 @@ from nsplan.models import Scripted
 from nsplan.planners import Share
 from tests.together.depot import FEATURES, PHRASES, WAYS, Depot, Task
 
+PLANNING = ("solve", "plan", "why_not")
 IN_A_RUN = {"new goal", "resume", "unseen"}
 # The features for which an entry point has no argument.
 NOT_TAKEN = {
@@ -37,6 +38,7 @@ def cases():
     for entry, not_taken in NOT_TAKEN.items():
         taken = [feature for feature in FEATURES if feature not in not_taken]
         taken = [feature for feature in taken if feature != "order" or entry == "Conversation"]
+        taken = [feature for feature in taken if feature != "preference" or entry in PLANNING]
         for features in (*combinations(taken, 1), *combinations(taken, 2), taken):
             yield pytest.param(entry, Task(frozenset(features)), id=f"{entry}: {' + '.join(features)}")
 
@@ -197,8 +199,8 @@ def test_features_work_together(entry, task, tmp_path):
         check_episode(task, *acted(entry, task, log), log)
 
 
-@pytest.mark.parametrize("feature", ["rule", "count", "number", "derived", "feasible"])
+@pytest.mark.parametrize("feature", ["rule", "count", "number", "derived", "feasible", "preference"])
 def test_the_world_notices_a_feature_that_is_ignored(feature):
     plan = nsplan.solve(Task(frozenset()).problem()).plan
     assert Depot(Task(frozenset())).follow(plan).verdict == "fine"
-    assert Depot(Task(frozenset([feature]))).follow(plan).breaches
+    assert Depot(Task(frozenset([feature]))).follow(plan).verdict != "fine"

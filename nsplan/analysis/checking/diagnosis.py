@@ -20,6 +20,7 @@ from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import Finding, FindingKind, InputError
 from nsplan.pddl import Atom, Domain, Not, Problem
 from nsplan.pddl.model.formulas import OBJECT, conjuncts, objects_in, required_atoms
+from nsplan.pddl.model.objective import penalties
 from nsplan.pddl.model.syntax import Group, Node, Word, parse_nodes
 from nsplan.pddl.reading.conversion import as_problem
 from nsplan.pddl.state.state import State
@@ -100,7 +101,7 @@ def diagnose(problem: Problem, regularities: Regularities, budget: Budget) -> li
 
 
 def _symptoms(problem: Problem, regularities: Regularities, budget: Budget) -> Iterator[Symptom]:
-    for find in (_crowded, _vacant, _relations, _goal, _constraints, _idle_objects):
+    for find in (_crowded, _vacant, _relations, _goal, _constraints, _preferences, _idle_objects):
         checkpoint()
         yield from _capped(find(problem, regularities))
     # Reachability is the one costly check; on a task too large for it, the others must do.
@@ -178,7 +179,7 @@ def _relations(problem: Problem, regularities: Regularities) -> Iterator[Symptom
 def _goal(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
     state, parts = State(problem), conjuncts(problem.goal)
     state.follow_rules()
-    asks_more = bool(state.rules.unfinished())
+    asks_more = bool(state.rules.unfinished() or problem.preferences)
     if not parts and not asks_more:
         yield Symptom("warning", "empty-goal", "the goal is empty", ":goal")
     elif state.holds(problem.goal) and not asks_more:
@@ -212,10 +213,23 @@ def _constraints(problem: Problem, regularities: Regularities) -> Iterator[Sympt
         yield Symptom("error", FindingKind.BROKEN_CONSTRAINT, message, ":constraints")
 
 
+def _preferences(problem: Problem, regularities: Regularities) -> Iterator[Symptom]:
+    if not problem.preference_names:
+        return
+    state, linear = State(problem), penalties(problem)
+    state.follow_rules()
+    for violation in state.preferences.lost():
+        message = f"the initial state violates {violation}, so no plan can keep it"
+        yield Symptom("warning", "lost-preference", message, ":constraints")
+    for name in (name for name, weight in linear.weights.items() if not weight) if linear else ():
+        message = f"the metric sets no price on the preference {name}, so no plan heeds it"
+        yield Symptom("warning", "idle-preference", message, ":metric")
+
+
 def _named(problem: Problem) -> set[str]:
     named = {arg for atom in (*problem.init, *problem.values) for arg in atom.args}
     named.update(arg for literal in problem.timed_literals for arg in literal.atom.args)
-    named.update(name for rule in problem.constraints for name in rule.objects)
+    named.update(name for rule in problem.all_rules for name in rule.objects)
     return named.union(objects_in(problem.goal), problem.domain.constants)
 
 

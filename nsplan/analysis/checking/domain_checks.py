@@ -68,10 +68,11 @@ def _of_action(domain: Domain, action: Action) -> Iterator[Finding]:
     if all(map(_changes_nothing, instants)) and not (durative and durative.continuous):
         yield Finding("warning", f"{name} changes nothing", kind="no-effect")
     conditions = [part.precondition for part in instants]
+    conditions += [wish.condition for part in instants for wish in part.preferences]
     effects = [effect for part in instants for effect in part.effects]
     amounts: list[Expression] = [*action.costs]
     if durative:
-        conditions += [durative.invariant, *durative.duration]
+        conditions += [durative.invariant, *durative.duration, *(w.condition for w in durative.preferences)]
         effects += durative.continuous
     used = {arg for atom in _atoms(conditions, effects, amounts) for arg in atom.args}
     for parameter in action.parameters:
@@ -152,6 +153,7 @@ def _atoms(
 
 def _unused_predicates(domain: Domain) -> list[str]:
     rules = [condition for rule in domain.constraints for condition in rule.conditions]
+    rules += [condition for preference in domain.preferences for condition in preference.conditions]
     used = domain.derived | {atom.predicate for atom in _atoms([*domain.conditions, *rules], domain.effects)}
     return [name for name in domain.predicates if name not in used]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import NamedTuple
 
 from nsplan.budget import checkpoint
@@ -15,6 +15,8 @@ from nsplan.planners.search.space import Unions, bits_of, transposed
 
 # How many bytes of a union take a microsecond, and how many look-ups.
 _BYTES_PER_EFFORT, _LOOK_UPS_PER_EFFORT = 4000, 12
+# In layers, for an operator of the median cost and for any.
+_USUAL_DELAY, _LONGEST_DELAY = 3, 12
 
 
 class Estimate(NamedTuple):
@@ -46,6 +48,7 @@ class Estimates:
         relaxed = [_Relaxed(0, self._literals(rule.needs, rule.forbids), rule.adds, None) for rule in rules]
         relaxed += [self._relax(move, o) for move in task.moves if move is not last for o in move.outcomes]
         self._relaxed = sorted(relaxed, key=lambda operator: operator.cost)
+        self._by_delay = _by_delay([operator.cost for operator in self._relaxed])
         self._needed_by = Unions(transposed([each.needs for each in self._relaxed], 2 * self._width))
         self._added_by = Unions([each.adds for each in self._relaxed])
         self._adders = transposed([each.adds for each in self._relaxed], 2 * self._width)
@@ -62,7 +65,7 @@ class Estimates:
         score, (_, values) = self._space.task.score, self._space.start
         row = list(values)
         for change in charge.changes:
-            row[change.variable] += 1
+            row[change.variable] += change.amount.offset
         weight = score.at(row) - score.at(values)
         if weight < 0 or not charge.needs | charge.forbids:
             self._rewards += weight
@@ -92,15 +95,23 @@ class Estimates:
         checkpoint()
         reached = self.held(bits) | self._computed << self._width
         literals, operators = (1 << 2 * self._width) - 1, (1 << len(self._relaxed)) - 1
-        wanted, earlier = self._goal | targets, 0
+        wanted, enabled, fired, new = self._goal | targets, 0, 0, 1
+        due = deque([0] * len(self._by_delay))
         layers: list[tuple[int, int]] = []
         while wanted & ~reached:
-            self._space.effort += self._layer_effort
-            enabled = operators ^ self._needed_by.of(literals ^ reached)
-            if not (new := self._added_by.of(enabled ^ earlier) & ~reached):
+            if new:
+                self._space.effort += self._layer_effort
+                fresh = operators ^ self._needed_by.of(literals ^ reached) ^ enabled
+                enabled |= fresh
+                for delay, some in enumerate(self._by_delay):
+                    due[delay] |= fresh & some
+            if fired == enabled:
                 break
-            layers.append((new, enabled))
-            reached, earlier = reached | new, enabled
+            due.append(0)
+            fired |= (firing := due.popleft())
+            if new := firing and self._added_by.of(firing) & ~reached:
+                layers.append((new, fired))
+                reached |= new
         if self._goal & ~reached:
             return None
         moves = self._chosen(wanted, layers)
@@ -129,6 +140,14 @@ class Estimates:
         return _Relaxed(
             self.costs[move], needs, self._literals(outcome.adds | sum(tests), outcome.deletes), move
         )
+
+
+def _by_delay(costs: list[float]) -> list[int]:
+    """The sets of operators whose effects come 0, 1, … layers late, so that cheap ways arrive first."""
+    paid = [cost for cost in costs if cost]
+    unit = paid[len(paid) // 2] / _USUAL_DELAY if len(set(costs)) > 1 else math.inf
+    delays = [1 << min(round(cost / unit), _LONGEST_DELAY) for cost in costs]
+    return transposed(delays, max(delays, default=1).bit_length())
 
 
 def _may_help(change: Change, test: Test) -> bool:

@@ -42,7 +42,7 @@ class GroundSearch:
     @property
     def has_tried_each(self) -> bool:
         """Whether each soft goal has had a fair try. Its estimates are blind to how far off a number is."""
-        return self._aiming.has_tried_each and not self._space.task.tests
+        return self._aiming.has_tried_each and (self._aiming.has_seen_each or not self._space.task.tests)
 
     def run(self, known: Plan, effort: float, patience: float) -> None:
         """It ends early with a proof, or once `patience` of the effort has brought nothing."""

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.analysis.structure.reachability import TooLarge, needed_facts, reach
-from nsplan.budget import Budget
+from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Preference, Problem, validate
 from nsplan.pddl.model.formulas import TRUE
 from nsplan.pddl.model.objective import penalties
@@ -105,15 +106,21 @@ class Hardening:
 
     def _try(self, chosen: _Set, budget: Budget) -> bool:
         """Whether a plan that keeps these is better than the one in hand."""
-        if chosen in self._tried or self._is_impossible(chosen):
+        failed = (other for other, status in self._tried.items() if status != Status.SOLVED)
+        if chosen in self._tried or any(other <= chosen for other in failed):
             return False
         budget.check()
         wishes = [self.wishes[place] for place in sorted(chosen)]
         names = {wish for wish in wishes if isinstance(wish, str)}
         rewrite = insisting(self._problem, (wish for wish in wishes if isinstance(wish, Preference)), names)
         seconds = max(_SECONDS + _SECONDS_EACH * len(chosen), _SLOWER * self._slowest)
-        started = time.monotonic()
-        result = rewrite.back(self._solve(rewrite.problem, budget.share(seconds, record=False)))
+        started, result = time.monotonic(), Result(Status.TIMEOUT)
+        with suppress(OutOfTime):
+            share = budget.share(seconds, record=False)
+            is_barred = is_cut_off(rewrite.problem, share)
+            result = (
+                Result(Status.UNSOLVABLE) if is_barred else rewrite.back(self._solve(rewrite.problem, share))
+            )
         self._tried[chosen] = result.status
         if result.solved:
             self._slowest = max(self._slowest, time.monotonic() - started)
