@@ -88,7 +88,8 @@ def test_fast_downward_looks_below_the_known_cost():
 
 
 @pytest.mark.skipif(not packaged_program(), reason="needs Kairos")
-def test_kairos_improves_a_metric():
+def test_kairos_improves_a_metric_where_the_task_is_too_large_to_search(monkeypatch):
+    monkeypatch.setattr("nsplan.planners.improve.beyond_classical._MOST_ACTIONS", 0)
     domain = TOLLS.replace("total-cost", "paid").replace(":action-costs", ":numeric-fluents")
     domain = domain.replace("(link ?x ?y))\n    :effect", "(link ?x ?y) (< (paid) 99))\n    :effect")
     task = str(tolls()).replace("total-cost", "paid").replace("(= (paid) 0)", "")
@@ -105,6 +106,22 @@ def test_kairos_improves_a_metric():
 def test_improve_must_be_seconds(seconds):
     with pytest.raises(nsplan.InputError, match="improve must be"):
         nsplan.solve(tolls(), improve=seconds)
+
+
+def test_a_wandering_plan_is_straightened_even_with_wide_actions():
+    domain = """(define (domain steps) (:predicates (at ?x) (link ?x ?y) (spare ?x) (moved))
+      (:action hop :parameters (?x ?y ?a ?b ?c ?d ?e ?f)
+        :precondition (and (at ?x) (link ?x ?y)
+          (spare ?a) (spare ?b) (spare ?c) (spare ?d) (spare ?e) (spare ?f))
+        :effect (and (not (at ?x)) (at ?y) (moved))))"""
+    links = " ".join(f"(link p{i} p{i + 1}) (link p{i} p{i + 2})" for i in range(30))
+    problem = nsplan.parse(
+        domain,
+        f"""(define (problem p) (:domain steps) (:objects s {" ".join(f"p{i}" for i in range(32))})
+        (:init (at p0) (spare s) {links}) (:goal (at p30)))""",
+    )
+    plan = Plan(Step("hop", (f"p{i}", f"p{i + 1}", *"ssssss")) for i in range(30))
+    assert cost(problem, polished(problem, solved_by("given", plan), Budget(600)).plan) == 15
 
 
 def test_a_short_plan_among_many_things_loses_its_detour():

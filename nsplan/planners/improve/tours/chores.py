@@ -11,7 +11,8 @@ from nsplan.pddl.model.formulas import literals
 from nsplan.pddl.model.steps import binding_of
 from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.planners.costs import has_cost, objective
-from nsplan.planners.improve.tours.roads import Effort, Roads
+from nsplan.planners.improve.tours.effort import Effort
+from nsplan.planners.improve.tours.roads import Roads
 from nsplan.planners.improve.tours.shapes import Shift, owner, shapes
 
 _WORK_PER_CHORE = 30

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from nsplan.pddl import Atom
 from nsplan.planners.improve.tours.chores import Chore
-from nsplan.planners.improve.tours.roads import Effort, Roads
+from nsplan.planners.improve.tours.effort import Effort
+from nsplan.planners.improve.tours.roads import Roads
 
 Levels = Mapping[Atom, str]
 _WORK_PER_CHORE, _WORK_PER_GAP, _WORK_PER_LOOK = 1.5, 2.5, 0.4

@@ -12,14 +12,13 @@ from nsplan.pddl.model.formulas import conjuncts, literals, normal_form
 from nsplan.pddl.state.simulator import Simulator
 from nsplan.planners.costs import objective
 from nsplan.planners.improve.tours.chores import Chore, Chores
-from nsplan.planners.improve.tours.roads import Effort, OutOfEffort, Roads
+from nsplan.planners.improve.tours.effort import Effort, OutOfEffort
+from nsplan.planners.improve.tours.roads import Roads
 from nsplan.planners.improve.tours.shapes import shapes
 from nsplan.planners.improve.tours.tour import Tour
 
 # The work on a stretch grows with the square of its steps.
 _STRETCH = 600
-# A shorter stretch gets the work of this many steps.
-_LEAST_STEPS = 40
 
 
 def has_travel(problem: Problem, steps: Sequence[Step]) -> bool:
@@ -28,27 +27,26 @@ def has_travel(problem: Problem, steps: Sequence[Step]) -> bool:
     return names <= known.keys() and any(known[name].move for name in names)
 
 
-def rerouted(
-    problem: Problem, steps: Sequence[Step], work: float, work_per_step: float = math.inf
-) -> list[Step]:
+def rerouted(problem: Problem, steps: Sequence[Step], work: float, patience: float = math.inf) -> list[Step]:
     """A valid plan that is no dearer. It ends with the work, the budget or a stretch without gain."""
     if not has_travel(problem, steps):
         return list(steps)
     done: list[Step] = []
-    end, state, effort = 0, Simulator(problem), Effort(0)
+    end, state, effort = 0, Simulator(problem), Effort(work)
     roads = Roads(state, effort)
     with suppress(OutOfEffort, OutOfTime):
         while end < len(steps):
             stretch = steps[end : end + _STRETCH]
-            effort.left = allowed = min(work, work_per_step * max(len(stretch), _LEAST_STEPS))
-            if (better := _cheaper(state, stretch, end + _STRETCH >= len(steps), roads, effort)) is None:
+            if (
+                better := _cheaper(state, stretch, end + _STRETCH >= len(steps), roads, effort, patience)
+            ) is None:
                 break
-            done, end, work = done + better, end + len(stretch), work - (allowed - effort.left)
+            done, end = done + better, end + len(stretch)
     return [*done, *steps[end:]]
 
 
 def _cheaper(
-    state: Simulator, steps: Sequence[Step], is_last: bool, roads: Roads, effort: Effort
+    state: Simulator, steps: Sequence[Step], is_last: bool, roads: Roads, effort: Effort, patience: float
 ) -> list[Step] | None:
     """Cheaper steps, which are then taken. They reach the goal if `is_last`, and else the same state."""
     problem = state.problem
@@ -65,7 +63,7 @@ def _cheaper(
     if not tour.is_sound:
         return None
     with suppress(OutOfEffort, OutOfTime):
-        tour.improve()
+        tour.improve(patience)
     with effort.waived(), Budget().enforced():  # What was gained is not lost for the last few ways.
         found = tour.steps()
     if objective(problem, found) >= objective(problem, steps) or not all(map(state.apply, found)):

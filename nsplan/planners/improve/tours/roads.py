@@ -4,42 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from heapq import heappop, heappush
+from typing import NamedTuple
 
-from nsplan.budget import checkpoint
 from nsplan.pddl import Atom, Step
+from nsplan.pddl.model.formulas import literals
+from nsplan.pddl.model.steps import binding_of
 from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.planners.costs import has_cost, objective
+from nsplan.planners.improve.tours.effort import Effort
 from nsplan.planners.improve.tours.shapes import owner, shapes
 
 # The work for a move that is listed, and for one that a search follows.
 _LISTING, _FOLLOWING = 15, 0.15
-
-
-class OutOfEffort(Exception):
-    """Unwinds the work when its effort is used up."""
-
-
-class Effort:
-    """The work that is left, in units of about a microsecond. It is counted, so plans are repeatable."""
-
-    def __init__(self, left: float) -> None:
-        self.left = left
-
-    def spend(self, work: float) -> None:
-        checkpoint()
-        self.left -= work
-        if self.left < 0:
-            raise OutOfEffort
-
-    @contextmanager
-    def waived(self) -> Iterator[None]:
-        left, self.left = self.left, math.inf
-        try:
-            yield
-        finally:
-            self.left = left
 
 
 class Distances(dict[str, dict[str, float]]):
@@ -76,6 +53,13 @@ class Distances(dict[str, dict[str, float]]):
         return found[::-1]
 
 
+class _Network(NamedTuple):
+    """`moves` has the cheapest for each leg, as the first traveller of its kind would make it."""
+
+    distances: Distances
+    moves: dict[tuple[str, str], Step]
+
+
 class Roads:
     """A traveller is named by its fact without the place: `(at truck)`."""
 
@@ -85,9 +69,8 @@ class Roads:
             name: move for name, shape in shapes(state.problem.domain).items() if (move := shape.move)
         }
         self.positions = {move.old.predicate: move.position for move in self.moves.values()}
-        self._steps: dict[Atom, dict[tuple[str, str], Step]] = {}
-        self._distances: dict[Atom, Distances] = {}
-        self._shared: dict[frozenset[tuple[tuple[str, str], float]], Distances] = {}
+        self._networks: dict[Atom, _Network] = {}
+        self._by_kind: dict[tuple[str, ...], _Network] = {}
 
     def traveller(self, fact: Atom) -> Atom | None:
         position = self.positions.get(fact.predicate)
@@ -100,19 +83,41 @@ class Roads:
         return any(True for _ in self._bindings(traveller))
 
     def distances(self, traveller: Atom) -> Distances:
-        if traveller not in self._distances:
-            costs: dict[tuple[str, str], float] = {}
-            steps = self._steps[traveller] = {}
-            for leg, step in self._all_moves(traveller):
-                if (cost := objective(self._state.problem, [step])) < costs.get(leg, math.inf):
-                    costs[leg], steps[leg] = cost, step
-            key = frozenset(costs.items())
-            self._distances[traveller] = self._shared.setdefault(key, Distances(costs, self._effort))
-        return self._distances[traveller]
+        return (self._networks.get(traveller) or self._network(traveller)).distances
 
     def way(self, traveller: Atom, origin: str, target: str) -> list[Step]:
-        legs = self.distances(traveller).legs(origin, target) if origin != target else []
-        return [self._steps[traveller][leg] for leg in legs]
+        if origin == target:
+            return []
+        distances, moves = self._network(traveller)
+        own, problem = dict(self._bindings(traveller)), self._state.problem
+        steps = (moves[leg] for leg in distances.legs(origin, target))
+        return [Step(s.name, tuple((binding_of(problem, s) | own[s.name]).values())) for s in steps]
+
+    def _network(self, traveller: Atom) -> _Network:
+        if traveller in self._networks:
+            return self._networks[traveller]
+        if (kind := tuple(self._kind(traveller))) not in self._by_kind:
+            costs: dict[tuple[str, str], float] = {}
+            moves = {}
+            for leg, step in self._all_moves(traveller):
+                if (cost := objective(self._state.problem, [step])) < costs.get(leg, math.inf):
+                    costs[leg], moves[leg] = cost, step
+            self._by_kind[kind] = _Network(Distances(costs, self._effort), moves)
+        return self._networks.setdefault(traveller, self._by_kind[kind])
+
+    def _kind(self, traveller: Atom) -> Iterator[str]:
+        """All that its ways depend on: its actions, and itself only where they relate it to other things."""
+        domain = self._state.problem.domain
+        for name, given in self._bindings(traveller):
+            yield name
+            for part in shapes(domain)[name].fixed.parts:
+                named = {arg for atom, _ in literals(part) for arg in atom.args}
+                if named <= given.keys():
+                    yield str(self._state.holds(part, given))
+                else:
+                    yield from (arg for variable, arg in given.items() if variable in named)
+            for cost in domain.actions[name].costs:
+                yield from cost.bind(given).args if isinstance(cost, Atom) else ()
 
     def _bindings(self, traveller: Atom) -> Iterator[tuple[str, dict[str, str]]]:
         """The actions that can move it, each with the arguments that name it."""

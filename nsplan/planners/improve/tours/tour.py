@@ -7,13 +7,15 @@ from itertools import islice, pairwise
 
 from nsplan.pddl import Atom, Step
 from nsplan.planners.improve.tours.chores import Chore, Chores
+from nsplan.planners.improve.tours.effort import Effort
 from nsplan.planners.improve.tours.insertion import Insertion, Remainder
-from nsplan.planners.improve.tours.roads import Effort, Roads
+from nsplan.planners.improve.tours.roads import Roads
 
 # A chore alone; taking a thing and leaving it; and the same with a change of traveller on the way.
 _ERRAND_LENGTHS = (2, 4, 1)
 # A smaller relative saving is floating-point noise.
 _LEAST_SAVING = 1e-9
+_ENCOURAGEMENT = 1.25
 _WORK_PER_LOOK, _WORK_PER_PLACE = 0.1, 3
 
 
@@ -28,15 +30,20 @@ class Tour:
         for traveller in dict.fromkeys(traveller for chore in order for traveller in chore.stops):
             roads.distances(traveller)  # Or `steps` could take far more than the effort.
 
-    def improve(self) -> None:
-        """Ends when no errand can be done more cheaply, or with `OutOfEffort`."""
-        is_better = True
+    def improve(self, patience: float) -> None:
+        """Ends when no errand can be done more cheaply, or with `OutOfEffort`.
+
+        It also ends after `patience` work without a gain. Each gain adds a quarter to that.
+        """
+        is_better, at_last_gain = True, self._effort.spent
         while is_better:
             is_better = False
             for chore in self.order[:-1]:
                 index = next((i for i, other in enumerate(self.order) if other is chore), None)
                 if index is not None and any(map(self._redo, self._errands(index))):
-                    is_better = True
+                    is_better, at_last_gain, patience = True, self._effort.spent, patience * _ENCOURAGEMENT
+                elif self._effort.spent - at_last_gain > patience:
+                    return
 
     def steps(self) -> list[Step]:
         places, levels, steps = dict(self._chores.places), dict(self._chores.levels), []
