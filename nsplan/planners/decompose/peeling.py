@@ -20,8 +20,6 @@ from nsplan.planners.decompose.scope import Scopes
 
 _MAX_WAYS = 64
 _MAX_OBJECTS_SEEN = 5000
-# The usual scopes reach an agent that is this many objects away.
-_NEAR = 3
 
 
 def peeled(scopes: Scopes, goals: Sequence[Atom], invariants: Sequence[Invariant]) -> list[Atom]:
@@ -38,22 +36,9 @@ def peeled(scopes: Scopes, goals: Sequence[Atom], invariants: Sequence[Invariant
         for goal in layer:
             waiting.setdefault(_place(goal, invariants), []).append(goal)
         while waiting:
-            near = _outwards(scopes, _place(ordered[-1], invariants), {}) if ordered else ()
+            near = _outwards(scopes, _place(ordered[-1], invariants)) if ordered else ()
             ordered += waiting.pop(next((name for name in near if name in waiting), next(iter(waiting))))
     return ordered
-
-
-def approach(scopes: Scopes, goal: Atom, invariants: Sequence[Invariant]) -> list[str]:
-    """The objects on a shortest way from the nearest agent to the goal; none if an agent is near."""
-    moving = {atom.predicate for effect in scopes.problem.domain.effects for atom in effect.deletes}
-    came_from: dict[str, str] = {}
-    for name in _outwards(scopes, _place(goal, invariants), came_from):
-        if any(predicate in moving for predicate, _ in scopes.facts_of(name, min_arity=2)):
-            way = [name]
-            while came_from[way[-1]] != way[-1]:
-                way.append(came_from[way[-1]])
-            return way if len(way) > _NEAR else []
-    return []
 
 
 def _layers(
@@ -115,15 +100,15 @@ def _place(goal: Atom, invariants: Sequence[Invariant]) -> str:
     return next((name for key in keys for name in key), "")
 
 
-def _outwards(scopes: Scopes, start: str, came_from: dict[str, str]) -> Iterator[str]:
-    """The objects that static facts link to this one, nearest first. It fills in `came_from`."""
-    came_from[start], queue = start, deque([start])
-    while queue and len(came_from) < _MAX_OBJECTS_SEEN:
+def _outwards(scopes: Scopes, start: str) -> Iterator[str]:
+    """The objects that static facts link to this one, nearest first."""
+    seen, queue = {start}, deque([start])
+    while queue and len(seen) < _MAX_OBJECTS_SEEN:
         checkpoint()
         yield (name := queue.popleft())
         for predicate, rows in scopes.facts_of(name, min_arity=2):
             if predicate not in scopes.problem.domain.fluents:
                 for other in (arg for row in islice(rows, _MAX_OBJECTS_SEEN) for arg in row):
-                    if other not in came_from:
-                        came_from[other] = name
+                    if other not in seen:
+                        seen.add(other)
                         queue.append(other)

@@ -13,7 +13,6 @@ from nsplan.analysis.structure.invariants import holding_in
 from nsplan.analysis.structure.ordering import AgendaItem, lasting, order
 from nsplan.pddl import Formula
 from nsplan.planners.decompose.agenda import Agenda, units
-from nsplan.planners.decompose.gathering import has_one_way_move, with_gathering
 from nsplan.planners.decompose.subproblems import Subplan, Subproblems
 from nsplan.planners.pace import report_progress
 
@@ -110,16 +109,13 @@ class Progress:
         """Where goals bar the way to one another for good, reach those first, in an order that is safe."""
         if not (barring := lasting(self.problem.domain, self.simulator.facts, goals, self.invariants)):
             return False
-        from nsplan.planners.decompose.peeling import approach, peeled
+        from nsplan.planners.decompose.peeling import peeled
 
         if not (ordered := peeled(self.subproblems.scopes, barring, self.invariants)):
             return False
         start, reached = len(self.segments), True
         for goal in ordered:
-            item, mark = AgendaItem((goal,)), len(self.simulator.trail)
-            way = approach(self.subproblems.scopes, goal, self.invariants)
-            if way and self._record(item, self.subproblems.search_along(item.goals, way), mark):
-                continue
+            item = AgendaItem((goal,))
             if not (reached := self._take(item, clear_the_way=False) or self._merge(item, start)):
                 break
         reached = reached and self._work_through(agenda, goals, start) is None
@@ -142,7 +138,9 @@ class Progress:
             if len(family) > 1 and self._take_several(family, agenda.likeness(family[0].goals[0])):
                 continue
             item = family.popleft()
-            if not self._take(item) and not item.is_milestone and not self._merge(item, start):
+            if not (
+                self._take(item) or item.is_milestone or self._fetch(item, start) or self._merge(item, start)
+            ):
                 return item.goals[0]
         return None
 
@@ -207,22 +205,34 @@ class Progress:
                 return True
         return False
 
-    def _gathering(self, item: AgendaItem, subplan: Subplan, mark: int) -> Subplan:
-        """The subplan that was just taken, taken again with what it would leave behind for good."""
-        simulator, roads = self.simulator, self.subproblems.scopes.roads
-        if self.problem.features or not has_one_way_move(simulator, roads, subplan.steps):
-            return subplan
-        simulator.roll_back(mark)
-        if self.subproblems.take(item.goals, steps := with_gathering(simulator, roads, subplan.steps)):
-            origins = dict(zip(subplan.steps, subplan.origins, strict=True))
-            return Subplan(steps, [origins.get(step, "gathering") for step in steps])
-        self.subproblems.take(item.goals, subplan.steps)
-        return subplan
+    def _fetch(self, item: AgendaItem, start: int) -> bool:
+        """If something has run short for good, take the plan so far again, and fetch that on the way."""
+        from nsplan.planners.decompose.shortage import shortage
+
+        segments, subproblems = self.segments[start:], self.subproblems
+        if not segments or not (short := shortage(self.simulator, item.goals, self.budget)):
+            return False
+        steps = [step for segment in segments for step in segment.subplan.steps]
+        origins = dict(pair for segment in segments for pair in zip(*segment.subplan, strict=True))
+        self.simulator.roll_back(mark := segments[0].mark)
+        more = short.fetched(self.simulator, steps, self.budget)
+        if len(more) > len(steps) and subproblems.take((), more) and (last := self._find(item.goals)):
+            del self.segments[start:]
+            self.budget.journal.note("backtrack", f"fetched earlier what {item.goals[0]} was short of")
+            goals = (
+                goal for segment in segments if not segment.item.is_milestone for goal in segment.item.goals
+            )
+            whole = Subplan(
+                [*more, *last.steps], [*(origins.get(step, "fetch") for step in more), *last.origins]
+            )
+            return self._record(AgendaItem((*goals, *item.goals)), whole, mark)
+        self.simulator.roll_back(mark)
+        subproblems.take((), steps)
+        return False
 
     def _record(self, item: AgendaItem, subplan: Subplan | None, mark: int) -> bool:
         if subplan is None:
             return False
-        subplan = self._gathering(item, subplan, mark)
         now = time.monotonic()
         self.segments.append(PlanSegment(item, subplan, mark, now - self._clock))
         self._clock = now

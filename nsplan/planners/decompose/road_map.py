@@ -1,10 +1,10 @@
-"""The fixed relations among objects of one type, seen as maps: the ways between places, and one-way links."""
+"""The fixed relations among objects of one type, seen as maps: the ways between places."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from nsplan.pddl import Atom, Problem
+from nsplan.pddl import Problem
 from nsplan.pddl.state.database import Facts
 
 # A direction is the position, in a link, of the place that is left.
@@ -32,7 +32,7 @@ class RoadMap:
             if len(places) < 2:
                 continue
             for direction in (_FORWARD, _BACKWARD):
-                came_from = self._search([predicate], places[0], set(places), direction)
+                came_from = self._search(predicate, places[0], set(places), direction)
                 for place in places:
                     while came_from.get(place, place) != place:
                         place = came_from[place]
@@ -44,11 +44,6 @@ class RoadMap:
         sides = [[self._next(p, name, _FORWARD), self._next(p, name, _BACKWARD)] for p in self.predicates]
         return [other for both in sides if max(map(len, both)) == 1 for side in both for other in side]
 
-    def is_one_way(self, link: Atom) -> bool:
-        """Whether no way, by links of any kind, leads back from the end of this link to its start."""
-        start, end = link.args
-        return start not in self._search(self.predicates, end, {start}, _FORWARD)
-
     def _is_chained(self, predicate: str) -> bool:
         """Whether one link starts where another ends."""
         return any(self._next(predicate, end, _FORWARD) for _, end in self._facts.tables[predicate])
@@ -57,13 +52,13 @@ class RoadMap:
         rows = self._facts.index(predicate, (direction,)).get((place,), ())
         return [row[1 - direction] for row in rows]
 
-    def _search(self, predicates: list[str], start: str, targets: set[str], direction: int) -> dict[str, str]:
+    def _search(self, predicate: str, start: str, targets: set[str], direction: int) -> dict[str, str]:
         """Breadth first, until every target is found. Gives each place's predecessor."""
         came_from, queue, missing = {start: start}, [start], targets - {start}
         for place in queue:
             if not missing:
                 break
-            for neighbour in (other for name in predicates for other in self._next(name, place, direction)):
+            for neighbour in self._next(predicate, place, direction):
                 if neighbour not in came_from:
                     came_from[neighbour] = place
                     queue.append(neighbour)

@@ -164,13 +164,6 @@ class Subproblems:
                 break
         return None
 
-    def search_along(self, goals: Sequence[Formula], way: Sequence[str]) -> Subplan | None:
-        """Take a subplan that the planner finds in the narrowest scope around these further objects."""
-        result = self._ask(next(self.scopes.widening([*objects_in(And(tuple(goals))), *way])), goals)
-        if result.plan is not None and self.take(goals, result.plan):
-            return Subplan(result.plan, result.origins)
-        return None
-
     def search_unscoped(self, goals: Sequence[Formula]) -> Subplan | None:
         """Take a subplan that the planner finds with every object in sight."""
         result = self._ask(dict.fromkeys(self.problem.objects), goals)

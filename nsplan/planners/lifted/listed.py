@@ -118,5 +118,8 @@ class ListedStateSpace(LiftedStateSpace):
         return _Change(step, forbids, ~deletes, adds)
 
     def _mask(self, patterns: Iterable[Pattern], row: Row) -> int:
-        indexes = {self._indexes.get((predicate, pick(row))) for predicate, pick in patterns}
-        return sum(1 << index for index in indexes if index is not None)
+        mask = 0
+        for predicate, pick in patterns:
+            if (index := self._indexes.get((predicate, pick(row)))) is not None:
+                mask |= 1 << index
+        return mask

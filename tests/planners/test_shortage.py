@@ -1,6 +1,9 @@
-"""Things that lie along a one-way path, and places that are far apart."""
+"""What a dead end shows to be short is fetched earlier."""
+
+import pytest
 
 import nsplan
+from nsplan.evaluation.suites.disguise import restructure
 from nsplan.planners import Decompose
 
 RIVER = """(define (domain river) (:types stop log hut)
@@ -29,4 +32,33 @@ def river(stops, logs, huts):
 def test_what_later_goals_need_is_gathered_on_the_way_and_no_more():
     result = nsplan.solve(river(stops=40, logs=60, huts=30), Decompose(fallback=False))
     assert len(result.plan) == 39 + 30 + 30
-    assert "gathering" in result.origins
+    assert "fetch" in result.origins
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_does_not_matter_how_the_task_is_written(seed):
+    problem = nsplan.parse(*restructure(river(stops=20, logs=40, huts=20), seed))
+    assert len(nsplan.solve(problem, Decompose(fallback=False)).plan) == 19 + 20 + 20
+
+
+VOYAGE = """(define (domain voyage) (:requirements :typing :negative-preconditions) (:types ration day)
+  (:predicates (sailed) (for-sale ?r - ration) (stowed ?r - ration) (fed ?d - day))
+  (:action buy :parameters (?r - ration) :precondition (and (not (sailed)) (for-sale ?r))
+    :effect (and (not (for-sale ?r)) (stowed ?r)))
+  (:action sail :parameters () :effect (sailed))
+  (:action eat :parameters (?r - ration ?d - day) :precondition (and (sailed) (stowed ?r))
+    :effect (and (not (stowed ?r)) (fed ?d))))"""
+
+
+def test_a_chance_may_be_lost_without_any_map():
+    rations, days = [f"r{i}" for i in range(50)], [f"d{i}" for i in range(40)]
+    problem = nsplan.parse(
+        VOYAGE,
+        f"""(define (problem p) (:domain voyage)
+        (:objects {" ".join(rations)} - ration {" ".join(days)} - day)
+        (:init {" ".join(f"(for-sale {r})" for r in rations)})
+        (:goal (and {" ".join(f"(fed {d})" for d in days)})))""",
+    )
+    result = nsplan.solve(problem, Decompose(fallback=False))
+    assert len(result.plan) == 40 + 1 + 40
+    assert "fetch" in result.origins
