@@ -12,7 +12,7 @@ from nsplan.cli import commands
 from nsplan.errors import InputError, PlannerError, UnsupportedError
 from nsplan.pddl import Plan
 from nsplan.planners import Budget, Feature, Kairos, Race, Route, Search
-from nsplan.planners.combining import default_beyond_classical
+from nsplan.planners.combining import first_plan
 from nsplan.planners.proofs import Proofs
 from nsplan.result import Result, Status
 
@@ -133,7 +133,7 @@ def test_steps_that_must_overlap_go_to_kairos(race):
 
 
 def test_without_kairos_time_is_planned_and_overlap_gets_advice(monkeypatch):
-    monkeypatch.setattr(default_beyond_classical, "packaged_program", lambda: None)
+    monkeypatch.setattr(first_plan, "packaged_program", lambda: None)
     monkeypatch.setattr("nsplan.planners.programs.kairos.program.packaged_program", lambda: None)
     assert nsplan.solve(nsplan.parse(TIMED, ROOMS)).solved
     result = nsplan.solve(nsplan.parse(*OVERLAP))

@@ -123,13 +123,16 @@ def random_task(seed):
         return rng.choice([found, found, f"(when {test()} {found})"])
 
     actions = " ".join(
-        f"(:action a{i} :precondition (and (not (done{i})) {test()}) :effect (and (done{i}) {change()} {change()}))"
+        f"(:action a{i} :precondition (and (not (done{i})) {test()}) "
+        f":effect (and (done{i}) {change()} {change()}))"
         for i in range(4)
     )
     metric = rng.choice(["(w)", "(+ (w) (total-time))", "(- (x) (w))", "(* (w) (y))"])
     return nsplan.parse(
-        f"(define (domain d) (:predicates (done0) (done1) (done2) (done3)) (:functions (x) (y) (z) (w)) {actions})",
-        f"""(define (problem p) (:domain d) (:init (= (x) 1) (= (y) 2) (= (w) 0) {rng.choice(["", "(= (z) 3)"])})
+        "(define (domain d) (:predicates (done0) (done1) (done2) (done3)) "
+        f"(:functions (x) (y) (z) (w)) {actions})",
+        f"""(define (problem p) (:domain d)
+          (:init (= (x) 1) (= (y) 2) (= (w) 0) {rng.choice(["", "(= (z) 3)"])})
           (:goal {test()}) (:metric {rng.choice(["minimize", "maximize"])} {metric}))""",
     )
 

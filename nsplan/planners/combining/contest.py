@@ -5,17 +5,16 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
 
 from nsplan.analysis.schedules.relaxed_times import is_about_time, is_shortest
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import NsplanError
-from nsplan.pddl import Feature, Plan, Problem, TimedPlan
+from nsplan.pddl import Plan, Problem, TimedPlan
 from nsplan.pddl.state.durations import SEPARATION
+from nsplan.planners.combining.entrant import Entrant
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
 from nsplan.planners.deadlines.own import OwnPlanner
@@ -36,17 +35,6 @@ _ALONE_SECONDS = 10
 _POLL_SECONDS = 0.005
 
 
-@dataclass(frozen=True)
-class _Entrant:
-    run: Callable[[Problem, Budget], Result]
-    shown_as: str
-
-    features: ClassVar[frozenset[Feature]] = frozenset(Feature)
-
-    def solve(self, problem: Problem, budget: Budget) -> Result:
-        return self.run(problem, budget)
-
-
 class Contest:
     """For one call. A plan from Kairos does not end it while the other's steps are being scheduled.
 
@@ -64,8 +52,8 @@ class Contest:
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
         race = Race(
-            _Entrant(self._run_own, "Decompose"),
-            _Entrant(self._run_rival, "Kairos"),
+            Entrant(self._run_own, "Decompose"),
+            Entrant(self._run_rival, "Kairos"),
             0 if self._is_thorough else Race.delay,
         )
         result, own = attempt(race, problem, budget), self._own_result

@@ -4,41 +4,123 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 from nsplan.budget import Budget
 from nsplan.pddl import Feature, Problem
-from nsplan.planners.combining.contest import Contest
+from nsplan.planners.combining.entrant import Entrant
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
-from nsplan.planners.combining.route import Route
-from nsplan.planners.deadlines.own import OwnPlanner
+from nsplan.planners.combining.route import Route, estimate_size
+from nsplan.planners.numeric.planner import NumericSearch
 from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.programs.kairos.program import ELSEWHERE, packaged_program
 from nsplan.planners.protocol import attempt, is_final
-from nsplan.planners.search.stepwise import Stepwise
 from nsplan.result import Result, Status
+
+# Efforts of the search with numbers: before decomposition, and before Kairos where they take turns.
+_BRIEF, _BEFORE_KAIROS = 100_000, 1_500_000
+# Where a failure should come soon, and at most.
+_MODEST, _FULL = 3_000_000, 30_000_000
+# Up to this many ground actions, searching the whole problem has better prospects than decomposing it.
+_SMALL = 3000
+_DECOMPOSING_SECONDS = 0.5
+# On a larger task, decomposition has the interpreter to itself for this long.
+_HEAD_START_SECONDS = 1
 
 
 def first_plan(problem: Problem, budget: Budget, race: bool, is_thorough: bool) -> Result:
-    """Decomposition with each action as one step, and Kairos on the whole problem: at once, or in turn.
+    """nsplan's own planners, and Kairos on the whole problem: at once, or in turn.
 
-    What neither solves is left to a short search of nsplan's own.
+    What neither solves is left to a short search on the validator's own state.
     """
     program = packaged_program()
-    own = OwnPlanner(is_thorough, fallback=program is None)
-    if program is None:
-        result = attempt(own, problem, budget)
-    elif race and Feature.TIME in problem.features:
-        result = Contest(program, is_thorough).solve(problem, budget)
-    else:
-        kairos = Lenient(Kairos(path=program))
-        result = attempt(
-            Race(own, kairos) if race else Route(own, kairos, limits=[math.inf]), problem, budget
-        )
-    if own.missed and not is_final(result):
-        result = replace(result, message=own.missed)
-    if result.status == Status.GAVE_UP and is_final(last := attempt(Stepwise(), problem, budget)):
-        return last
-    if program or result.status != Status.GAVE_UP:
+    entrants = _WithTime if Feature.TIME in problem.features else _WithNumbers
+    result = entrants(program, is_thorough).solve(problem, budget, race)
+    if result.status != Status.GAVE_UP:
         return result
-    return replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")
+    from nsplan.planners.search.stepwise import Stepwise
+
+    if is_final(last := attempt(Stepwise(), problem, budget)):
+        return last
+    return (
+        result
+        if program
+        else replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")
+    )
+
+
+class _WithTime:
+    def __init__(self, program: Path | None, is_thorough: bool) -> None:
+        self._program, self._is_thorough = program, is_thorough
+
+    def solve(self, problem: Problem, budget: Budget, race: bool) -> Result:
+        from nsplan.planners.combining.contest import Contest
+        from nsplan.planners.deadlines.own import OwnPlanner
+
+        if race and self._program:
+            return Contest(self._program, self._is_thorough).solve(problem, budget)
+        own = OwnPlanner(self._is_thorough, fallback=self._program is None)
+        rivals = [Lenient(Kairos(path=self._program))] if self._program else []
+        result = attempt(Route(own, *rivals, limits=[math.inf]), problem, budget)
+        return replace(result, message=own.missed) if own.missed and not is_final(result) else result
+
+
+class _WithNumbers:
+    """For one call."""
+
+    def __init__(self, program: Path | None, is_thorough: bool) -> None:
+        self._program, self._is_thorough = program, is_thorough
+        self._search, self._effort = NumericSearch(_BRIEF), _FULL if is_thorough else _MODEST
+        self._is_small = self._is_racing = False
+
+    def solve(self, problem: Problem, budget: Budget, race: bool) -> Result:
+        self._is_small, self._is_racing = estimate_size(problem) <= _SMALL, bool(race and self._program)
+        own, kairos = Entrant(self._run_own, "Decompose"), Entrant(self._run_kairos, "Kairos")
+        if self._is_racing:
+            return attempt(Race(own, kairos, 0 if self._is_small else Race.delay), problem, budget)
+        if not self._program:
+            self._limit_effort(budget)
+            return attempt(own, problem, budget)
+        effort, self._effort = self._effort, _BEFORE_KAIROS
+        result = attempt(Route(own, kairos, limits=[math.inf]), problem, budget)
+        if is_final(result) or not budget.remaining:
+            return result
+        self._effort = effort
+        self._limit_effort(budget)
+        return self._search_on(problem, budget)
+
+    def _run_own(self, problem: Problem, budget: Budget) -> Result:
+        if not self._is_small:
+            pair = Entrant(self._decompose, "Decompose"), Entrant(self._search_on, "Search")
+            both = Race(*pair, _HEAD_START_SECONDS) if self._is_racing else Route(*pair, share=1)
+            return attempt(both, problem, budget)
+        if (brief := attempt(self._search, problem, budget)).solved:
+            return brief
+        # Decomposition also words its proofs better than a search can.
+        share = budget.share(_DECOMPOSING_SECONDS if self._is_racing else None)
+        if is_final(result := attempt(Entrant(self._decompose, "Decompose"), problem, share)):
+            return result
+        return brief if is_final(brief) else self._search_on(problem, budget)
+
+    def _decompose(self, problem: Problem, budget: Budget) -> Result:
+        from nsplan.planners.deadlines.own import OwnPlanner
+
+        return attempt(OwnPlanner(explains=False, fallback=False), problem, budget)
+
+    def _search_on(self, problem: Problem, budget: Budget) -> Result:
+        self._search.effort = self._effort
+        return attempt(self._search, problem, budget)
+
+    def _run_kairos(self, problem: Problem, budget: Budget) -> Result:
+        threads = 2 if self._is_racing and self._is_small else 1
+        result = attempt(Lenient(Kairos(path=self._program, threads=threads)), problem, budget)
+        if result.status == Status.GAVE_UP:
+            self._limit_effort(budget)
+        return result
+
+    def _limit_effort(self, budget: Budget) -> None:
+        """Without a timeout, a search that is left alone gives up soon."""
+        if budget.remaining == math.inf:
+            self._effort = min(self._effort, _MODEST)
+            self._search.effort = min(self._search.effort, _MODEST)

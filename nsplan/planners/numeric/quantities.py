@@ -84,6 +84,20 @@ class Test:
     def holds(self, values: Values) -> bool:
         return (self.low <= self.quantity.at(values) <= self.high) != self.is_negated
 
+    def gap(self, values: Values) -> float:
+        """What must be added to the quantity where the test fails. It is 0 if nothing can be said."""
+        now = self.quantity.at(values)
+        if self.is_negated:
+            bounds = [bound - now for bound in (self.low, self.high) if math.isfinite(bound)]
+            return bounds[0] if len(bounds) == 1 and math.isfinite(now) else 0.0
+        return self.low - now if now < self.low else self.high - now if now > self.high else 0.0
+
+    def slope(self, shifts: Mapping[int, float]) -> float | None:
+        """How much these shifts add to the quantity, if that is the same in every state."""
+        if (weights := self.quantity.weights) is None:
+            return None
+        return sum(weights.get(index, 0.0) * shift for index, shift in shifts.items())
+
 
 _JUST_OVER = math.nextafter(TOLERANCE, 1)
 # Where the left side less the right side must be.

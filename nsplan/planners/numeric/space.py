@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from nsplan.atom import Atom
 from nsplan.pddl.state.effects import NumberChange, Writes
 from nsplan.planners.numeric.quantities import Test, Values
-from nsplan.planners.numeric.task import Change, Move, State, Task, bits_of
+from nsplan.planners.numeric.task import Change, Move, State, Task, bits_of, changed
 
 _MOST_REMEMBERED = 100_000
 # A test, unpacked for speed: its quantity, its range, whether it is negated, and its bit.
@@ -21,7 +20,7 @@ class Space:
 
     def __init__(self, task: Task) -> None:
         self.task, self.effort = task, 0
-        self._derived = sum({rule.adds for stratum in task.strata for rule in stratum})
+        self._derived = task.derived
         self._rules = sum(map(len, task.strata))
         self._applicable: dict[int, list[Move]] = {}
         self._checks: dict[Move, tuple[int, list[_Check], bool]] = {}
@@ -58,17 +57,14 @@ class Space:
             if bits & (needs | forbids) == needs:
                 adds, deletes, changes = adds | more_adds, deletes | more_deletes, changes + more_changes
         stale, checks, may_clash = self._checks.get(move) or self._prepare(move)
-        self.effort += 3 + len(checks) // 2 + len(move.conditional) // 4
+        self.effort += 3 + len(checks) // 2 + len(move.conditional) // 4 + len(values) // 32
         if changes:
             if may_clash and _is_contested(changes, values):
                 return None
             row = list(values)
             for index, symbol, amount in changes:
                 value = amount.at(values)
-                if symbol == "+":
-                    value = row[index] + value * times
-                elif symbol:
-                    value = row[index] * value if symbol == "*" else row[index] / (value or math.nan)
+                value = row[index] + value * times if symbol == "+" else changed(row[index], symbol, value)
                 if value - value:  # NaN or infinite.
                     return None
                 row[index] = value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,6 +64,17 @@ class Move:
             return None
         return fixed_sums(self.changes)
 
+    def is_repeatable(self, derived: int) -> bool:
+        """Whether only a comparison can keep it from being made again."""
+        needs, forbids, adds, deletes, _ = self.main
+        return not (needs & deletes or forbids & adds or (needs | forbids) & derived)
+
+
+def changed(old: float, symbol: str, amount: float) -> float:
+    if symbol == "/":
+        return old / (amount or math.nan)
+    return old + amount if symbol == "+" else old * amount if symbol else amount
+
 
 def fixed_sums(changes: tuple[Change, ...]) -> dict[int, float]:
     sums: dict[int, float] = {}
@@ -88,6 +100,10 @@ class Task:
         return [change for move in self.moves for change in move.changes]
 
     @cached_property
+    def derived(self) -> int:
+        return sum({rule.adds for stratum in self.strata for rule in stratum})
+
+    @cached_property
     def readers(self) -> list[list[Test]]:
         """The tests that read each variable."""
         found: list[list[Test]] = [[] for _ in self.values]
@@ -99,6 +115,15 @@ class Task:
     def tests_after(self, changes: tuple[Change, ...]) -> list[Test]:
         """Those whose truth may change."""
         return list({test: None for change in changes for test in self.readers[change.variable]})
+
+    def rates(self, changes: tuple[Change, ...]) -> dict[Test, float | None]:
+        """What the changes add to the quantity of each test. None where that depends on the state."""
+        shifts = fixed_sums(tuple(change for change in changes if change.is_fixed_sum))
+        varying = {change.variable for change in changes if not change.is_fixed_sum}
+        return {
+            test: test.slope(shifts) if varying.isdisjoint(test.quantity.reads) else None
+            for test in self.tests_after(changes)
+        }
 
     def deciding(self, also: frozenset[int] = frozenset()) -> list[int]:
         """The variables that decide what can be done, with these others and all that they depend on."""

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from loky import cpu_count
 from ortools.sat.python import cp_model
 
 from nsplan.budget import Budget, checkpoint
+from nsplan.planners.constraint_solver import run_solver
 from nsplan.planners.scheduling.bounds import Bounds
 from nsplan.planners.scheduling.listing import in_order
 from nsplan.planners.scheduling.network import GAP, NEVER, Network, Point, Resource, task_of
 
-_POLL_SECONDS = 0.02
 _MOST_WORKERS = 8
 # The most that separations and rounding add to a makespan.
 _GAPS_PER_TASK = 4
@@ -37,40 +36,22 @@ def optimized(
     if _horizon(network, known) * len(network.durations) > _LARGEST_SUM:
         return None
     model, solver = _Model(network, bounds, known), cp_model.CpSolver()
-    _configure(solver, effort, budget)
-    if _solve(solver, model.model, budget) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+    _configure(solver, effort)
+    if run_solver(solver, model.model, budget) not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return None
     # The model rounds, and lets points coincide that must not. Only its orders are kept.
     return in_order(network, lambda point: solver.value(model.time(point)))
 
 
-def _configure(solver: cp_model.CpSolver, effort: Effort, budget: Budget) -> None:
+def _configure(solver: cp_model.CpSolver, effort: Effort) -> None:
     parameters = solver.parameters
-    parameters.max_deterministic_time, parameters.max_time_in_seconds = effort.work, budget.remaining
-    parameters.catch_sigint_signal = False
+    parameters.max_deterministic_time = effort.work
     parameters.stop_after_first_solution = effort.takes_the_first
     parameters.num_workers = min(cpu_count(), _MOST_WORKERS) if effort.is_parallel else 1
     # In a search of seconds, these cost more than they save.
     parameters.cp_model_presolve = parameters.use_precedences_in_disjunctive_constraint = False
     parameters.linearization_level = parameters.cp_model_probing_level = 0
     parameters.max_size_to_create_precedence_literals_in_disjunctive = 0
-
-
-def _solve(solver: cp_model.CpSolver, model: cp_model.CpModel, budget: Budget) -> cp_model.CpSolverStatus:
-    """In another thread, so that this one can hear of a cancellation or of Ctrl-C."""
-    with ThreadPoolExecutor(1, "nsplan-schedule") as pool:
-        try:
-            solving = pool.submit(solver.solve, model)
-        except RuntimeError:  # A limit on memory or processes leaves no room for a thread.
-            return cp_model.UNKNOWN
-        try:
-            while budget.remaining and not solving.done():
-                wait([solving], _POLL_SECONDS)
-        finally:
-            while not solving.done():
-                solver.stop_search()
-                wait([solving], _POLL_SECONDS)
-    return solving.result()
 
 
 def _gaps(time: int) -> int:
