@@ -9,6 +9,7 @@ from nsplan.errors import InputError
 from nsplan.explaining.causal_links import CausalLink, causal_links
 from nsplan.explaining.wording import Wording
 from nsplan.pddl import Constraint, Formula, Plan, Problem, Step
+from nsplan.pddl.plans.keeping import with_kept_preferences
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def purpose(problem: Problem, plan: Plan, index: int, wording: Wording) -> Purpo
     if isinstance(index, bool) or not isinstance(index, int) or not -len(plan) <= index < len(plan):
         raise InputError(f"the plan has {len(plan)} steps, counted from 0 as in plan[i]; found {index!r}")
     index %= len(plan)
-    arrivals = _arrivals(causal_links(problem, plan), index)
+    arrivals = _arrivals(causal_links(with_kept_preferences(problem, plan), plan), index)
     ends = [consumer for consumer in arrivals if not isinstance(consumer, int)]
     chain = [arrivals[ends[0]]] if ends else []
     while chain and chain[-1].producer != index:

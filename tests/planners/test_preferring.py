@@ -1,20 +1,24 @@
 import random
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 import nsplan
 from nsplan import parse, solve, validate
+from nsplan.analysis.schedules.dependencies import orderings
 from nsplan.budget import Budget
 from nsplan.errors import UnsupportedError
-from nsplan.pddl import Plan, Step
+from nsplan.pddl import Plan, Step, parse_plan
 from nsplan.pddl.state.state import State
 from nsplan.pddl.state.turns import opened, rehearse
 from nsplan.planners import Search
 from nsplan.planners.combining.default import Default
-from nsplan.planners.preferring import ground
+from nsplan.planners.preferring import ground, planning
 from nsplan.planners.protocol import attempt
+from nsplan.result import solved_by
 from nsplan.rewriting.pricing import priced
+from nsplan.solving import improve_within
 from tests.pddl.test_preferences import house, oven
 
 FACTS = [f"({name} {room})" for name in ("at", "lit", "swept") for room in "abc"]
@@ -167,7 +171,8 @@ def test_hundreds_of_soft_goals_of_which_some_are_out_of_reach():
     assert value(problem) == (270, True)
 
 
-def test_the_local_search_fills_a_purse_and_is_repeatable():
+def test_the_local_search_fills_a_purse_and_is_repeatable(monkeypatch):
+    monkeypatch.setattr(planning, "_Effort", partial(planning._Effort, patience=3e5))
     problem = market([1 + n % 4 for n in range(24)], [5] * 24, purse=18)
     first, second = (attempt(Default(race=False), problem, Budget()) for _ in range(2))
     assert validate(problem, first.plan).cost == 60 and first.plan == second.plan
@@ -181,6 +186,32 @@ def test_without_a_metric_each_preference_counts_and_nothing_is_claimed():
 def test_preferences_never_make_a_task_unsolvable_or_solvable():
     assert solve(house("(preference p (and (at a) (at b)))"), race=False).plan == Plan()
     assert solve(house("(and (at a) (at b) (preference p (lit a)))"), race=False).status == "unsolvable"
+
+
+@pytest.mark.usefixtures("either_search")
+def test_soft_goals_that_exclude_each_other_are_known_to():
+    rooms = [f"r{number}" for number in range(60)]
+    problem = house("(and (forall (?r - room) (and (preference p (at ?r)) (preference p (swept ?r)))))")
+    problem = replace(problem, objects={**problem.objects, **dict.fromkeys(rooms, "room")})
+    assert value(problem) == (62, True)
+
+
+def test_a_step_is_explained_by_the_preference_that_it_serves():
+    result = solve(house("(preference p (swept b))"), race=False)
+    assert [str(goal) for goal in result.why(0).goals] == ["(swept b)"]
+
+
+def test_a_schedule_keeps_the_order_that_a_preference_asks_for():
+    rule = "(forall (?r - room) (preference p (sometime-before (lit ?r) (swept ?r))))"
+    assert list(orderings(house(rules=rule), parse_plan(house(), "(sweep a) (light a)"))) == [(0, 1)]
+    assert list(orderings(house(), parse_plan(house(), "(sweep a) (light a)"))) == []
+
+
+def test_more_time_improves_on_a_plan():
+    problem = house("(preference p (swept b))")
+    known = replace(solved_by("test", Plan()), problem=problem)
+    better = improve_within(known, 30, Budget(), race=False)
+    assert (validate(problem, better.plan).cost, better.is_optimal) == (0, True)
 
 
 def test_check_names_a_preference_that_is_lost_or_has_no_price():

@@ -50,8 +50,10 @@ def _conditions(domain: Domain, name: str) -> Iterator[Formula]:
     if durative := domain.durative_actions.get(name):
         yield durative.invariant
         yield from durative.duration
+        yield from (Forall(wish.variables, wish.condition) for wish in durative.preferences)
     for instant in domain.instants(name):
         yield instant.precondition
+        yield from (Forall(wish.variables, wish.condition) for wish in instant.preferences)
         yield from map(trigger, instant.effects)
 
 
@@ -98,8 +100,8 @@ class ReadSets:
         return self._within(condition, binding, frozenset())
 
     def watched(self) -> Iterator[set[Atom]]:
-        """What each instance of each constraint reads on the way to the goal."""
-        for rule in self.problem.constraints:
+        """What each instance of each rule, hard or soft, reads on the way to the goal."""
+        for rule in self.problem.all_rules:
             variables, conditions = rule.variables, [normal_form(part) for part in rule.conditions]
             if rule.meaning.is_invariant:
                 for part in conjuncts(conditions[0]):

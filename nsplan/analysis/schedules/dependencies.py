@@ -100,7 +100,7 @@ def _interfering(
 
 
 def _constrained(reader: ReadSets, writes: Sequence[Iterable[Atom]]) -> Iterator[tuple[int, int]]:
-    if not reader.problem.constraints:
+    if not reader.problem.all_rules:
         return
     writers: defaultdict[Atom, list[int]] = defaultdict(list)
     for index, written in enumerate(writes):

@@ -40,7 +40,7 @@ def instant_orderings(state: State, points: Sequence[StepPoint]) -> Iterator[tup
         for earlier, later in pairwise(groups):
             yield from product(earlier, later)
     writers_of = {number(atom) if is_number else atom: by for (atom, is_number), by in ways.items()}
-    for watched in ReadSets(state.problem, set(writers_of)).watched() if state.problem.constraints else ():
+    for watched in ReadSets(state.problem, set(writers_of)).watched() if state.problem.all_rules else ():
         yield from pairwise(sorted({position for atom in watched for position in writers_of[atom]}))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -110,10 +110,11 @@ class Problem:
         }
         return self.domain.features | {feature for feature, is_used in used.items() if is_used}
 
-    @property
+    @cached_property
     def all_rules(self) -> tuple[Constraint, ...]:
-        """The constraints, and the rules of the preferences."""
-        return (*self.constraints, *(rule for preference in self.preferences for rule in preference.rules))
+        """The constraints, and the rules of the preferences, each with its preference's variables too."""
+        soft = ((rule, preference.variables) for preference in self.preferences for rule in preference.rules)
+        return (*self.constraints, *(replace(r, variables=(*outer, *r.variables)) for r, outer in soft))
 
     @cached_property
     def preference_names(self) -> Mapping[str, None]:

@@ -24,7 +24,8 @@ class Choice:
 
     @property
     def plan(self) -> Plan:
-        return self._best.plan or Plan()
+        assert self._best.plan is not None
+        return self._best.plan
 
     def result(self) -> Result:
         # Without a metric a plan's cost is its length or makespan, of which nothing was proved.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -44,8 +45,8 @@ class GroundSearch:
         """Whether each soft goal has had a fair try. Its estimates are blind to how far off a number is."""
         return self._aiming.has_tried_each and (self._aiming.has_seen_each or not self._space.task.tests)
 
-    def run(self, known: Plan, effort: float, patience: float) -> None:
-        """It ends early with a proof, or once `patience` of the effort has brought nothing."""
+    def run(self, known: Plan, effort: float, patience: float) -> Iterator[None]:
+        """It pauses after each gain. It ends with a proof, or once `patience` effort has brought nothing."""
         space, best, aiming = self._space, self._best, self._aiming
         end = space.effort + effort
         # Left to itself at first, it finds the shortest of a tiny task's best plans.
@@ -66,7 +67,9 @@ class GroundSearch:
             best.run(_TURN / 2)
             if best.moves and best.moves is not moves:  # Else the local search drifts on, among equal plans.
                 aiming.take(best.moves[:-1])
-            gained = space.effort if aiming.score < before else gained
+            if aiming.score < before:
+                gained = space.effort
+                yield
 
     def result(self) -> Result | None:
         if self._best.moves is None:
