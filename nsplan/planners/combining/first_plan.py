@@ -15,28 +15,33 @@ from nsplan.planners.combining.route import Route, estimate_size
 from nsplan.planners.numeric.planner import NumericSearch
 from nsplan.planners.programs.kairos.planner import Kairos
 from nsplan.planners.programs.kairos.program import ELSEWHERE, packaged_program
-from nsplan.planners.protocol import attempt, is_final
+from nsplan.planners.protocol import Planner, attempt, is_final
 from nsplan.result import Result, Status
 
-# Efforts of the search with numbers: before decomposition, and before Kairos where they take turns.
-_BRIEF, _BEFORE_KAIROS = 100_000, 1_500_000
+# Efforts of the search with numbers: for a subproblem, before decomposition, and before Kairos's turn.
+_SUBPROBLEM, _BRIEF, _BEFORE_KAIROS = 30_000, 100_000, 1_500_000
 # Where a failure should come soon, and at most.
 _MODEST, _FULL = 3_000_000, 30_000_000
 # Up to this many ground actions, searching the whole problem has better prospects than decomposing it.
 _SMALL = 3000
-_DECOMPOSING_SECONDS = 0.5
+_DECOMPOSING_SECONDS, _GRACE_SECONDS = 0.5, 0.1
 # On a larger task, decomposition has the interpreter to itself for this long.
 _HEAD_START_SECONDS = 1
 
 
-def first_plan(problem: Problem, budget: Budget, race: bool, is_thorough: bool) -> Result:
+def first_plan(
+    problem: Problem, budget: Budget, race: bool, is_thorough: bool, decomposes_first: bool
+) -> Result:
     """nsplan's own planners, and Kairos on the whole problem: at once, or in turn.
 
     What neither solves is left to a short search on the validator's own state.
     """
     program = packaged_program()
-    entrants = _WithTime if Feature.TIME in problem.features else _WithNumbers
-    result = entrants(program, is_thorough).solve(problem, budget, race)
+    if Feature.TIME in problem.features:
+        result = _WithTime(program, is_thorough).solve(problem, budget, race)
+    else:
+        is_small = not decomposes_first and estimate_size(problem) <= _SMALL
+        result = _WithNumbers(program, is_thorough, is_small, race).solve(problem, budget)
     if result.status != Status.GAVE_UP:
         return result
     from nsplan.planners.search.stepwise import Stepwise
@@ -48,6 +53,10 @@ def first_plan(problem: Problem, budget: Budget, race: bool, is_thorough: bool) 
         if program
         else replace(result, message=f"{result.message}. Kairos may find a plan: {ELSEWHERE}")
     )
+
+
+def _search_briefly(problem: Problem, budget: Budget) -> Result:
+    return attempt(NumericSearch(_SUBPROBLEM), problem, budget)
 
 
 class _WithTime:
@@ -67,28 +76,31 @@ class _WithTime:
 
 
 class _WithNumbers:
-    """For one call."""
+    """For one call. A task that `is_small` is searched whole before it is decomposed."""
 
-    def __init__(self, program: Path | None, is_thorough: bool) -> None:
+    def __init__(self, program: Path | None, is_thorough: bool, is_small: bool, race: bool) -> None:
         self._program, self._is_thorough = program, is_thorough
         self._search, self._effort = NumericSearch(_BRIEF), _FULL if is_thorough else _MODEST
-        self._is_small = self._is_racing = False
+        self._is_small, self._is_racing = is_small, bool(race and program)
 
-    def solve(self, problem: Problem, budget: Budget, race: bool) -> Result:
-        self._is_small, self._is_racing = estimate_size(problem) <= _SMALL, bool(race and self._program)
+    def solve(self, problem: Problem, budget: Budget) -> Result:
         own, kairos = Entrant(self._run_own, "Decompose"), Entrant(self._run_kairos, "Kairos")
         if self._is_racing:
-            return attempt(Race(own, kairos, 0 if self._is_small else Race.delay), problem, budget)
+            if not self._is_small:
+                return attempt(Race(own, kairos), problem, budget)
+            # The grace compares steps or costs. A metric gets its turn later.
+            grace = (lambda _: _GRACE_SECONDS) if self._is_thorough and not problem.metric else None
+            return attempt(Race(own, kairos, 0, grace), problem, budget)
         if not self._program:
             self._limit_effort(budget)
             return attempt(own, problem, budget)
-        effort, self._effort = self._effort, _BEFORE_KAIROS
-        result = attempt(Route(own, kairos, limits=[math.inf]), problem, budget)
-        if is_final(result) or not budget.remaining:
+        # Without a timeout Kairos's turn may never end, so the search gets further before it.
+        effort, self._effort = self._effort, _BEFORE_KAIROS if budget.remaining == math.inf else _BRIEF
+        result = attempt(own, problem, budget.share(budget.remaining / 2))
+        if is_final(result):
             return result
         self._effort = effort
-        self._limit_effort(budget)
-        return self._search_on(problem, budget)
+        return attempt(Route(kairos, Entrant(self._search_on, "Search"), limits=[math.inf]), problem, budget)
 
     def _run_own(self, problem: Problem, budget: Budget) -> Result:
         if not self._is_small:
@@ -97,10 +109,17 @@ class _WithNumbers:
             return attempt(both, problem, budget)
         if (brief := attempt(self._search, problem, budget)).solved:
             return brief
-        # Decomposition also words its proofs better than a search can.
-        share = budget.share(_DECOMPOSING_SECONDS if self._is_racing else None)
-        if is_final(result := attempt(Entrant(self._decompose, "Decompose"), problem, share)):
-            return result
+        from nsplan.planners.decompose.planner import Decompose
+        from nsplan.planners.proofs import Proofs
+
+        # The proofs word a reason better than a search can.
+        planners: list[Planner] = [Proofs()]
+        if not is_final(brief):
+            planners.append(Decompose(Entrant(_search_briefly, "Search"), fallback=False))
+        for planner in planners:
+            share = budget.share(_DECOMPOSING_SECONDS if self._is_racing else None)
+            if is_final(result := attempt(planner, problem, share)):
+                return result
         return brief if is_final(brief) else self._search_on(problem, budget)
 
     def _decompose(self, problem: Problem, budget: Budget) -> Result:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +22,8 @@ from nsplan.rewriting.rewrite import Rewrite, unchanged
 
 # The estimate of a task's size may be this many times too high.
 _OVERESTIMATE = 4
-_PRUNING_SHARE = 0.5
+# Without a limit on effort, the search and the solver take ever longer turns. The solver is slow to load.
+_FIRST_ROUND, _WORK_PER_EFFORT, _SOLVER_SECONDS = 150_000, 1e-6, 1
 # A higher limit on steps gets no counter. A plan that breaks it is dropped when it is replayed.
 _MOST_COUNTED = 100
 
@@ -75,8 +77,17 @@ class Optimizer:
         if known is not None:
             steps = (resolve(self._problem, step) for step in known)
             search.offer([self._moves[step] for step in steps if step in self._moves])
-            search.prune(effort * _PRUNING_SHARE)
-        search.run(effort)
+        if effort < math.inf:
+            search.prune(effort)
+            search.run(effort)
+            return
+        effort = _FIRST_ROUND
+        while not search.is_exhausted:
+            search.prune(effort)
+            search.run(effort)
+            if not search.is_exhausted and budget.remaining > _SOLVER_SECONDS:
+                search.recount(effort * _WORK_PER_EFFORT, budget)
+            effort *= 2
 
     def _started(self, budget: Budget) -> BestSearch | None:
         if not self.is_within(self._most_actions * _OVERESTIMATE):

@@ -8,12 +8,12 @@ from collections.abc import Hashable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from nsplan.budget import checkpoint
+from nsplan.budget import Budget, checkpoint
+from nsplan.planners.numeric.pruning import pruned
 from nsplan.planners.numeric.scores import Scores
-from nsplan.planners.numeric.space import Space, can_make
+from nsplan.planners.numeric.space import Space
 from nsplan.planners.numeric.task import Move, State
 
-_DECIMALS = 9
 # A metric may gain for ever in ways that cannot be foreseen. No plan grows by more steps than this.
 _MOST_ADDED_STEPS = 1000
 _EFFORT_OF_A_NODE = 6
@@ -58,30 +58,29 @@ class BestSearch:
 
     def offer(self, moves: list[Move]) -> None:
         """Take in a plan, or as much of it as can be followed, and search near it."""
-        self._longest = max(self._longest, len(moves) + _MOST_ADDED_STEPS)
+        if not self._on_plan:
+            self._longest += len(moves)
         node = self._root
         for move, state in zip(moves, self._space.along(node.state, moves), strict=False):
             node = self._node(state, node, move)
             self._on_plan.add(self._key(state))
             self._add(node, 0)
 
+    def recount(self, work: float, budget: Budget) -> None:
+        """Let the solver choose anew how often each step of the best plan, and each other move, is made."""
+        from nsplan.planners.numeric.repeating import recounted
+
+        if self.moves is not None and not self.is_endless:
+            moves = recounted(self._space, self.moves, work, budget)
+            if moves is not None and len(moves) <= self._longest:
+                self.offer(moves)
+
     def prune(self, effort: float) -> None:
-        """Drop each step of the best plan, with the later ones that then fail, where that does no harm."""
-        space, index, state = self._space, 0, self._space.start
-        moves, best, end = self.moves or [], self._best[0], space.effort + effort
+        """Drop the steps that the best plan can spare."""
+        moves = self.moves or []
         try:
-            while index < len(moves) and space.effort < end:
-                checkpoint()
-                rest, last = [], state
-                for move in moves[index + 1 :]:
-                    if can_make(move, last) and (following := space.after(last, move)):
-                        rest.append(move)
-                        last = following
-                space.effort += len(moves) - index
-                if space.is_goal(last[0]) and (score := self._score(last)) <= best:
-                    moves, best = moves[:index] + rest, score
-                else:
-                    state, index = space.along(state, [moves[index]])[0], index + 1
+            for shorter in pruned(self._space, moves, effort):
+                moves = shorter
         finally:
             self.offer(moves)
 
@@ -143,11 +142,7 @@ class BestSearch:
 
     def _node(self, state: State, parent: _Node | None, move: Move | None) -> _Node:
         steps, has_looped = (parent.steps + 1, parent.has_looped) if parent else (0, False)
-        return _Node(self._score(state), steps, state, parent, move, has_looped)
-
-    def _score(self, state: State) -> float:
-        score = self._space.task.score.at(state[1])
-        return round(score, _DECIMALS) if score == score else math.inf
+        return _Node(self._space.task.score_of(state), steps, state, parent, move, has_looped)
 
     def _key(self, state: State) -> Hashable:
         return state[0], self._scores.future(state[1])

@@ -74,10 +74,6 @@ class Rolled:
             self._make(move)
         self._require(*task.goal, self._true)
 
-    def total(self, quantity: Quantity) -> _Total:
-        """A positive multiple of the quantity now, but for a constant."""
-        return self._whole(quantity, self._numbers)[0]
-
     def _make(self, move: Move) -> None:
         model, (needs, forbids, adds, deletes, changes) = self.model, move.main
         changes = tuple(change for change in changes if change.variable in self._variables)

@@ -13,6 +13,7 @@ from nsplan.planners.numeric.quantities import Quantity, Test
 from nsplan.planners.search.grounding import GroundEffect
 
 State = tuple[int, tuple[float, ...]]
+_DECIMALS = 9
 
 
 class Change(NamedTuple):
@@ -111,6 +112,11 @@ class Task:
             for index in test.quantity.reads:
                 found[index].append(test)
         return found
+
+    def score_of(self, state: State) -> float:
+        """Without the noise in its last digits. It is infinite where the metric has no value."""
+        score = self.score.at(state[1])
+        return round(score, _DECIMALS) if score == score else math.inf
 
     def tests_after(self, changes: tuple[Change, ...]) -> list[Test]:
         """Those whose truth may change."""
