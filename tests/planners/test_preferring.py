@@ -17,6 +17,7 @@ from nsplan.planners.combining.default import Default
 from nsplan.planners.preferring import ground, planning
 from nsplan.planners.protocol import attempt
 from nsplan.result import solved_by
+from nsplan.rewriting.insisting import insisting
 from nsplan.rewriting.pricing import priced
 from nsplan.solving import improve_within
 from tests.pddl.test_preferences import house, oven
@@ -224,3 +225,9 @@ def test_unified_planning_is_refused_by_name():
     interop = pytest.importorskip("nsplan.interop")
     with pytest.raises(UnsupportedError, match="preferences"):
         interop.to_up(house("(preference p (lit a))"))
+    from unified_planning.model.metrics import Oversubscription
+
+    theirs = interop.to_up(insisting(house("(lit a)")).problem)
+    theirs.add_quality_metric(Oversubscription({theirs.goals[0]: 3}))
+    with pytest.raises(UnsupportedError, match="oversubscription"):
+        solve(theirs)

@@ -17,6 +17,13 @@ from nsplan.pddl.reading.parser import parse, parse_constraints
 
 _NAME = re.compile(r"(?<![\w?:-])\w[\w-]*+")
 _patching = threading.Lock()
+_REFUSED = {
+    "SIMULATED_EFFECTS": "simulated effects are not supported",
+    **dict.fromkeys(
+        ["OVERSUBSCRIPTION", "TEMPORAL_OVERSUBSCRIPTION"],
+        "an oversubscription metric is not supported; state its goals as PDDL3 preferences",
+    ),
+}
 
 
 def package_of(value: object) -> str:
@@ -52,8 +59,9 @@ def _from_unified_planning(problem: Any) -> Problem:
     from unified_planning.io import PDDLWriter
     from unified_planning.model import Action, Object
 
-    if "SIMULATED_EFFECTS" in getattr(getattr(problem, "kind", None), "features", ()):
-        raise UnsupportedError([Finding("error", "simulated effects are not supported", kind="unsupported")])
+    features = getattr(getattr(problem, "kind", None), "features", ())
+    if refusals := [message for feature, message in _REFUSED.items() if feature in features]:
+        raise UnsupportedError([Finding("error", refusals[0], kind="unsupported")])
     try:
         writer = PDDLWriter(problem)
         with _all_digits():

@@ -21,6 +21,8 @@ _Set = frozenset[int]
 # A try may take these seconds and more for each new preference, or this many times the slowest that worked.
 _SECONDS, _SECONDS_EACH, _SLOWER = 1.0, 0.02, 3
 _MOST_TRIES, _MOST_SETS = 100, 10_000
+# With no proof to be had, the search through all sets ends once this many tries have run out of time.
+_MOST_TIMEOUTS = 3
 _GROWTH = 4
 _TOLERANCE = 1e-9
 
@@ -71,6 +73,8 @@ class Hardening:
             if given_up >= stake:
                 break
             if len(self._tried) >= _MOST_TRIES or count > _MOST_SETS:
+                return
+            if not is_proved and list(self._tried.values()).count(Status.TIMEOUT) >= _MOST_TIMEOUTS:
                 return
             if len(self._wishes.compatible(chosen)) < len(chosen):
                 is_proved &= self._wishes.can_prove_clashes
