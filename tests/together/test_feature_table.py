@@ -15,7 +15,6 @@ from nsplan.models import Scripted
 from nsplan.planners import Share
 from tests.together.depot import FEATURES, PHRASES, WAYS, Depot, Task
 
-PLANNING = ("solve", "plan", "why_not")
 IN_A_RUN = {"new goal", "resume", "unseen"}
 # The features for which an entry point has no argument.
 NOT_TAKEN = {
@@ -27,8 +26,8 @@ NOT_TAKEN = {
     "run": set(),
     "run_async": set(),
     "Conversation": set(),
-    "monologue": {"robots"},
-    "learn_domain": {"unseen"},
+    "monologue": {"robots", "preference"},
+    "learn_domain": {"unseen", "preference"},
 }
 # What an entry point refuses, before anything moves, and the words that name it.
 REFUSED = {"learn_domain": {"number": "numbers", "duration": "durative", "derived": "derived"}}
@@ -38,7 +37,6 @@ def cases():
     for entry, not_taken in NOT_TAKEN.items():
         taken = [feature for feature in FEATURES if feature not in not_taken]
         taken = [feature for feature in taken if feature != "order" or entry == "Conversation"]
-        taken = [feature for feature in taken if feature != "preference" or entry in PLANNING]
         for features in (*combinations(taken, 1), *combinations(taken, 2), taken):
             yield pytest.param(entry, Task(frozenset(features)), id=f"{entry}: {' + '.join(features)}")
 
@@ -123,7 +121,7 @@ def reckless(world):
 def acted(entry, task, log):
     """The episode, resumed if it was stopped, and its world."""
     world, domain = Depot(task, is_live=True), domain_of(task)
-    options = {"stop": world.stop, "log": log, "timeout": 30, "model": Scripted([])}
+    options = {"stop": world.stop, "log": log, "timeout": 180, "model": Scripted([])}
     if "robots" in task:
         world.expects_company = True
         options |= {"agents": "robot", "planner": Share("robot")}

@@ -34,9 +34,10 @@ _COST = Atom(TOTAL_COST)
 
 
 def blank_problem(folder: DomainFolder) -> Problem:
-    """What is known before the first observation: the domain's constants and constraints, and no more."""
+    """What is known before the first observation: the domain's constants and rules, and no more."""
     domain = folder.domain
-    return Problem("task", domain, domain.constants, frozenset(), And(), constraints=domain.constraints)
+    blank = Problem("task", domain, domain.constants, frozenset(), And())
+    return replace(blank, constraints=domain.constraints, preferences=domain.preferences)
 
 
 class Belief:
