@@ -11,6 +11,7 @@ from nsplan.budget import Budget
 from nsplan.pddl.state.effects import writes_of
 from nsplan.pddl.state.operators import operators
 from nsplan.pddl.state.simulator import Simulator
+from nsplan.planners.lifted.listed import ListedStateSpace
 from nsplan.planners.lifted.space import LiftedStateSpace, members
 from nsplan.planners.search import grounding
 from nsplan.planners.search.space import GroundStateSpace, bits_of
@@ -152,9 +153,13 @@ def test_the_ground_state_space_agrees(name, seed, monkeypatch):
         state = found.get(chosen, state)
 
 
-def test_the_lifted_state_space_agrees(name, seed):
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_the_lifted_state_space_agrees(name, seed, is_listed):
     """It keeps one step for each next state, and may leave out or add a step that changes nothing."""
-    space = LiftedStateSpace(problem := PROBLEMS[name], lambda rows: None)
+    problem, spend = PROBLEMS[name], lambda rows: None
+    space = (
+        ListedStateSpace(problem, spend, 10**6, Budget()) if is_listed else LiftedStateSpace(problem, spend)
+    )
     state = space.initial
     for facts, options, chosen in walk(problem, seed):
         fixed, reached = facts - changing(problem, facts), {facts: state}

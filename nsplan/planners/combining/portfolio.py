@@ -20,8 +20,8 @@ from nsplan.result import Result, Status
 _RACING_MB, _ALONE_MB = 1000, 3000
 # Most tasks decompose within this time, and then no program is started.
 _HEAD_START_SECONDS = 0.15
-# About three seconds. A width search seldom succeeds later.
-_WIDTH_EFFORT = 3e6
+# About four seconds for both of its tries. A width search seldom succeeds later.
+_WIDTH_EFFORT = 2.4e6
 # After its first tries, this process leaves the cores to the programs for this many times as long.
 _REST = 2
 # Kairos divides its time among several searches, so with much time it would be long in coming to the second.

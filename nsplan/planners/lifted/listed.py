@@ -16,10 +16,10 @@ from nsplan.planners.lifted.listing import Listing
 from nsplan.planners.lifted.space import LiftedStateSpace, members
 
 # In the effort's units, which are about a microsecond each.
-_SUCCESSOR_EFFORT, _STATE_EFFORT = 3, 15
-_RELAXED_WORK_PER_EFFORT = 6
+_SUCCESSOR_EFFORT, _STATE_EFFORT = 2, 10
+_RELAXED_WORK_PER_EFFORT = 10
 # Relaxed plans get no more effort than the search has had, and this much to begin with.
-_HEAD_START = 50_000
+_HEAD_START = 30_000
 
 
 class _Change(NamedTuple):
@@ -86,7 +86,7 @@ class ListedStateSpace(LiftedStateSpace):
                 if isinstance(branch := below[fact], list):
                     branch = below[fact] = self._branch(branch, depth + 1)
                 branches.append(branch)
-        effort = _STATE_EFFORT + _SUCCESSOR_EFFORT * len(found) + len(branches)
+        effort = _STATE_EFFORT + _SUCCESSOR_EFFORT * len(found) + len(branches) // 2
         self._credit += effort
         self._spend(effort)
         return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
@@ -41,7 +42,9 @@ class Lifted:
         if lacking(self, problem):
             raise refusal([self], problem)
         problem, spend = _without_idle_actions(problem), EffortMeter(self.effort, budget).spend
-        return _result("lifted", lambda: width_search(LiftedStateSpace(problem, spend), _LIFTED_MB, True))
+        return _result(
+            "lifted", lambda: width_search(LiftedStateSpace(problem, spend), _LIFTED_MB, is_complete=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -50,21 +53,26 @@ class Width:
 
     It pays for no estimate in each state, and so crosses plateaus on which a heuristic search stays.
     Where the steps are too many to list, it searches as `Lifted` does, and counts `effort` alike.
+    Otherwise a second try, with half the effort, judges progress another way: each suits other tasks.
     """
 
     effort: float = math.inf
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        problem, spend = _without_idle_actions(problem), EffortMeter(self.effort, budget).spend
+        return _result("width", lambda: self._search(_without_idle_actions(problem), budget))
 
-        def search() -> Plan | None:
-            try:
-                space = ListedStateSpace(problem, spend, _MAX_LISTED, budget)
-            except TooLarge:
-                return width_search(LiftedStateSpace(problem, spend), _WIDTH_MB, is_complete=True)
+    def _search(self, problem: Problem, budget: Budget) -> Plan | None:
+        meter = EffortMeter(self.effort, budget)
+        try:
+            space = ListedStateSpace(problem, meter.spend, _MAX_LISTED, budget)
+        except TooLarge:
+            space = None
+        if space is None:
+            return width_search(LiftedStateSpace(problem, meter.spend), _WIDTH_MB, is_complete=True)
+        with contextlib.suppress(Exhausted):
             return width_search(space, _WIDTH_MB, is_complete=False)
-
-        return _result("width", search)
+        meter.renew(self.effort / 2)
+        return width_search(space, _WIDTH_MB, is_complete=False, remembers=True)
 
 
 def _without_idle_actions(problem: Problem) -> Problem:

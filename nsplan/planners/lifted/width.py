@@ -34,6 +34,9 @@ class EffortMeter:
     def __init__(self, effort: float, budget: Budget) -> None:
         self._effort, self._budget, self._spent, self._next_check = effort, budget, 0, 0
 
+    def renew(self, effort: float) -> None:
+        self._effort, self._spent, self._next_check = effort, 0, 0
+
     def spend(self, rows: int) -> None:
         self._spent += rows
         if self._spent > self._effort:
@@ -65,10 +68,13 @@ class _NoveltyTable:
         return novelty
 
 
-def width_search(space: LiftedStateSpace, megabytes: int, is_complete: bool) -> Plan | None:
+def width_search(
+    space: LiftedStateSpace, megabytes: int, *, is_complete: bool, remembers: bool = False
+) -> Plan | None:
     """A plan, or None if there is none. Raises `Exhausted`.
 
-    Novelty is judged among the states with as many goals unmet, and as many signposts passed since the last.
+    Novelty is judged among the states with as many goals unmet, and as many signposts passed: those that
+    hold or, if it `remembers`, those that have held since the last goal was met.
     A search that `is_complete` takes in turn the most novel state and the one with the fewest goals unmet.
     Any other takes the most novel, and drops those with nothing new once the states are many.
     """
@@ -95,7 +101,7 @@ def width_search(space: LiftedStateSpace, megabytes: int, is_complete: bool) -> 
             if not (unmet := space.unmet(successor)):
                 return Plan([*_steps_to(state, parents), step])
             added, advances = successor & absent, unmet < unmet_before
-            now_passed = 0 if advances else passed | met if (met := added & signposts) else passed
+            now_passed = 0 if advances else signposts & (passed | added if remembers else successor)
             count = now_passed.bit_count()
             novelty = novelties[unmet, count].record(successor, added)
             if novelty == _NOTHING_NEW and not is_complete and len(parents) > _FEW_STATES:
@@ -104,7 +110,7 @@ def width_search(space: LiftedStateSpace, megabytes: int, is_complete: bool) -> 
             parents[successor] = state, step
             if (room := room - _BYTES_PER_STATE - successor.bit_length() // _BITS_PER_BYTE) < 0:
                 raise Exhausted(f"met more states than fit in {megabytes} MB")
-            rest = -count, len(parents), successor, signposts, now_passed, advances
+            rest = -count, len(parents), successor, signposts, now_passed if remembers else 0, advances
             heappush(by_novelty, (novelty, unmet, *rest))
             if is_complete:
                 heappush(by_goals, (unmet, novelty, *rest))
