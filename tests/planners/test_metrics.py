@@ -88,6 +88,11 @@ def test_a_metric_without_a_bound_gets_a_short_plan_that_is_not_called_optimal(i
     assert not result.is_optimal
 
 
+def test_a_loop_is_taken_for_as_long_as_it_gains():
+    problem = cafe("minimize (* (- (tips) 20) (- (tips) 20))", more=BUSKING)
+    assert value(problem, nsplan.solve(problem, race=False)) == 0
+
+
 @pytest.mark.parametrize(("rule", "best"), [("(always (waiting b))", 5), ("(at-most-steps 1 (serve ?t))", 7)])
 def test_the_best_plan_keeps_the_rules(rule, best):
     result = nsplan.solve(cafe("maximize (tips)"), constraints=[rule], race=False)

@@ -127,3 +127,17 @@ def test_without_kairos_the_default_planner_solves_what_does_not_decompose(monke
     first, second = (nsplan.solve(problem, race=False) for _ in range(2))
     assert first.solved
     assert first.plan == second.plan
+
+
+def test_a_step_is_held_until_its_effects_build_up():
+    problem = nsplan.parse(
+        """(define (domain barge) (:predicates (moored)) (:functions (place) (speed) (thrust ?s))
+          (:action steam :parameters (?s) :effect
+            (and (increase (place) (speed)) (assign (speed) (+ (* 0.8 (speed)) (thrust ?s)))))
+          (:action moor :precondition (and (> (place) 300) (< (place) 302) (< (speed) 0.1))
+            :effect (moored)))""",
+        """(define (problem p) (:domain barge) (:objects off half full)
+          (:init (= (place) 0) (= (speed) 0) (= (thrust off) 0) (= (thrust half) 0.2) (= (thrust full) 0.4))
+          (:goal (moored)))""",
+    )
+    assert is_valid(problem, searched(NearestSearch, problem).moves)

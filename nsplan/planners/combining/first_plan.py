@@ -24,6 +24,8 @@ _SUBPROBLEM, _BRIEF, _BEFORE_KAIROS = 30_000, 100_000, 1_500_000
 _MODEST, _FULL = 3_000_000, 30_000_000
 # Up to this many ground actions, searching the whole problem has better prospects than decomposing it.
 _SMALL = 3000
+# Kairos runs a second kind of search on a second thread. A larger task needs that core to be decomposed.
+_MOST_FOR_TWO_THREADS = 30_000
 _DECOMPOSING_SECONDS, _GRACE_SECONDS = 0.5, 0.1
 # On a larger task, decomposition has the interpreter to itself for this long.
 _HEAD_START_SECONDS = 1
@@ -38,7 +40,7 @@ def first_plan(
     """
     program = packaged_program()
     if Feature.TIME in problem.features:
-        result = _WithTime(program, is_thorough).solve(problem, budget, race)
+        result = _with_time(problem, budget, program, race, is_thorough)
     else:
         is_small = not decomposes_first and estimate_size(problem) <= _SMALL
         result = _WithNumbers(program, is_thorough, is_small, race).solve(problem, budget)
@@ -59,20 +61,18 @@ def _search_briefly(problem: Problem, budget: Budget) -> Result:
     return attempt(NumericSearch(_SUBPROBLEM), problem, budget)
 
 
-class _WithTime:
-    def __init__(self, program: Path | None, is_thorough: bool) -> None:
-        self._program, self._is_thorough = program, is_thorough
+def _with_time(
+    problem: Problem, budget: Budget, program: Path | None, race: bool, is_thorough: bool
+) -> Result:
+    from nsplan.planners.combining.contest import Contest
+    from nsplan.planners.deadlines.own import OwnPlanner
 
-    def solve(self, problem: Problem, budget: Budget, race: bool) -> Result:
-        from nsplan.planners.combining.contest import Contest
-        from nsplan.planners.deadlines.own import OwnPlanner
-
-        if race and self._program:
-            return Contest(self._program, self._is_thorough).solve(problem, budget)
-        own = OwnPlanner(self._is_thorough, fallback=self._program is None)
-        rivals = [Lenient(Kairos(path=self._program))] if self._program else []
-        result = attempt(Route(own, *rivals, limits=[math.inf]), problem, budget)
-        return replace(result, message=own.missed) if own.missed and not is_final(result) else result
+    if race and program:
+        return Contest(program, is_thorough).solve(problem, budget)
+    own = OwnPlanner(is_thorough, fallback=program is None)
+    rivals = [Lenient(Kairos(path=program))] if program else []
+    result = attempt(Route(own, *rivals, limits=[math.inf]), problem, budget)
+    return replace(result, message=own.missed) if own.missed and not is_final(result) else result
 
 
 class _WithNumbers:
@@ -132,7 +132,7 @@ class _WithNumbers:
         return attempt(self._search, problem, budget)
 
     def _run_kairos(self, problem: Problem, budget: Budget) -> Result:
-        threads = 2 if self._is_racing and self._is_small else 1
+        threads = 2 if self._is_racing and estimate_size(problem) <= _MOST_FOR_TWO_THREADS else 1
         result = attempt(Lenient(Kairos(path=self._program, threads=threads)), problem, budget)
         if result.status == Status.GAVE_UP:
             self._limit_effort(budget)

@@ -61,7 +61,8 @@ class Optimizer:
         if plan is not None and plan != result.plan:
             result = best_of(self._problem, result, [(origin, plan)], budget)
         if self._search.is_complete and not self._is_timed and plan is not None:
-            return replace(result, is_optimal=self._is_as_good(result, plan))
+            with suppress(OutOfTime):
+                return replace(result, is_optimal=self._is_as_good(result, plan))
         return result
 
     def _is_as_good(self, result: Result, best: Plan) -> bool:

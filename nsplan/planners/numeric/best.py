@@ -123,7 +123,7 @@ class BestSearch:
     def _closes_a_loop(self, node: _Node) -> bool:
         self._space.effort += node.steps
         return any(
-            e.score > node.score and self._scores.can_repeat(e.state, node.state) for e in node.lineage()
+            e.score > node.score and self._scores.gains_for_ever(e.state, node.state) for e in node.lineage()
         )
 
     def _add(self, node: _Node, distance: int) -> None:

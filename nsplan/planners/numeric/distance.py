@@ -5,6 +5,7 @@ from __future__ import annotations
 from nsplan.planners.numeric.quantities import Test
 from nsplan.planners.numeric.space import Space
 from nsplan.planners.numeric.task import State, Task, bits_of
+from nsplan.planners.search.grounding import checked
 
 _FARTHEST = 1e18
 # A part of the goal that has more ways to be reached is only counted.
@@ -13,7 +14,7 @@ _MOST_WAYS = 8
 
 def _rates(task: Task) -> dict[Test, set[float | None]]:
     found: dict[Test, set[float | None]] = {test: set() for test in task.tests}
-    for outcome in (outcome for move in task.moves for outcome in move.outcomes):
+    for outcome in (outcome for move in checked(task.moves) for outcome in move.outcomes):
         for test, rate in task.rates(outcome.changes).items():
             found[test].add(rate)
     return found

@@ -100,6 +100,7 @@ class NearestSearch(GreedySearch):
     def __init__(self, space: Space, limits: Limits) -> None:
         super().__init__(space, limits, 2)
         self._distance, self._grid = Distance(space), Grid(space, self._variables)
+        self._leaps = Leaps(space, holds_on=self._grid.has_fractions)
 
     def _expand(self, node: _Node) -> None:
         nearest, newest = self._queues

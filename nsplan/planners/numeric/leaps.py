@@ -14,13 +14,17 @@ Run = tuple[tuple[Move, int], ...]
 
 _MOST_REPEATS = 20_000
 _MOST_FORCED = 200
+_HELD = 6
 
 
 class Leaps:
-    """Every state in which there is a choice stays within reach, so a search by leaps is complete."""
+    """Every state in which there is a choice stays within reach, so a search by leaps is complete.
 
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    If `holds_on`, a move whose effects depend on the state is also made several times over.
+    """
+
+    def __init__(self, space: Space, holds_on: bool = False) -> None:
+        self._space, self._holds_on = space, holds_on
         self._slopes: dict[Move, list[tuple[Test, float]]] = {}
 
     def successors(self, state: State) -> Iterator[tuple[Run, State]]:
@@ -34,6 +38,15 @@ class Leaps:
                 for times in dict.fromkeys([*stops[:2], *([most] if most < _MOST_REPEATS else [])]):
                     if further := space.after(following, move, times):
                         yield self._onward(((move, times + 1),), further)
+            elif self._holds_on and move.shifts is None and following[0] == state[0]:
+                yield self._held(following, move)
+
+    def _held(self, state: State, move: Move) -> tuple[Run, State]:
+        """A few more times, or until a bit changes. Effects may need that to build up, as speed does."""
+        bits, times = state[0], 1
+        while times < _HELD and state[0] == bits and (following := self._space.after(state, move)):
+            state, times = following, times + 1
+        return ((move, times),), state
 
     def following(self, state: State, advice: Run) -> tuple[Run, State]:
         """Again and again, the first advised move that can be made, up to as often as is advised."""

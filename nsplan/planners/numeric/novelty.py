@@ -109,10 +109,11 @@ class Grid:
         self._cells = [(index, strides[index] / _CELLS_PER_STRIDE) for index in sorted(fractional)]
         self._whole = picker([index for index in variables if index not in fractional])
         self._counts: Counter[Hashable] = Counter()
+        self.has_fractions = bool(fractional)
 
     def crowding(self, state: State) -> int:
         """How many states have been in its cell before."""
-        if not self._cells:
+        if not self.has_fractions:
             return 0
         bits, values = state
         self._space.effort += 2

@@ -96,7 +96,7 @@ def _entries(space: Space) -> list[_Entry]:
     ]
     if (space.task.goal[0] & ~space.start[0]).bit_count() > 1:
         kinds = (AdvisedSearch, NearestSearch)
-        entries += [_Entry(partial(StagedSearch, space, limits, kind), 0.5) for kind in kinds]
+        entries += [_Entry(partial(StagedSearch, space, limits, kind), 0.7) for kind in kinds]
     return entries
 
 

@@ -9,6 +9,8 @@ from operator import itemgetter
 from nsplan.planners.numeric.quantities import Values
 from nsplan.planners.numeric.task import Outcome, State, Task
 
+_FAR = 1e6
+
 
 def picker(indices: list[int]) -> Callable[[Values], Hashable]:
     return itemgetter(*indices) if indices else lambda _: None
@@ -39,8 +41,8 @@ class Scores:
         self.only_rises = all(cost is not None and cost >= 0 for cost in costs)
         self._fragile = rewritten.union(*(change.amount.reads for change in task.changes))
 
-    def can_repeat(self, earlier: State, later: State) -> bool:
-        """Whether the steps between them can go on for ever: they bring no comparison nearer to change."""
+    def gains_for_ever(self, earlier: State, later: State) -> bool:
+        """Whether the steps between them can go on gaining. They must bring no comparison nearer to change."""
         if earlier[0] != later[0]:
             return False
         before, after = earlier[1], later[1]
@@ -53,4 +55,9 @@ class Scores:
                 return False
             if new < old and not (old < test.low or (old <= test.high and test.low == -math.inf)):
                 return False
-        return True
+        # A score that is not linear may have its best value further on.
+        far, farther = (
+            self._task.score.at([new + (new - old) * times for old, new in zip(before, after, strict=True)])
+            for times in (_FAR, 2 * _FAR)
+        )
+        return farther < far

@@ -9,6 +9,7 @@ from nsplan.atom import Atom
 from nsplan.pddl.state.effects import NumberChange, Writes
 from nsplan.planners.numeric.quantities import Test, Values
 from nsplan.planners.numeric.task import Change, Move, State, Task, bits_of, changed
+from nsplan.planners.search.grounding import checked
 
 _MOST_REMEMBERED = 100_000
 # A test, unpacked for speed: its quantity, its range, whether it is negated, and its bit.
@@ -29,7 +30,7 @@ class Space:
         # Each move is filed under one bit that it needs: one that is now clear, and that few others need.
         users = Counter(bit for move in task.moves for bit in bits_of(move.main.needs))
         self._filed: dict[int, list[tuple[int, int, Move]]] = {0: []}
-        for move in task.moves:
+        for move in checked(task.moves):
             needs, forbids = move.main[:2]
             bit = min(bits_of(needs), key=lambda bit: (bool(bit & self.start[0]), users[bit]), default=0)
             self._filed.setdefault(bit, []).append((needs | forbids, needs, move))

@@ -10,6 +10,7 @@ from nsplan.planners.numeric.leaps import Run
 from nsplan.planners.numeric.quantities import Values
 from nsplan.planners.numeric.space import Space
 from nsplan.planners.numeric.task import Change, Move, State, bits_of, changed
+from nsplan.planners.search.grounding import checked
 
 # What a comparison is taken to cost where nothing shows how far off it is.
 _UNKNOWN = 2.0
@@ -38,7 +39,7 @@ class Subgoaling:
         self._space, task = space, space.task
         self._achievers: list[_Achiever] = []
         self._tests = {_index(test.bit): test for test in task.tests}
-        for move in task.moves:
+        for move in checked(task.moves):
             for needs, _, adds, _, changes in move.outcomes:
                 self._include(move, needs | move.main.needs, adds, changes)
         for needs, _, adds, _ in (rule for stratum in task.strata for rule in stratum):
