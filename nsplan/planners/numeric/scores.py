@@ -42,7 +42,7 @@ class Scores:
         self._fragile = rewritten.union(*(change.amount.reads for change in task.changes))
 
     def gains_for_ever(self, earlier: State, later: State) -> bool:
-        """Whether the steps between them can go on gaining. They must bring no comparison nearer to change."""
+        """Whether the steps between them can go on gaining, and bring no comparison nearer to change."""
         if earlier[0] != later[0]:
             return False
         before, after = earlier[1], later[1]
