@@ -135,6 +135,7 @@ def test_the_ground_state_space_agrees(name, seed, monkeypatch):
             grounders.append(self)
 
     monkeypatch.setattr(grounding, "Grounder", Kept)
+    monkeypatch.setattr(grounding, "_world_key", lambda *_: None)
     # Otherwise the steps that cannot help toward the goal are left out.
     monkeypatch.setattr(grounding, "_relevant", lambda steps, goal, strata: steps)
     space = GroundStateSpace(grounding.ground(problem, 10_000, Budget()))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 from nsplan.pddl.model.domain import Domain
 
@@ -23,3 +24,23 @@ def per_domain(compute: Callable[[Domain], T]) -> Callable[[Domain], T]:
         return cast(T, memo[cached])
 
     return cached
+
+
+class Recent(Generic[T]):
+    """The values that were last put or got. Any thread may use it."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, threading.Lock()
+        self._values: dict[Hashable, T] = {}
+
+    def get(self, key: Hashable) -> T | None:
+        with self._lock:
+            if key in self._values:
+                self._values[key] = self._values.pop(key)
+            return self._values.get(key)
+
+    def put(self, key: Hashable, value: T) -> None:
+        with self._lock:
+            self._values[key] = value
+            if len(self._values) > self._size:
+                del self._values[next(iter(self._values))]

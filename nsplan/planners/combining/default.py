@@ -10,12 +10,13 @@ from nsplan.budget import Budget
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.model.features import Feature
 from nsplan.planners.combining.route import Route, estimate_size
+from nsplan.planners.combining.tiny import TinySearch
 from nsplan.planners.improve.share import ImprovingTime
 from nsplan.planners.protocol import Planner, attempt, is_final
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result
 
-# Up to this many ground actions, breadth-first search is worth a try: it gives a shortest plan.
+# Up to this many ground actions, a search of the whole task is worth a try.
 _TINY = 300
 # An action with this many parameters is hard to ground even among the few objects of a subproblem.
 _MANY_PARAMETERS = 8
@@ -48,7 +49,7 @@ class Default:
         improving = ImprovingTime(budget.remaining)
         planner = _Classical(self.race, improving.for_a_rival if self.is_thorough else None)
         result = attempt(planner, problem, budget)
-        if not result.plan or result.is_optimal:
+        if not result.plan or result.is_optimal or planner.was_tiny:
             return result
         from nsplan.planners.improve.quick import polished
 
@@ -60,18 +61,21 @@ def default_planner(race: bool = True, is_thorough: bool = True) -> Planner:
     return Default(race, is_thorough)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Classical:
     """A tiny task is searched at once, before any other planner is even loaded."""
 
     race: bool
     grace: Callable[[Plan], float] | None
+    was_tiny: bool = False
 
     def solve(self, problem: Problem, budget: Budget) -> Result:
-        search = Search(effort=0, max_actions=2 * _TINY)
         if estimate_size(problem) > _TINY:
+            search = Search(effort=0, max_actions=2 * _TINY)
             return attempt(_classical(self.race, self.grace, search), problem, budget)
-        if is_final(result := attempt(search, problem, budget)) or not budget.remaining:
+        result = attempt(TinySearch(max_actions=2 * _TINY), problem, budget)
+        if is_final(result) or not budget.remaining:
+            self.was_tiny = True
             return result
         budget.journal.note("route", f"Search: {result.message or result.status}")
         return attempt(_classical(self.race, self.grace), problem, budget)

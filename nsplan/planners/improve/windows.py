@@ -15,13 +15,11 @@ from nsplan.planners.costs import objective
 from nsplan.planners.decompose.scope import Scopes
 from nsplan.planners.improve.detours import without_detours
 from nsplan.planners.improve.regressed_goal import RegressedGoal
-from nsplan.planners.search.cheapest import cheapest
+from nsplan.planners.search.cheapest import cheapest, just_below
 from nsplan.planners.search.grounding import ground
 from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Status
 
-# A smaller relative saving is floating-point noise.
-_LEAST_SAVING = 1e-9
 # The work of grounding, in edges of search: a fixed part, and a part for each operator.
 _EDGES_PER_GROUNDING = 3000
 _EDGES_PER_OPERATOR = 40
@@ -117,7 +115,7 @@ class Improver:
         if not limits.detours:
             task = without_detours(task, set(known))
         costs = [objective(problem, [operator.step]) for operator in task.operators]
-        below = objective(problem, known) * (1 - _LEAST_SAVING)
+        below = just_below(objective(problem, known))
         if not below:
             return Status.UNSOLVABLE
         path, used = cheapest(

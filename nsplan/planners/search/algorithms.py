@@ -32,13 +32,15 @@ class _LazyOpenEntry(NamedTuple):
     untried: int
 
 
-def breadth_first(space: GroundStateSpace, budget: Budget) -> list[int] | Status:
+def breadth_first(
+    space: GroundStateSpace, budget: Budget, edges: float = _BREADTH_FIRST_EDGES
+) -> list[int] | Status:
     """A shortest plan, if one turns up within a few milliseconds."""
     if space.is_goal(space.start):
         return []
     effects = [(~operator.deletes, operator.adds) for operator in space.task.operators]
     plain, goal = space.is_plain, space.task.goal.needs
-    edges = _BREADTH_FIRST_EDGES / _edge_cost(space)
+    edges /= _edge_cost(space)
     parents: Parents = {}
     queue = [space.start]
     for expanded, state in enumerate(queue):

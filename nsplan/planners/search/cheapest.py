@@ -1,4 +1,4 @@
-"""Uniform-cost search: a cheapest plan, within a count of edges."""
+"""A* search: a cheapest plan, within a count of edges."""
 
 from __future__ import annotations
 
@@ -8,19 +8,25 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from nsplan.budget import Budget
+from nsplan.planners.search.bound import LowerBound, can_be_bounded
 from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Status
 
 _STATES_BETWEEN_CHECKS = 64
+# A smaller relative saving is floating-point noise.
+_LEAST_SAVING = 1e-9
 # What expanding a state costs, in edges. Each of the next two counts makes an edge that much dearer again.
 _EDGES_PER_STATE = 3
 _OPERATORS_PER_EDGE_COST = 1000
 _DERIVATIONS_PER_EDGE_COST = 5
+# What looking up the bound adds to an edge.
+_BOUND_EDGE_COST = 1
 
 
-# A path's cost, its number of steps, and the state that it leads to. Among equal costs, fewer steps go
-# first, so that free steps are not taken for nothing. As a NamedTuple it slows the search by a sixth.
-_OpenEntry = tuple[float, int, int]
+# A path's least total cost, the part of it that is to come, its number of steps, the state that it leads to
+# and its cost so far. Fewer steps go first, so that free steps are not taken for nothing.
+# As a NamedTuple it slows the search by a sixth.
+_OpenEntry = tuple[float, float, int, int, float]
 
 
 class CheapestPath(NamedTuple):
@@ -31,6 +37,10 @@ class CheapestPath(NamedTuple):
     """The effort that was used."""
 
 
+def just_below(cost: float) -> float:
+    return cost * (1 - _LEAST_SAVING)
+
+
 def cheapest(
     space: GroundStateSpace, costs: Sequence[float], edges: float, budget: Budget, below: float = math.inf
 ) -> CheapestPath:
@@ -39,12 +49,14 @@ def cheapest(
     effects = [(~op.deletes, op.adds, cost) for op, cost in zip(task.operators, costs, strict=True)]
     derivations = sum(map(len, task.strata))
     edge_cost = 1 + len(effects) / _OPERATORS_PER_EDGE_COST + derivations / _DERIVATIONS_PER_EDGE_COST
+    bound = LowerBound(space, costs) if can_be_bounded(space) else None
+    edge_cost += 0 if bound is None else _BOUND_EDGE_COST
     goal, used, expanded = task.goal.needs, 0.0, 0
     # For each state: the least known cost, and the state and operator before it.
     best: dict[int, tuple[float, int, int]] = {space.start: (0, space.start, 0)}
-    queue: list[_OpenEntry] = [(0, 0, space.start)]
+    queue: list[_OpenEntry] = [(0, 0, 0, space.start, 0)]
     while queue:
-        spent, depth, state = heappop(queue)
+        _, _, depth, state, spent = heappop(queue)
         if spent > best[state][0]:
             continue
         if state & goal == goal and space.is_goal(state):
@@ -64,7 +76,9 @@ def cheapest(
             total, known = spent + cost, best.get(child)
             if total < below and (known is None or total < known[0]):
                 best[child] = total, state, index
-                heappush(queue, (total, depth + 1, child))
+                left = 0 if bound is None else bound[bound.reached(child)]
+                if total + left < below:
+                    heappush(queue, (total + left, left, depth + 1, child, total))
     return CheapestPath(Status.UNSOLVABLE, used)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -11,8 +11,18 @@ from typing import NamedTuple, TypeVar
 from nsplan.analysis.structure.reachability import TooLarge, reach
 from nsplan.budget import Budget, checkpoint
 from nsplan.errors import Finding, UnsupportedError
-from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
-from nsplan.pddl.model.formulas import Comparison, comparisons, disjuncts, normal_form, required_atoms
+from nsplan.pddl import And, Atom, Domain, Exists, Forall, Formula, Not, Or, Problem, Step
+from nsplan.pddl.model.caching import Recent, per_domain
+from nsplan.pddl.model.domain import Rule
+from nsplan.pddl.model.formulas import (
+    Comparison,
+    comparisons,
+    conjuncts,
+    disjuncts,
+    literals,
+    normal_form,
+    required_atoms,
+)
 from nsplan.pddl.state.database import Facts, Row
 from nsplan.pddl.state.evaluator import Evaluator
 from nsplan.pddl.state.operators import Operator, operators
@@ -20,11 +30,14 @@ from nsplan.planners.costs import has_cost
 
 # The bits that must be set, and those that must be clear.
 Condition = tuple[int, int]
+Bits = Mapping[str, Mapping[Row, int]]
 _Item = TypeVar("_Item")
 _ITEMS_BETWEEN_CHECKS = 1024
 _CONDITIONS_BETWEEN_CHECKS = 512
 # How many parts of conditions may be expanded for each ground action that the limit allows.
 _CONDITIONS_PER_ACTION = 20
+# For each domain: how many groundings are kept, and the most facts or steps in one.
+_KEPT_WORLDS, _LARGEST_KEPT = 16, 1000
 
 
 class GroundEffect(NamedTuple):
@@ -65,22 +78,40 @@ class GroundTask:
     width: int
 
 
+class _World(NamedTuple):
+    """A grounding without its goal."""
+
+    bits: Bits
+    init: int
+    operators: list[GroundOperator]
+    strata: list[list[GroundEffect]]
+    width: int
+
+    def toward(self, goal: Condition) -> GroundTask:
+        relevant = _relevant(self.operators, goal, self.strata)
+        return GroundTask(self.init, GroundGoal(*goal), relevant, self.strata, self.width)
+
+
+@per_domain
+def _worlds(domain: Domain) -> Recent[_World]:
+    return Recent(_KEPT_WORLDS)
+
+
 def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
-    """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`."""
+    """The task, or None if the goal is not even reachable without deletes. Raises `TooLarge`.
+
+    A small task's grounding is kept for other goals. It is the very one that they would have got anew.
+    """
     _require_facts_only(problem)
+    goal = normal_form(problem.goal)
+    key = _world_key(problem, goal, limit)
+    if key and (world := _worlds(problem.domain).get(key)):
+        condition = _all(_literal(*literal, world.bits, problem.init) for literal in literals(goal))
+        return condition and world.toward(condition)
     reachable, instances = reach(problem, limit, budget)
     grounder = Grounder(problem, reachable, _CONDITIONS_PER_ACTION * limit, budget)
-    strata = []
-    for stratum in problem.domain.strata:
-        for rule in stratum:
-            names, body = [name for name, _ in rule.parameters], normal_form(rule.body)
-            for row in instances[rule]:
-                if condition := grounder.condition(body, dict(zip(names, row, strict=True))):
-                    grounder.derivations.append(GroundEffect(*condition, grounder.bits[rule.predicate][row]))
-        strata.append(grounder.derivations)
-        grounder.derivations = []
-    goal = grounder.condition(normal_form(problem.goal), {})
-    if goal is None:
+    strata = [grounder.stratum(rules, instances) for rules in problem.domain.strata]
+    if (condition := grounder.condition(goal, {})) is None:
         return None
     steps = []
     for schema in operators(problem.domain).values():
@@ -89,7 +120,35 @@ def ground(problem: Problem, limit: int, budget: Budget) -> GroundTask | None:
     strata = [stratum for stratum in (*strata, grounder.derivations) if stratum]
     bits = grounder.bits
     init = sum(bits[predicate][args] for predicate, args in checked(problem.init) if predicate in bits)
-    return GroundTask(init, GroundGoal(*goal), _relevant(steps, goal, strata), strata, grounder.width)
+    world = _World(bits, init, steps, strata, grounder.width)
+    if key and max(world.width, sum(map(len, instances.values()))) <= _LARGEST_KEPT:
+        _worlds(problem.domain).put(key, world)
+    return world.toward(condition)
+
+
+def _world_key(problem: Problem, goal: Formula, limit: int) -> Hashable | None:
+    """All that a grounding depends on. None if it is large, or the goal needs bits of its own."""
+    is_small = len(problem.objects) + len(problem.init) + len(problem.values) <= _LARGEST_KEPT
+    if not (is_small and all(isinstance(part, Atom | Not) for part in conjuncts(goal))):
+        return None
+    priced = frozenset(problem.values) if problem.minimize_cost else None
+    return tuple(problem.objects.items()), problem.init, priced, limit
+
+
+def _literal(atom: Atom, positive: bool, bits: Bits, facts: Facts | frozenset[Atom]) -> Condition | None:
+    if bit := bits.get(atom.predicate, {}).get(atom.args):
+        return (bit, 0) if positive else (0, bit)
+    always = atom.args[0] == atom.args[1] if atom.predicate == "=" else atom in facts
+    return (0, 0) if always == positive else None
+
+
+def _all(cases: Iterable[Condition | None]) -> Condition | None:
+    needs = forbids = 0
+    for case in cases:
+        if case is None:
+            return None
+        needs, forbids = needs | case[0], forbids | case[1]
+    return needs, forbids
 
 
 def _require_facts_only(problem: Problem) -> None:
@@ -140,6 +199,17 @@ class Grounder:
     def _new_bit(self) -> int:
         self.width += 1
         return 1 << (self.width - 1)
+
+    def stratum(
+        self, rules: Iterable[Rule], instances: Mapping[object, Mapping[Row, None]]
+    ) -> list[GroundEffect]:
+        for rule in rules:
+            names, body = [name for name, _ in rule.parameters], normal_form(rule.body)
+            for row in instances[rule]:
+                if condition := self.condition(body, dict(zip(names, row, strict=True))):
+                    self.derivations.append(GroundEffect(*condition, self.bits[rule.predicate][row]))
+        found, self.derivations = self.derivations, []
+        return found
 
     def operators(
         self, schema: Operator, instances: Mapping[object, Mapping[Row, None]]
@@ -196,10 +266,10 @@ class Grounder:
                 raise TooLarge
         match formula:
             case Atom():
-                return self._literal(formula.bind(binding), True)
+                return _literal(formula.bind(binding), True, self.bits, self.reachable)
             case Not(part):
                 assert isinstance(part, Atom)
-                return self._literal(part.bind(binding), False)
+                return _literal(part.bind(binding), False, self.bits, self.reachable)
             case Comparison():
                 raise _unsupported(f"the comparison {formula}")
             case And(parts) | Or(parts):
@@ -220,12 +290,7 @@ class Grounder:
                 )
         if isinstance(formula, Or | Exists):
             return self._any(tuple(dict.fromkeys(case for case in cases if case)))
-        needs = forbids = 0
-        for case in cases:
-            if case is None:
-                return None
-            needs, forbids = needs | case[0], forbids | case[1]
-        return needs, forbids
+        return _all(cases)
 
     def _ranges(self, formula: Forall, binding: Mapping[str, str]) -> Iterator[Iterable[str]]:
         """The values that matter, by variable. In `(or (not (= ?v a)) ...)`, any but `a` satisfies it."""
@@ -238,12 +303,6 @@ class Grounder:
         for name, types in formula.variables:
             objects = self.problem.objects_of(types)
             yield objects.keys() & {fixed[name]} if name in fixed else objects
-
-    def _literal(self, atom: Atom, positive: bool) -> Condition | None:
-        if bit := self.bits.get(atom.predicate, {}).get(atom.args):
-            return (bit, 0) if positive else (0, bit)
-        always = atom.args[0] == atom.args[1] if atom.predicate == "=" else atom in self.reachable
-        return (0, 0) if always == positive else None
 
     def _any(self, cases: tuple[Condition, ...]) -> Condition | None:
         if (0, 0) in cases:

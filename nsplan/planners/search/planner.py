@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget
@@ -16,7 +16,14 @@ from nsplan.planners.search.space import GroundStateSpace
 from nsplan.result import Result, Status, solved_by
 
 # A few milliseconds' worth.
-_UNIFORM_COST_EDGES = 25_000
+_CHEAPEST_EDGES = 25_000
+
+
+class Found(NamedTuple):
+    """The indexes of a plan's operators, or the status that says why there is none."""
+
+    path: list[int] | Status
+    is_optimal: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,11 +56,7 @@ class Search:
             return Result(
                 Status.UNSOLVABLE, message="the goal is out of reach even if nothing is ever deleted"
             )
-        space = GroundStateSpace(task)
-        path = _optimal(problem, space, budget)
-        is_optimal = path != Status.GAVE_UP
-        if not is_optimal:
-            path = greedy(space, self.effort, budget)
+        path, is_optimal = self._path(problem, GroundStateSpace(task), budget)
         if path == Status.UNSOLVABLE:
             return Result(Status.UNSOLVABLE, message="no reachable state satisfies the goal")
         if isinstance(path, Status):
@@ -61,10 +64,19 @@ class Search:
         plan = Plan(task.operators[index].step for index in path)
         return replace(solved_by("search", plan), is_optimal=is_optimal)
 
+    def _path(self, problem: Problem, space: GroundStateSpace, budget: Budget) -> Found:
+        if (path := optimal(space, operator_costs(problem, space), budget)) != Status.GAVE_UP:
+            return Found(path, is_optimal=True)
+        return Found(greedy(space, self.effort, budget))
 
-def _optimal(problem: Problem, space: GroundStateSpace, budget: Budget) -> list[int] | Status:
-    if problem.minimize_cost:
-        costs = [objective(problem, [operator.step]) for operator in checked(space.task.operators)]
-        if len(set(costs)) > 1:
-            return cheapest(space, costs, _UNIFORM_COST_EDGES, budget).path
+
+def operator_costs(problem: Problem, space: GroundStateSpace) -> list[float]:
+    if not problem.minimize_cost:
+        return [1] * len(space.task.operators)
+    return [objective(problem, [operator.step]) for operator in checked(space.task.operators)]
+
+
+def optimal(space: GroundStateSpace, costs: list[float], budget: Budget) -> list[int] | Status:
+    if len(set(costs)) > 1:
+        return cheapest(space, costs, _CHEAPEST_EDGES, budget).path
     return breadth_first(space, budget)

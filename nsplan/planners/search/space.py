@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from operator import getitem, or_
 
 from nsplan.budget import checkpoint
@@ -14,6 +14,8 @@ from nsplan.planners.search.grounding import GroundEffect, GroundTask, checked
 _BASE_MICROSECONDS = 30
 _OPERATORS_PER_MICROSECOND = 2000
 _LAYERS_BETWEEN_CHECKS = 16
+# Up to this many operators, looking up what they add beats asking each missing fact for its adders.
+_FEW_OPERATORS = 600
 
 
 def bits_of(mask: int) -> Iterator[int]:
@@ -31,7 +33,8 @@ class _ByteTable(dict[int, int]):
         self.masks = masks
 
     def __missing__(self, byte: int) -> int:
-        union = self[byte] = reduce(or_, [mask for i, mask in enumerate(self.masks) if byte >> i & 1], 0)
+        top = byte.bit_length() - 1
+        union = self[byte] = self[byte ^ 1 << top] | self.masks[top] if byte else 0
         return union
 
 
@@ -73,23 +76,34 @@ class GroundStateSpace:
         for index, o in checked(enumerate(operators)):
             self._relaxed += [(o.needs | c.needs, c.adds, 1 << index) for c in o.conditional]
         self._relaxed += [(rule.needs, rule.adds, 0) for stratum in task.strata for rule in stratum]
-        self._needed_by = Unions(transposed([needs for needs, _, _ in self._relaxed], task.width))
+        self.needed_by = Unions(transposed([needs for needs, _, _ in self._relaxed], task.width))
         self._forbidden_by = (
             Unions(transposed([operator.forbids for operator in operators], task.width))
             if any(operator.forbids for operator in operators)
             else None
         )
-        self._adders: list[int] = []
         self.start = self._derive(task.init)
         # About how many microseconds one heuristic value takes.
         self.expense = _BASE_MICROSECONDS + task.width * (1 + len(self._relaxed) / _OPERATORS_PER_MICROSECOND)
+
+    @cached_property
+    def _adders(self) -> list[int]:
+        return transposed([adds for _, adds, _ in self._relaxed], self.task.width)
+
+    @cached_property
+    def adds(self) -> Unions:
+        return Unions([adds for _, adds, _ in self._relaxed])
+
+    @cached_property
+    def added_by(self) -> Unions:
+        return Unions(self._adders)
 
     def is_goal(self, state: int) -> bool:
         needs, forbids = self.task.goal
         return state & needs == needs and not state & forbids
 
     def applicable(self, state: int) -> int:
-        blocked = self._needed_by.of(self._all_facts ^ state)
+        blocked = self.needed_by.of(self._all_facts ^ state)
         if self._forbidden_by:
             blocked |= self._forbidden_by.of(state)
         return self._all_operators & ~blocked
@@ -116,22 +130,24 @@ class GroundStateSpace:
 
     def relaxed_plan(self, state: int) -> tuple[int, int] | None:
         """The length and the operators of a plan that ignores deletes; None proves a dead end."""
-        if not self._adders:
-            self._adders = transposed([adds for _, adds, _ in self._relaxed], self.task.width)
         goal, forbidden = self.task.goal
         adders, relaxed = self._adders, self._relaxed
-        missing = [(1 << fact, adders[fact]) for fact in bits_of(self._all_facts ^ state)]
+        is_small = len(relaxed) <= _FEW_OPERATORS
+        missing = [] if is_small else [(1 << fact, adders[fact]) for fact in bits_of(self._all_facts ^ state)]
         everything = (1 << len(relaxed)) - 1
         reached = state
         layers: list[tuple[int, int]] = []
         while goal & ~reached:
             if (len(layers) + 1) % _LAYERS_BETWEEN_CHECKS == 0:
                 checkpoint()
-            enabled = everything ^ self._needed_by.of(self._all_facts ^ reached)
-            new = sum([bit for bit, by in missing if by & enabled])
+            enabled = everything ^ self.needed_by.of(self._all_facts ^ reached)
+            if is_small:
+                new = self.adds.of(enabled) & ~reached
+            else:
+                new = sum([bit for bit, by in missing if by & enabled])
+                missing = [item for item in missing if not item[0] & new]
             if not new:
                 return None
-            missing = [item for item in missing if not item[0] & new]
             layers.append((new, enabled))
             reached |= new
         wanted, chosen = goal, 0
