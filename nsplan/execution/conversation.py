@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import threading
-from collections import deque
 from concurrent.futures import Future
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from nsplan.errors import InputError, require_text
-from nsplan.execution.acting.clerk import Desk, deliver, own_episode
-from nsplan.execution.belief.orders import Order
+from nsplan.execution.acting.clerk import deliver, own_episode
+from nsplan.execution.acting.desk import Desk
+from nsplan.execution.belief.orders import Order, Orders
 from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.robot.waiting import in_thread
@@ -22,10 +23,10 @@ from nsplan.execution.turns import Turns
 from nsplan.pddl import Atom, Constraint
 from nsplan.solving import listed_rules
 
-# The options that concern only an order's words. An order with any other waits for an episode of its own.
-_OF_THE_WORDS = frozenset({"constraints", "facts", "scene"})
 # After these, nothing may move until the user speaks again.
-_HALTS = (Ending.STOPPED, Ending.INTERRUPTED, Ending.VIOLATED, Ending.TIMEOUT)
+_HALTS = (Ending.STOPPED, Ending.INTERRUPTED, Ending.TIMEOUT)
+# The order whose episode this code is called from, in the loop's thread or in one that it has started.
+_calling: ContextVar[Order | None] = ContextVar("calling", default=None)
 
 
 class Conversation:
@@ -40,8 +41,9 @@ class Conversation:
         self._turns = Turns(options, self._desk)
         self._lock = threading.Lock()
         self._is_busy = False
-        self._driver: int | None = None
-        self._waiting: deque[tuple[Order, dict[str, Any]]] = deque()
+        self._first: Order | None = None
+        self._halted = Desk()
+        """The orders that a halt has ended before their turn came. `resume` brings them back."""
 
     @property
     def rules(self) -> list[str | Constraint]:
@@ -64,14 +66,18 @@ class Conversation:
         orders are under way, this is `submit` and then a wait. If not, the robot is driven from this
         thread, until any orders that come meanwhile have ended too.
         """
-        if self._driver == threading.get_ident():
+        if (caller := _calling.get()) and caller is self._first:
             raise InputError("say would wait for the loop that is calling it; use submit")
         with self._lock:
             was_busy, self._is_busy = self._is_busy, True
         if was_busy:
-            return self.submit(request, **options).result()
+            future = self.submit(request, **options)
+            try:
+                return future.result()
+            finally:
+                future.cancel()  # After Ctrl-C, the robot must not go on with it.
         try:
-            return self._drive(request, options, None)
+            return self._drive(Order(request), options)
         finally:
             self._go_on()
 
@@ -96,13 +102,10 @@ class Conversation:
         facts, rules = options.get("facts", ()), tuple(listed_rules(options.get("constraints", ())))
         facts = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
         order = Order(request, priority, future, None, options.get("scene"), facts, rules)
+        order.on_end = partial(self._turns.add, order)
         with self._lock:
             was_busy, self._is_busy = self._is_busy, True
-            if was_busy and options.keys() <= _OF_THE_WORDS:
-                order.on_end = partial(self._turns.add, order)
-                self._desk.orders.append(order)
-            else:
-                self._waiting.append((order, options))
+            self._desk.leave(order, options, may_join=was_busy)
         if not was_busy:
             self._go_on()
         return future
@@ -126,50 +129,63 @@ class Conversation:
         request, options = self._turns.to_resume(options)
         return self.say(request, **options)
 
-    def _drive(self, request: str, options: dict[str, Any], order: Order | None) -> Episode:
+    def _drive(self, first: Order, options: dict[str, Any]) -> Episode:
         """One episode. However it ends, each order that it has taken is told."""
-        self._driver = threading.get_ident()
+        self._first, token = first, _calling.set(first)
+        if options.get("resume"):
+            with self._lock:
+                self._halted.hand_over(self._desk)
         try:
-            episode = self._turns.take(self.world, request, options, order)
+            if first.future and (stopped := self._turns.still_stopped(options)):
+                return self._join_the_stopped(first, options, stopped)
+            first.on_end = None
+            return self._take_turn(first, options)
+        finally:
+            self._first = None
+            _calling.reset(token)
+
+    def _join_the_stopped(self, order: Order, options: dict[str, Any], stopped: Episode) -> Episode:
+        """An episode of its own would leave nothing of the stopped one to resume."""
+        self._halted.leave(order, options, may_join=True)
+        deliver(order, own := replace(own_episode(order, stopped), _bookmark=None))
+        return own
+
+    def _take_turn(self, first: Order, options: dict[str, Any]) -> Episode:
+        try:
+            episode = self._turns.take(self.world, str(first.words), options, first)
         except BaseException as error:
-            for each in self._unanswered(order, is_halted=True):
-                future, each.future = each.future, None
-                if future and future.set_running_or_notify_cancel():
+            book = self._turns.orders if hasattr(error, "episode") else None
+            has_begun = bool(options.get("resume") or (book and book.accepted))
+            for order in self._unanswered(first, book, has_begun or not isinstance(error, InputError)):
+                if future := order.take_future():
                     future.set_exception(error)
             raise
-        finally:
-            self._driver = None
-        for each in self._unanswered(order, episode.status in _HALTS):
-            own = episode if each is order and not each.ending else own_episode(each, episode)
-            deliver(each, own if each is order else replace(own, _bookmark=None))
+        book = self._turns.orders
+        is_halted = episode.status in _HALTS or bool(book and book.is_a_ban_broken)
+        for order in self._unanswered(first, book, is_halted):
+            own = episode if order is first and not order.ending else own_episode(order, episode)
+            deliver(order, own if order is first else replace(own, _bookmark=None))
         return episode
 
-    def _unanswered(self, first: Order | None, is_halted: bool) -> list[Order]:
+    def _unanswered(self, first: Order, book: Orders | None, is_halted: bool) -> list[Order]:
         """The orders that share the episode's end. An unread one gets another, unless this one halted."""
-        book = self._turns.orders
-        orders = [*([first] if first else ()), *(book.open if book else ())]
+        orders = [first, *(book.open if book else ())]
+        unread = [order for order in (book.inbox if book else ()) if order.on_end]
         with self._lock:
-            unread = [order for order in (book.inbox if book else ()) if order.future]
+            if book:
+                self._halted = Desk()  # Another request has taken their place.
             if is_halted:
-                orders += [*unread, *self._desk.orders, *(order for order, _ in self._waiting)]
-                self._desk.orders.clear()
-                self._waiting.clear()
-            else:
+                orders += [*unread, *self._desk.orders, *self._desk.waiting]
+                self._desk.hand_over(self._halted)
+            elif book:
+                book.inbox = [order for order in book.inbox if order not in unread]
                 self._desk.orders.extendleft(reversed(unread))
         return [order for order in dict.fromkeys(orders) if order.future or order.on_end]
 
     def _go_on(self) -> None:
         """Have a thread drive the robot for the next order, if there is one."""
         with self._lock:
-            if self._desk.orders:
-                order = self._desk.orders.popleft()
-                given = {"scene": order.scene, "facts": order.facts, "constraints": order.constraints}
-                order.on_end, order.since = None, None
-                self._waiting.appendleft((order, {name: value for name, value in given.items() if value}))
-            self._is_busy = bool(self._waiting)
-            if not self._is_busy:
-                return
-            order, options = self._waiting.popleft()
-        in_thread(partial(self._drive, str(order.words), options, order)).add_done_callback(
-            lambda _: self._go_on()
-        )
+            following = self._desk.take_next()
+            self._is_busy = following is not None
+        if following:
+            in_thread(partial(self._drive, *following)).add_done_callback(lambda _: self._go_on())

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from nsplan.budget import Budget
 from nsplan.errors import InputError
 from nsplan.execution.belief.belief import Belief
+from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.outcomes import Outcome, Unconfirmed, as_outcome
@@ -60,7 +61,7 @@ def bookmark_of(earlier: Episode, task: TaskKey, may_ask: bool) -> Bookmark:
     """For an episode that is to be resumed."""
     if not isinstance(earlier, Episode) or not isinstance(bookmark := earlier._bookmark, Bookmark):
         raise InputError("resume takes an episode as execute or run gave it, not one from a log or a copy")
-    if earlier.violations:
+    if earlier.violations and earlier.status == Ending.VIOLATED:
         raise InputError(f"this episode cannot go on: {earlier.violations[0]} is broken")
     if bookmark.is_spent:
         raise InputError("this episode was already resumed, or another has followed it; resume the latest")

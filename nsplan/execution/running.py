@@ -10,7 +10,7 @@ from typing import Unpack
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError, require_text
-from nsplan.execution.acting.clerk import Desk
+from nsplan.execution.acting.desk import Desk
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.acting.slots import Slots
@@ -46,7 +46,7 @@ class Talk:
     standing: tuple[str | Constraint, ...] = ()
     answered: tuple[Exchange, ...] = ()
     order: Order | None = None
-    """The request's own, if it was submitted."""
+    """The request's own."""
     desk: Desk = field(default_factory=Desk)
 
 
@@ -143,6 +143,8 @@ def carry_out(
         budget = Budget(options.get("timeout"), options.get("stop"))
         controls: Controls = {**options, "confirm": confirm}  # type: ignore[typeddict-unknown-key]
         options.pop("resume", None)  # A correction is a new request.
+        if talk.order and text != request:
+            talk.order.since = None
         said = words if text == request else replace(words, request=text, talk=replace(talk, answered=()))
         episode = _close_the_loop(task, folder, robot, controls, budget, earlier, words=said)
         assert isinstance(episode._bookmark, Bookmark)
@@ -151,6 +153,18 @@ def carry_out(
 
     confirm = options.get("confirm")
     return with_corrections(attempt, request, confirm) if confirm else attempt(request, None)
+
+
+def _accept_first(words: _Words, loop: Loop, reader: WordReader, is_belief_new: bool) -> None:
+    talk, state = words.talk, loop.belief.state
+    request = reader.request(words.request, words.scene, words.facts, words.rules, talk.answered)
+    order = talk.order or Order(words.request)
+    order.open_episode(words.request)
+    if is_belief_new:
+        order.since = None  # It was dated on another clock.
+    loop.clerk.accept(order, request)
+    # Held once more, the standing rules bind the orders that go on when this one is over.
+    state.add_rules(parsed_rules(state.problem, talk.standing), order.since)
 
 
 def _close_the_loop(
@@ -203,10 +217,7 @@ def _close_the_loop(
             if not belief.orders.accepted:
                 loop.clerk.accept(Order(task.problem.goal), Request(task.problem.goal))
         elif not belief.orders.accepted:
-            request = reader.request(
-                words.request, words.scene, words.facts, words.rules, words.talk.answered
-            )
-            loop.clerk.accept(words.talk.order or Order(words.request), request)
+            _accept_first(words, loop, reader, is_belief_new=earlier is None and resumed is None)
             follower.turn_to(words.request)
         else:
             # A conversation may have gained standing rules while this request was stopped.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from typing import Any, cast
 
 from nsplan.errors import InputError
-from nsplan.execution.acting.clerk import Desk
+from nsplan.execution.acting.desk import Desk
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.orders import Order, Orders
 from nsplan.execution.record.ending import Ending
@@ -34,6 +36,9 @@ class Turns:
         self._described: list[str] = []
         self._last: tuple[str, Episode, dict[str, Any]] | None = None
         self._answered: list[Exchange] = []
+        self._first: Order | None = None
+        self._ended_at = 0.0
+        """Words that came before the last turn ended are no answer to its question."""
         self._beside: dict[Order, Episode] = {}
 
     @property
@@ -41,9 +46,18 @@ class Turns:
         """Those of the last episode."""
         return self._bookmark.belief.orders if self._bookmark else None
 
-    def take(self, world: World, request: str, options: dict[str, Any], order: Order | None) -> Episode:
+    def still_stopped(self, options: dict[str, Any]) -> Episode | None:
+        """The last episode, if it was stopped and one with these options would be at once."""
+        stop, last = (self._options | options).get("stop"), self._last and self._last[1]
+        is_set = isinstance(stop, threading.Event) and stop.is_set()
+        return last if last and last.status == Ending.STOPPED and is_set and "resume" not in options else None
+
+    def take(self, world: World, request: str, options: dict[str, Any], order: Order) -> Episode:
+        self._forget(order)
         resumed = options.get("resume")
-        if resumed is None and (asking := self._question_answered_by(request)):
+        order = self._first if resumed and self._first else order
+        may_answer = resumed is None and order.arrived >= self._ended_at
+        if may_answer and (asking := self._question_answered_by(request)):
             answered = [*self._answered, (asking, request)]
             request, options = self.past.pop()[0], {**self._lasting_options(), **options}
         else:
@@ -58,15 +72,21 @@ class Turns:
             episode = carry_out(request, world, scene, domain, cast(RunOptions, given), talk)
         except BaseException as error:
             if isinstance(cut_short := getattr(error, "episode", None), Episode):
-                self._remember(request, cut_short, options)
+                self._remember(request, cut_short, options, order)
             raise
-        self._remember(request, episode, options)
+        self._remember(request, episode, options, order)
         return episode
 
     def add(self, order: Order, episode: Episode) -> None:
         """The outcome of an order that ran beside another. One after a resume replaces the first."""
         earlier, self._beside[order] = self._beside.get(order), episode
+        self._ended_at = time.monotonic()
         self.past[:] = [*(turn for turn in self.past if turn[1] is not earlier), (str(order.words), episode)]
+
+    def _forget(self, order: Order) -> None:
+        """For one that was stopped before it was read, and now gets an episode of its own."""
+        earlier = self._beside.pop(order, None)
+        self.past[:] = [turn for turn in self.past if turn[1] is not earlier]
 
     def to_resume(self, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         if self._last is None:
@@ -83,11 +103,12 @@ class Turns:
         reading = episode.formulation if episode and episode.status == Ending.NOT_UNDERSTOOD else None
         return reading if reading and reading.question and is_an_answer(words, reading) else None
 
-    def _remember(self, request: str, episode: Episode, options: dict[str, Any]) -> None:
+    def _remember(self, request: str, episode: Episode, options: dict[str, Any], order: Order) -> None:
         if not isinstance(bookmark := episode._bookmark, Bookmark):
             return
         self.past[:] = [turn for turn in self.past if turn[1] is not options.get("resume")]
         self.past.append((request, episode))
+        self._first, self._ended_at = order, time.monotonic()
         self._bookmark, self._last, belief = bookmark, (request, episode, options), bookmark.belief
         confirmed = [order.request for order in belief.orders.accepted if order.is_confirmed]
         for read in (request.formulation for request in confirmed if request.formulation):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from nsplan.errors import InputError
 from nsplan.execution.acting.chooser import Chooser
+from nsplan.execution.acting.desk import Desk
 from nsplan.execution.acting.judge import Judge
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.observer import Observer
@@ -18,33 +18,15 @@ from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.record.recorder import Recorder
 from nsplan.language.orders import Dropped
-from nsplan.language.words import names_object
 from nsplan.pddl import And
 from nsplan.pddl.model.constraints import using_at_most
 
 
-@dataclass
-class Desk:
-    """Where other threads leave orders, and the names of objects to withdraw."""
-
-    orders: deque[Order] = field(default_factory=deque)
-    withdrawn: deque[str] = field(default_factory=deque)
-    belief: Belief | None = None
-
-    def withdraw(self, names: Iterable[str]) -> None:
-        """A slip in a name is raised here, where it was made, if the objects are known."""
-        is_known = self.belief is not None and self.belief.began_at is not None
-        self.withdrawn.extend(
-            self.belief.reader.names(names, "objects to withdraw") if self.belief and is_known else names
-        )
-
-
 def deliver(order: Order, episode: Episode) -> None:
-    """Tell whoever waits for the order. Its future stays pending until now, so that it can be cancelled."""
-    future, order.future = order.future, None
+    """Tell whoever waits for the order."""
     if order.on_end:
         order.on_end(episode)
-    if future and future.set_running_or_notify_cancel():
+    if future := order.take_future():
         future.set_result(episode)
 
 
@@ -61,6 +43,14 @@ def own_episode(order: Order, episode: Episode) -> Episode:
     )
 
 
+def _date(order: Order, last_round: tuple[float, float] | None, this_round: tuple[float, float]) -> None:
+    """Between two rounds, as the wall clock has it. Each is a time on that clock and one on the belief's."""
+    if order.since is None:
+        (wall, then), (wall_now, now) = last_round or this_round, this_round
+        share = (order.arrived - wall) / (wall_now - wall or 1)
+        order.since = then + (now - then) * min(max(share, 0), 1)
+
+
 class Clerk:
     """Its methods that take a chooser tell it when the goal has changed."""
 
@@ -75,7 +65,7 @@ class Clerk:
     ) -> None:
         self._belief, self._judge, self._observer, self._recorder = belief, judge, observer, recorder
         self._reader, self._desk, desk.belief = reader, desk, belief
-        self._last_round = time.monotonic(), belief.state.now
+        self._last_round: tuple[float, float] | None = None
 
     @property
     def has_news(self) -> bool:
@@ -85,15 +75,17 @@ class Clerk:
         return bool(has_come) or any(order.is_cancelled for order in belief.orders.open)
 
     def empty_desk(self, is_simulated: bool = False) -> None:
-        """An order is dated between the last round and this one, as the wall clock has it."""
-        (wall, then), now = self._last_round, self._belief.state.now
-        self._last_round = time.monotonic(), now
+        this_round = time.monotonic(), self._belief.state.now
+        last_round, self._last_round = None if is_simulated else self._last_round, this_round
+        for order in list(self._desk.waiting):
+            _date(order, last_round, this_round)
         while self._desk.orders:
-            order = self._desk.orders.popleft()
-            share = 1 if is_simulated else (order.arrived - wall) / (self._last_round[0] - wall or 1)
-            order.since = then + (now - then) * min(max(share, 0), 1)
+            _date(order := self._desk.orders.popleft(), last_round, this_round)
             self._belief.orders.receive(order)
             self._record()
+        self._take_withdrawals()
+
+    def _take_withdrawals(self) -> None:
         while self._desk.withdrawn:
             self._belief.to_withdraw += self._belief.reader.names(
                 [self._desk.withdrawn.popleft()], "objects to withdraw"
@@ -113,10 +105,11 @@ class Clerk:
         belief = self._belief
         order.is_vetted = bool(self._reader and self._reader.may_ask)
         order.is_confirmed = not order.is_vetted
-        belief.to_withdraw = [name for name in belief.to_withdraw if not names_object(str(order.words), name)]
-        for name in [name for name in belief.withdrawn if names_object(str(order.words), name)]:
-            belief.state.withdraw_rules([using_at_most(0, name)], belief.withdrawn.pop(name))
         belief.accept(order, request)
+        self._take_withdrawals()
+        belief.to_withdraw = [name for name in belief.to_withdraw if not self._desk.brings_back(order, name)]
+        for name in [name for name in belief.withdrawn if self._desk.brings_back(order, name)]:
+            belief.state.withdraw_rules([using_at_most(0, name)], belief.withdrawn.pop(name))
         for name in belief.withdrawn:
             belief.orders.leave_out(order, name)
         if request.facts or request.values:
@@ -134,7 +127,8 @@ class Clerk:
         book.inbox.remove(order)
         book.focus(book.open)
         replaced = [book.open[position] for position in dropped.orders]
-        for old in (old for old in replaced if order.is_from_world and request and not old.future):
+        own = [old for old in replaced if not (old.future or old.on_end)]
+        for old in own if order.is_from_world and request else ():
             book.supersede(old, order)
             if request and not (request.formulation and request.formulation.is_by_model):
                 order.displaced += old.displaced or [old]
@@ -203,11 +197,13 @@ class Clerk:
         for order in book.focused:
             if order.left_out and order.goal == And():
                 self.close([order], EpisodeEnded(Ending.CANCELLED, "nothing is left of the order"), chooser)
-            elif len(book.open) < 2:
+            elif not book.are_several:
                 return
             elif (broken := book.broken_by(order)) and all(rule.meaning.is_owed for rule in broken):
                 self._recorder.violate(str(broken[0]))
                 self.close([order], EpisodeEnded(Ending.VIOLATED, f"{broken[0]} was missed"), chooser)
+            elif len(book.open) < 2:
+                return
             elif not self._belief.state.broken and (ending := self._judge.success_of(order)):
                 is_plan_as_good = len({other.priority for other in book.open if other is not order}) == 1
                 self.close(
@@ -228,7 +224,6 @@ class Clerk:
             if not order.is_superseded:
                 self._recorder.note("order", f'"{order.words}": {ending.status}: {order.qualified(ending)}')
             self._record()
-            order.has_own_outcome = order.future is not None
             deliver(order, replace(own_episode(order, self._recorder.episode()), _bookmark=None))
         if chooser:
             book.focus(book.open)
@@ -250,12 +245,12 @@ class Clerk:
         return True
 
     def conclusion(self, ending: EpisodeEnded | None) -> EpisodeEnded:
-        """How the episode ends, if the open orders end so. It answers for those that nobody awaits."""
+        """How the episode ends, if the open orders end so. It answers for those with no turn of their own."""
         book = self._belief.orders
         for order in book.open if len(book.every) > 1 else ():
             order.ending = ending
         self._record()
-        own = [o for o in book.every if not (o.future or o.has_own_outcome or o.is_superseded)] or book.every
+        own = [o for o in book.every if not (o.on_end or o.is_superseded)] or book.every
         outcomes = [
             (order, found) for order in own if (found := ending if order in book.open else order.ending)
         ]

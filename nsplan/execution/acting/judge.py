@@ -101,8 +101,8 @@ class Judge:
 
     def require_bans_kept(self) -> None:
         """With several orders, a missed deadline is left for the clerk, as it ends only its own."""
-        belief = self._belief
-        if len(belief.orders.open) < 2 or not all(rule.meaning.is_owed for rule in belief.state.broken):
+        orders = self._belief.orders
+        if orders.is_a_ban_broken or not orders.are_several:
             self.require_rules_kept()
 
     def require_rules_kept(self) -> None:

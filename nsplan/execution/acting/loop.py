@@ -12,7 +12,8 @@ from nsplan.budget import Budget
 from nsplan.errors import Stop
 from nsplan.events import Event
 from nsplan.execution.acting.chooser import Chooser, Finish, Look, Report, Wait
-from nsplan.execution.acting.clerk import Clerk, Desk
+from nsplan.execution.acting.clerk import Clerk
+from nsplan.execution.acting.desk import Desk
 from nsplan.execution.acting.gate import Gate, Objection
 from nsplan.execution.acting.judge import Judge
 from nsplan.execution.acting.rounds import Rounds

@@ -78,8 +78,8 @@ class Slots:
             return self._robot.take(step, budget, is_observed, tries)
 
         if self.count > 1 or seconds is not None:
-            slot.future = in_thread(take)
             slot.future.add_done_callback(self._note_end)
+            in_thread(take, slot.future)
             if self.clock and step.duration:
                 self._wait_for(lambda: slot.is_settled, _SETTLING_SECONDS)
             return

@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(eq=False)
 class Order:
-    """Words from their arrival to their outcome. Without a `future`, that is part of the episode's own."""
+    """Words from their arrival to their outcome. Without an `on_end`, that is part of the episode's own."""
 
     words: Formula | str
     priority: float = 0
@@ -66,7 +66,11 @@ class Order:
     """Whether the world has passed on a goal in its place, which answers for it."""
     displaced: list[Order] = field(default_factory=list)
     """The orders that it superseded without a word about them. They go on if it never gets a plan."""
-    has_own_outcome: bool = False
+    _was_cancelled: bool = False
+
+    def open_episode(self, words: str) -> None:
+        """Make it an episode's first, in these words. A correction leaves nothing of the last reading."""
+        self.words, self.rules, self.left_out, self.on_end, self.ending = words, [], [], None, None
 
     def qualified(self, ending: EpisodeEnded | Episode) -> str:
         """The reason, with what it no longer asked for."""
@@ -75,7 +79,15 @@ class Order:
 
     @property
     def is_cancelled(self) -> bool:
-        return self.future is not None and self.future.cancelled()
+        return self._was_cancelled or (self.future is not None and self.future.cancelled())
+
+    def take_future(self) -> Future[Episode] | None:
+        """For the one answer that it gets, unless it was cancelled. Until now, it could be."""
+        future, self.future = self.future, None
+        if future and not future.set_running_or_notify_cancel():
+            self._was_cancelled = True  # A resumed episode must not go on with it.
+            return None
+        return future
 
     @property
     def timed_facts(self) -> list[TimedLiteral]:
@@ -119,6 +131,16 @@ class Orders:
         goals = [order.goal for order in self.focused if order.goal is not None]
         goals += filter(self._state.holds, self.kept if goals else ())
         return conjunction(goals) if len(goals) > 1 else next(iter(goals), None)
+
+    @property
+    def are_several(self) -> bool:
+        """Whether the outcome of one open order is not that of the whole episode."""
+        return len(self.open) > 1 or any(order.on_end for order in self.every)
+
+    @property
+    def is_a_ban_broken(self) -> bool:
+        """A missed deadline is not that: it concerns only its own order."""
+        return not all(rule.meaning.is_owed for rule in self._state.broken)
 
     @property
     def is_confirmed(self) -> bool:

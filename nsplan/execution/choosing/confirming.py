@@ -45,7 +45,10 @@ def proposal(
 
 
 def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confirm: Confirm) -> Episode:
-    """Run the request; and, for each answer that is neither yes nor no, the request as corrected."""
+    """Run the request; and, for each answer that is neither yes nor no, the request as corrected.
+
+    Among several orders such an answer only declines, since a new start would drop the others.
+    """
     answers: list[object] = []
 
     def remembering(text: str) -> object:
@@ -54,11 +57,13 @@ def with_corrections(run: Callable[[str, Confirm], Episode], request: str, confi
 
     episode = run(request, remembering)
     for _ in range(_MAX_CORRECTIONS):
-        if episode.status != Ending.DECLINED or short_answer(correction := answers[-1]) in ("", NO):
+        if episode.status != Ending.DECLINED or episode.orders:
+            break
+        if short_answer(correction := answers[-1]) in ("", NO):
             break
         request = f"{request}\n\nCorrection: {correction}"
         episode = run(request, remembering)
-        if episode.status == Ending.NOT_UNDERSTOOD:
+        if episode.status == Ending.NOT_UNDERSTOOD and not episode.orders:
             # It may be a whole request. That reading too is shown before anything moves.
             episode = run(request := str(correction), remembering)
     return episode

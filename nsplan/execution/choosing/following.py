@@ -75,7 +75,8 @@ class PlanFollower:
         self._loop, self._folder, self._settings = loop, folder, settings
         self._belief, self._note, self._budget = loop.belief, loop.recorder.note, loop.budget
         self._replanner = Replanner(loop, settings.planner, settings.plan_timeout, settings.agents)
-        self._triage, self._suspicions = Triage(loop, self._replanner), Suspicions(loop.belief.domain)
+        self._triage = Triage(loop, self._replanner, settings.best_effort)
+        self._suspicions = Suspicions(loop.belief.domain)
         self._course: Course | None = None
         # The plan that a ban has just stopped, if it is still valid once the ban is lifted.
         self._suspended: Course | None = None

@@ -20,9 +20,13 @@ _URGENT_SLACK = 1.05
 
 
 class Triage:
-    """It narrows the focus of the belief's orders to those that its plan is for."""
+    """It narrows the focus of the belief's orders to those that its plan is for.
 
-    def __init__(self, loop: Loop, replanner: Replanner) -> None:
+    With `best_effort`, an impossible order waits for the others, and then has done what can be.
+    """
+
+    def __init__(self, loop: Loop, replanner: Replanner, best_effort: bool) -> None:
+        self._best_effort = best_effort
         self._loop, self._belief, self._replanner = loop, loop.belief, replanner
 
     def solve(self) -> Result:
@@ -77,7 +81,7 @@ class Triage:
         belief, orders, stuck = self._belief, self._belief.orders.focused, list[Order]()
         for order in reversed(orders):
             result = self._solve([order])
-            if result.status == Status.UNSOLVABLE and not belief.bans.rest_on_failures:
+            if result.status == Status.UNSOLVABLE and not (belief.bans.rest_on_failures or self._best_effort):
                 reason = self._loop.judge.why_unreachable(order.goal or And(), result, "")
                 raise OrdersEnded(Ending.UNREACHABLE, reason, [order])
             stuck += [order] * (result.plan is None)

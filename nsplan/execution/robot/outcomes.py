@@ -13,7 +13,7 @@ from typing import Any
 from nsplan.budget import OutOfTime
 from nsplan.errors import InfrastructureError, Stop, UnclearResultError
 from nsplan.execution.robot.statuses import Verdict, holds_handle, verdict_of
-from nsplan.execution.robot.waiting import settled
+from nsplan.execution.robot.waiting import settled, was_told_to_end
 
 _FLAG_FIELDS = ("ok", "success")
 _REASON_FIELDS = ("message", "reason", "error_message", "error_msg", "error")
@@ -84,6 +84,8 @@ def as_outcome(returned: object) -> Outcome:
         raise_if_stop(returned)
         return Outcome(False, f"{type(returned).__name__}: {returned}")
     if returned is None:
+        if was_told_to_end():
+            raise OutOfTime  # It left when it was asked to, which does not say that it is done.
         return Outcome()
     if outcome := _from_verdict(returned) or _from_fields(returned) or _from_sequence(returned):
         return outcome

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import Stop, UnclearResultError
@@ -22,7 +23,8 @@ GRACE_SECONDS = 0.25
 # A world's `step` takes no budget, and may be wrapped in the user's own code.
 _episode_budget: ContextVar[Budget | None] = ContextVar("episode_budget", default=None)
 
-
+# The budgets of the steps that have heard from `is_cancelled` that they should end.
+_told_to_end: WeakSet[Budget] = WeakSet()
 _watcher: ContextVar[tuple[int, Callable[[], None]] | None] = ContextVar("watcher", default=None)
 
 
@@ -50,7 +52,14 @@ def step_budget() -> Budget:
 
 def is_cancelled() -> bool:
     """Whether the step that this code is part of should end now. A skill that blocks may ask as it works."""
-    return not step_budget().remaining
+    if (budget := _episode_budget.get()) is None or budget.remaining:
+        return False
+    _told_to_end.add(budget)
+    return True
+
+
+def was_told_to_end() -> bool:
+    return _episode_budget.get() in _told_to_end
 
 
 @contextmanager
@@ -133,19 +142,28 @@ def _result_of(future: Any, cancel: Callable[[], object] | None, budget: Budget)
     return future.result()
 
 
-def in_thread(function: Callable[[], T]) -> Future[T]:
-    """Start a function in a thread that does not keep the program alive, as a pool's would."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
+def in_thread(function: Callable[[], T], future: Future[T] | None = None) -> Future[T]:
+    """Start a function in a thread that does not keep the program alive, as a pool's would.
+
+    A `future` that is given gets its answer even if Ctrl-C cuts this call short.
+    """
+    answer, claim = future or Future(), threading.Lock()
+    answer.set_running_or_notify_cancel()
 
     def work() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
+        if claim.acquire(blocking=False):
+            try:
+                answer.set_result(function())
+            except BaseException as error:
+                answer.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(work,), name="nsplan-step", daemon=True).start()
-    return future
+    try:
+        threading.Thread(target=copy_context().run, args=(work,), name="nsplan-step", daemon=True).start()
+    except BaseException:
+        if claim.acquire(blocking=False):
+            answer.set_exception(OutOfTime())
+        raise
+    return answer
 
 
 def _is_cancelled(future: Any) -> bool:
