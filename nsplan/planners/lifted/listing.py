@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from nsplan.analysis.structure.reachability import reach, relaxed_operators
-from nsplan.budget import Budget
+from nsplan.budget import Budget, checkpoint
 from nsplan.pddl import Problem
 from nsplan.pddl.model.formulas import required_atoms
 from nsplan.pddl.state.database import Row, picker
@@ -28,7 +28,7 @@ class Listing:
     ) -> None:
         """Raises `TooLarge` if there are more than `limit` steps."""
         reachable, instances = reach(problem, limit, budget)
-        domain, self._budget = problem.domain, budget
+        domain = problem.domain
         self._numbers = {
             predicate: {row: number(predicate, row) for row in reachable.tables[predicate]}
             for predicate in domain.predicates
@@ -83,7 +83,7 @@ class Listing:
 
     def _achievers(self, facts: Iterable[int]) -> Mapping[int, int | None]:
         """The step that first reaches each fact, until the goal is reached."""
-        self._budget.check()
+        checkpoint()
         self.work = 0
         achievers: dict[int, int | None] = dict.fromkeys([_ALWAYS, *facts])
         queue, lacking, adds = list(achievers), self._counts.copy(), self._adds

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 
 from nsplan.analysis.structure.reachability import TooLarge
-from nsplan.budget import Budget
+from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Plan, Problem
 from nsplan.pddl.model.formulas import literals
 from nsplan.pddl.model.frozen import FrozenDict
@@ -21,8 +21,8 @@ from nsplan.result import Result, Status, solved_by
 _LIFTED_MB = 1000
 # `Width` runs beside other searches.
 _WIDTH_MB = 500
-# About a second of listing.
-_MAX_LISTED = 250_000
+# About a second of listing. Large joins may take far longer, and find few steps.
+_MAX_LISTED, _LISTING_SECONDS = 250_000, 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Width:
     """Follows relaxed plans through the states that show something new. It soon succeeds, if at all.
 
     It pays for no estimate in each state, and so crosses plateaus on which a heuristic search stays.
-    Where the steps are too many to list, it searches as `Lifted` does, and counts `effort` alike.
+    Where the steps are too many to list, it searches as `Lifted` does, with twice the `effort`.
     Otherwise a second try, with half the effort, judges progress another way: each suits other tasks.
     """
 
@@ -63,16 +63,21 @@ class Width:
 
     def _search(self, problem: Problem, budget: Budget) -> Plan | None:
         meter = EffortMeter(self.effort, budget)
-        try:
-            space = ListedStateSpace(problem, meter.spend, _MAX_LISTED, budget)
-        except TooLarge:
-            space = None
-        if space is None:
+        if (space := _listed(problem, meter, budget)) is None:
+            meter.renew(2 * self.effort)
             return width_search(LiftedStateSpace(problem, meter.spend), _WIDTH_MB, is_complete=True)
         with contextlib.suppress(Exhausted):
             return width_search(space, _WIDTH_MB, is_complete=False)
         meter.renew(self.effort / 2)
         return width_search(space, _WIDTH_MB, is_complete=False, remembers=True)
+
+
+def _listed(problem: Problem, meter: EffortMeter, budget: Budget) -> ListedStateSpace | None:
+    try:
+        with (listing := budget.share(_LISTING_SECONDS)).enforced():
+            return ListedStateSpace(problem, meter.spend, _MAX_LISTED, listing)
+    except (TooLarge, OutOfTime):
+        return None
 
 
 def _without_idle_actions(problem: Problem) -> Problem:
