@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -101,6 +100,8 @@ def read_lines(path: PathLike) -> Iterator[str]:
 
 def is_torn(line: str) -> bool:
     """Whether a line of JSON Lines was cut short. One that is complete but mistyped was not."""
+    import json
+
     try:
         _, end = json.JSONDecoder().raw_decode(line)
     except json.JSONDecodeError as error:

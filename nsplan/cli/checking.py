@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -66,6 +65,8 @@ def _load(domain: str, problem: str | None, strict: bool) -> Domain | Problem:
 
 def _print(findings: Sequence[Finding], as_json: bool) -> None:
     if as_json:
+        import json
+
         click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
     elif findings:
         click.echo("\n".join(map(str, findings)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,9 @@ def load_problem(domain: str, problem: str, strict: bool) -> Problem:
 
 
 def domain_file(domain: str) -> Path:
+    with suppress(OSError):  # `locate` says what is wrong, but takes a while to load.
+        if Path(domain).is_file():
+            return Path(domain)
     path = nsplan.domains.locate(domain)
     return path / "domain.pddl" if path.is_dir() else path
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 import click
 
 import nsplan
@@ -85,6 +83,8 @@ def validate(
     \b
     nsplan validate domain.pddl problem.pddl plan.txt
     """
+    import json
+
     from nsplan.solving import constrained
 
     task, text = (

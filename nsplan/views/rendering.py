@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -25,6 +24,8 @@ def title_of(value: object) -> str:
 
 def image_address(content: bytes, kind: str = "svg+xml") -> str:
     """An SVG that is shown through such an address can run no script."""
+    import base64
+
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 

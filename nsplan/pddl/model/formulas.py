@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import NamedTuple
 
 from nsplan.atom import Atom
@@ -110,7 +109,11 @@ TOTAL_TIME = Atom("total-time")
 
 def number_text(value: float) -> str:
     """Without an exponent, which few PDDL readers take."""
-    return str(int(value)) if value == int(value) else format(Decimal(repr(value)), "f")
+    if value == int(value):
+        return str(int(value))
+    from decimal import Decimal
+
+    return format(Decimal(repr(value)), "f")
 
 
 def value_text(term: Atom, value: float) -> str:
