@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from nsplan.pddl import Problem
+from nsplan.pddl.model.formulas import conjuncts
 
-# The time for a first subgoal: a fixed part, and a part for looking the facts over.
-_SECONDS, _SECONDS_PER_FACT = 0.8, 3e-5
+# The time for a first subgoal: a fixed part, and parts for looking the task over and ordering its goals.
+_SECONDS, _SECONDS_PER_FACT, _SECONDS_PER_OBJECT_OR_GOAL = 0.8, 3e-5, 4e-4
 # Where decomposition suits a task, a subgoal takes less than this.
 _SECONDS_PER_SUBGOAL = 0.05
 
@@ -20,7 +21,10 @@ class Pace:
     """Only getting further than ever before counts as progress."""
 
     def __init__(self, problem: Problem) -> None:
-        self._patience = _SECONDS + _SECONDS_PER_FACT * len(problem.init)
+        things = len(problem.objects) + len(conjuncts(problem.goal))
+        self._patience = (
+            _SECONDS + _SECONDS_PER_FACT * len(problem.init) + _SECONDS_PER_OBJECT_OR_GOAL * things
+        )
         self._started = self._advanced = time.monotonic()
         self._reached = 0.0
 

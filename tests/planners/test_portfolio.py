@@ -77,6 +77,14 @@ def test_long_work_at_a_good_pace_is_left_alone(clock):
     assert not pace.is_stuck()
 
 
+def test_a_long_task_gets_time_to_order_its_goals(clock):
+    small, long = Pace(BLOCKS), Pace(generate("blocksworld", 5000).problem)
+    clock.now = 3
+    assert small.is_stuck()
+    assert not long.is_slow()
+    assert not long.is_stuck()
+
+
 class StuckAtFirst:
     def __init__(self, clock):
         self.clock, self.calls = clock, 0

@@ -22,8 +22,8 @@ _RACING_MB, _ALONE_MB = 1000, 3000
 _HEAD_START_SECONDS = 0.15
 # About four seconds for both of its tries. A width search seldom succeeds later.
 _WIDTH_EFFORT = 2.4e6
-# After its first tries, this process leaves the cores to the programs for this many times as long.
-_REST = 2
+# After its first tries, this process leaves the cores to the programs for twice as long, up to a limit.
+_REST, _LONGEST_REST_SECONDS = 2, 6
 # Kairos divides its time among several searches, so with much time it would be long in coming to the second.
 _KAIROS_FIRST_SECONDS = 12
 _POLL_SECONDS = 0.005
@@ -75,7 +75,7 @@ class _OwnLane:
         result = attempt(Width(_WIDTH_EFFORT), problem, budget)
         if is_final(result) or not is_stuck:
             return result
-        rested = (now := time.monotonic()) + _REST * (now - started)
+        rested = (now := time.monotonic()) + min(_REST * (now - started), _LONGEST_REST_SECONDS)
         _wait(budget, lambda: self.is_core_free() or time.monotonic() > rested)
         return attempt(self._planner, problem, budget)
 
