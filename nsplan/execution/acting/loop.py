@@ -56,6 +56,8 @@ class Loop:
 
     def __post_init__(self) -> None:
         self.observer = Observer(self.robot, self.belief, self.recorder, self.reader)
+        self._awaits_a_sight = False
+        """Whether a step is held back until a look shows another's start. It gets one, watch or no watch."""
         self.judge = Judge(self.belief, self.recorder, self.budget)
         self.watch = Watch(self.belief, self.gate, self.slots, self.recorder.note)
         self.clerk = Clerk(self.belief, self.judge, self.observer, self.recorder, self.reader, self.desk)
@@ -116,6 +118,13 @@ class Loop:
 
     # Admit and start.
 
+    @property
+    def does_clock_matter(self) -> bool:
+        """Whether to look again after slow work. A step that takes time is dated by the last look."""
+        belief = self.belief
+        is_timed = bool(belief.domain.durative_actions) and not self.slots.clock
+        return belief.has_clock and (is_timed or bool(self.slots) or belief.state.does_time_matter)
+
     def _try(self, step: Step, chooser: Chooser) -> None:
         belief = self.belief
         if self.max_steps is not None and len(self.recorder.steps) + len(self.slots) >= self.max_steps:
@@ -124,7 +133,9 @@ class Loop:
             self._attend_to_steps(chooser)
             return
         if isinstance(expected := self._admit(step, chooser), Objection):
-            if expected is Objection.CLASHING and belief.shown_otherwise and not self.rounds.is_fresh:
+            is_unshown = expected is Objection.CLASHING and bool(belief.shown_otherwise)
+            self._awaits_a_sight |= is_unshown
+            if is_unshown and not self.rounds.is_fresh:
                 self._tell(chooser, self.rounds.look())  # What it needs of another's start may show by now.
             else:
                 chooser.refused(step, expected)
@@ -157,12 +168,7 @@ class Loop:
                 held.take_back(belief.state)
                 return self.gate.admit(step)
         expected = self.gate.admit(step)
-        if (
-            isinstance(expected, Prediction)
-            and self.gate.is_slow
-            and belief.has_clock
-            and belief.state.does_time_matter
-        ):
+        if isinstance(expected, Prediction) and self.gate.is_slow and self.does_clock_matter:
             self._tell(chooser, self.rounds.look())
             return self.gate.consider(step)
         return expected
@@ -210,7 +216,8 @@ class Loop:
         span = min(until, self.watch.next_alarm) - belief.state.now if has_time else math.inf
         if self.slots.await_end(self.watch_interval or _ROUND_SECONDS, max(span, SEPARATION)):
             self._collect(chooser)
-        elif self._is_watching or (has_time and until < math.inf):
+        elif self._is_watching or self._awaits_a_sight or (has_time and until < math.inf):
+            self._awaits_a_sight = False
             self._tell(chooser, self.rounds.look())
 
     def _wait(self, until: float) -> Report:

@@ -121,7 +121,7 @@ class PlanFollower:
                 return None
             if not is_busy and (choice := self._plan()) is not None:
                 return choice
-            if self._course and self._belief.has_clock and (is_busy or self._belief.state.does_time_matter):
+            if self._course and self._loop.does_clock_matter:
                 return Look()  # The clock has run on.
         if not self._belief.orders.is_confirmed:
             return self._ask_consent(self._course.plan)
