@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from nsplan.budget import Budget
 from nsplan.pddl import Problem
 from nsplan.planners.improve.detours import without_detours
 from nsplan.planners.search.algorithms import breadth_first, greedy
-from nsplan.planners.search.cheapest import CheapestPath, cheapest, just_below
+from nsplan.planners.search.cheapest import cheapest, just_below
 from nsplan.planners.search.grounding import GroundTask
 from nsplan.planners.search.planner import Found, Search, operator_costs, optimal
 from nsplan.planners.search.space import GroundStateSpace
@@ -28,36 +30,58 @@ class TinySearch(Search):
             return Found(path, is_optimal=True)
         if (path := greedy(space, _GREEDY_EFFORT, budget)) == Status.GAVE_UP:
             return Found(optimal(space, costs, budget), is_optimal=True)
-        return Found(path) if isinstance(path, Status) else _improved(path, space, costs, budget)
+        return Found(path) if isinstance(path, Status) else _Widening(space, costs, path, budget).best()
 
 
-def _improved(path: list[int], space: GroundStateSpace, costs: list[float], budget: Budget) -> Found:
-    task = without_detours(space.task, {space.task.operators[index].step for index in path})
-    near, edges = _best_within(task, path, space, costs, budget)
-    if isinstance(near, Status):
-        return Found(near)
-    if len(task.operators) == len(costs):
-        return Found(near, is_optimal=True)
-    allowed = _SHORT_PROOF_EDGES if len(near) <= _SHORT_STEPS else _PROOF_EDGES
-    if edges > allowed:  # Searching everywhere would take longer still.
-        return Found(near)
-    best = cheapest(space, costs, allowed, budget, _below(near, costs)).path
-    return Found(near if isinstance(best, Status) else best, is_optimal=best != Status.GAVE_UP)
+class _Widening:
+    """Searches for a cheaper path with ever more operators, while that promises to be quick."""
 
+    def __init__(self, space: GroundStateSpace, costs: list[float], path: list[int], budget: Budget) -> None:
+        self._space, self._costs, self._path, self._budget = space, costs, path, budget
+        self._places = {operator.step: index for index, operator in enumerate(space.task.operators)}
+        # The operators of the last search that came to an end, and the edges of the last search.
+        self._operators, self._edges = 0, 0.0
 
-def _best_within(
-    near: GroundTask, path: list[int], space: GroundStateSpace, costs: list[float], budget: Budget
-) -> CheapestPath:
-    """The cheapest path with only the operators of `near`, by their indexes in the whole task."""
-    places = {operator.step: index for index, operator in enumerate(space.task.operators)}
-    kept = [places[operator.step] for operator in near.operators]
-    found, edges = cheapest(
-        GroundStateSpace(near), [costs[i] for i in kept], _NEAR_EDGES, budget, _below(path, costs)
-    )
-    if found == Status.UNSOLVABLE:
-        return CheapestPath(path, edges)
-    return CheapestPath(found if isinstance(found, Status) else [kept[index] for index in found], edges)
+    def best(self) -> Found:
+        first = self._path
+        if not self._search(self._near(first), _NEAR_EDGES):
+            return Found(Status.GAVE_UP)
+        is_short = len(self._path) <= _SHORT_STEPS
+        edges = _SHORT_PROOF_EDGES if is_short else _PROOF_EDGES
+        if not is_short and self._may_widen(edges):
+            self._search(self._near([*first, *self._another_path()]), edges)
+        if self._may_widen(edges):
+            self._search(self._space.task, edges)
+        return Found(self._path, is_optimal=self._operators == len(self._costs))
 
+    def _may_widen(self, edges: float) -> bool:
+        """By a low guess at what a search with every operator takes."""
+        count = len(self._costs)
+        return self._operators < count and self._edges * count**2 <= edges * self._operators**2
 
-def _below(path: list[int], costs: list[float]) -> float:
-    return just_below(sum(costs[index] for index in path))
+    def _near(self, indexes: list[int]) -> GroundTask:
+        task = self._space.task
+        return without_detours(task, {task.operators[index].step for index in indexes})
+
+    def _another_path(self) -> list[int]:
+        """A greedy search that breaks ties the other way sets things down elsewhere."""
+        task = self._space.task
+        path = greedy(
+            GroundStateSpace(replace(task, operators=task.operators[::-1])), _GREEDY_EFFORT, self._budget
+        )
+        return [] if isinstance(path, Status) else [len(task.operators) - 1 - index for index in path]
+
+    def _search(self, task: GroundTask, edges: float) -> bool:
+        """Keep any cheaper path with these operators, and say whether the search came to an end."""
+        kept = [self._places[operator.step] for operator in task.operators]
+        space = self._space if len(kept) == len(self._costs) else GroundStateSpace(task)
+        below = just_below(sum(self._costs[index] for index in self._path))
+        found, self._edges = cheapest(
+            space, [self._costs[index] for index in kept], edges, self._budget, below
+        )
+        if found == Status.GAVE_UP:
+            return False
+        if not isinstance(found, Status):
+            self._path = [kept[index] for index in found]
+        self._operators = len(kept)
+        return True
