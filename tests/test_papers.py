@@ -20,10 +20,11 @@ def case(method, task, *modules):
 @pytest.mark.parametrize(
     ("method", "task"),
     [
-        case("subgoals + Fast Downward", "barman-new-3", "up_fast_downward"),
-        case("subgoals + MCTS", "gripper-new-6"),
-        case("subgoals + MCTS, bridged", "blocksworld-new-6"),
-        case("chain of thought", "barman-new-5"),
+        case("subgoals + Fast Downward", "blocksworld-new-10", "up_fast_downward"),
+        case("subgoals + MCTS", "gripper-new-10"),
+        case("subgoals + MCTS, bridged", "blocksworld-new-10"),
+        case("chain of thought", "barman-new-30"),
+        case("pattern", "blocksworld-new-60"),
         case("picture, tabletop camera", "tabletop-matching bowls-7004", "pybullet"),
         case("skill code, exceptions", "tabletop-stack all-7001", "pybullet"),
         case("new wordings, quantified goals", "tabletop-stack all-7006", "pybullet"),

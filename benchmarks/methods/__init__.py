@@ -1,6 +1,6 @@
 """The trials of papers.py, and what the papers report. No published figure is the same experiment."""
 
-from methods import household, subgoals, tabletop, warehouse
+from methods import contests, household, subgoals, tabletop, warehouse
 
 PUBLISHED = {
     "subgoals + Fast Downward": "100% (GPT-4o)",
@@ -17,5 +17,5 @@ PUBLISHED = {
 
 
 def trials(data=None):
-    for module in (subgoals, tabletop, household, warehouse):
+    for module in (subgoals, contests, tabletop, household, warehouse):
         yield from module.trials(data)
