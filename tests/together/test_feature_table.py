@@ -124,6 +124,8 @@ def acted(entry, task, log):
     options = {"stop": world.stop, "log": log, "timeout": 180, "model": Scripted([])}
     if "robots" in task:
         world.expects_company = True
+        if "unseen" in task:
+            world.company.set()  # One robot looks out alone, so nobody can wait for the other.
         options |= {"agents": "robot", "planner": Share("robot")}
     (file := log.with_name("domain.pddl")).write_text(task.domain)
     log.with_name("phrases.toml").write_text(f'[predicates]\nat = "{PHRASES["at"]}"')
@@ -152,7 +154,8 @@ def acted(entry, task, log):
 
 def check_episode(task, episode, world, log):
     assert (episode.status, world.verdict) == ("success", "fine"), episode.transcript
-    assert sorted(episode.steps) == sorted(world.steps) and world.most_at_once == len(task.robots)
+    assert sorted(episode.steps) == sorted(world.steps)
+    assert world.most_at_once == len(task.robots) or "unseen" in task
     assert [outcome.ok for outcome in episode.outcomes].count(False) == len(task.robots)
     if "number" in task:
         assert episode.values == {f"(battery {robot})": level for robot, level in world.battery.items()}
