@@ -40,7 +40,7 @@ for extra, use in {
     "local": Local().load,
     "sim": lambda: nsplan.worlds.Tabletop,
     "up": lambda: nsplan.interop,
-    "bench": nsplan.evaluation.Report([]).frame,
+    "bench": nsplan.evaluation.Report([]).plot,
 }.items():
     try:
         use()
