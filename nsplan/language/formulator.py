@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from nsplan.budget import Budget
-from nsplan.errors import Finding, ModelError
+from nsplan.errors import AuthenticationError, Finding, ModelError, ModelNotFoundError, ServerUnavailableError
 from nsplan.language import whole
 from nsplan.language.asking import Rejected, ask
 from nsplan.language.drafts import Ambiguity, Draft, Refusal
@@ -84,6 +84,8 @@ class Formulator:
                 return Interview(self.model, self.budget).pick(
                     "left_out", dict.fromkeys(items, _PARTS), **values
                 )
+            except (AuthenticationError, ModelNotFoundError, ServerUnavailableError):
+                raise
             except ModelError as error:
                 details.append(f"no answer: {error}")
                 return dict.fromkeys(items, "")

@@ -7,6 +7,7 @@ import re
 import pytest
 
 import nsplan
+from nsplan.errors import AuthenticationError, ModelNotFoundError, ServerUnavailableError
 from nsplan.language.entries import schema
 from nsplan.language.task import make_task
 from nsplan.models import Scripted
@@ -152,6 +153,12 @@ def test_what_a_second_look_finds_goes_back_for_repair(words, item, part, rule):
     assert result.solved and list(map(str, result.problem.constraints)) == [rule]
     unmended = plan(words, Scripted([pddl(), second_look, pddl()]))
     assert unmended.status == "not-understood" and part in unmended.formulation.question
+
+
+@pytest.mark.parametrize("error", [AuthenticationError, ModelNotFoundError, ServerUnavailableError])
+def test_a_model_that_is_gone_at_the_second_look_is_not_taken_for_a_mute_one(error):
+    with pytest.raises(error):
+        plan(DROPPED, Scripted([pddl(), error("gone")]))
 
 
 def test_what_is_of_no_matter_is_placed():
