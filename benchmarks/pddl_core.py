@@ -11,6 +11,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
+from nsplan.evaluation.revision import current_commit
 from nsplan.generators import generate
 from nsplan.pddl import Plan, Problem, Step, validate
 
@@ -106,7 +107,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="also write the rows to this file")
     out = parser.parse_args().out
     rows = [reading("blocksworld", 9_900), reading("barman-new", 2_000), validation(10), validation(50)]
-    text = "".join(json.dumps({**row, "python": platform.python_version()}) + "\n" for row in rows)
+    origin = {"commit": current_commit(), "python": platform.python_version()}
+    text = "".join(json.dumps(row | origin) + "\n" for row in rows)
     print(text, end="")
     if out:
         out.write_text(text)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nsplan.errors import ReplyCutOffError
+from nsplan.evaluation.revision import current_commit
 
 
 @dataclass(frozen=True)
@@ -26,4 +27,5 @@ class Trial:
         except ReplyCutOffError:
             found = {"success": False, "status": "cut off"}
         head = {"format": 1, "method": self.method, "task": self.task, "model": model.name}
+        head["commit"] = current_commit()
         return {**head, **found, "default": self.default and self.default(), "outside": self.outside}

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 import nsplan
 from nsplan.errors import InputError
+from nsplan.evaluation.revision import current_commit
 from nsplan.evaluation.store import FORMAT, Row, appending
 from nsplan.evaluation.workers import Finished, Job, in_processes, measure, on_cluster
 from nsplan.files import PathLike, WriteError
@@ -51,6 +52,7 @@ def run_cases(
         "nsplan": nsplan.__version__,
         "versions": {"python": platform.python_version(), **dict(found)},
     }
+    commit = current_commit()
     with appending(out) as (stored, append):
         rows = {row["case"]: row for row in stored}
         _check_origins([(case, rows[case.name]) for case in cases if case.name in rows], out)
@@ -74,7 +76,7 @@ def run_cases(
                 case = waiting[index]
                 own = {"format": FORMAT, **versions, "case": case.name, **case.key}
                 own["fingerprint"] = case.fingerprint
-                rows[case.name] = own | measured | own
+                rows[case.name] = own | {"commit": commit} | measured | own
                 try:
                     append(rows[case.name])
                 except WriteError as error:
