@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
 import nsplan
+from nsplan.cli.answers import findings_json
 from nsplan.cli.exits import ExitStatus, exit_with_answer
 from nsplan.cli.inputs import domain_file, example_paths, load_problem
 from nsplan.cli.options import (
@@ -65,8 +65,6 @@ def _load(domain: str, problem: str | None, strict: bool) -> Domain | Problem:
 
 def _print(findings: Sequence[Finding], as_json: bool) -> None:
     if as_json:
-        import json
-
-        click.echo(json.dumps([asdict(finding) for finding in findings], indent=2))
+        click.echo(findings_json(findings))
     elif findings:
         click.echo("\n".join(map(str, findings)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 import nsplan
+from nsplan.cli.answers import json_text, replay
 from nsplan.cli.exits import exit_with_answer, finish_with_result
 from nsplan.cli.inputs import load_problem, read_file_or_stdin
 from nsplan.cli.options import (
@@ -16,7 +17,6 @@ from nsplan.cli.options import (
     strict_option,
     timeout_option,
 )
-from nsplan.errors import InputError
 
 
 @click.command()
@@ -83,8 +83,6 @@ def validate(
     \b
     nsplan validate domain.pddl problem.pddl plan.txt
     """
-    import json
-
     from nsplan.solving import constrained
 
     task, text = (
@@ -93,8 +91,6 @@ def validate(
     )
     for warning in task.warnings:
         click.echo(warning, err=True)
-    verdict = nsplan.validate(task, nsplan.pddl.parse_plan(task, text, plan))
-    if not verdict and not text.strip():
-        raise InputError(f"{plan}: the plan is empty")
-    click.echo(json.dumps(verdict.to_dict(), indent=2) if as_json else verdict)
+    _, verdict = replay(task, text, plan)
+    click.echo(json_text(verdict.to_dict()) if as_json else verdict)
     exit_with_answer(bool(verdict))
