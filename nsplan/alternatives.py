@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from nsplan.budget import Budget
 from nsplan.errors import InputError
+from nsplan.events import Usage, metered
 from nsplan.explaining.conflicts import Requirement, asking, narrowed, out_of_reach
 from nsplan.explaining.stepping import step_or_condition
 from nsplan.explaining.wording import Wording, joined, wording_of
-from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, validate
+from nsplan.pddl import Atom, Constraint, Feature, Formula, Plan, Problem, Step, TimedPlan, validate
 from nsplan.pddl.model.formulas import conjuncts
 from nsplan.pddl.model.steps import precondition
 from nsplan.pddl.plans.verdicts import rounded
@@ -29,7 +31,7 @@ class Alternative:
 
     If solved, `plan` has it and costs `cost`, against `usual_cost` where it is not required. If unsolvable,
     `goals` and `rules` exclude it, or else `unmet` can never hold, perhaps for want of the `missing` facts.
-    `refusals` are those of the feasibility check.
+    `refusals` are those of the feasibility check, and `usage` has any model calls that it made.
     """
 
     status: Status
@@ -42,11 +44,27 @@ class Alternative:
     unmet: tuple[Formula, ...] = ()
     missing: tuple[Atom, ...] = ()
     refusals: tuple[RefusedStep, ...] = ()
+    usage: Usage = field(default=Usage(), compare=False, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer as plain data, fit for JSON. The plan and the refusals are as in a result's."""
+        parts = {name: list(map(str, getattr(self, name))) for name in ("goals", "rules", "unmet", "missing")}
+        return {
+            "status": str(self.status),
+            "message": self.message,
+            "plan": None if self.plan is None else [str(step) for step in self.plan],
+            "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
+            "cost": self.cost,
+            "usual_cost": self.usual_cost,
+            **parts,
+            "refusals": [{"step": str(refusal.step), "reason": refusal.reason} for refusal in self.refusals],
+        }
 
     def __str__(self) -> str:
         return self.message
 
 
+@metered
 def why_not(
     task: Problem | Result,
     asked: Step | Formula | str,

@@ -1,8 +1,10 @@
-"""What the threads of one call know of each other."""
+"""What the threads of one call know of each other, and the thread that ends an orphaned worker."""
 
 from __future__ import annotations
 
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -27,3 +29,14 @@ class Threads:
         """Wait, and let the other threads work meanwhile."""
         with (pause := threading.Condition(self.turn)):
             pause.wait(seconds)
+
+
+def die_with(parent: int) -> None:
+    """End this process once its parent has ended, however that came about."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

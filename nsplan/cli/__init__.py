@@ -21,6 +21,7 @@ from nsplan.cli.checking import check
 from nsplan.cli.exits import ExitStatus
 from nsplan.cli.installation import doctor
 from nsplan.cli.learning import draft, learn
+from nsplan.cli.mcp import mcp
 from nsplan.cli.pddl import solve, validate
 from nsplan.cli.words import formulate, plan
 from nsplan.errors import InputError, NsplanError, PDDLError
@@ -30,7 +31,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.group(
-    commands=[plan, formulate, solve, validate, check, draft, learn, bench, doctor],
+    commands=[plan, formulate, solve, validate, check, draft, learn, bench, mcp, doctor],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(nsplan.__version__)

@@ -15,6 +15,7 @@ from typing import Any
 from nsplan.errors import InfrastructureError, InputError, ModelTimeoutError, PlannerError, ReplyCutOffError
 from nsplan.evaluation.store import Row
 from nsplan.extras import needing
+from nsplan.threads import die_with
 
 Job = Callable[[], Row]
 # Each job's position and its row, in order of completion.
@@ -52,9 +53,7 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Finished:
     idle, started, has_ended = queue.SimpleQueue[Any](), list[Any](), threading.Event()
 
     def start() -> None:
-        started.append(
-            loky.ProcessPoolExecutor(1, initializer=_die_with, initargs=(os.getpid(),), env=limits)
-        )
+        started.append(loky.ProcessPoolExecutor(1, initializer=die_with, initargs=(os.getpid(),), env=limits))
         idle.put(started[-1])
 
     def run(job: Job) -> Row:
@@ -84,15 +83,6 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Finished:
         for process in started:
             process.shutdown(kill_workers=True)
         threads.shutdown()
-
-
-def _die_with(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def on_cluster(jobs: Sequence[Job], address: str) -> Finished:
