@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from nsplan.errors import InputError
-from nsplan.events import Journal
+from nsplan.events import Journal, charged_to, running_meters
 from nsplan.memory import MemoryWatch
 from nsplan.threads import Threads
 
@@ -26,7 +26,8 @@ class OutOfMemory(OutOfTime):
 class Budget:
     """The time that is left. A part of the work gets a `share`, which also ends when its parent does.
 
-    It travels through a whole call, and so also carries the call's `journal` and `threads`.
+    It travels through a whole call, and so also carries the call's `journal` and `threads`, and takes its
+    `meters` into other threads.
     """
 
     def __init__(self, timeout: float | None = None, stop: threading.Event | None = None) -> None:
@@ -40,7 +41,7 @@ class Budget:
         self._parent: Budget | None = None
         self._until: Callable[[], bool] | None = None
         self.journal, self.threads = Journal(), Threads()
-        self._memory = MemoryWatch()
+        self._memory, self.meters = MemoryWatch(), running_meters()
 
     def share(
         self, seconds: float | None = None, record: bool = True, *, until: Callable[[], bool] | None = None
@@ -52,7 +53,9 @@ class Budget:
         part = Budget(seconds)
         part._until = until
         part._parent, part.threads, part._memory = self, self.threads, self._memory
-        part.journal = self.journal if record else Journal(tokens=self.journal.tokens)
+        part.meters |= self.meters
+        if record:
+            part.journal = self.journal
         return part
 
     @property
@@ -93,10 +96,11 @@ class Budget:
 
     @contextmanager
     def enforced(self) -> Iterator[None]:
-        """Make this the budget that `checkpoint` checks in this thread."""
+        """Make this the budget that `checkpoint` checks in this thread, and run its meters there."""
         token = _enforced.set(self)
         try:
-            yield
+            with charged_to(self.meters):
+                yield
         finally:
             _enforced.reset(token)
 

@@ -9,6 +9,7 @@ from typing import TypedDict, Unpack
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainLike, ExampleLike, open_domain
 from nsplan.errors import FindingKind, InputError
+from nsplan.events import Meter, metered
 from nsplan.language.formulation import Formulation
 from nsplan.language.formulator import Formulator, Strategy
 from nsplan.language.pictures import ImageLike, described, image_bytes
@@ -65,6 +66,7 @@ class Options(TypedDict, total=False):
     """How often a faulty reading may be repaired; 4 by default."""
 
 
+@metered
 def plan(
     request: str,
     scene: SceneLike | None = None,
@@ -102,7 +104,7 @@ def plan(
         InfrastructureError: If the model or a planner cannot be used.
     """
     require_seconds(improve)
-    budget, model = Budget(timeout), resolve(model)
+    budget, model, whole, planning = Budget(timeout), resolve(model), Meter(), Meter()
     rules = listed_rules(options.get("constraints", ()))
 
     def find(problem: Problem, share: Budget) -> Result:
@@ -110,42 +112,50 @@ def plan(
         return solve_and_improve(problem, chosen, share, improve=improve, race=race, feasible=feasible)
 
     def solve(problem: Problem) -> Result:
-        return find(problem, compromise.first_try(budget) if best_effort else budget)
+        with planning.running():
+            return find(problem, compromise.first_try(budget) if best_effort else budget)
 
     def outcome(formulation: Formulation) -> Result:
         if formulation.problem is None or not formulation.understood:
             return _refusal(formulation)
         return trials.solve(formulation.problem)
 
+    def finished(formulation: Formulation) -> Formulation:
+        return replace(_with_rules(formulation, rules), usage=whole.usage - planning.usage)
+
     formulation, trials = Formulation(None), Trials(budget, rules, solve)
     try:
-        # Words to a checked problem, with a question where they can mean different plans.
-        formulator = make_formulator(request or "", scene, domain, model, budget, options)
-        interpreter = Interpreter(formulator, trials)
-        formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
+        with whole.running():
+            # Words to a checked problem, with a question where they can mean different plans.
+            formulator = make_formulator(request or "", scene, domain, model, budget, options)
+            interpreter = Interpreter(formulator, trials)
+            formulation = ask_until_understood(interpreter.read(), options.get("ask"), interpreter.go_on)
 
-        # The problem to a validated plan.
-        result = outcome(formulation)
-
-        # A problem with no plan may have been misread, so the reason goes back for a repair.
-        while formulation.understood and is_unsolvable_as_written(result):
-            repaired = interpreter.reconsider(formulation, f"the problem has no solution: {result.message}")
-            if repaired is None:
-                break
-            formulation = ask_until_understood(repaired, options.get("ask"), interpreter.go_on)
+            # The problem to a validated plan.
             result = outcome(formulation)
+
+            # A problem with no plan may have been misread, so the reason goes back for a repair.
+            while formulation.understood and is_unsolvable_as_written(result):
+                repaired = interpreter.reconsider(
+                    formulation, f"the problem has no solution: {result.message}"
+                )
+                if repaired is None:
+                    break
+                formulation = ask_until_understood(repaired, options.get("ask"), interpreter.go_on)
+                result = outcome(formulation)
     except OutOfTime:
         result = Result(Status.TIMEOUT, message=_TOO_LATE)
-        return _with_formulation(result, _with_rules(formulation, rules), budget)
+        return _with_formulation(result, finished(formulation), budget)
 
     # If there is still no plan, do what can be done or say why not.
-    formulation = _with_rules(formulation, rules)
+    formulation = finished(formulation)
     if best_effort and formulation.problem and result.status not in (Status.SOLVED, Status.NOT_UNDERSTOOD):
         result = compromise.best_effort(formulation.problem, find, budget)
     result = _with_formulation(result, formulation, budget)
     return explained(result, budget, formulator.task.folder)
 
 
+@metered
 def formulate(
     request: str,
     scene: SceneLike | None = None,

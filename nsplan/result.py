@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from nsplan.errors import Finding, InputError
-from nsplan.events import Event
+from nsplan.events import Event, Usage
 from nsplan.pddl import Atom, Formula, Plan, Problem, Step, Violation
 from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.model.temporal import TimedPlan
@@ -88,6 +88,7 @@ class Result:
         refusals: Those refusals, each with its reason.
         is_optimal: Whether the planner proved that no plan is cheaper.
         unmet: Each goal that `best_effort` gave up and each violated preference, with the reason.
+        usage: The model calls and tokens of the whole call, summed.
     """
 
     status: Status
@@ -104,6 +105,7 @@ class Result:
     refusals: tuple[RefusedStep, ...] = ()
     is_optimal: bool = False
     unmet: Mapping[Formula | Violation, str] = field(default_factory=FrozenDict)
+    usage: Usage = field(default=Usage(), compare=False, kw_only=True)
     _feasible: Check | None = field(default=None, compare=False)
 
     @property
@@ -153,6 +155,7 @@ class Result:
             "problem": self.problem and str(self.problem),
             "warnings": [asdict(warning) for warning in self.warnings],
             "events": [asdict(event) for event in self.events],
+            "usage": asdict(self.usage),
             "formulation": self.formulation and self.formulation.to_dict(),
             "timed_plan": str(self.plan) if isinstance(self.plan, TimedPlan) else None,
             "schedule": self.schedule and self.schedule.to_dict(),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from nsplan.budget import Budget, OutOfMemory, OutOfTime
 from nsplan.errors import InputError, PlannerError, TooLargeError
+from nsplan.events import metered
 from nsplan.pddl import Plan, Problem, validate
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.steps import resolve
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _REPLAY_GRACE_SECONDS = 2
 
 
+@metered
 def solve(
     problem: Problem,
     planner: Planner | None = None,

@@ -5,6 +5,7 @@ import pytest
 
 from nsplan.budget import Budget, OutOfTime, checkpoint
 from nsplan.errors import InputError
+from nsplan.events import Usage, charge
 
 
 @pytest.mark.parametrize("timeout", [-1, math.nan, "5"])
@@ -26,11 +27,11 @@ def test_a_share_ends_with_its_parent_but_not_the_reverse():
 
 def test_a_stage_counts_the_tokens_inside_it_even_if_it_fails():
     budget = Budget()
-    budget.journal.count_tokens(100, 100)
+    charge(Usage(1, 100, 100))
     with pytest.raises(OutOfTime), budget.journal.stage("outer") as details:
         details.append("why")
-        with (quiet := budget.share(record=False)).journal.stage("inner"):
-            quiet.journal.count_tokens(3, 4)
+        with budget.share(record=False).journal.stage("inner"):
+            charge(Usage(1, 3, 4))
         raise OutOfTime
     assert [(e.stage, e.detail, e.prompt_tokens, e.output_tokens) for e in budget.journal.events] == [
         ("outer", "why", 3, 4)

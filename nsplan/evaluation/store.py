@@ -16,17 +16,22 @@ from typing import IO, Any
 from filelock import FileLock, Timeout
 
 from nsplan.errors import InputError
+from nsplan.events import Usage
 from nsplan.files import PathLike, append, is_torn, read_lines
 
 logger = logging.getLogger("nsplan")
 
-# Format 2 adds `fingerprint`.
+# Format 2 adds `fingerprint` and, in a sweep, the fields of usage.
 FORMAT = 2
 
 Row = dict[str, Any]
 
 _ROW_START = re.compile(r'(?=\{"format": \d+, "nsplan": )')
 _TAIL_BYTES = 2**20
+
+
+def usage_fields(usage: Usage) -> Row:
+    return {"model_calls" if name == "calls" else name: count for name, count in vars(usage).items()}
 
 
 def read_rows(path: PathLike) -> list[Row]:

@@ -16,7 +16,8 @@ from typing import Any
 from nsplan.errors import InputError
 from nsplan.evaluation.report import Report
 from nsplan.evaluation.runner import Case, run_cases
-from nsplan.evaluation.store import Row
+from nsplan.evaluation.store import Row, usage_fields
+from nsplan.events import Usage, metering
 from nsplan.execution.record.episode import Episode
 from nsplan.files import PathLike
 from nsplan.fingerprint import fingerprint
@@ -59,7 +60,7 @@ def sweep(
     A method is a planner, or a function of the task and of any of `model`, `seed` and `timeout`. It returns a
     result, an episode, a truth value, or a dict with "success". Cases run in `workers` processes (by default
     one a core, or just one for a local model; with 0, in this one), or on the Dask `cluster` at that address.
-    Rows in `out` that other code or settings made are an error.
+    Each row has its model calls and tokens. Rows in `out` that other code or settings made are an error.
     """
     if not isinstance(methods, Mapping) or not all(
         callable(m) or isinstance(m, Planner) for m in methods.values()
@@ -151,14 +152,26 @@ def _task_name(task: Any) -> str:
 
 
 def _run(method: Method, task: Any, **offered: Any) -> Row:
+    with metering() as meter:
+        outcome = _outcome(method, task, offered)
+        row = _measurements(outcome)
+    # A method may have had its result made in a thread or a process of its own, which the meter misses.
+    usage, own = meter.usage, getattr(outcome, "usage", None)
+    usage = own if isinstance(own, Usage) and own.calls > usage.calls else usage
+    return row | {name: count for name, count in usage_fields(usage).items() if name not in row}
+
+
+def _outcome(method: Method, task: Any, offered: dict[str, Any]) -> object:
     if isinstance(method, Planner):
-        outcome: object = solve(getattr(task, "problem", task), method, timeout=offered["timeout"])
-    else:
-        try:
-            wanted = set(inspect.signature(method).parameters)
-        except ValueError:  # Some built-ins have no signature.
-            wanted = set()
-        outcome = method(task, **{k: v for k, v in offered.items() if k in wanted and v is not None})
+        return solve(getattr(task, "problem", task), method, timeout=offered["timeout"])
+    try:
+        wanted = set(inspect.signature(method).parameters)
+    except ValueError:  # Some built-ins have no signature.
+        wanted = set()
+    return method(task, **{k: v for k, v in offered.items() if k in wanted and v is not None})
+
+
+def _measurements(outcome: object) -> Row:
     if isinstance(outcome, Result):
         return {
             "success": outcome.solved,

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from nsplan.errors import InputError, require_text
+from nsplan.events import Meter, Usage
 from nsplan.execution.acting.clerk import deliver, own_episode
 from nsplan.execution.acting.desk import Desk
 from nsplan.execution.belief.orders import Order, Orders
@@ -39,7 +40,7 @@ class Conversation:
     def __init__(self, world: World, **options: Any) -> None:
         self.world, self._desk = world, Desk()
         self._turns = Turns(options, self._desk)
-        self._lock = threading.Lock()
+        self._lock, self._meter = threading.Lock(), Meter()
         self._is_busy = False
         self._first: Order | None = None
         self._halted = Desk()
@@ -58,6 +59,11 @@ class Conversation:
     def turns(self) -> list[tuple[str, Episode]]:
         """Each request with its episode, in order of ending."""
         return self._turns.past
+
+    @property
+    def usage(self) -> Usage:
+        """The model calls and tokens of all turns. Orders that overlap share an episode, and count once."""
+        return self._meter.usage
 
     def say(self, request: str, **options: Any) -> Episode:
         """Carry out a request, which may refer to earlier ones. `options` hold for this one only.
@@ -139,7 +145,8 @@ class Conversation:
             if first.future and (stopped := self._turns.still_stopped(options)):
                 return self._join_the_stopped(first, options, stopped)
             first.on_end = None
-            return self._take_turn(first, options)
+            with self._meter.running():
+                return self._take_turn(first, options)
         finally:
             self._first = None
             _calling.reset(token)

@@ -10,6 +10,7 @@ from typing import Unpack
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder, DomainLike, folder_of, open_domain
 from nsplan.errors import InputError, require_text
+from nsplan.events import Meter
 from nsplan.execution.acting.desk import Desk
 from nsplan.execution.acting.gate import Gate
 from nsplan.execution.acting.loop import Loop
@@ -138,6 +139,8 @@ def carry_out(
         earlier.require_standstill()
         earlier = None
 
+    meter = Meter()  # A reading that was corrected is part of the cost.
+
     def attempt(text: str, confirm: Confirm | None) -> Episode:
         nonlocal earlier
         budget = Budget(options.get("timeout"), options.get("stop"))
@@ -146,7 +149,7 @@ def carry_out(
         if talk.order and text != request:
             talk.order.since = None
         said = words if text == request else replace(words, request=text, talk=replace(talk, answered=()))
-        episode = _close_the_loop(task, folder, robot, controls, budget, earlier, words=said)
+        episode = _close_the_loop(task, folder, robot, controls, budget, earlier, words=said, meter=meter)
         assert isinstance(episode._bookmark, Bookmark)
         earlier = episode._bookmark
         return episode
@@ -177,6 +180,7 @@ def _close_the_loop(
     *,
     plan: Plan | None = None,
     words: _Words | None = None,
+    meter: Meter | None = None,
 ) -> Episode:
     settings, resumed = plan_settings(controls), controls.get("resume")
     may_ask = settings.confirm is not None
@@ -188,7 +192,7 @@ def _close_the_loop(
         bookmark.require_standstill()
     belief = bookmark.belief
 
-    with recording(controls.get("log"), budget, controls.get("on_event")) as recorder:
+    with recording(controls.get("log"), budget, controls.get("on_event"), meter) as recorder:
         bookmark.hand_on(task, recorder, budget, resumed)
         if earlier and resumed is None:
             belief.end_task()

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from nsplan.budget import Budget
 from nsplan.errors import ModelTimeoutError
+from nsplan.events import charged_to
 from nsplan.models import Message, Model, Reply, Request
 from nsplan.models.protocol import complete_all
 
@@ -61,12 +62,11 @@ def call_all(model: Model, requests: Sequence[Request], budget: Budget) -> list[
     budget.check()
     timeout = None if budget.remaining == math.inf else budget.remaining
     try:
-        replies = complete_all(model, [replace(request, timeout=timeout) for request in requests])
+        with charged_to(budget.meters):
+            replies = complete_all(model, [replace(request, timeout=timeout) for request in requests])
     except ModelTimeoutError:
         budget.check()
         raise
-    for reply in replies:
-        budget.journal.count_tokens(reply.prompt_tokens, reply.output_tokens)
     budget.check()
     return replies
 

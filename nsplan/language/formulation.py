@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from nsplan.errors import Finding
-from nsplan.events import Event
+from nsplan.events import Event, Usage
 from nsplan.language.objectives import Objective
 from nsplan.pddl import Atom, Formula, Problem, Step
 from nsplan.pddl.model.constraints import Constraint
@@ -88,6 +88,7 @@ class Formulation:
     sentence.
 
     A reading that is unsure has a `question`, and `answers` gives the reading for each short answer.
+    `usage` has the model calls and tokens that the reading took.
     """
 
     problem: Problem | None
@@ -104,6 +105,7 @@ class Formulation:
     question: str = ""
     answers: Mapping[str, Formulation] = field(default_factory=FrozenDict)
     objective_origins: Mapping[Objective, Origin] = field(default_factory=FrozenDict)
+    usage: Usage = field(default=Usage(), compare=False, kw_only=True)
     _denied: frozenset[Atom] = frozenset()
     _rivals: tuple[Formulation, ...] = ()
     # The sentence that the question is about, and the words in it that an answer replaces.
@@ -186,6 +188,7 @@ class Formulation:
             "repairs": [repair.to_dict() for repair in self.repairs],
             "description": self.description,
             "events": [asdict(event) for event in self.events],
+            "usage": asdict(self.usage),
         }
 
     def to_json(self) -> str:

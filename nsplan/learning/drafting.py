@@ -12,6 +12,7 @@ from nsplan.analysis.checking.domain_checks import check_domain
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder, Example, with_phrases
 from nsplan.errors import Finding, InputError, ModelError, ModelTimeoutError
+from nsplan.events import metered
 from nsplan.execution.robot.robot import Robot
 from nsplan.execution.robot.world import World, as_observation
 from nsplan.execution.running import run
@@ -28,6 +29,7 @@ from nsplan.solving import solve
 _PLAN_SECONDS = 10
 
 
+@metered
 def draft_domain(
     description: str,
     actions: object = None,

@@ -11,6 +11,7 @@ from itertools import islice, product
 from nsplan.budget import Budget
 from nsplan.domains import folder_of
 from nsplan.errors import Finding, InputError
+from nsplan.events import metered
 from nsplan.execution.robot.world import World
 from nsplan.learning.edits import Edit, edited
 from nsplan.learning.experiments import Experiment, loosening, set_up, telling_apart
@@ -28,6 +29,7 @@ _MAX_RIVALS = 8
 _TRIES_OF_A_PLAN = 5
 
 
+@metered
 def refine_domain(
     problem: Problem,
     make_world: Callable[[], World],

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nsplan.domains import DomainFolder
 from nsplan.errors import Finding, InputError
+from nsplan.events import Usage
 from nsplan.explaining.actions import read_back
 from nsplan.files import PathLike, write_bytes
 from nsplan.pddl import Domain
@@ -22,6 +23,7 @@ class DomainResult:
     folder: DomainFolder
     changes: tuple[str, ...] = ()
     doubts: tuple[Finding, ...] = ()
+    usage: Usage = field(default=Usage(), compare=False, kw_only=True)
 
     @property
     def domain(self) -> Domain:

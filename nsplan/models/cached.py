@@ -14,12 +14,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from nsplan.errors import InputError, ModelError
+from nsplan.events import charge
 from nsplan.fingerprint import fingerprint
 from nsplan.models import cache_entry
 from nsplan.models.abilities import Abilities, abilities_of
+from nsplan.models.billing import replayed
 from nsplan.models.cache_folder import CacheFolder
 from nsplan.models.contract import check_request, refuse_cut_off
-from nsplan.models.protocol import Reply, Request, complete_all
+from nsplan.models.protocol import Reply, Request, complete, complete_all
 from nsplan.models.remote import RemoteModel
 from nsplan.models.resolution import ModelLike, resolve
 
@@ -138,7 +140,10 @@ class Cached:
                 raise
             logger.warning("The cache entry %s is damaged, and will be recorded again.", path)
             return None
-        if reply is None and self._mode == "replay":
+        if reply is not None:
+            charge(replayed(reply.prompt_tokens, reply.output_tokens))
+        elif self._mode == "replay":
+            charge(replayed())
             raise ModelError(
                 f"There is no recording {path} of {self.name} for the prompt that ends "
                 f"{slot.request.messages[-1].text[-100:]!r}. {cache_entry.why_missing(path, slot.call)} "
@@ -153,18 +158,20 @@ class Cached:
             self._folder.mkdir(parents=True, exist_ok=True)
         # A cut-off reply is recorded too, so that a replay raises where the first run did.
         requests = [replace(slot.request, allow_cut_off=True) for slot in slots]
-        replies = complete_all(self.model, requests) if len(slots) > 1 else [self.model.complete(requests[0])]
+        replies = (
+            complete_all(self.model, requests) if len(slots) > 1 else [complete(self.model, requests[0])]
+        )
         with self._disk(), FileLock(self._folder / ".lock"):
             for slot, reply in zip(slots, replies, strict=True):
                 path = slot.path
                 # The first writer wins, so that every process has seen what a rerun will replay.
                 try:
-                    slot.reply = cache_entry.read(path, slot.call)
+                    first = cache_entry.read(path, slot.call)
                 except cache_entry.DamagedEntryError:
-                    slot.reply = None
-                if slot.reply is None:
+                    first = None
+                if first is None:
                     cache_entry.write(path, slot.call, reply)
-                    slot.reply = reply
+                slot.reply = replace(reply, samples=first.samples) if first else reply
 
     @contextmanager
     def _disk(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from nsplan.errors import InputError
+from nsplan.models.billing import billing
 from nsplan.models.thinking import answer_in, answer_offset
 
 
@@ -94,9 +95,21 @@ class Model(Protocol):
 
 def complete_all(model: Model, requests: Sequence[Request]) -> list[Reply]:
     """Answer independent requests, as one batch where the model can. Each sample is its answer alone."""
-    batched = getattr(model, "complete_all", None)
-    replies = batched(requests) if batched else [model.complete(request) for request in requests]
+    if batched := getattr(model, "complete_all", None):
+        with billing(len(requests)) as bill:
+            replies = list(batched(requests))
+            bill.tokens = [(reply.prompt_tokens, reply.output_tokens) for reply in replies]
+    else:
+        replies = [complete(model, request) for request in requests]
     return [replace(reply, samples=tuple(map(answer_of, reply.samples))) for reply in replies]
+
+
+def complete(model: Model, request: Request) -> Reply:
+    """The model's reply as it is, charged to the running meters."""
+    with billing() as bill:
+        reply = model.complete(request)
+        bill.tokens = [(reply.prompt_tokens, reply.output_tokens)]
+    return reply
 
 
 def answer_of(sample: Sample) -> Sample:

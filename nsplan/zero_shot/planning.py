@@ -13,7 +13,7 @@ import numpy as np
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, ReplyCutOffError
-from nsplan.events import Event
+from nsplan.events import Event, metered
 from nsplan.files import PathLike
 from nsplan.language.asking import call_all
 from nsplan.models import Model, ModelLike, resolve
@@ -69,6 +69,7 @@ class Method:
                 raise InputError(f"{name} is a number, not {value!r}")
 
 
+@metered
 def zero_shot_plan(
     task: str,
     actions: Actions | None = None,

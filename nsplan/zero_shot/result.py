@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from nsplan.events import Event
+from nsplan.events import Event, Usage
 from nsplan.views.rendering import render
 
 _FORMAT = 1
@@ -36,6 +36,7 @@ class ZeroShotPlan:
     examples: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     events: tuple[Event, ...] = ()
+    usage: Usage = field(default=Usage(), compare=False, kw_only=True)
 
     @property
     def steps(self) -> list[str]:

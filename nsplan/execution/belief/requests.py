@@ -12,6 +12,7 @@ from typing import TypeVar
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
+from nsplan.events import Meter
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.orders import Order, Request
 from nsplan.execution.belief.timed_facts import is_timed, timed_literal
@@ -163,9 +164,10 @@ class WordReader:
         answered: Sequence[Exchange],
     ) -> Formulation:
         belief, known = self._belief, self._known(facts)
-        formulator = self._in_time(lambda: self._formulator(words, scene, {"facts": known}))
-        interpreter = Interpreter(formulator, Trials(self._budget, rules), will_act=True)
-        formulation = self._understood(interpreter, answered)
+        with Meter().running() as meter:
+            formulator = self._in_time(lambda: self._formulator(words, scene, {"facts": known}))
+            interpreter = Interpreter(formulator, Trials(self._budget, rules), will_act=True)
+            formulation = self._understood(interpreter, answered)
         origins = {
             term: Origin("world") if term in belief.measured else _CARRIED_OVER
             for term in belief.state.values
@@ -181,6 +183,7 @@ class WordReader:
             formulation,
             origins=FrozenDict({**formulation.origins, **seen}),
             number_origins=FrozenDict({**formulation.number_origins, **origins}),
+            usage=meter.usage,
         )
         self._recorder.formulation = formulation
         return formulation

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import operator
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nsplan.analysis.schedules.charts import save_chart
 from nsplan.errors import InputError
-from nsplan.events import Event
+from nsplan.events import Event, Usage
 from nsplan.execution.record import logs
 from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.frames import Frame, gif, save_gif
@@ -89,6 +90,7 @@ class Episode:
         observed_facts: The first state and its changes, from which `learn_domain` learns.
         times: For each step that takes time, its planned and actual start and end.
         orders: If there was more than one order, the words, status and reason of each.
+        usage: The model calls and tokens, those before a resume included. None if a log does not have them.
     """
 
     status: Ending
@@ -106,6 +108,7 @@ class Episode:
     observed_facts: tuple[ObservedFacts, ...] = field(default=(), compare=False)
     times: tuple[StepTimes, ...] = ()
     orders: tuple[OrderOutcome, ...] = ()
+    usage: Usage | None = field(default=Usage(), compare=False, kw_only=True)
 
     @property
     def values(self) -> dict[str, float]:
@@ -137,6 +140,7 @@ class Episode:
             "reason": self.reason,
             "steps": [{"step": str(step), **asdict(outcome)} for step, outcome in steps],
             "events": [asdict(event) for event in self.events],
+            "usage": self.usage and asdict(self.usage),
             "formulation": self.formulation and self.formulation.to_dict(),
             "violations": list(self.violations),
             "readings": [list(reading) for reading in self.readings],
@@ -216,12 +220,15 @@ class EpisodeBuilder:
         # An order that is open has no status, and ends as the episode does.
         self.orders: dict[int, tuple[str, Ending | None, str]] = {}
         self.elapsed: float = 0
+        self.usage: Usage | None = None
         self.bookmark: object = None
         # Started and not ended. `steps` is in order of ending.
         self.under_way: list[Step] = []
         self.status, self.reason = Ending.INTERRUPTED, "the log ends here"
 
     def add_row(self, row: logs.Row) -> None:
+        if "usage" in row:  # Any row may bring the sum up to date.
+            self.usage = Usage(**{name: operator.index(count) for name, count in row["usage"].items()})
         if "event" in row:
             self.events.append(Event(*row["event"]))
         elif "start" in row:
@@ -268,6 +275,7 @@ class EpisodeBuilder:
             violations=tuple(self.violations),
             readings=tuple(self.readings),
             elapsed=self.elapsed,
+            usage=self.usage,
             conflict=self.conflict,
             _bookmark=self.bookmark,
             observed_facts=tuple(self.observed_facts),

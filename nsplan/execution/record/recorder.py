@@ -11,7 +11,7 @@ from typing import Any
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import InputError, Stop
-from nsplan.events import Event
+from nsplan.events import Event, Meter
 from nsplan.execution.record import logs
 from nsplan.execution.record.ending import Ending, EpisodeEnded, stop_reason
 from nsplan.execution.record.episode import Episode, EpisodeBuilder, ObservedFacts, StepTimes
@@ -31,10 +31,13 @@ class Recorder(EpisodeBuilder):
     """An episode under way. Each row reaches the log before anything else happens."""
 
     def __init__(
-        self, write: Callable[[logs.Row], None] | None, listener: Callable[[Event], None] | None
+        self,
+        write: Callable[[logs.Row], None] | None,
+        listener: Callable[[Event], None] | None,
+        meter: Meter | None = None,
     ) -> None:
         super().__init__()
-        self.listener = listener
+        self.listener, self.meter = listener, meter or Meter()
         self._write, self._clock = write, time.perf_counter()
 
     def note(self, stage: str, detail: str) -> None:
@@ -49,6 +52,8 @@ class Recorder(EpisodeBuilder):
     def go_on_from(self, earlier: Episode) -> None:
         """Take over what has happened, so that the log's last episode is whole."""
         self.frames, self.formulation = list(earlier.frames), earlier.formulation
+        if earlier.usage:
+            self.meter.add(earlier.usage)
         readings: dict[int, dict[str, float]] = {}
         for tried, term, value in earlier.readings:
             readings.setdefault(tried, {})[term] = value
@@ -116,6 +121,8 @@ class Recorder(EpisodeBuilder):
         self._add({"end": [status, reason]})
 
     def _add(self, row: dict[str, Any]) -> None:
+        if (usage := self.meter.usage) != self.usage:
+            row["usage"] = {name: count for name, count in vars(usage).items() if count}
         self.add_row(row)
         # After a failed write the log is left alone, so that only its last row can be torn.
         write, self._write = self._write, None
@@ -126,22 +133,26 @@ class Recorder(EpisodeBuilder):
 
 @contextmanager
 def recording(
-    log: PathLike | None, budget: Budget, on_event: Callable[[Event], object] | None
+    log: PathLike | None,
+    budget: Budget,
+    on_event: Callable[[Event], object] | None,
+    meter: Meter | None = None,
 ) -> Iterator[Recorder]:
     """The frame of every episode: it opens the log, bounds the world's waits, and records the ending.
 
     An ending, a stop or a timeout becomes the status. Any other exception goes on, with the episode so far
-    as its `episode` attribute.
+    as its `episode` attribute. A `meter` that is given brings the cost of earlier tries.
     """
     if on_event is not None and not callable(on_event):
         raise InputError(f"on_event is a function of an event, such as print, not {on_event!r}")
     with logs.appending(log) as write:
-        recorder = Recorder(write, None if on_event is None else partial(_tell, on_event, budget))
+        recorder = Recorder(write, None if on_event is None else partial(_tell, on_event, budget), meter)
+        budget.meters |= {recorder.meter}
         try:
-            with _recording_the_end(recorder, budget), acting_within(budget):
+            with recorder.meter.running(), _recording_the_end(recorder, budget), acting_within(budget):
                 yield recorder
         except BaseException as error:
-            vars(error)["episode"] = recorder.episode()
+            vars(error).update(episode=recorder.episode(), usage=recorder.usage)
             if recorder.steps or recorder.under_way:
                 error.add_note("The episode so far is this exception's `episode` attribute.")
             raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from random import Random
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder, open_domain
 from nsplan.errors import InputError
+from nsplan.events import Usage, metering
 from nsplan.files import PathLike
 from nsplan.language.asking import Rejected
 from nsplan.language.drafts import Refusal
@@ -46,6 +48,11 @@ class Reading(NamedTuple):
     formulation: Formulation
     message: str = ""
 
+    @property
+    def usage(self) -> Usage:
+        """The model calls and tokens, those for the rules included."""
+        return self.formulation.usage
+
 
 def describe(warehouse: Warehouse | PathLike, seed: int = 0) -> str:
     """The task in words. The seed chooses among wordings."""
@@ -77,6 +84,12 @@ def _listed(one: str, many: str, names: Sequence[str]) -> str:
 
 def read_task(text: str, *, model: ModelLike | None = None, timeout: float | None = None) -> Reading:
     """The warehouse that the words describe, by `nsplan.formulate` in the warehouse domain."""
+    with metering() as meter:
+        reading = _read(text, model, timeout)
+    return reading._replace(formulation=replace(reading.formulation, usage=meter.usage))
+
+
+def _read(text: str, model: ModelLike | None, timeout: float | None) -> Reading:
     # Formulation ends a name at a dot, and lowers its case; the benchmark's names have both.
     spellings = {name.replace(".", "_").lower(): name for name in reversed(_NAME.findall(text))}
     words = _NAME.sub(lambda name: name[0].replace(".", "_"), text)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Any
 
 from nsplan import solving
 from nsplan.analysis.schedules.scheduling import Schedule, schedule
 from nsplan.budget import Budget
+from nsplan.events import Usage
 from nsplan.files import PathLike
 from nsplan.pddl import Atom, Plan, Step
 from nsplan.planners.combining.share import Job, Share
@@ -43,11 +44,21 @@ class Solution:
     def solved(self) -> bool:
         return self.plan is not None
 
+    @property
+    def usage(self) -> Usage:
+        return self.result.usage
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with a format version. `steps` is in the benchmark's form."""
         steps = write_plan(self.plan)["steps"] if self.plan is not None else None
         timing = self.schedule and self.schedule.to_dict()
-        return {"format": _FORMAT, "message": self.message, "steps": steps, "schedule": timing}
+        return {
+            "format": _FORMAT,
+            "message": self.message,
+            "steps": steps,
+            "schedule": timing,
+            "usage": asdict(self.usage),
+        }
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
