@@ -27,6 +27,8 @@ from .execution.running import execute, run
 from .explaining.stepping import applicable, apply
 from .language.common_sense import common_sense
 from .language.formulation import Formulation
+from .language.tables.reading import read_table
+from .language.tables.table import Table
 from .learning.drafting import draft_domain
 from .learning.from_traces import learn_domain
 from .learning.refining import refine_domain
@@ -63,6 +65,7 @@ __all__ = [
     "Status",
     "Step",
     "Stop",
+    "Table",
     "Verdict",
     "World",
     "ZeroShotPlan",
@@ -80,6 +83,7 @@ __all__ = [
     "monologue",
     "parse",
     "plan",
+    "read_table",
     "refine_domain",
     "run",
     "run_async",

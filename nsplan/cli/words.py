@@ -9,8 +9,10 @@ import click
 
 import nsplan
 from nsplan.cli.exits import exit_with_answer, finish_with_result
-from nsplan.cli.inputs import example_paths, read_file_or_stdin
+from nsplan.cli.inputs import example_paths, read_file_or_stdin, read_tables
 from nsplan.cli.options import (
+    TableCommand,
+    TableOption,
     best_effort_option,
     example_option,
     improve_option,
@@ -45,7 +47,7 @@ def _task_options(command: F) -> F:
     return command
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @_task_options
 @race_option
 @improve_option
@@ -58,11 +60,12 @@ def plan(as_json: bool, **options: Any) -> None:
     \b
     nsplan plan blocksworld --text "a is on b. b is on the table. Put b on a."
     nsplan plan my/domain.pddl task.txt --example first.txt first.pddl --model ollama:qwen3:8b
+    nsplan plan my/domain.pddl task.txt --table stock.csv --fact "(item-in {Item} {Room})"
     """
     finish_with_result(nsplan.plan(**_arguments(**options)), as_json)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @_task_options
 def formulate(as_json: bool, **options: Any) -> None:
     """Print the PDDL problem that the words describe. TASK is a text file, or - for standard input.
@@ -80,10 +83,16 @@ def formulate(as_json: bool, **options: Any) -> None:
 
 
 def _arguments(
-    task: str | None, text: str | None, examples: tuple[tuple[str, str], ...], **rest: Any
+    task: str | None,
+    text: str | None,
+    examples: tuple[tuple[str, str], ...],
+    tables: list[TableOption],
+    **rest: Any,
 ) -> dict[str, Any]:
     if (task is None) == (text is None):
         raise click.UsageError("give either a TASK file or --text 'the words'")
+    if tables:
+        rest["scene"] = [read_tables(tables, rest["domain"]), rest["scene"]]
     return {
         "request": text if task is None else read_file_or_stdin(task),
         "examples": example_paths(examples),

@@ -125,8 +125,10 @@ class Turns:
         scene = read_scene(self._options["scene"])
         told = [*formulation.origins.items(), *formulation.number_origins.items()]
         changing = belief.domain.fluents | belief.domain.numeric_fluents
-        if scene.facts or any(
-            getattr(f, "predicate", "") in changing and o.source == "sentence" for f, o in told
+        if (
+            scene.facts
+            or scene.tables
+            or any(getattr(f, "predicate", "") in changing and o.source == "sentence" for f, o in told)
         ):
             del self._options["scene"]
             self._described = [f"At first, the scene was: {scene.text}"] if scene.text else []

@@ -122,7 +122,8 @@ class Draft:
 def blank_draft(task: TaskText) -> Draft:
     init = dict.fromkeys(task.facts, Origin("caller"))
     numbers = dict.fromkeys(task.values, Origin("caller"))
-    return Draft(task, dict(task.known.objects), init, values=dict(task.values), number_origins=numbers)
+    objects, denied = dict(task.known.objects), set(task.denied)
+    return Draft(task, objects, init, denied=denied, values=dict(task.values), number_origins=numbers)
 
 
 def first_few(items: Sequence[object], separator: str = " ") -> str:

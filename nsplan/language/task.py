@@ -11,6 +11,7 @@ from nsplan.domains import DomainFolder
 from nsplan.errors import InputError
 from nsplan.language.scenes import SceneLike, read_scene
 from nsplan.language.sentences import Sentence, split
+from nsplan.language.tables.table import Table, joined
 from nsplan.language.vocabulary import Vocabulary
 from nsplan.pddl import And, Atom, Domain, Problem, parse_condition
 from nsplan.pddl.model.formulas import OBJECT, Comparison, conjuncts
@@ -27,7 +28,7 @@ class TaskText:
     """An empty request asks for the scene alone. `answers` are the user's, each after its question.
 
     `history` tells what was said and done before, if the task is part of a dialogue. With `is_partial`, there
-    may be objects that have not been seen.
+    may be objects that have not been seen. `denied` are the facts that are known to be false.
     """
 
     request: str
@@ -42,6 +43,7 @@ class TaskText:
     values: Mapping[Atom, float] = field(default_factory=dict)
     history: tuple[str, ...] | None = None
     is_partial: bool = False
+    denied: frozenset[Atom] = frozenset()
 
     @property
     def folder(self) -> DomainFolder:
@@ -85,8 +87,21 @@ def make_task(
     if _PDDL_START.match(request or ""):
         raise InputError("the task is PDDL, not words; are the files swapped? For PDDL, use solve")
     given = objects if isinstance(objects, Mapping) else dict.fromkeys(_listed(objects))
-    texts = [*seen.facts, *_listed(facts)]
+    tables, texts = seen.tables, [*seen.facts]
+    if isinstance(facts, Table):
+        tables = [*tables, facts]
+    else:
+        texts += _listed(facts)
     typed = _typed(folder.domain, {**seen.objects, **given}, texts)
+    if (table := joined(tables)) is not None:
+        table.require_domain(folder.domain)
+        if len(table.objects) > MAX_OBJECTS:
+            raise InputError(
+                f"{table.source} has more than the limit of {MAX_OBJECTS} objects for a task in words; "
+                "add it to a PDDL problem"
+            )
+        table = table.beside(typed)
+        typed, texts = {**typed, **table.objects}, [*map(str, table), *texts]
     knows_objects = seen.is_data or bool(typed.keys() - folder.domain.constants.keys())
     task = TaskText(request or "", seen.text, Vocabulary(folder), typed, knows_objects=knows_objects)
     atoms, values = [], {}
@@ -101,7 +116,8 @@ def make_task(
                     f"a known fact is one atom, such as '(on a b)', not '{part}'; "
                     "a number is given as '(= (battery r1) 40)'"
                 )
-    return replace(task, facts=tuple(atoms), values=values)
+    denied = table.denied.difference(atoms) if table else frozenset()
+    return replace(task, facts=tuple(atoms), values=values, denied=denied)
 
 
 def _typed(domain: Domain, given: Mapping[str, str | None], facts: list[str]) -> dict[str, str]:

@@ -53,11 +53,16 @@ _AGREEING_FORMS = {"is": "be", "are": "be", "has": "have", "goes": "go", "their"
 
 def tokens(text: str) -> list[str]:
     """Every word and mark, in lower case and without accents."""
+    return _TOKEN.findall(plain(text))
+
+
+def plain(text: str) -> str:
+    """In lower case and without accents."""
     text = text.lower()
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text.replace("\u2019", "'"))
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return _TOKEN.findall(text)
+    return text
 
 
 @lru_cache(maxsize=4096)
@@ -76,6 +81,12 @@ def name_words(name: str) -> tuple[str, ...]:
     """The words of `red_block`, `redBlock`, `ward-3` or `ward3`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|[-_]", " ", name)
     return tuple(tokens(spaced))
+
+
+@lru_cache(maxsize=4096)
+def name_pieces(name: str) -> tuple[str, ...]:
+    """The runs of letters and of digits, which "Shelf A3", `shelf-a3` and `shelfA_3` have in common."""
+    return tuple(piece for word in name_words(name) for piece in re.findall(r"[^\W\d_]+|\d+", word))
 
 
 def family(name: str) -> str:

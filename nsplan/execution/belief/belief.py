@@ -310,7 +310,7 @@ class Belief:
             return reader.numbers(fact for fact, truth in changes.items() if truth and fact not in facts)
         if seen.facts is None:
             return {}
-        listed = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
+        listed: list[Any] = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
         atoms = reader.atoms(fact for fact in listed if not reader.is_number(fact))
         self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
         covers = None if seen.covers is None else reader.names(seen.covers, "world's covers")

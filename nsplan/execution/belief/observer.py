@@ -11,7 +11,7 @@ from nsplan.execution.belief.prediction import Prediction
 from nsplan.execution.belief.requests import WordReader
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.robot import Robot
-from nsplan.execution.robot.world import Observation
+from nsplan.execution.robot.world import Observation, with_tables_unpacked
 from nsplan.pddl import Atom
 
 
@@ -26,7 +26,7 @@ class Observer:
         self._is_state_recorded = False
 
     def look(self, move: Move | None = None) -> None:
-        seen = self.latest = self._robot.observe()
+        seen = self.latest = with_tables_unpacked(self._robot.observe(), self._belief.objects)
         self._recorder.show(seen.frames)
         denied = None
         if not self._has_symbols:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from nsplan.errors import InputError
 from nsplan.execution.robot.outcomes import Outcome
 from nsplan.execution.robot.waiting import settled
+from nsplan.language.tables.table import Table, joined
 from nsplan.pddl import Atom, Formula, Step
 
 
@@ -18,9 +19,10 @@ class Observation:
 
     `facts` holds all that is true and can change; facts that no action changes may be left out.
     A number is given as `(= (battery r1) 40)`; one that is left out follows the actions' effects.
+    A `Table` may stand among the facts. Tables alone cover only the predicates of their templates.
     """
 
-    facts: Iterable[Atom | str] | None = None
+    facts: Iterable[Atom | str | Table] | None = None
     text: str | None = None
     image: Any = field(default=None, repr=False)
     _: KW_ONLY
@@ -68,8 +70,25 @@ def as_observation(seen: object) -> Observation:
         return seen
     if isinstance(seen, str):
         return Observation(text=seen)
-    if isinstance(seen, list | tuple | set | frozenset):
+    if isinstance(seen, list | tuple | set | frozenset | Table):
         return Observation(seen)
     raise InputError(
         f"observe() must return an nsplan.Observation, empty if need be, not {type(seen).__name__}"
+    )
+
+
+def with_tables_unpacked(seen: Observation, known: Mapping[str, str]) -> Observation:
+    """With the facts and objects of each table in its place, under the names that are known."""
+    if not isinstance(seen.facts, list | tuple | Table):
+        return seen
+    parts = [seen.facts] if isinstance(seen.facts, Table) else seen.facts
+    if (table := joined([part for part in parts if isinstance(part, Table)])) is None:
+        return seen
+    table = table.beside({**known, **(seen.objects or {})})
+    others = [part for part in parts if not isinstance(part, Table)]
+    return replace(
+        seen,
+        facts=[*table, *others],
+        objects={**(seen.objects or {}), **table.objects},
+        sensed=sorted(table.predicates) if seen.sensed is None and not others else seen.sensed,
     )

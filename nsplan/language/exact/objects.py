@@ -10,13 +10,15 @@ from typing import NamedTuple
 from nsplan.errors import InputError
 from nsplan.language.task import MAX_OBJECTS
 from nsplan.language.vocabulary import Vocabulary
-from nsplan.language.words import FUNCTION_WORDS, family, indexes, name_words, number, stem
+from nsplan.language.words import FUNCTION_WORDS, family, indexes, name_pieces, name_words, number, stem
 from nsplan.pddl.model.formulas import OBJECT
 
 Words = Sequence[str]
 
 _LONGEST_NAME = 4
 _RANGES = ("through", "..", "...", "\u2013")
+# Marks that stand inside a name, as in "Gauze (sterile)", and never between the names of a list.
+_WITHIN_NAMES = frozenset("()/#.-'")
 _QUANTIFIERS = (("all", "of", "the"), ("all", "the"), ("all",), ("every",), ("each",))
 
 
@@ -46,6 +48,8 @@ class Objects:
         self.domain = domain = vocabulary.domain
         self.types: dict[str, frozenset[str]] = {}
         self._by_words: dict[tuple[str, ...], str] = {}
+        self._by_pieces: dict[tuple[str, ...], str] = {}
+        self._most_pieces: dict[str, int] = {}
         self._nouns = {tuple(map(stem, name_words(kind))): kind for kind in domain.types}
         phrase_words = {word for texts in vocabulary.phrases.values() for t in texts for word in t.split()}
         usual = {n: kind for e in vocabulary.folder.examples for n, kind in e.problem.objects.items()}
@@ -58,6 +62,9 @@ class Objects:
         self._any_type = frozenset(vocabulary.leaf_types or [OBJECT]).union(usual.values())
         for name, kind in known.items():
             self.add(name, frozenset([kind]))
+            if len(pieces := name_pieces(name)) > 1:
+                self._by_pieces.setdefault(pieces, name)
+                self._most_pieces[pieces[0]] = max(len(pieces), self._most_pieces.get(pieces[0], 0))
 
     def add(self, name: str, types: frozenset[str]) -> None:
         if name not in self.types:
@@ -142,10 +149,26 @@ class Objects:
                 yield Reference(noun.end, (word,), noun.kind, is_group=True)
 
     def known(self, words: Words, start: int) -> Reference | None:
-        for end in range(min(len(words), start + _LONGEST_NAME), start, -1):
+        spelt = self._spelt_otherwise(words, start)
+        for end in range(min(len(words), start + _LONGEST_NAME), spelt.end - 1 if spelt else start, -1):
             if name := self._by_words.get(tuple(words[start:end])):
                 return Reference(end, (name,))
-        return None
+        return spelt
+
+    def _spelt_otherwise(self, words: Words, start: int) -> Reference | None:
+        """The longest given name whose letters and digits stand here, as "X-ray 2B" is `x-ray-2b`."""
+        pieces: tuple[str, ...] = ()
+        found = None
+        for end in range(start + 1, len(words) + 1):
+            more = name_pieces(word := words[end - 1])
+            if not more and not (pieces and word in _WITHIN_NAMES):
+                break
+            pieces += more
+            if len(pieces) > self._most_pieces.get(pieces[0], 0):
+                break
+            if pieces in self._by_pieces and (more or (word == ")" and "(" in words[start:end])):
+                found = Reference(end, (self._by_pieces[pieces],))
+        return found
 
     def _new(self, words: Words, start: int) -> Reference | None:
         word = words[start] if start < len(words) else ""

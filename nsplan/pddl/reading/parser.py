@@ -18,7 +18,7 @@ from nsplan.pddl.model.syntax import Group, Node, Source, Word, parse_nodes, sho
 from nsplan.pddl.reading.domain_reader import DomainReader
 from nsplan.pddl.reading.formula_reader import FormulaReader, parenthesized
 from nsplan.pddl.reading.preference_reader import split
-from nsplan.pddl.reading.problem_reader import ProblemReader
+from nsplan.pddl.reading.problem_reader import FurtherObjects, ProblemReader
 from nsplan.pddl.reading.sections import number, raise_errors
 
 
@@ -39,6 +39,11 @@ def load(domain: PathLike | Domain, problem: PathLike, *, strict: bool = False) 
         InputError: If a file cannot be read.
     """
     return _read(domain if isinstance(domain, Domain) else _open(domain), _open(problem), strict)
+
+
+def load_beside(domain: Domain, problem: PathLike, further: FurtherObjects, *, strict: bool) -> Problem:
+    """As `load`, for a problem that may use objects which come from elsewhere."""
+    return _read(domain, _open(problem), strict, further)
 
 
 def parse(domain: str | Domain, problem: str, *, strict: bool = False) -> Problem:
@@ -256,12 +261,16 @@ def _read_domain(source: Source, strict: bool) -> Domain:
     return replace(domain, warnings=tuple(_in_order(reader.findings)))
 
 
-def _read(domain: Source | Domain, source: Source, strict: bool) -> Problem:
+def _read(
+    domain: Source | Domain, source: Source, strict: bool, further: FurtherObjects | None = None
+) -> Problem:
     with _naming_dialects(domain, source):
-        return _read_both(domain, source, strict)
+        return _read_both(domain, source, strict, further)
 
 
-def _read_both(domain: Source | Domain, source: Source, strict: bool) -> Problem:
+def _read_both(
+    domain: Source | Domain, source: Source, strict: bool, further: FurtherObjects | None
+) -> Problem:
     if isinstance(domain, Source):
         domain_reader = DomainReader(domain, strict)
         domain = domain_reader.read()
@@ -271,6 +280,7 @@ def _read_both(domain: Source | Domain, source: Source, strict: bool) -> Problem
         # Strictness is then about the problem alone, whose writer cannot mend the domain.
         findings = [] if strict else list(domain.warnings)
     reader = ProblemReader(source, domain, strict)
+    reader.further_objects = further
     try:
         problem = reader.read()
     except InputError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nsplan.atom import Atom
@@ -22,11 +22,15 @@ from nsplan.pddl.reading.sections import number
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":goal", ":constraints", ":metric", ":length", ":init")
 
+# Given the objects that a problem declares, those that it may use besides, with their types.
+FurtherObjects = Callable[[Mapping[str, str]], Mapping[str, str]]
+
 
 class ProblemReader(FormulaReader):
     """Reads one problem's text."""
 
     takes_runs = True
+    further_objects: FurtherObjects | None = None
 
     def read(self) -> Problem:
         """The problem, as far as it could be read; `findings` says whether it can be used."""
@@ -106,6 +110,9 @@ class ProblemReader(FormulaReader):
             self.objects.declare(name)
         for section in sections:
             self.declare_objects(section[1:])
+        if self.further_objects:
+            for name, kind in self.further_objects(self.object_types).items():
+                self.object_types[self.objects.declare(name)] = kind
         self._adopt_types(given)
         for name, offset in self.domain.undeclared.items():
             if name in self.object_types:

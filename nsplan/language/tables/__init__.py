@@ -1,0 +1,1 @@
+"""Objects and facts from the rows of a CSV file or a data frame."""
