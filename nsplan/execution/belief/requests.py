@@ -246,6 +246,10 @@ class WordReader:
         """The words may describe what the world does not report, such as which rooms are connected."""
         belief, state = self._belief, self._belief.state
 
+        def is_narrower(name: str, kind: str) -> bool:
+            known = belief.objects.get(name)
+            return known is None or (kind != known and belief.domain.fits(kind, [known]))
+
         def is_news(atom: Atom) -> bool:
             is_stated = formulation.origins[atom].source in ("sentence", "caller")
             return not belief.has_seen or (is_stated and not belief.is_observed(atom.predicate))
@@ -253,7 +257,7 @@ class WordReader:
         return Request(
             problem.goal,
             tuple(formulation.rule_origins),
-            {name: kind for name, kind in problem.objects.items() if name not in belief.objects},
+            {name: kind for name, kind in problem.objects.items() if is_narrower(name, kind)},
             tuple(atom for atom in problem.sorted_init if atom not in state.facts and is_news(atom)),
             {
                 term: value
