@@ -86,7 +86,7 @@ def open_domain(
     Args:
         domain: A bundled name, a domain folder, a `.pddl` file, or a domain that is already loaded.
         examples: Further examples, which go before the folder's own. Each is an `Example`, or a pair of
-            a text and its problem, as strings or as `Path`s.
+            a text (a string, or a `Path` to it) and its problem (PDDL text, a path or a `Problem`).
         phrases: English for predicates, such as `{"on": "?1 is on ?2"}`. It overrides the folder's.
 
     Raises:
@@ -109,7 +109,7 @@ def open_domain(
 
 
 def folder_of(domain: Domain) -> DomainFolder:
-    """The domain with the phrases and examples of the folder that it was read from, if it came from one."""
+    """The domain with the phrases and examples of its folder, if a `phrases.toml` lies beside its file."""
     folder = Path(domain.source.file).parent
     if Path(domain.source.file).name == "domain.pddl" and (folder / "phrases.toml").exists():
         return _read_folder(folder, domain)

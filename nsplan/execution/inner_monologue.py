@@ -59,6 +59,9 @@ def monologue(
 ) -> Episode:
     """Let a model carry out a request by choosing one skill at a time, as in Inner Monologue.
 
+    A small model gets one closed question a turn, with the latest feedback. It is not offered what it has
+    done before in the same scene.
+
     Args:
         request: What should be done.
         world: What to act in.

@@ -29,7 +29,10 @@ TEMPORAL_NAMES = tuple(_TEMPORAL_GENERATORS)
 
 
 def generate(name: str, size: int, seed: int = 0) -> Example:
-    """A solvable task with `size` blocks, cocktails, balls or parcels; the same for the same arguments."""
+    """A solvable task with `size` blocks, cocktails, balls or parcels; the same for the same arguments.
+
+    `size` is at least 2 for blocks, and otherwise at least 1.
+    """
     names = Names("generator", (*NAMES, *TEMPORAL_NAMES))
     if (domain := names.find(str(name))) is None:
         raise InputError(names.unknown(str(name)))

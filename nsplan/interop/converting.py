@@ -28,12 +28,28 @@ _TIMED_VALUE = re.compile(r"(\(at [\d.]+ )\(= ")
 
 
 def from_up(problem: Any) -> Problem:
-    """nsplan's form of a problem. `solve`, `validate`, `check` and `execute` convert by themselves."""
+    """nsplan's form of a problem. `solve`, `validate`, `check` and `execute` convert by themselves.
+
+    `validate` and `execute` also take a `SequentialPlan` or `TimeTriggeredPlan`. Steps keep the names of your
+    actions and objects, with `_` for a character that PDDL lacks. Numbers keep a float's precision, and a
+    range such as `IntType(0, 10)` becomes an `always` constraint.
+
+    Raises:
+        UnsupportedError: For timed goals, simulated effects, conditions or effects in the middle of an
+            action, an oversubscription metric, or a timed effect that has a condition or a `forall`, or that
+            increases a number.
+    """
     return as_problem(problem)
 
 
 def to_up(problem: Problem) -> Any:
-    """unified-planning's form of a problem, in which names are in lower case."""
+    """unified-planning's form of a problem, in which names are in lower case.
+
+    Raises:
+        UnsupportedError: For what that library cannot read, such as `within`, `?duration` in an effect, or an
+            object of two types. Also for preferences and `at-most-steps`, which `solve` compiles away for a
+            `UPEngine`.
+    """
     problem = as_problem(problem)
     require_standard(problem, "unified-planning")
     if Feature.PREFERENCES in problem.features:
@@ -53,7 +69,10 @@ def to_up(problem: Problem) -> Any:
 
 
 def to_up_plan(problem: Any, plan: Iterable[Step]) -> Any:
-    """A `SequentialPlan`, or for a timed plan a `TimeTriggeredPlan`, over unified-planning's `problem`."""
+    """A `SequentialPlan`, or for a timed plan a `TimeTriggeredPlan`, over unified-planning's `problem`.
+
+    A duration that misses its bound only by rounding becomes that bound's exact fraction.
+    """
     if plan is None:
         raise InputError("there is no plan; check `result.solved` first")
     actions = {pddl_name(action.name).lower(): action for action in problem.actions}

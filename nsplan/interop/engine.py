@@ -40,7 +40,16 @@ _FEATURES = """ACTION_BASED FLAT_TYPING HIERARCHICAL_TYPING NEGATIVE_CONDITIONS 
 
 
 def register(environment: Any = None) -> None:
-    """Make `OneshotPlanner(name="nsplan")` work. Its `params` may hold `planner` and `race`."""
+    """Make `OneshotPlanner(name="nsplan")` work. Its `params` may hold `planner` and `race`.
+
+    Where there is no plan, the result's `log_messages` say why:
+
+    - `UNSUPPORTED_PROBLEM`: nsplan cannot take a part that the problem's `kind` does not show, such as a
+      conditional timed effect.
+    - `UNSOLVABLE_INCOMPLETELY`: the search gave up, or its plan misses the problem's `epsilon` or fails in
+      unified-planning's validator, where the floats 0.1 and 0.2 do not add up to 0.3.
+    - `INTERNAL_ERROR`: the planner that you chose is missing or crashed.
+    """
     factory = get_environment(environment).factory
     if "nsplan" not in factory.engines:
         factory.add_engine("nsplan", __name__, NsplanEngine.__name__)

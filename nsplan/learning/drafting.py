@@ -43,9 +43,13 @@ def draft_domain(
 ) -> DomainResult:
     """Have a model write a domain, and repair it until the checks pass. What still fails is in `doubts`.
 
-    `actions` holds signatures such as `"pick_up(cup, place)"`, or is an object with documented methods.
+    `actions` holds signatures such as `"pick_up(cup, place): what it does"`, or is an object whose public
+    methods with docstrings are the commands. If it has `observe()`, that is called once, and the model is
+    told to keep its predicates.
+
     `header` is a PDDL domain with the types and predicates to keep. Each of the `tasks`, in words or PDDL,
     must get a plan; with `make_world`, each in words must instead be carried out in a fresh simulation.
+    Without `make_world`, the first task in words becomes the worked example.
     """
     if not isinstance(description, str) or not description.strip() or len(description) > MAX_CHARACTERS:
         raise InputError(

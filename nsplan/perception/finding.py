@@ -47,7 +47,13 @@ def find(
     detector: Detector | None = None,
     within: Bounds | None = None,
 ) -> dict[str, Sighting]:
-    """The objects that the image shows, by name. `within` is two opposite corners of the space to search."""
+    """The objects that the image shows, by name. `within` is two opposite corners of the space to search.
+
+    The table is located, and what stands above it is cut into pieces at gaps in depth and changes of colour.
+    The detector's boxes vote for the pieces that they lie on. A piece is ruled out if its hue is not that of
+    a CSS colour in the label, or its width is not the one given. All objects are then assigned at once, each
+    to a piece of its own. Where a label has a vivid colour and a width, the detector only breaks ties.
+    """
     if not isinstance(wanted, Mapping):
         wanted = {name: name.replace("_", " ") for name in ([wanted] if isinstance(wanted, str) else wanted)}
     targets = [Wanted(target) if isinstance(target, str) else target for target in wanted.values()]

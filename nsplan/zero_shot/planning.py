@@ -35,7 +35,12 @@ _EASING = 0.1
 
 @dataclass(frozen=True)
 class Method:
-    """The settings of `zero_shot_plan`. Each technique can be switched off, for ablation."""
+    """The settings of `zero_shot_plan`. Each technique can be switched off, for ablation.
+
+    For each step the model gives `samples` continuations, drawn with `temperature`, `top_p` and `seed`. An
+    action scores its cosine similarity to a sample, plus `beta` times that sample's mean log-probability. The
+    action just taken loses 0.5. Without log-probabilities, similarity alone ranks, and a warning says so.
+    """
 
     samples: int = 10
     beta: float = 0.3
@@ -47,16 +52,21 @@ class Method:
     top_p: float = 0.9
     seed: int = 0
     completion: bool = False
-    """Have the model continue a text, instead of chatting."""
+    """Have the model continue a text, instead of chatting, as base models need."""
     shots: int = 3
+    """How many examples the model is shown."""
     dynamic_example: bool = True
+    """Show the examples nearest to the task, instead of the first."""
     translate: bool = True
+    """Match samples to actions, instead of taking them as they are."""
     correct: bool = True
     """Show the model the matched action, instead of its own words."""
     split: bool = True
     """Take a compound sample as several steps."""
     persist: bool = True
-    """Neither stop early nor loop."""
+    """Do not stop before half the example's length, nor repeat a step at once, or a pair of steps. Up to four
+    times, a step that fits nothing is left out with a warning; the next try is hotter, and its threshold is
+    up to 0.2 lower."""
     relevance: float = 0.3
     """A task that is less similar than this to every action and example is refused."""
 
@@ -86,8 +96,23 @@ def zero_shot_plan(
 ) -> ZeroShotPlan:
     """Plan a task with the listed actions; by default, those of a small household, with its examples.
 
-    `check(steps)`, or `world.can_run(steps)`, says whether steps can run in that order; only such plans are
-    then made. `published` leaves out what nsplan adds to the paper. `settings` are the fields of `Method`.
+    Args:
+        task: What should be done.
+        actions: A list, or the path of a JSON list or of a file with an action a line. A file's numbers,
+            bullets, `#` comments and headings that end in a colon are dropped. So are repeats.
+        examples: A mapping from tasks to steps, texts that start with `Task:`, or a file of either.
+        model: Proposes the steps.
+        embedder: A sentence-transformers name (by default all-MiniLM-L6-v2), or a function from texts
+            to rows.
+        world: Its `can_run` method is the `check`. `SymbolicWorld` and `VirtualHome` have one.
+        check: Says whether a list of steps can run in that order; only such plans are then made. If a good
+            match cannot run, up to three enabling steps are sought among the actions on the same object and
+            those that come before it in the examples.
+        published: Leaves out what nsplan adds to the paper: `split`, `persist` and `relevance`. `threshold`
+            is then 0.8, and `shots` 1.
+        cache: The folder that keeps the embeddings of a long list.
+        timeout: Seconds for planning.
+        **settings: The fields of `Method`.
     """
     if not isinstance(task, str) or not task.strip():
         raise InputError("the task is a text that says what should be done")

@@ -28,7 +28,15 @@ class Choice:
 
 @dataclass(frozen=True, repr=False)
 class ZeroShotPlan:
-    """`status` says why the plan ends. Only "done" means that the model took it to be complete."""
+    """`steps` are the chosen actions, `choices` says how each was chosen, and `status` why the plan ends.
+
+    | Status | Meaning |
+    |---|---|
+    | `done` | Most samples ended the plan. Only then did the model take it to be complete. |
+    | `no-match` | No action scored enough. |
+    | `no-fit` | No action suits the task, and the plan has no steps. |
+    | `step-limit`, `timeout` | `max_steps` or `timeout` ran out. |
+    """
 
     task: str
     status: StopReason

@@ -39,6 +39,14 @@ class CodedSkills:
     An error goes back to the model, at most `repairs` times a step. Code that worked is kept in `code` and
     used for later steps of that action; `attempts` holds all that was tried, each with its error.
     Each attempt that calls a primitive is a try of the step, and counts toward the episode's `retries`.
+
+    As in JSON, a list may stand for a tuple, a dict for a dataclass, and a value for an enum's member; the
+    primitive gets the annotated type. A failure counts even if the code assigns it to a variable that it
+    never reads. A programming error in a primitive is raised, unless the model may have caused it: a
+    `KeyError` or `IndexError` in a call with arguments, or a `TypeError` or `AttributeError` in a call with
+    an unchecked one.
+
+    A small model writes no code, but chooses among the well-typed calls, if there are at most 60.
     """
 
     def __init__(

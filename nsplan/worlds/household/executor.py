@@ -39,7 +39,10 @@ def _library() -> tuple[Any, dict[str, list[str]]]:
 
 
 class VirtualHome:
-    """A scene, given as a graph of `nodes` and `edges`. Steps are English, script lines or `Step`s."""
+    """A scene, given as a graph of `nodes` and `edges`. Steps are English, script lines or `Step`s.
+
+    In a script line, `(1.417)` means node 417. `LOOKAT_SHORT`, `_MEDIUM` and `_LONG` run as `LOOKAT`.
+    """
 
     is_simulation = True
 

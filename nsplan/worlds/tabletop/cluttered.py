@@ -65,7 +65,12 @@ class ClutteredTabletop:
         return Observation(self._facts(), objects=self._objects())
 
     def feasible(self, step: Step, state: Collection[Atom]) -> Literal[True] | Infeasible:
-        """Whether the arm reaches the spot, and it and its load touch nothing on the way. Nothing moves."""
+        """Whether the arm reaches the spot, and it and its load touch nothing on the way. Nothing moves.
+
+        The objects stand where `state` says, in a second simulation. The arm goes from its home pose, over
+        them at one height, straight down, and back. An object in the way rules the step out wherever its `at`
+        fact holds. Any other cause, an obstacle or a fallen object included, rules it out in every state.
+        """
         item, spot = self._arguments(step)
         twin, solid = self._rehearsal.stage, self._stage.solids[item]
         if solid.grip is None:

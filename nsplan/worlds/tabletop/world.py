@@ -31,7 +31,16 @@ class Tabletop:
 
     `noise` is the standard deviation of a placement, in metres. `drops` is the chance that a grasp gives way,
     and `interference` the chance after a step that someone moves a block. With `camera` (True for OWL-ViT, or
-    a detector), facts and grasps come from pictures alone. With `film`, the episode keeps frames.
+    a detector), facts and grasps come from pictures alone. With `film`, the episode keeps four frames for
+    each simulated second. `seed` fixes the layout and the disturbances. A `window` runs in real time.
+
+    The table takes 8 blocks and bowls in all, and counted bowls take the blocks' colours. A `problem` may
+    have 10 blocks and 8 positions; a block that falls between positions gets a new one, `stray-N`. Corners
+    and sides, such as `left_side`, are named as the camera sees them.
+
+    `robot` has the primitives `move_home()`, `detect(name)`, `grasp_pose(name)`, `pick_up(pose)` and
+    `place(pose_or_name)`. `robot.photograph()` gives an `RGBD` image. PyBullet prints its build time to
+    standard error when it is imported.
     """
 
     is_simulation = True

@@ -18,7 +18,10 @@ _ROBOT, _BOX, _DOCK = Parameter("?r", ("robot",)), Parameter("?b", ("box",)), Pa
 
 
 def constrained(warehouse: Warehouse | PathLike) -> Problem:
-    """The task with its rules as constraints. Waits are not among them, since a wait changes no fact."""
+    """The task with its rules as constraints. Waits are not among them, since a wait changes no fact.
+
+    Here `overlap` asks that two robots hold boxes at once, and only a box's first visit to a slot is ordered.
+    """
     site = load(warehouse)
     rules = [rule for box, route in site.routes.items() for rule in _on_route(site, box, route)]
     rules += _in_turn(site)

@@ -83,7 +83,11 @@ def _listed(one: str, many: str, names: Sequence[str]) -> str:
 
 
 def read_task(text: str, *, model: ModelLike | None = None, timeout: float | None = None) -> Reading:
-    """The warehouse that the words describe, by `nsplan.formulate` in the warehouse domain."""
+    """The warehouse that the words describe, by `nsplan.formulate` in the warehouse domain.
+
+    A box passes its slots in the order in which the text names them. Where the phrases cannot read the text,
+    the model first finds the site's rules in it. A rule that a warehouse cannot hold is refused.
+    """
     with metering() as meter:
         reading = _read(text, model, timeout)
     return reading._replace(formulation=replace(reading.formulation, usage=meter.usage))

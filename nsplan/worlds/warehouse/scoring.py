@@ -28,7 +28,11 @@ _NAMES = {written: name for name, written in ACTIONS.items()}
 
 @dataclass(frozen=True)
 class Score:
-    """`ps_published` is difflib's ratio against the gold plan; `ps_cosine` compares counts of whole steps."""
+    """Whether the steps are legal and reach the goal, and how like the gold plan they are.
+
+    `ps_published` is difflib's ratio between the plans' JSON, as the original computes it. Past 20,000
+    characters it is 0, unless they are equal. `ps_cosine` is the cosine between their counts of whole steps.
+    """
 
     logic_ok: bool
     goal_ok: bool
@@ -50,11 +54,23 @@ def score(
 ) -> Score:
     """Judge a model's text, or a parsed plan, on a stage or a warehouse of your own. No answer raises.
 
-    A plan must keep the site's routes and rules. `strict=False` gives the verdicts of the benchmark's
-    original validator, which checks neither.
+    The last plan in a text counts, and may be a bare list. Its steps are in the benchmark's keyed form, or
+    have `agent`, `action` and `arg`.
 
-    `gold` is the plan to compare with, by default nsplan's. `first` is the robot that is told to go first:
-    into the shared slot, if it takes a box of its own through one, and otherwise with the first step.
+    A plan must keep the site's routes and rules, with a wait as the robot's step before each placement in a
+    shared slot. `strict=False` gives the verdicts of the benchmark's original validator, which checks none
+    of this:
+
+    | Stage | Routes | Rules |
+    |---|---|---|
+    | S1 | by way of the worktable | |
+    | S2 | each robot moves its own box | `in-turn` |
+    | S3 | the same, through the shared inspection slot | `overlap`, `picks-first`, `named-agents` |
+    | S4 | relays from A to C and B to D, through that slot | `overlap`, `named-agents` |
+
+    `gold` is the plan to compare with; by default nsplan's, for up to ten boxes. `first` is the robot that is
+    told to go first: into the shared slot, if it takes a box of its own through one, and otherwise with the
+    first step.
     """
     site = load(stage)
     site = replace(site, first=first) if first else site
