@@ -61,6 +61,11 @@ def sweep(
     result, an episode, a truth value, or a dict with "success". Cases run in `workers` processes (by default
     one a core, or just one for a local model; with 0, in this one), or on the Dask `cluster` at that address.
     Each row has its model calls and tokens. Rows in `out` that other code or settings made are an error.
+
+    `tasks` and `models` are lists, or mappings that name them. A case is known by the names of its task,
+    method and model, its seed, the timeout and, for a problem, its content. A row that was cut short is left
+    out with a warning, and its case runs again, as do the cases of a cluster's lost worker. A full disk ends
+    the run with an `InputError`, whose `rows` attribute holds every row so far. `progress` shows a bar.
     """
     if not isinstance(methods, Mapping) or not all(
         callable(m) or isinstance(m, Planner) for m in methods.values()
