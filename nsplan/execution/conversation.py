@@ -34,7 +34,8 @@ class Conversation:
     """Remembers the requests, what was done, and the rules that stand. It takes the arguments of `run`.
 
     One belief about the world lasts through all turns, even one that ends in an exception. A ban or an
-    `always` rule from the user's words stays in `rules` until it is removed from that list.
+    `always` rule from the user's words stays in `rules` until it is removed from that list. A step that was
+    banned for failing may be tried again in the next request.
     """
 
     def __init__(self, world: World, **options: Any) -> None:
@@ -90,14 +91,19 @@ class Conversation:
     def submit(self, request: str, *, priority: float = 0, **options: Any) -> Future[Episode]:
         """Add an order to those under way, and return at once. Any thread may call it.
 
+        An order that cannot be had together with a more urgent or earlier one waits, and is tried again when
+        another has ended. With `best_effort`, an impossible one waits too, and then has done what can be.
+        Among several orders, a correction given to `confirm` only declines.
+
         Args:
             request: What should be done, in words or PDDL. A deadline counts from now.
             priority: Orders of a higher one are finished first.
             **options: As in `say`. An order with any but `constraints`, `facts` and `scene` waits for the
-                others to end.
+                others to end, and orders that come while it runs share those options.
 
         Returns:
             A future of the episode so far, with this order's status. Cancelling it cancels the order.
+            A malformed option may come back as its `InputError`.
         """
         require_text(request, "request")
         if not isinstance(priority, int | float) or not math.isfinite(priority):

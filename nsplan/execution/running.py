@@ -104,7 +104,8 @@ def run(
     Args:
         request: What should be done.
         world: What to act in, such as `Skills`.
-        scene: What the world does not report, such as which rooms are connected.
+        scene: What the world does not report, such as which rooms are connected. The numbers that the world
+            reports overrule those that are given in `facts`.
         domain: By default, the world's own `domain`.
         **options: The further arguments of `execute`, and those of `plan` but for `image`.
 

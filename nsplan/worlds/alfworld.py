@@ -48,7 +48,11 @@ class ALFWorld:
     """One game of ALFWorld. It needs the `alfworld` extra.
 
     It sends text commands, and reports what the replies have shown. The game's `cellphone 2` is
-    `cell-phone-2`, of the type `cell-phone`.
+    `cell-phone-2`, of the type `cell-phone`. It reads neither the admissible commands nor the game's facts.
+
+    A thing counts as clean, hot or cool only once the robot has made it so. The domain does not know what
+    fits where, so a step that the game refuses is banned, and planned around. Where two receptacles share a
+    standing place, going from one to the other takes a second command, `examine`.
 
     Args:
         game_file: A `game.tw-pddl`.

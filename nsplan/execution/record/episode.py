@@ -78,9 +78,12 @@ class Episode:
     Attributes:
         status: How the episode ended.
         reason: Why it ended so, in English.
-        steps: Every step that was tried, failed ones included.
+        steps: Every step that was tried, failed ones included, in order of ending.
         outcomes: How each of those steps went.
-        events: All that happened, in order of time.
+        events: All that happened, in order of time. The response to a surprise is a `retry`, `ignore`,
+            `skip`, `repair`, `replan`, `ban` or `explore` event. Where steps overlap, a `dispatch` marks
+            each start, and the watch notes a `cancel` or an `overrun`. An order that must wait gets a
+            `defer`.
         formulation: What was understood, if the task came in words.
         frames: The pictures that the world reported.
         violations: The constraints that were found broken.
@@ -185,6 +188,8 @@ class Episode:
     @staticmethod
     def load(path: PathLike) -> Episode:
         """Read the last episode in a log. One that was killed midway loads as interrupted.
+
+        So does a step that has a `start` row, and neither a `step` nor a `withdrawn` row.
 
         Raises:
             InputError: If the file is not an episode log.

@@ -27,16 +27,18 @@ class Observation:
     image: Any = field(default=None, repr=False)
     _: KW_ONLY
     changes: Mapping[Atom, bool] | Mapping[str, bool] | None = None
-    """In place of `facts`: those that became true or false since the last observation."""
+    """In place of `facts`: those that became true or false since the last observation. Monitoring then
+    takes the same time in a world of any size."""
     sensed: Iterable[str] | None = None
     """The predicates that `facts` covers, if not all. The others follow the actions' effects."""
     objects: Mapping[str, str] | None = None
     """The types of objects. That of a new object is otherwise inferred from its facts."""
     covers: Iterable[str] | None = None
     """The objects that this look covers, if it is partial. A fact that is not reported is then false only if
-    it names one of them, or no object. Any other keeps its belief."""
+    it names one of them, or no object. Any other keeps its belief. `[]` covers nothing."""
     hidden: Iterable[str] = ()
-    """Objects that are out of sight. What was believed of them is kept, unless it is contradicted."""
+    """Objects that are out of sight. What was believed of them is kept, unless it is contradicted. An object
+    that must be somewhere, and is in no fact, counts as hidden."""
     unexplored: Iterable[Formula | str] = ()
     """Conditions under which more could be seen, such as `(open drawer)`."""
     goal: Formula | str | None = None
@@ -44,7 +46,8 @@ class Observation:
     withdrawn: Iterable[str] = ()
     """Objects that are taken out of the work: no further step names them, and no goal asks more of them."""
     frames: Iterable[Any] = field(default=(), repr=False)
-    """Pictures taken since the last observation. They are kept in the episode, and are not read."""
+    """Pictures taken since the last observation. They are kept for `Episode.save_gif` and notebooks, and
+    are neither read nor logged."""
     time: float | None = None
     """The world's clock, in the unit of the domain's durations. Otherwise steps take as long as planned."""
 

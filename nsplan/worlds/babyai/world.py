@@ -35,6 +35,11 @@ _DOOR_DISTANCE = 6
 class BabyAI:
     """A level of BabyAI, known only through the agent's view, its compass and its own moves.
 
+    The steps are `look-at`, `go-to`, `pick-up`, `drop`, `put-next`, `open`, `unlock` and `reopen`. A step's
+    `first` or `second` is the part of the mission that it counts towards. Boxes are never opened, so
+    `BabyAI-KeyInBox-v0` ends as `not-found`. A mission that is fulfilled in passing fails the step under
+    way, and is a success. A level that runs out of moves ends as `stopped`.
+
     Args:
         level: Its name in minigrid, such as `BabyAI-BossLevel-v0`.
         seed: Chooses the rooms and the mission.
