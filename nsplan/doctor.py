@@ -19,6 +19,8 @@ _EXTRAS = {
         "the embedded model",
         "torch transformers sentence_transformers llguidance onnxruntime onnxruntime_genai onnx_ir psutil",
     ),
+    "anthropic": ("anthropic:NAME", "anthropic"),
+    "gemini": ("gemini:NAME", "google google.genai"),  # Looking for a module imports its parent.
     "sim": ("the tabletop", "pybullet scipy PIL"),
     "up": ("unified-planning", "unified_planning pddl"),
     "bench": ("a plot or a data frame", "matplotlib pandas"),

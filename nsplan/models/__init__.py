@@ -1,4 +1,4 @@
-"""Language models: one protocol, three back ends, a scripted model and a disk cache."""
+"""Language models: one protocol, its back ends, a scripted model and a disk cache."""
 
 import lazy_loader
 

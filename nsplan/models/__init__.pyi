@@ -1,5 +1,7 @@
 from .abilities import Abilities
+from .anthropic import Anthropic
 from .cached import Cached
+from .gemini import Gemini
 from .local import Local
 from .ollama import Ollama
 from .openai import OpenAI
@@ -11,7 +13,9 @@ from .scripted import Scripted
 __all__ = [
     "EMBEDDED",
     "Abilities",
+    "Anthropic",
     "Cached",
+    "Gemini",
     "Local",
     "Message",
     "Model",

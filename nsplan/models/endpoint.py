@@ -16,7 +16,15 @@ from nsplan.errors import AuthenticationError, InputError
 _SHORTEST_REAL_KEY = 8
 _SECRET_PARAMETER = re.compile(r"key|token|secret|password|auth|^sig|^code$", re.IGNORECASE)
 _PORTS = {"http": 80, "https": 443}
-_CLIENT_LOGGERS = ("httpx", "httpx2", "httpcore.http11", "httpcore2.http11", "openai._base_client")
+_CLIENT_LOGGERS = (
+    "httpx",
+    "httpx2",
+    "httpcore.http11",
+    "httpcore2.http11",
+    "openai._base_client",
+    "anthropic._base_client",
+    "anthropic._response",
+)
 
 _calling: ContextVar[Endpoint | None] = ContextVar("calling", default=None)
 

@@ -12,7 +12,7 @@ from nsplan import errors
 from nsplan.models.waiting import asked_wait
 
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|maximum (model|context) length|(prompt|input) is too long"
+    r"context[ _](length|size|window|limit)|maximum (model|context) length|(prompt|input) is too long"
     r"|(input|prompt) token count.*exceeds",
     re.I,
 )
@@ -21,7 +21,10 @@ _BAD_KEY = re.compile(
 )
 # Not after a hyphen, where it would be part of a model's name.
 _CANNOT_SEE = re.compile(r"(?<![\w-])(image|vision|multi-?modal)", re.I)
-_BAD_IMAGE = re.compile(r"(invalid|unsupported|decode|process|load)[ _]image\b|image.*(format|large)", re.I)
+_BAD_IMAGE = re.compile(
+    r"(invalid|unsupported|decode|process|load)[ _](input |mime type: )?image\b|image.*(format|large|exceed)",
+    re.I,
+)
 _NO_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|model\b.*(not found|not exist)", re.I)
 
 
@@ -92,6 +95,8 @@ def diagnose(
     quote = f"(HTTP {status}: {said})"
     if status < 300:
         return errors.ModelError(f"The answer of {who} is not a chat reply {quote}. {remedies.server}")
+    if status < 400:
+        return errors.ModelError(f"{who} redirects to another address (HTTP {status}). {remedies.server}")
     if status != 429:
         if status == 413 or _TOO_LONG.search(text):
             return errors.PromptTooLongError(f"The prompt is too long for {who} {quote}. {remedies.context}")
@@ -105,7 +110,7 @@ def diagnose(
         return errors.ModelNotFoundError(f"Cannot find {who} {quote}. {remedies.model} {remedies.server}")
     if status == 403:
         return errors.AuthenticationError(f"Access to {who} was refused {quote}. {remedies.key}")
-    if status == 402 or "insufficient_quota" in text:
+    if status == 402 or "insufficient_quota" in text or "credit balance" in text:
         return errors.ModelError(f"The account for {who} is out of credit {quote}. Check its billing.")
     if status in (408, 409, 429) or status >= 500:
         return errors.ServerUnavailableError(

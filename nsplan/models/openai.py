@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 import json
-import logging
-import os
 import re
-import time
+from collections.abc import Set
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from nsplan.errors import AuthenticationError, ModelError, PromptTooLongError
+from nsplan.errors import PromptTooLongError
 from nsplan.models import ollama, openai_body
 from nsplan.models.contract import images_of
-from nsplan.models.endpoint import Endpoint, is_same_server, key_from_environment
 from nsplan.models.faults import Fault, Remedies, cannot_see
 from nsplan.models.protocol import Reply, Request, Sample, Token
-from nsplan.models.remote import CONNECT_TIMEOUT, RemoteModel
+from nsplan.models.remote import CONNECT_TIMEOUT
+from nsplan.models.service import ServiceModel, read_reply, seconds_until, total
 
 if TYPE_CHECKING:
     import openai
 
-_OFFICIAL = "https://api.openai.com/v1"
-_CUSTOM_HEADERS = "OPENAI_CUSTOM_HEADERS"
+_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
 # OpenAI reports a reply that was cut off while thinking as an error.
 _NO_ROOM = re.compile(r"(max_\w*tokens|output limit) was reached")
 
-logger = logging.getLogger(__name__)
 
-
-class OpenAI(RemoteModel):
+class OpenAI(ServiceModel):
     """The model `name` at `base_url` (default: OPENAI_BASE_URL, else OpenAI).
 
     Without `api_key`, OpenAI gets OPENAI_API_KEY, and the server in OPENAI_BASE_URL gets
@@ -39,6 +34,9 @@ class OpenAI(RemoteModel):
     """
 
     _prefix = "openai"
+    _official = "https://api.openai.com/v1"
+    _address_variable = "OPENAI_BASE_URL"
+    _key_variables = ("OPENAI_API_KEY",)
     _remedies = Remedies(
         key="Pass api_key; or set OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL_API_KEY for the server in "
         "OPENAI_BASE_URL.",
@@ -47,87 +45,39 @@ class OpenAI(RemoteModel):
         context="Shorten it, lower max_tokens, or use a model with a larger context.",
     )
 
-    def __init__(
-        self,
-        name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        *,
-        temperature: float | None = None,
-        timeout: float = 600,
-        retries: int = 2,
-    ) -> None:
-        named = None if base_url else os.environ.get("OPENAI_BASE_URL")
-        url = base_url or named or _OFFICIAL
-        if api_key is None:
-            api_key = key_from_environment(url, _OFFICIAL, "OPENAI_API_KEY", named and "OPENAI_BASE_URL")
-        endpoint = Endpoint(url, api_key, "base_url" if base_url else "OPENAI_BASE_URL")
-        super().__init__(name, endpoint, temperature, timeout, retries)
-        self._refused: set[str] = set()
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Another process opens its own connections.
-        return {name: value for name, value in vars(self).items() if name != "_client"}
-
     @cached_property
     def _client(self) -> openai.OpenAI:
         import openai
 
-        endpoint = self._endpoint
-        # The client insists on a key even where the server has no use for one.
-        key = endpoint.key or "none"
-        return openai.OpenAI(base_url=endpoint.url, api_key=key, default_query=endpoint.query, max_retries=0)
+        url, query = self._endpoint.url, self._endpoint.query
+        return openai.OpenAI(base_url=url, api_key=self._key, default_query=query, max_retries=0)
 
-    def _headers(self) -> dict[str, Any]:
-        """The client adds an account's names and headers from the environment. Only OpenAI gets those."""
-        import openai
+    def _parameters(self, request: Request, refused: Set[str]) -> dict[str, Any]:
+        return openai_body.build(request, refused)
 
-        endpoint = self._endpoint
-        if is_same_server(endpoint.url, _OFFICIAL):
-            return endpoint.headers
-        custom = [line.partition(":")[0].strip() for line in os.environ.get(_CUSTOM_HEADERS, "").splitlines()]
-        names = {"OpenAI-Organization", "OpenAI-Project", *custom}
-        withheld = {name: openai.Omit() for name in names if name and name.lower() != "authorization"}
-        return {**withheld, "Authorization": f"Bearer {endpoint.key or 'none'}", **endpoint.headers}
-
-    def _exchange(self, request: Request, timeout: float) -> Reply:
-        if self._endpoint.url == _OFFICIAL and not self._endpoint.key:
-            raise AuthenticationError(f"There is no key for {self._who}. {self._remedies.key}")
-        end, known = time.monotonic() + timeout, self._refused.copy()
-        tried: list[openai_body.Refusal] = []
-        while True:
-            body = openai_body.build(request, known | {refusal.entry for refusal in tried})
-            try:
-                reply, server = self._read(self._post(body, end))
-                break
-            except Fault as fault:
-                if fault.status == 400 and _NO_ROOM.search(fault.text):
-                    reply, server = Reply((Sample("", cut_off=True),)), None
-                    break
-                plain = type(self._diagnose(fault, request)) in (ModelError, AuthenticationError)
-                kept = () if self.temperature is None else ("temperature",)
-                if not (plain and (refusal := openai_body.refusal(fault, body, kept))):
-                    raise
-                tried.append(refusal)
-        # Remembered only now that leaving them out is known to help. Of the guesses, only the last did.
-        for refusal in tried:
-            if not refusal.is_guess or refusal == tried[-1]:
-                self._refused.add(refusal.entry)
-                logger.info("%s refuses %s, so it is no longer sent.", self.name, refusal.entry.split()[0])
-        if server == "fp_ollama":
-            self._check_ollama_read_all(request, reply, timeout)
+    def _ask(self, request: Request, parameters: dict[str, Any], end: float) -> Reply:
+        try:
+            text = self._post(parameters, end)
+            reply = read_reply(text, self._read)
+        except Fault as fault:
+            if fault.status == 400 and _NO_ROOM.search(fault.text):
+                return Reply((Sample("", cut_off=True),))
+            raise
+        if json.loads(text).get("system_fingerprint") == "fp_ollama":
+            self._check_ollama_read_all(request, reply, seconds_until(end))
         return reply
 
     def _post(self, body: dict[str, Any], end: float) -> str:
         import openai
 
         route: Any = self._client.completions if "prompt" in body else self._client.chat.completions
-        if (left := end - time.monotonic()) <= 0:
-            raise TimeoutError
+        left = seconds_until(end)
         try:
-            timeout = openai.Timeout(left, connect=min(left, CONNECT_TIMEOUT))
             answer = route.with_raw_response.create(
-                model=self._model, timeout=timeout, extra_headers=self._headers(), **body
+                model=self._model,
+                timeout=openai.Timeout(left, connect=min(left, CONNECT_TIMEOUT)),
+                extra_headers=self._headers(openai.Omit(), "OPENAI_CUSTOM_HEADERS", *_ACCOUNT_HEADERS),
+                **body,
             )
             return str(answer.text)
         except openai.APIStatusError as error:
@@ -136,22 +86,12 @@ class OpenAI(RemoteModel):
             # A read timeout comes at `end`, where the caller has already stopped waiting.
             raise Fault(None, str(error.__cause__ or "") or error.message) from None
 
-    def _read(self, text: str) -> tuple[Reply, object]:
-        """The reply and the server's fingerprint. The client would pass any 200 through unchecked."""
-        try:
-            answer = json.loads(text)
-            if answer.get("error"):
-                raise Fault.within_reply(answer["error"])
-            samples = tuple(self._sample(choice) for choice in answer["choices"])
-            usage = answer.get("usage") or {}
-            if (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"):
-                self._thinks = True
-            counts = [int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens")]
-        except (ValueError, LookupError, TypeError, AttributeError):
-            samples = ()
-        if not samples:
-            raise Fault(200, text or "an empty body")
-        return Reply(samples, *counts), answer.get("system_fingerprint")
+    def _read(self, answer: dict[str, Any]) -> Reply:
+        samples = tuple(self._sample(choice) for choice in answer["choices"])
+        usage = answer.get("usage") or {}
+        if (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"):
+            self._thinks = True
+        return Reply(samples, total(usage, "prompt_tokens"), total(usage, "completion_tokens"))
 
     def _sample(self, choice: dict[str, Any]) -> Sample:
         if choice.get("error") or choice.get("finish_reason") == "error":
@@ -159,10 +99,7 @@ class OpenAI(RemoteModel):
         message = {"content": choice["text"]} if "text" in choice else choice["message"]
         reason, scores = choice.get("finish_reason"), choice.get("logprobs") or {}
         if message.get("refusal") or reason == "content_filter":
-            why = self._endpoint.redact(str(message.get("refusal") or "content filter"))
-            raise ModelError(
-                f"{self._who} declined to answer ({why}). Reword the task, or use another model."
-            )
+            raise self._declined(message.get("refusal") or "content filter")
         if message.get("reasoning_content") or message.get("reasoning"):
             self._thinks = True
         text = message.get("content") or ""

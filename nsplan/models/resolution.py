@@ -45,13 +45,18 @@ def _named(text: str, origin: str) -> Model:
         match back_end.lower():
             case "openai":
                 return models.OpenAI(name)
+            case "anthropic":
+                return models.Anthropic(name)
+            case "gemini":
+                return models.Gemini(name)
             case "ollama":
                 return models.Ollama(name)
             case "local":
                 return models.Local(name)
     # A URL or a key pasted in the wrong place must not be repeated.
-    found = repr(text) if re.fullmatch(r"(?!sk-)[\w.:/ -]{0,60}", text) else "something else"
+    found = repr(text) if re.fullmatch(r"(?!sk-|AIza|AQ\.)[\w.:/ -]{0,60}", text) else "something else"
     raise InputError(
-        f"{origin} must be 'openai:NAME', 'ollama:NAME' or 'local:NAME', but is {found}. "
-        "For example: 'ollama:qwen3:8b'. A server's address goes in OPENAI_BASE_URL or OLLAMA_HOST."
+        f"{origin} must be 'openai:NAME', 'anthropic:NAME', 'gemini:NAME', 'ollama:NAME' or 'local:NAME', "
+        f"but is {found}. For example: 'ollama:qwen3:8b'. A server's address goes in OPENAI_BASE_URL, "
+        "ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL or OLLAMA_HOST."
     )

@@ -28,7 +28,7 @@ PARAMETER num_thread 1
 def no_ambient_settings(monkeypatch):
     """A developer's own keys, servers and proxies stay out of the tests."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "OLLAMA_", "NSPLAN_MODEL")):
+        if name.startswith(("OPENAI_", "OLLAMA_", "ANTHROPIC_", "GEMINI_", "GOOGLE_", "NSPLAN_MODEL")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 

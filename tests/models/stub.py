@@ -1,4 +1,4 @@
-"""A loopback HTTP server that says what a test tells it to, in OpenAI's dialect or Ollama's."""
+"""A loopback HTTP server that says what a test tells it to, in the dialect of each back end."""
 
 import json
 import threading
@@ -19,7 +19,7 @@ def ask(text="Hi", images=(), **settings):
 
 
 def says(*texts, reason="stop"):
-    """A success that both clients can read."""
+    """A success that every client can read."""
     scores = [{"token": letter, "logprob": -0.5} for letter in texts[0]]
     choices = [
         {"message": {"content": text}, "finish_reason": reason, "logprobs": {"content": scores}}
@@ -27,7 +27,22 @@ def says(*texts, reason="stop"):
     ]
     openai = {"choices": choices, "usage": {"prompt_tokens": 7, "completion_tokens": 3}}
     ollama = {"message": {"role": "assistant", "content": texts[0]}, "done": True, "done_reason": reason}
-    return 200, openai | ollama | {"logprobs": scores, "prompt_eval_count": 7, "eval_count": 3}
+    ollama |= {"logprobs": scores, "prompt_eval_count": 7, "eval_count": 3}
+    anthropic = {
+        "content": [{"type": "text", "text": texts[0]}],
+        "stop_reason": {"stop": "end_turn", "length": "max_tokens"}.get(reason, reason),
+        "usage": openai["usage"] | {"input_tokens": 7, "output_tokens": 3},
+    }
+    candidates = [
+        {
+            "content": {"role": "model", "parts": [{"text": text}]},
+            "finishReason": {"stop": "STOP", "length": "MAX_TOKENS"}.get(reason, reason),
+            "logprobsResult": {"chosenCandidates": [{"token": one, "logProbability": -0.5} for one in text]},
+        }
+        for text in texts
+    ]
+    gemini = {"candidates": candidates, "usageMetadata": {"promptTokenCount": 7, "candidatesTokenCount": 3}}
+    return 200, openai | ollama | anthropic | gemini
 
 
 def fails(status, message, **details):

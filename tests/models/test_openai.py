@@ -87,7 +87,7 @@ def test_filtered_reply_is_an_error(model, stub):
 
 
 def test_missing_key_is_found_without_a_call(model, stub, monkeypatch):
-    monkeypatch.setattr("nsplan.models.openai._OFFICIAL", stub.url)
+    monkeypatch.setattr("nsplan.models.openai.OpenAI._official", stub.url)
     with pytest.raises(errors.AuthenticationError, match="OPENAI_API_KEY"):
         model.complete(ask())
     assert not stub.calls

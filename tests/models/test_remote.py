@@ -1,29 +1,42 @@
-"""What both server back ends must do, against a stub."""
+"""What every server back end must do, against a stub."""
 
 import logging
 import pickle
+import re
 import time
 import traceback
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from nsplan import errors
-from nsplan.models import Cached, Ollama, OpenAI, Sample, Token
+from nsplan.models import Anthropic, Cached, Gemini, Ollama, OpenAI, Sample, Token
 from nsplan.models.endpoint import is_same_server
 from tests.models.stub import PNG, ask, fails, says
 
 KEY = "s3cr3t-0123456789"
 # The variable with the issuer's key, the issuer's address, and the variable that names another server.
 ISSUER = {
-    OpenAI: ("OPENAI_API_KEY", "nsplan.models.openai._OFFICIAL", "OPENAI_BASE_URL"),
+    OpenAI: ("OPENAI_API_KEY", "nsplan.models.OpenAI._official", "OPENAI_BASE_URL"),
+    Anthropic: ("ANTHROPIC_API_KEY", "nsplan.models.Anthropic._official", "ANTHROPIC_BASE_URL"),
+    Gemini: ("GEMINI_API_KEY", "nsplan.models.Gemini._official", "GOOGLE_GEMINI_BASE_URL"),
     Ollama: ("OLLAMA_API_KEY", "nsplan.models.ollama._CLOUD", "OLLAMA_HOST"),
 }
 
 
-@pytest.fixture(params=[OpenAI, Ollama])
+def keys_of(call):
+    return [*call.headers.get_all("Authorization", ()), *call.headers.get_all("X-Goog-Api-Key", ())]
+
+
+def as_sent(back_end):
+    return KEY if back_end is Gemini else f"Bearer {KEY}"
+
+
+@pytest.fixture(params=[OpenAI, Ollama, Anthropic, Gemini])
 def back_end(request):
+    if client := {Anthropic: "anthropic", Gemini: "google.genai"}.get(request.param):
+        pytest.importorskip(client)
     return request.param
 
 
@@ -32,19 +45,20 @@ def model(back_end, stub):
     return back_end("m", stub.url)
 
 
+@pytest.mark.parametrize("back_end", [OpenAI, Ollama, Gemini], indirect=True)
 def test_samples_are_looped_with_their_own_seeds(model, stub):
     stub.answers = [says("a"), says("b"), says("c")]
     reply = model.complete(ask(samples=3, seed=0, logprobs=True, grammar="[a-c]"))
     assert reply.samples == tuple(Sample(text, (Token(text, -0.5),)) for text in "abc")
     assert (reply.prompt_tokens, reply.output_tokens) == (21, 9)
     model.complete(ask(samples=3, seed=1))
-    seeds = [body.get("options", body)["seed"] for body in stub.bodies]
+    seeds = [body.get("options", body.get("generationConfig", body))["seed"] for body in stub.bodies]
     assert seeds[0] == 0 and len(set(seeds)) == 6
 
 
 def test_image_is_sent(model, stub):
     model.complete(ask(images=(PNG,)))
-    assert b64encode(PNG).decode() in str(stub.bodies[0]["messages"])
+    assert any(encode(PNG).decode() in str(stub.bodies[0]) for encode in (b64encode, urlsafe_b64encode))
 
 
 @pytest.mark.parametrize(
@@ -128,8 +142,11 @@ def test_key_is_sent_and_never_shown(back_end, stub, place, status, monkeypatch,
         monkeypatch.setattr(ISSUER[back_end][1], stub.url)
 
     def echo(call):
-        text = f"{call.path} {call.headers.get_all('Authorization')} {KEY}"
-        return *(says(text) if status == 200 else fails(status, text)), {"X-Request-Id": text}
+        text = f"{call.path} {keys_of(call)} {KEY}"
+        return *(says(text) if status == 200 else fails(status, text)), {
+            "X-Request-Id": text,
+            "Request-Id": text,
+        }
 
     stub.answers = [echo]
     caplog.set_level(logging.DEBUG)
@@ -143,8 +160,11 @@ def test_key_is_sent_and_never_shown(back_end, stub, place, status, monkeypatch,
         assert error.__context__ is None
     shown += f"{model!r} {vars(model)} {caplog.text} {[path.read_text() for path in tmp_path.iterdir()]}"
     assert KEY not in shown and basic not in shown
-    sent = f"{stub.calls[0].path} {stub.calls[0].headers.get_all('Authorization')}"
-    assert {"environment": f"['Bearer {KEY}']", "userinfo": f"['Basic {basic}']", "query": KEY}[place] in sent
+    if place == "query":
+        assert KEY in stub.calls[0].path
+    else:
+        sent = [key for key in keys_of(stub.calls[0]) if key != "none"]
+        assert sent == [f"Basic {basic}" if place == "userinfo" else as_sent(back_end)]
 
 
 @pytest.mark.parametrize(
@@ -163,8 +183,8 @@ def test_bad_settings(back_end, stub, settings):
 
 
 def test_threads_get_their_own_answers(model, stub):
-    stub.answers = [lambda call: says(call.body["messages"][0]["content"])]
-    prompts = [str(number) for number in range(12)]
+    stub.answers = [lambda call: says(re.search(r"#\d+", str(call.body))[0])]
+    prompts = [f"#{number}" for number in range(12)]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda text: model.complete(ask(text)).text, prompts)) == prompts
 
@@ -181,9 +201,14 @@ def test_no_key_from_the_environment_goes_to_another_server(back_end, stub, name
         "OPENAI_ADMIN_KEY",
         "OPENAI_ORG_ID",
         "OPENAI_PROJECT_ID",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
     ):
         monkeypatch.setenv(name, KEY)
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Api-Key: {KEY}\nauthorization: Bearer {KEY}")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, f"X-Api-Key: {KEY}\nauthorization: Bearer {KEY}")
     address = ISSUER[back_end][2]
     monkeypatch.setenv(address, stub.url)
     if named_by == "argument":
@@ -200,7 +225,7 @@ def test_another_server_gets_the_key_that_is_meant_for_it(back_end, stub, way, m
     monkeypatch.setenv(f"{address}_API_KEY", KEY if way == "environment" else "another")
     stub.answers = [says("hi")]
     back_end("m", api_key=KEY if way == "argument" else None).complete(ask())
-    assert stub.calls[0].headers.get_all("Authorization") == [f"Bearer {KEY}"]
+    assert keys_of(stub.calls[0]) == [as_sent(back_end)]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_anything_else_is_bad_input(bad):
         resolve(bad)
 
 
-@pytest.mark.parametrize("text", ["sk-secret", "openai:http://me:secret@127.0.0.1"])
+@pytest.mark.parametrize("text", ["sk-secret", "AIzasecret", "openai:http://me:secret@127.0.0.1"])
 def test_misplaced_key_is_not_repeated(text, monkeypatch):
     monkeypatch.setenv("NSPLAN_MODEL", text)
     with pytest.raises(errors.InputError, match="NSPLAN_MODEL") as raised:
@@ -74,6 +74,6 @@ def test_partial_does_not_show_its_arguments():
 
 
 def test_exports_load_no_heavy_package():
-    heavy = "{'openai', 'ollama', 'httpx', 'torch', 'filelock'}"
+    heavy = "{'openai', 'ollama', 'anthropic', 'google.genai', 'httpx', 'torch', 'filelock'}"
     code = f"import sys; from nsplan.models import *; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
