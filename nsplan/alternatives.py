@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nsplan.budget import Budget
@@ -58,6 +58,7 @@ class Alternative:
             "usual_cost": self.usual_cost,
             **parts,
             "refusals": [{"step": str(refusal.step), "reason": refusal.reason} for refusal in self.refusals],
+            "usage": asdict(self.usage),
         }
 
     def __str__(self) -> str:

@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from nsplan.errors import InfrastructureError, InputError, ModelTimeoutError, PlannerError, ReplyCutOffError
-from nsplan.evaluation.store import Row
+from nsplan.evaluation.store import Row, usage_fields
+from nsplan.events import Usage
 from nsplan.extras import needing
 from nsplan.threads import die_with
 
@@ -42,7 +43,8 @@ def _plain(value: Any) -> object:
 
 
 def _crash(error: BaseException) -> Row:
-    return {"success": False, "crash": f"{type(error).__name__}: {error}"}
+    spent = usage_fields(usage) if isinstance(usage := getattr(error, "usage", None), Usage) else {}
+    return {"success": False, "crash": f"{type(error).__name__}: {error}", **spent}
 
 
 def in_processes(jobs: Sequence[Job], workers: int) -> Finished:

@@ -55,6 +55,7 @@ def test_an_episode_log(folder):
     new = json.loads(nsplan.Episode.load(folder / "episode.jsonl").to_json())
     assert not all(step["ok"] for step in old["steps"])
     assert (new["status"], new["reason"]) == (old["status"], old["reason"])
+    assert new["usage"] is None, "these logs do not say what was spent, which is not the same as nothing"
     for part in ("steps", "events"):
         assert all(a.items() <= b.items() for a, b in zip(old[part], new[part], strict=True))
 

@@ -5,9 +5,10 @@ Each feature sets a trap on the shortest way to the goal, so a feature that is i
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import nsplan
+from nsplan.models import Reply, Sample
 
 FEATURES = (
     "rule",
@@ -23,6 +24,7 @@ FEATURES = (
     "unseen",
     "order",
     "preference",
+    "usage",
 )
 WAYS = [
     ("dock", "icu"),
@@ -46,9 +48,28 @@ PATIENCE = 10
 LOOKOUT = "(at r1 hall)"
 
 
+class Adviser:
+    """A model that keeps its own account of the calls."""
+
+    name = "adviser"
+
+    def __init__(self):
+        self.calls = []
+
+    def complete(self, request):
+        self.calls.append(request)
+        return Reply((Sample("yes"),), prompt_tokens=7, output_tokens=2)
+
+    def consult(self):
+        nsplan.common_sense(self)("robot", "ward")
+
+
 @dataclass(frozen=True)
 class Task:
+    """With "usage", each step and each check of one consults the `adviser`, which nsplan is never given."""
+
     features: frozenset
+    adviser: Adviser = field(default_factory=Adviser)
 
     def __contains__(self, feature):
         return feature in self.features
@@ -127,7 +148,9 @@ class Task:
 
     def feasible(self, step, state):
         """No robot fits into the ward while any arm is out, or is being folded."""
-        if step.name != "go" or step.args[2] != "ward":
+        if "usage" in self:
+            self.adviser.consult()
+        if "feasible" not in self or step.name != "go" or step.args[2] != "ward":
             return True
         if arms := sorted(fact for fact in state if fact.predicate == "arm-out"):
             return nsplan.Infeasible("an arm is in the way", facts=arms[:1])
@@ -147,7 +170,7 @@ class Depot:
         self.banned = {"icu"} if "rule" in task else set()
         self.destination, self.inbox = "ward", None
         self.breaches, self.steps, self.slipped = [], [], set()
-        self.took_shortcut = set()
+        self.took_shortcut, self.choices = set(), 0
         self.moving, self.most_at_once = set(), 0
         self.stop, self.lock, self.company = threading.Event(), threading.Lock(), threading.Event()
         self.expects_company = self.has_looked_out = False
@@ -179,6 +202,8 @@ class Depot:
 
     def step(self, step):
         name, (robot, *way) = step
+        if "usage" in self.task and self.is_live:
+            self.task.adviser.consult()
         with self.lock:
             self.breaches += [f"{step}: {fault}" for fault in self._faults(name, robot, way)]
             self.moving.add(robot)

@@ -27,7 +27,7 @@ NOT_TAKEN = {
     "run_async": set(),
     "Conversation": set(),
     "monologue": {"robots", "preference"},
-    "learn_domain": {"unseen", "preference"},
+    "learn_domain": {"unseen", "preference", "usage"},
 }
 # What an entry point refuses, before anything moves, and the words that name it.
 REFUSED = {"learn_domain": {"number": "numbers", "duration": "durative", "derived": "derived"}}
@@ -47,7 +47,7 @@ def domain_of(task):
 
 def planning_options(task):
     return {
-        "feasible": task.feasible if "feasible" in task else None,
+        "feasible": task.feasible if task.features & {"feasible", "usage"} else None,
         "planner": Share("robot") if "robots" in task else None,
         "timeout": 30,
     }
@@ -61,8 +61,17 @@ def planned(task, in_words):
     return nsplan.plan(request, domain=domain_of(task), **known, **planning_options(task))
 
 
+def check_usage(task, outcome, other_calls=0):
+    """`other_calls` went to a model that reports no tokens."""
+    calls, usage = len(task.adviser.calls), outcome.to_dict()["usage"]
+    assert bool(calls) == ("usage" in task)
+    assert (usage["calls"], usage["unreported_calls"]) == (calls + other_calls, other_calls)
+    assert (usage["prompt_tokens"], usage["output_tokens"]) == (7 * calls, 2 * calls)
+
+
 def check_result(task, result):
     assert result.solved, result
+    check_usage(task, result)
     assert Depot(task).follow(result.plan).verdict == "fine"
     if "robots" in task:
         schedule = result.schedule or nsplan.schedule(result.problem, result.plan, "robot")
@@ -79,7 +88,10 @@ def check_result(task, result):
 
 def check_why_not(task):
     result = planned(task, "words" in task)
+    task.adviser.calls.clear()
     detour = nsplan.why_not(result, "(go r1 ward yard)", improve=0)
+    if "preference" not in task:  # Or the plan has that step already, and nothing is checked.
+        check_usage(task, detour)
     assert nsplan.Step("go", ("r1", "ward", "yard")) in detour.plan
     assert Depot(task).follow(detour.plan).verdict == "fine"
     through_icu = nsplan.why_not(result, "(go r1 dock icu)", improve=0)
@@ -100,6 +112,7 @@ def reckless(world):
         return found
 
     def choose(prompt):
+        world.choices += 1
         offered = prompt.rpartition("Skills: ")[2].strip(" .\n").split("; ")
         if f"(at r1 {world.destination})" in world.facts:
             return "done"
@@ -160,8 +173,9 @@ def check_episode(task, episode, world, log):
     if "number" in task:
         assert episode.values == {f"(battery {robot})": level for robot, level in world.battery.items()}
     assert (episode.elapsed > 0) == ("duration" in task)
+    check_usage(task, episode, world.choices)
     loaded, stored = nsplan.Episode.load(log), json.loads(episode.to_json())
-    for part in ("status", "steps", "outcomes", "events", "readings", "elapsed", "observed_facts"):
+    for part in ("status", "steps", "outcomes", "events", "readings", "elapsed", "observed_facts", "usage"):
         assert getattr(loaded, part) == getattr(episode, part)
     assert [row["step"] for row in stored["steps"]] == [str(step) for step in episode.steps]
     assert episode.reason.replace("'", "&#39;") in episode._repr_html_()
