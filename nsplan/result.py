@@ -73,6 +73,17 @@ class RefusedStep:
 class Result:
     """The answer of `plan`, `solve` or a planner: a status and, if solved, a plan.
 
+    A step's origin is `search`, `reuse`, `fetch`, `width`, `lifted`, `stepwise`, `fast-downward`, `kairos`,
+    `improve`, `preferences`, `mcts`, `bridge`, `direct` or `pattern`, or the class of a planner of your own.
+    Beside the stages, `events` notes each `dead end`, `backtrack`, `fallback`, `retry`, `route`, `race` and
+    `crash`, and what `improve` gained.
+
+    A timed plan `is_optimal` if none is shorter but for the gaps between steps. If some steps would gain for
+    ever, the plan takes them once and is not optimal.
+
+    A reason in `unmet` says that no plan meets that part, or names what it was given up for, or says that
+    nothing was proved. The reasons get five seconds in all, or one if only preferences are unmet.
+
     Attributes:
         status: How planning ended.
         plan: The steps. None unless `solved`.

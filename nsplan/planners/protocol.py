@@ -23,6 +23,11 @@ class Planner(Protocol):
     """What turns a problem into a result. Any object with this `solve` is a planner.
 
     It may have `features`, the set of each `Feature` that it supports. Without that it is classical.
+
+    It is never given a problem with a feature that it lacks. If it lacks `Feature.CONSTRAINTS` and the
+    problem has no time, the constraints are compiled away. The predicates that nsplan adds, for rules, bans
+    or refused steps, have names that start with `nsplan-`. A planner with `Feature.TIME` returns a
+    `TimedPlan`.
     """
 
     def solve(self, problem: Problem, budget: Budget) -> Result:

@@ -1,4 +1,11 @@
-"""What each kind of rule adds to the initial state, the goal and the actions."""
+"""What each kind of rule adds to the initial state, the goal and the actions.
+
+- `(always A)` is a precondition: `(always (not (at icu)))` gives `move` only `(not (= ?to icu))`.
+- `(sometime A)` is a monitor that says A has held, as a goal. `(at end A)` is a goal.
+- `(sometime-before A B)` is a monitor for B, which a step needs to make A true.
+- `(at-most-once A)` is a monitor for A, which forbids making it true again.
+- `(sometime-after A B)` is a monitor that A clears and B sets, as a goal.
+"""
 
 from __future__ import annotations
 

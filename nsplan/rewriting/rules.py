@@ -2,6 +2,9 @@
 
 The method is TCORE's (Bonassi et al., 2021), on action schemas. A step that would end in a state that breaks
 a rule cannot be taken, and the compiled problem has exactly the plans of the original one.
+
+A rule cannot be compiled if it has a time, or names what a timed literal or a continuous effect changes, or a
+number that one step changes once for each of many objects.
 """
 
 from __future__ import annotations

@@ -19,6 +19,9 @@ _DECIMALS, _NOISE = 9, 1e-14
 class DurativeAction:
     """An action that takes time, as in PDDL 2.1.
 
+    It is also in `domain.actions` as one step: what it needs and does when it runs alone, for the least time
+    allowed. That form is approximate, so timed plans are validated against the action as written.
+
     Attributes:
         name: The action's name.
         parameters: Its parameters, which `start` and `end` share.
@@ -66,7 +69,10 @@ class Timing(NamedTuple):
 
 
 class TimedPlan(Plan):
-    """Steps in order of their start, each with its timing. It prints as `0.000: (move a b) [2.500]`."""
+    """Steps in order of their start, each with its timing. It prints as `0.000: (move a b) [2.500]`.
+
+    Times print with three decimals, and with more where an effect could otherwise come out differently.
+    """
 
     timings: tuple[Timing, ...]
 

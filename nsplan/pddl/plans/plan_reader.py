@@ -53,10 +53,25 @@ def as_plan(problem: Problem, plan: str | Iterable[Step | str]) -> Plan:
 def parse_plan(problem: Problem, text: str, file: str = "<plan>") -> Plan:
     """Read a plan as a planner, a person or a model writes it.
 
+    These forms are read:
+
+    - Numbered or bulleted steps, as in `1. (pick-up a)` or `Step 2: (stack a b)`.
+    - `stack a b`, `stack(a, b)`, and several steps on a line.
+    - Time stamps, as in `0.5: (move a b) [2]` or PlanSys2's columns. They give the order, and ties keep the
+      written order.
+    - Comments after `;`, `//` or `#`. A step after another step's `;` is refused, as it would be hidden.
+    - Steps among titles, `<think>` blocks and prose that announces a step, describes the state, or names no
+      action or object.
+    - Code fences, of which the last plan counts. Steps outside it must repeat it whole, or be a draft that
+      words such as "corrected" or "instead" set aside.
+    - A planner's log, known by the line that announces a plan, or several of Fast Downward's plan files in
+      one. The logs of Fast Downward and Kairos are tested on real output; those of POPF, OPTIC, LPG, TFD,
+      ENHSP and FF on samples in their style. Without such a line, a text that seems to hold several plans is
+      refused.
+
     Args:
         problem: Supplies the names of the actions and objects.
-        text: The plan. It may have numbering, comments and code fences. Of a planner's log, the last
-            plan counts.
+        text: The plan. Of a planner's log, the last plan counts.
         file: What error messages call the text.
 
     Returns:

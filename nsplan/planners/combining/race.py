@@ -24,6 +24,9 @@ class Race:
 
     If one lacks a feature of the problem, the other runs alone.
 
+    A `PlannerError` on one side is raised only if the other has no answer. A lost race does not interrupt a
+    model call. If the system refuses a thread, the two run in turn.
+
     Attributes:
         first: Runs in the calling thread.
         second: Runs from another thread. Only a planner that works in a subprocess, such as Fast

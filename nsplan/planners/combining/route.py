@@ -40,12 +40,14 @@ def estimate_size(problem: Problem) -> float:
 class Route:
     """Starts with the first planner whose limit the problem's size is within, and then tries the others.
 
+    After a failure it tries the later planners, and then the earlier ones.
+
     Args:
         *planners: In order, from the one for the smallest problems. Those that lack one of the
             problem's features are left out.
         size: Measures a problem.
-        limits: The largest size for each planner. A limit defaults to the planner's `capacity`, or to
-            no limit.
+        limits: The largest size for each planner. A limit defaults to the planner's `capacity`, which
+            is 1,000,000 for `Search` and 5,000,000 for `FastDownward`, or else to no limit.
         share: Under a timeout, the part of the time left that a planner gets if others wait behind it.
     """
 

@@ -1,4 +1,9 @@
-"""Proofs that deadlines cannot be met, however the steps are chosen and however they overlap."""
+"""Proofs that deadlines cannot be met, however the steps are chosen and however they overlap.
+
+One is the earliest time of each fact when only the clock deletes anything. The other finds locks and places
+with limited room in the actions, bounds the work on each by LM-cut, and adds the least time before and after
+that work. Only the second names deadlines that are impossible together.
+"""
 
 from __future__ import annotations
 

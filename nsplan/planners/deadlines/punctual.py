@@ -1,4 +1,8 @@
-"""Tries several orders of the urgent goals, until the steps of one can be scheduled in time."""
+"""Tries several orders of the urgent goals, until the steps of one can be scheduled in time.
+
+A goal is due when its `within` says, or when the last window closes on the quickest relaxed way to it. Goals
+go first by when their windows open, then by when they are due, and then the most urgent change places.
+"""
 
 from __future__ import annotations
 

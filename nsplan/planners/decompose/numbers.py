@@ -1,4 +1,7 @@
-"""Subproblems with numbers: plan as if there were none, replay, and refill what runs short."""
+"""Subproblems with numbers: plan as if there were none, replay, and refill what runs short.
+
+A resource is a function that one action needs and decreases and another refills, such as a battery.
+"""
 
 from __future__ import annotations
 

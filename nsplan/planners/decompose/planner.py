@@ -46,7 +46,7 @@ class Decompose:
 
     Args:
         planner: Solves the subproblems. By default, the in-process search for small ones and Fast
-            Downward, if it is installed, for large ones.
+            Downward, if it is installed, for up to 5 seconds on large ones.
         model: If given, it first proposes subgoals, and each of those is decomposed in turn.
         examples: Worked examples for the prompt. By default, those of the domain's folder.
         split: If False, each proposed subgoal goes to the planner whole, as in the published method.

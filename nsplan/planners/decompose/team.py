@@ -1,4 +1,9 @@
-"""Subproblems with durations: urgent goals come first, and each goes to the agent that is free first."""
+"""Subproblems with durations: urgent goals come first, and each goes to the agent that is free first.
+
+The agents are the objects of the type of which most actions take exactly one. A goal that no agent reaches
+alone goes to the team. For an urgent goal, or where goals are few, several agents plan it, and the one that
+would end first takes it. The choice is greedy, so the makespan is not the least possible.
+"""
 
 from __future__ import annotations
 

@@ -29,6 +29,9 @@ _MAX_LISTED, _LISTING_SECONDS = 250_000, 3
 class Lifted:
     """Searches without grounding, for tasks whose ground actions are too many to list. It ignores costs.
 
+    It is weak where one goal takes many steps. It gives up at a join of 2,000,000 rows, or at a gigabyte of
+    states.
+
     Attributes:
         effort: It gives up after this many joined rows and changed facts. A million is about a second.
             The count does not depend on the clock, so plans are repeatable.

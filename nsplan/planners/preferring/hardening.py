@@ -1,4 +1,8 @@
-"""A search over which preferences to make hard. It needs only a planner, and so takes time and any size."""
+"""A search over which preferences to make hard. It needs only a planner, and so takes time and any size.
+
+It tries all at once, then growing groups, then the sets that give up least. An action's preference is kept in
+all its steps or left to chance. Tries end by the clock, so the plan can differ between machines.
+"""
 
 from __future__ import annotations
 

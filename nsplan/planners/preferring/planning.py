@@ -1,4 +1,9 @@
-"""A plan for the hard goals and rules first, and then a bounded search for one that the metric prefers."""
+"""A plan for the hard goals and rules first, and then a bounded search for one that the metric prefers.
+
+The ground search takes tasks without time or a soft `at-most-steps`, and hardening what that cannot take or
+finish. A plan is optimal if the exhaustive search ends, if it gives up only what any plan must, or if every
+better set of preferences is proved to have no plan.
+"""
 
 from __future__ import annotations
 

@@ -45,12 +45,21 @@ _COST_TOLERANCE = 1e-12
 class FastDownward:
     """Runs Fast Downward in a subprocess.
 
+    Costs may be any numbers from 0 up. It computes with bounded integers, so very large or fine costs are
+    rounded down to about seven digits of a first plan's cost. If an optimal search may then have missed a
+    cheaper plan, a `rounded-costs` warning says by how much.
+
+    It does not run on Windows, except under WSL. For Alpine or Linux on Arm, build it and pass `path`.
+
     Attributes:
-        alias: One of its configurations. The default is `lama-first`.
-        optimal: Search for a cheapest plan. It excludes `alias`.
+        alias: One of its configurations. The default is `lama-first`. An anytime alias gives its best plan
+            so far at the timeout, and a portfolio without a timeout gets 30 minutes.
+        optimal: Search for a cheapest plan, by A* with LM-cut, or blindly where LM-cut does not apply. It
+            excludes `alias`, and refuses a cost that is a sum with a function in it.
         path: A `fast-downward.py` of your own, or its folder.
         timeout: Seconds for each call, within the caller's budget.
-        memory_mb: Its limit on memory. The default is half the machine's. It never gets more than is free.
+        memory_mb: Its limit on memory. The default is half the machine's. It never gets more than is free,
+            or than `ulimit -v` allows. The limit is not enforced on macOS.
         reuse: Whether `lama-first` may use the domain's last translation, with a new state and goal. That
             speeds up replanning, but a plan then depends on the calls before it.
         capacity: The largest `estimate_size` for which `Route` tries it first.

@@ -38,6 +38,12 @@ _LOG_LINES = 8
 class Kairos:
     """Runs Kairos in a subprocess, and takes its first plan. It supports time, numbers and constraints.
 
+    Each plan is replayed. If it is invalid even with its steps moved `epsilon` apart, Kairos searches once
+    more, with ten times the `epsilon`.
+
+    The status is `gave-up` where Kairos says "unsolvable". It also says that when an engine runs out of time,
+    and it assumes that no step overlaps itself, which PDDL allows.
+
     Attributes:
         epsilon: How far apart events are that depend on one another.
         threads: With one thread, plans are repeatable.
