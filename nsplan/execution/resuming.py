@@ -14,7 +14,8 @@ from nsplan.execution.record.ending import Ending
 from nsplan.execution.record.episode import Episode
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.outcomes import Outcome, Unconfirmed, as_outcome
-from nsplan.execution.robot.waiting import LeftRunning, has_ended
+from nsplan.execution.robot.waiting import LeftRunning
+from nsplan.execution.robot.work import has_ended
 from nsplan.pddl import Constraint, Problem
 
 

@@ -165,7 +165,7 @@ def test_a_status_that_is_not_plain_is_not_guessed(result):
 
 @pytest.mark.parametrize(
     "handle",
-    [SimpleNamespace(accepted=True, status=0, get_result_async=print), threading.Thread(), Status.RUNNING],
+    [SimpleNamespace(status=0, wait_for_result=print), threading.Thread(), Status.RUNNING],
 )
 def test_work_that_may_be_going_on_is_not_started_again(act, handle):
     pump = Pump(handle)

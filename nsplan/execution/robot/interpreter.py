@@ -6,10 +6,10 @@ import ast
 import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from nsplan.budget import OutOfTime
 from nsplan.execution.robot.arguments import UNKNOWN, Parameters
 from nsplan.execution.robot.outcomes import (
     BROKEN_CODE,
@@ -70,7 +70,8 @@ class Program:
                     if isinstance(outcome, Unconfirmed) and not isinstance(result, UnderWay):
                         result = outcome
             except LeftRunning:
-                raise OutOfTime from None  # That future is one line of the step, and cannot speak for it.
+                # That future is one line of the step, and cannot speak for it.
+                raise LeftRunning(Future()) from None
             except FATAL_ERRORS:
                 raise
             except Exception as error:

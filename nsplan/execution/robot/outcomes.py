@@ -12,11 +12,12 @@ from typing import Any
 
 from nsplan.budget import OutOfTime
 from nsplan.errors import InfrastructureError, Stop, UnclearResultError
+from nsplan.execution.robot.goals import GoalStatus, is_rejected, read_error_code, status_of
 from nsplan.execution.robot.statuses import Verdict, holds_handle, verdict_of
-from nsplan.execution.robot.waiting import settled, was_told_to_end
+from nsplan.execution.robot.waiting import all_settled, settled, step_budget, was_told_to_end
 
 _FLAG_FIELDS = ("ok", "success")
-_REASON_FIELDS = ("message", "reason", "error_message", "error_msg", "error")
+_REASON_FIELDS = ("message", "reason", "error_message", "error_msg", "error_string", "error")
 _MAX_ARRAY_SIZE = 1000
 
 
@@ -87,7 +88,9 @@ def as_outcome(returned: object) -> Outcome:
         if was_told_to_end():
             raise OutOfTime  # It left when it was asked to, which does not say that it is done.
         return Outcome()
-    if outcome := _from_verdict(returned) or _from_fields(returned) or _from_sequence(returned):
+    if outcome := _from_verdict(returned) or _from_fields(returned) or _from_goal(returned):
+        return outcome
+    if outcome := _from_sequence(returned):
         return outcome
     kind = UnderWay if holds_handle(returned) else Unconfirmed
     return kind(True, f"it returned {reprlib.repr(returned)}")
@@ -132,12 +135,35 @@ def _from_fields(value: object) -> Outcome | None:
     return Outcome(all(flags), reason)
 
 
+def _from_goal(value: Any) -> Outcome | None:
+    """A ROS goal's rejection or result. One that succeeded may still report a failure of its own."""
+    if is_rejected(value):
+        return Outcome(False, "the goal was rejected")
+    if (status := status_of(value)) is None:
+        return None
+    if status is GoalStatus.CANCELED:
+        step_budget().check()
+        raise Stop("the goal was canceled")  # Someone wants the robot to stand, and a retry would move it.
+    (is_clean, code), own = read_error_code(value.result), _from_fields(value.result)
+    texts = (getattr(value.result, name, None) for name in _REASON_FIELDS)
+    reasons = [text for text in (code, next((t for t in texts if t and isinstance(t, str)), "")) if text]
+    if status is GoalStatus.ABORTED:
+        return Outcome(False, ": ".join(["the goal was aborted", *reasons]))
+    if is_clean is False or (own and not own.ok):
+        return Outcome(False, ": ".join(reasons) or "the goal's result says that it failed")
+    if is_clean is None and not own:
+        return Unconfirmed(True, f"the goal succeeded with {code}")
+    return Outcome(True, ": ".join(reasons))
+
+
 def _from_sequence(value: object) -> Outcome | None:
-    """`(ok, message, retry)` or the start of it, `(status, message)`, or a list of truth values."""
+    """`(ok, message, retry)` or its start, `(status, message)`, or a list of truth values or of goals."""
     value = _plain(value)
     if not isinstance(value, tuple | list) or not value:
         return None
-    parts = [settled(part) for part in value]
+    parts = all_settled(value)
+    if all(is_rejected(part) or status_of(part) for part in parts):
+        return min(map(as_outcome, parts), key=lambda each: (each.ok, not isinstance(each, Unconfirmed)))
     flags = [_flag(part) for part in parts]
     if flags[0] is None:
         # In a list of statuses, the first does not speak for the others.

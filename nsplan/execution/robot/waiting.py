@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import logging
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -13,6 +15,10 @@ from weakref import WeakSet
 
 from nsplan.budget import Budget, OutOfTime
 from nsplan.errors import Stop, UnclearResultError
+from nsplan.execution.robot.goals import is_goal_handle, is_rejected, is_ros_future
+from nsplan.execution.robot.work import BRAKING_SECONDS, Work
+
+logger = logging.getLogger("nsplan")
 
 T = TypeVar("T")
 
@@ -90,15 +96,32 @@ def attended(function: Callable[[], T], budget: Budget) -> T:
 
 
 def settled(returned: object) -> object:
-    """The value itself, or that of a coroutine or of a future of any library, once it is there."""
-    while hasattr(type(returned), "add_done_callback") or inspect.isawaitable(returned):
-        from nsplan.execution.robot.event_loops import as_future  # asyncio is slow to import.
+    """The value itself, or that of a coroutine, a future of any library or a ROS goal, once it is there."""
+    while _is_pending(returned):
+        from nsplan.execution.robot.event_loops import as_work  # asyncio is slow to import.
 
         budget = step_budget()
-        returned = _result_of(*as_future(returned, budget), budget)
+        returned = _result_of(as_work(returned, budget), budget)
     if isinstance(returned, AsyncIterator):
         raise UnclearResultError("an async generator was returned, whose work has not run; run it to its end")
     return returned
+
+
+def all_settled(values: Sequence[object]) -> list[object]:
+    """The ROS goals among them run side by side, so they are waited for, and cancelled, together."""
+    if sent := {id(value): value for value in values if is_ros_future(value) or is_goal_handle(value)}:
+        work = Work()
+        work.follow(None)
+        for value in sent.values():
+            work.include(value)
+        _result_of(work, step_budget())
+        values = [work.result_of(value) if id(value) in sent else value for value in values]
+    return [settled(value) for value in values]
+
+
+def _is_pending(value: object) -> bool:
+    is_goal = is_goal_handle(value) and not is_rejected(value)
+    return is_goal or hasattr(type(value), "add_done_callback") or inspect.isawaitable(value)
 
 
 def stoppable(function: Callable[[], T], budget: Budget) -> T:
@@ -115,31 +138,43 @@ def stoppable(function: Callable[[], T], budget: Budget) -> T:
     return future.result()
 
 
-def _result_of(future: Any, cancel: Callable[[], object] | None, budget: Budget) -> Any:
+def _result_of(work: Work, budget: Budget) -> Any:
     """If the budget ends first, the work is cancelled. What it gives while it winds down still counts."""
-    ended = threading.Event()
-    future.add_done_callback(lambda _: ended.set())
     try:
-        while not has_ended(future):
+        while not work.done():
             budget.check()
-            # Some futures call back before they say that they are done.
-            if ended.wait(POLL_SECONDS):
-                ended.clear()
-            else:
+            work.require_control()
+            if not _has_news(work):
                 keep_watch()
     except BaseException as error:
-        if cancel:
-            cancel()
-        ended.wait(GRACE_SECONDS)
-        budget.threads.left_running.append(lambda: not has_ended(future))
+        budget.threads.left_running.append(lambda: not work.done())
+        work.cancel()
+        _wind_down(work)
         if not isinstance(error, OutOfTime):
             raise
-        if not has_ended(future):
-            raise LeftRunning(future) from None
-    if _is_cancelled(future):
+        if not work.done():
+            raise LeftRunning(work) from None
+    if work.cancelled():
         budget.check()
         raise Stop("the work was cancelled")
-    return future.result()
+    return work.result()
+
+
+def _wind_down(work: Work) -> None:
+    began = time.monotonic()
+    while not work.done():
+        if time.monotonic() - began >= (BRAKING_SECONDS if work.involves_ros else GRACE_SECONDS):
+            if work.involves_ros:
+                logger.warning("a ROS goal or request has not ended, so the robot may still be moving")
+            return
+        _has_news(work)
+
+
+def _has_news(work: Work) -> bool:
+    """Wait a moment for some. It may be early: some futures call back before they say that they are done."""
+    has_news = work.news.wait(POLL_SECONDS)
+    work.news.clear()
+    return has_news
 
 
 def in_thread(function: Callable[[], T], future: Future[T] | None = None) -> Future[T]:
@@ -164,11 +199,3 @@ def in_thread(function: Callable[[], T], future: Future[T] | None = None) -> Fut
             answer.set_exception(OutOfTime())
         raise
     return answer
-
-
-def _is_cancelled(future: Any) -> bool:
-    return hasattr(future, "cancelled") and bool(future.cancelled())
-
-
-def has_ended(future: Any) -> bool:
-    return bool(future.done()) or _is_cancelled(future)

@@ -1,0 +1,5 @@
+(define (problem evening-round)
+  (:domain patrol)
+  (:objects dock gate store - place)
+  (:init (robot-at dock))
+  (:goal (and (photographed gate) (photographed store) (robot-at dock))))
