@@ -23,7 +23,18 @@ _MAX_ARRAY_SIZE = 1000
 
 @dataclass(frozen=True)
 class Outcome:
-    """Whether a step seemed to work. A failure with `retry=False` is not tried again."""
+    """Whether a step seemed to work. A failure with `retry=False` is not tried again.
+
+    A step may return other things in its place. A list of truth values has to be all true. A status is a word
+    or an enum: alone, as `(status, message)`, or as the `status` of an object or dict. `ok`, `done`,
+    `success` and `succeeded` worked. `failure`, `failed`, `error`, `aborted`, `canceled`, `rejected` and
+    `timeout` did not, nor did an enum such as `PLANNING_FAILED`. The reason is the `message`, `reason` or
+    `error` beside it. A generator is an `InputError`, since its work has not run.
+
+    An exception is a failure, unless it is a programming error, which is raised: `TypeError`,
+    `AttributeError`, `NameError`, `LookupError`, `ImportError`, `SyntaxError`, `NotImplementedError` or
+    `RecursionError`.
+    """
 
     ok: bool = True
     message: str = ""
