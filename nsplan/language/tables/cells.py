@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Integral, Real
 
 from nsplan.language.words import plain
@@ -13,7 +14,7 @@ from nsplan.language.words import plain
 # Text, or a number that a data frame holds as one. An empty cell is "".
 Cell = str | float
 
-MAX_NAME_LENGTH = 200
+MAX_LABEL_LENGTH = 200
 _MAX_SHOWN = 60
 # Beyond this, a float has lost digits, and PDDL readers refuse the number.
 _MAX_NUMBER = 2**53
@@ -41,8 +42,8 @@ _NO = {"no", "n", "false", "f", "0", "0.0"}
 _SPOILT = re.compile(r"#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|ERROR!|#+)|\d[.,]\d+E\+\d+|=.+")
 _NUMBERS = {
     mark: re.compile(
-        rf"[-+]?(?=\{mark}?\d)(?:\d*|[1-9]\d{{0,2}}([{other} '\u2019])\d{{3}}(?:\1\d{{3}})*)"
-        rf"(?:\{mark}\d*)?(?:[eE][-+]?\d+)?",
+        rf"[-+]?(?=\{mark}?\d)(?:\d*+(?:\{mark}\d*+)?(?:[eE][-+]?\d++)?"
+        rf"|[1-9]\d{{0,2}}([{other} '\u2019])\d{{3}}(?:\1\d{{3}})*(?:\{mark}\d*+)?)",
         re.ASCII,
     )
     for mark, other in (".,", ",.")
@@ -57,7 +58,7 @@ def as_cell(value: object) -> Cell:
     """For a value in a data frame, where a column of integers with a gap in it holds floats."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         number = float(str(value))
         is_whole = number.is_integer() and abs(number) < _MAX_NUMBER
         return "" if number != number else int(number) if is_whole else number
@@ -76,10 +77,12 @@ def as_label(cell: Cell) -> str:
     if cell in _PERHAPS_MISSING:
         raise BadCell(f"{quoted(cell)} may be a name or stand for no value; empty the cell, or rename it")
     text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
-    if len(text) > MAX_NAME_LENGTH:
-        raise BadCell(f"{quoted(cell)} is longer than the limit of {MAX_NAME_LENGTH} characters for a name")
+    if len(text) > MAX_LABEL_LENGTH:
+        raise BadCell(f"{quoted(cell)} is longer than the limit of {MAX_LABEL_LENGTH} characters for a name")
     if _SPOILT.fullmatch(text) or (isinstance(cell, float) and abs(cell) >= _MAX_NUMBER):
         raise BadCell(f"{quoted(cell)} is a formula, an error or a rounded number; store the name as text")
+    if re.search(r"[\0-\x1f\x7f]", text):
+        raise BadCell(f"{quoted(cell)} has a control character")
     if not any(map(str.isalnum, text)):
         raise BadCell(f"{quoted(cell)} has no letter or digit to make a name of")
     return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Literal, TypeVar
 
 from nsplan.domains import DomainLike, open_domain
@@ -63,12 +64,13 @@ class _Reader:
         columns = {column for t in templates if t.kind == "number" for column in t.value.columns}
         self._numbers = Numbers((self._cell(row, c) for c in columns for row in sheet.rows), decimal)
         self._type_names = {_noun(kind): kind for kind in domain.ancestors}
+        self._as_label = cache(as_label)
         self._names: dict[str, str] = {}
-        self._labels: dict[tuple[str, ...], tuple[str, Row]] = {}
+        self._by_pieces: dict[tuple[str, ...], str] = {}
+        self._labels: dict[str, tuple[str, Row]] = {}
         self._types: dict[str, tuple[tuple[str, ...], Row]] = {}
         self._hints: dict[str, tuple[str, ...]] = {}
         self._kinds: dict[str, str] = {}
-        self._literals: set[str] = set()
         costs = [cost for action in domain.actions.values() for cost in action.costs]
         self._costs = {cost.predicate for cost in costs if isinstance(cost, Atom)}
         self._truths: dict[Atom, tuple[bool, Row, Template]] = {}
@@ -87,14 +89,14 @@ class _Reader:
             (_, first, _), (_, row, template) = self._truths[clash[0]], self._truths[clash[1]]
             cause = f"{clash[1]} cannot hold together with {clash[0]} {_in(first)}"
             raise self._error(row, template.columns, f"{cause}; give each thing a name of its own")
-        labels = {name: label for label, name in reversed(self._names.items())}
+        labels = {name: label for name, (label, _) in self._labels.items()}
         return Table(
             self._sheet.name,
             self._domain,
             FrozenDict({name: self._only_type(name) for name in self._types}),
             facts,
             FrozenDict({term: value for term, (value, _) in self._values.items()}),
-            FrozenDict({name: labels[name] for name in self._types}),
+            FrozenDict({name: labels.get(name, name) for name in self._types}),
             frozenset(self._truths.keys() - facts),
             frozenset(template.head for template in self._templates if template.kind == "fact"),
         ).beside(self._domain.constants)
@@ -113,16 +115,14 @@ class _Reader:
                 self._set(Atom(template.head, names), value, row)
         elif all(names) and (applies or answer is not None):
             self._state(Atom(template.head, names), applies, row, template)
-        if not applies:
-            # The object is there all the same. It need not fit a fact that is not said of it.
-            for name, term in zip(names, template.terms, strict=True):
-                if name and template.kind != "type":
-                    self._hints.setdefault(name, term.types)
+        if not applies and template.kind != "type":
+            # A fact that is not said of an object gives it a type only if nothing else does.
+            self._hints.update(zip(names, (term.types for term in template.terms), strict=True))
 
     def _object(self, term: Term, row: Row, is_typed: bool) -> str:
         """Its name, or "" if a cell is empty."""
         parts = list(term.parts)
-        parts[1::2] = [self._read(row, column, as_label) for column in term.columns]
+        parts[1::2] = [self._read(row, column, self._as_label) for column in term.columns]
         if not all(parts[1::2]):
             return ""
         try:
@@ -133,22 +133,19 @@ class _Reader:
         return name
 
     def _name(self, label: str, row: Row, is_literal: bool) -> str:
-        if label not in self._names:
+        if (name := self._names.get(label)) is None:
             if not (name := as_name(label)):
                 raise BadCell(f"{quoted(label)} has no letter or digit to make a name of")
             # Names that words cannot tell apart, such as `room-12` and `room12`, count as one.
-            first, where = self._labels.setdefault(name_pieces(name), (label, row))
-            if first != label and not is_literal and first not in self._literals:
+            name = self._names[label] = self._by_pieces.setdefault(name_pieces(name), name)
+        if not is_literal:
+            first, where = self._labels.setdefault(name, (label, row))
+            if first != label:
                 raise BadCell(
-                    f"{quoted(label)} and {quoted(first)} {_in(where)} would both be named "
-                    f"'{self._names[first]}'; spell them alike, or rename one"
+                    f"{quoted(label)} and {quoted(first)} {_in(where)} would both be named '{name}'; "
+                    "spell them alike, or rename one"
                 )
-            if first in self._literals and not is_literal:
-                self._labels[name_pieces(name)] = label, row
-            if is_literal:
-                self._literals.add(label)
-            self._names[label] = self._names.get(first, name)
-        return self._names[label]
+        return name
 
     def _narrow(self, name: str, wanted: tuple[str, ...], row: Row) -> None:
         types, first = self._types.setdefault(name, (wanted, row))
@@ -166,7 +163,7 @@ class _Reader:
 
     def _type(self, term: Term, row: Row) -> str:
         """The type that is named, in the singular or plural; "" for an empty cell."""
-        label = self._read(row, term.columns[0], as_label) if term.columns else term.parts[0]
+        label = self._read(row, term.columns[0], self._as_label) if term.columns else term.parts[0]
         if label and label not in self._kinds:
             types = Names("type", self._domain.ancestors)
             if not (kind := types.find(label) or self._type_names.get(_noun(label))):

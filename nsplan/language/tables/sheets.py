@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from nsplan.errors import InputError
 from nsplan.files import PathLike, read_text, shown_path
-from nsplan.language.tables.cells import BadCell, Cell, as_cell, possible_numbers, quoted
+from nsplan.language.tables.cells import MAX_LABEL_LENGTH, BadCell, Cell, as_cell, possible_numbers, quoted
 from nsplan.pddl.model.names import Names
 
 MAX_ROWS = 200_000
@@ -27,6 +27,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t ]*(?:\r\n?|\n)', re.I)
 _SUMMARY = re.compile(
     r"(?:.* |sub-?)?totals?(?: ?[:(].*)?|(?:sum|summe|gesamt|totale|totaal|average|mean):?", re.I
 )
+_NOTE = re.compile(r"^[#*] |:(?: |$)")
 # A sheet may show rounded numbers, and add up the exact ones.
 _ROUNDING = 0.01
 
@@ -77,7 +78,11 @@ def _from_frame(frame: Any, columns: Collection[str]) -> Sheet:
     levels = [level for level in getattr(labels, "names", ()) if level not in (None, *frame.columns)]
     header = [*levels, *frame.columns]
     places = _places(name, list(map(str, header)), columns)
-    series = [labels.get_level_values(title) if title in levels else frame[title] for title in header]
+    # In pandas, two columns may have one title.
+    own = (
+        [column for _, column in frame.items()] if hasattr(frame, "items") else map(frame.__getitem__, header)
+    )
+    series = [*(labels.get_level_values(level) for level in levels), *own]
     # By way of NumPy, a 32-bit float keeps the digits that it prints with.
     cells = [map(as_cell, one.to_numpy() if "32" in str(one.dtype) else one) for one in series]
     return Sheet(name, places, list(map(Row, labels, zip(*cells, strict=True))))
@@ -166,7 +171,8 @@ def _require_straight_rows(sheet: Sheet, header: list[str], delimiter: str) -> N
             cause = f"it has more cells than the header's {named}; put a cell with {delimiter!r} in quotes"
             raise sheet.error(row, (), cause)
         stands_apart = isinstance(last, int) and row.label != last + 1
-        if named > 1 and not any(row.cells[1:]) and (stands_apart or len(row.cells) == 1):
+        is_unlike_a_row = stands_apart or len(row.cells) == 1 or _NOTE.search(str(row.cells[0]))
+        if named > 1 and is_unlike_a_row and not any(row.cells[1:]):
             cause = f"{quoted(row.cells[0])} stands alone, like a note; remove the row or fill it in"
             raise sheet.error(row, (), cause)
         last = row.label
@@ -186,7 +192,7 @@ def _without_totals(sheet: Sheet) -> Sheet:
 def _is_summary(row: Row) -> bool:
     filled = (cell for cell in row.cells if cell != "")
     label = next(filled, "")
-    is_labelled = isinstance(label, str) and _SUMMARY.fullmatch(label)
+    is_labelled = isinstance(label, str) and _SUMMARY.fullmatch(label[:MAX_LABEL_LENGTH])
     return bool(is_labelled) and not any(isinstance(cell, str) and cell[0].isalpha() for cell in filled)
 
 

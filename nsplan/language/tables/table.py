@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from nsplan.analysis.structure.completion import Occupancy
-from nsplan.analysis.structure.regularities import Regularities
+from nsplan.analysis.structure.regularities import Regularities, groups
 from nsplan.errors import InputError
 from nsplan.files import PathLike
 from nsplan.language.words import name_pieces
@@ -110,6 +109,8 @@ class Table:
 
     def beside(self, known: Mapping[str, str]) -> Table:
         """With the known objects' own names, so that "Room 12" is their `room12`, and the narrower types."""
+        if not known:
+            return self
         spellings, alike = {name.lower(): name for name in known}, defaultdict(list)
         for name in known:
             alike[name_pieces(name)].append(name)
@@ -156,15 +157,18 @@ def joined(tables: Sequence[Table]) -> Table | None:
 
 
 def first_clash(
-    domain: Domain, facts: Iterable[Atom], earlier: Iterable[Atom] = ()
+    domain: Domain, facts: Sequence[Atom], earlier: Sequence[Atom] = ()
 ) -> tuple[Atom, Atom] | None:
     """Two facts of which the actions let an object have one at a time, such as two places."""
-    groups = Occupancy(Regularities(domain), ()).groups
-    holders = {group: fact for fact in earlier for group in groups(fact)}
-    for fact in facts:
-        for group in groups(fact):
-            if group[1] and holders.setdefault(group, fact) != fact:
-                return holders[group], fact
+    added = {atom.predicate for effect in domain.effects for atom in effect.adds}
+    # Facts that are only ever used up also make an invariant, of which a state may have any number.
+    invariants = [i for i in Regularities(domain).invariants if i.exact and added.issuperset(i.positions)]
+    for invariant in (invariant for invariant in invariants if invariant.parts[0][1]):
+        holders = {key: group[0] for key, group in groups(invariant, earlier).items()}
+        for key, group in groups(invariant, facts).items():
+            first = holders.get(key, group[0])
+            if others := [fact for fact in group if fact != first]:
+                return first, others[0]
     return None
 
 
