@@ -27,6 +27,7 @@ _EXTRAS = {
     "babyai": ("BabyAI", "minigrid"),
     "alfworld": ("ALFWorld", "alfworld textworld"),
     "cluster": ("Dask", "distributed"),
+    "mcp": ("the Model Context Protocol server", "mcp"),
 }
 _SERVER_SECONDS = 60
 

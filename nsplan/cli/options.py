@@ -15,7 +15,9 @@ json_option = click.option(
 )
 timeout_option = click.option("--timeout", type=click.FloatRange(0), help="Seconds for the whole command.")
 model_option = click.option(
-    "--model", help="openai:NAME, ollama:NAME or local:NAME. [default: NSPLAN_MODEL, or embedded]"
+    "--model",
+    help="openai:NAME, anthropic:NAME, gemini:NAME, ollama:NAME or local:NAME. "
+    "[default: NSPLAN_MODEL, or embedded]",
 )
 strict_option = click.option(
     "--strict", is_flag=True, help="Refuse faults in the PDDL that are otherwise warnings."

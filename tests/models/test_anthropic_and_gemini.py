@@ -9,6 +9,7 @@ import pytest
 import nsplan
 from nsplan import errors
 from nsplan.doctor import examine
+from nsplan.evaluation import sweep
 from nsplan.language.guided.interview import Blank, _schema
 from nsplan.models import Anthropic, Cached, Gemini, Message, Request, Sample, resolve
 from nsplan.planners import MCTS
@@ -343,3 +344,22 @@ def test_a_search_among_sampled_plans(model, stub):
     stub.answers = [says(ACCOUNT), says("\n".join(SWAP))]
     result = nsplan.plan(PROSE, domain="blocksworld", model=model, planner=MCTS(model, samples=2))
     assert list(map(str, result.plan)) == SWAP and len(stub.calls) == 3
+
+
+def test_a_sweep_takes_it_to_a_worker_and_stores_no_key(back_end, stub, tmp_path):
+    def method(task, model):
+        return nsplan.plan(task, domain="blocksworld", model=model)
+
+    stub.answers = [says(ACCOUNT)]
+    model = back_end("m", stub.url, KEY)
+    model.complete(ask())
+    report = sweep([PROSE], {"words": method}, [model], workers=1, out=tmp_path / "rows.jsonl")
+    assert [row["success"] for row in report.rows] == [True] and KEY in str(stub.calls[1].headers)
+    assert not any(KEY in path.read_text() for path in tmp_path.iterdir())
+
+
+def test_the_budget_ends_a_plan_whose_model_never_finishes(model, stub):
+    model.complete(ask())
+    stub.answers = ["trickle"]
+    result = nsplan.plan(PROSE, domain="blocksworld", model=model, timeout=2)
+    assert result.status == "timeout" and result.plan is None
