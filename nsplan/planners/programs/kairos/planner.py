@@ -13,6 +13,7 @@ from nsplan.pddl import Problem
 from nsplan.pddl.model.features import Feature
 from nsplan.pddl.plans.validator import first_valid
 from nsplan.planners.programs.downward.export import export
+from nsplan.planners.programs.kairos.names import with_letters_first
 from nsplan.planners.programs.kairos.plans import read_plan, retimings
 from nsplan.planners.programs.kairos.program import find_program, limit_arguments
 from nsplan.planners.programs.process import LOG, run, scratch_folder
@@ -92,8 +93,9 @@ class Kairos:
 
     def _search(self, problem: Problem, epsilon: float, seed: int, budget: Budget) -> Result:
         program = find_program(self.path)
-        files, texts = ["domain.pddl", "problem.pddl"], export(without_idle_costs(problem).problem)
-        with scratch_folder(dict(zip(files, texts, strict=True))) as folder:
+        domain, text = export(without_idle_costs(problem).problem)
+        files = {"domain.pddl": domain, "problem.pddl": with_letters_first(problem, text)}
+        with scratch_folder(files) as folder:
             arguments = [
                 *files,
                 *("--no-anytime", "--format", "json", "--output", _PLAN),

@@ -13,6 +13,7 @@ from nsplan.pddl.model.features import Feature
 from nsplan.pddl.model.temporal import TimedPlan, Timing
 from nsplan.pddl.state.durations import step_time
 from nsplan.planners.programs.downward.export import import_plan
+from nsplan.planners.programs.kairos.names import with_own_names
 
 _DECIMALS = 9
 
@@ -21,7 +22,7 @@ def read_plan(problem: Problem, text: str) -> Plan:
     """The plan in Kairos's JSON, in the problem's own spelling."""
     try:
         entries = json.loads(text)["steps"]
-        steps = import_plan(problem, "\n".join(entry["action"] for entry in entries))
+        steps = import_plan(problem, "\n".join(with_own_names(entry["action"]) for entry in entries))
         timed = [
             (step, Timing(float(entry["time"]), float(entry["duration"])))
             for step, entry in zip(steps, entries, strict=True)
