@@ -87,8 +87,8 @@ class _Reader:
         facts = tuple(fact for fact, (is_true, *_) in self._truths.items() if is_true)
         if clash := first_clash(self._domain, facts):
             (_, first, _), (_, row, template) = self._truths[clash[0]], self._truths[clash[1]]
-            cause = f"{clash[1]} cannot hold together with {clash[0]} {_in(first)}"
-            raise self._error(row, template.columns, f"{cause}; give each thing a name of its own")
+            fault = f"{clash[1]} cannot hold together with {clash[0]} {_in(first)}"
+            raise self._error(row, template.columns, f"{fault}; give each thing a name of its own")
         labels = {name: label for name, (label, _) in self._labels.items()}
         return Table(
             self._sheet.name,

@@ -74,7 +74,7 @@ def _from_frame(frame: Any, columns: Collection[str]) -> Sheet:
     name = "the data frame"
     if len(frame) > MAX_ROWS:
         raise _too_long(name)
-    labels = getattr(frame, "index", range(len(frame)))
+    labels: Any = getattr(frame, "index", range(len(frame)))
     levels = [level for level in getattr(labels, "names", ()) if level not in (None, *frame.columns)]
     header = [*levels, *frame.columns]
     places = _places(name, list(map(str, header)), columns)

@@ -69,6 +69,7 @@ def _read(text: str, domain: Domain) -> Template:
         if isinstance(text, str) and (match := re.fullmatch(form + _CONDITION, text.strip(), re.I)):
             parts = match.groupdict("")
             words, value = re.findall(_TERM, parts["terms"]), parts.get("value", "")
+            terms: tuple[Term, ...]
             if kind == "type":
                 head, terms = "", (_term(words[0]),)
             else:
