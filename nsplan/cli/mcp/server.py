@@ -67,14 +67,16 @@ async def _call_tool(
 
 async def _run_worker(tool: str, arguments: Arguments, deadline: float) -> types.CallToolResult:
     """Cancelling this kills the worker, and each planner's guard then ends that planner."""
-    request = [tool, {**arguments.model_dump(exclude={"timeout"}), "deadline": deadline}]
+    request = json.dumps([tool, {**arguments.model_dump(exclude={"timeout"}), "deadline": deadline}]).encode()
     # The worker imports from where this process does, and never from a folder that it merely starts in.
-    worker = await anyio.run_process(
-        [sys.executable, "-P", "-m", "nsplan", "--quiet", "mcp", "--call-from", str(os.getpid())],
-        input=json.dumps(request).encode(),
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"},
-        check=False,
-    )
+    command = [sys.executable, "-P", "-m", "nsplan", "--quiet", "mcp", "--call-from", str(os.getpid())]
+    variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
+    try:
+        worker = await anyio.run_process(command, input=request, env=variables, check=False)
+    except ExceptionGroup as errors:
+        if errors.subgroup(anyio.BrokenResourceError) is None:
+            raise
+        return _reply("nsplan: the call's process ended before it had read the call", is_error=True)
     if worker.returncode == 0:
         return _reply(worker.stdout.decode())
     complaint = worker.stderr.decode(errors="replace").strip()
