@@ -89,3 +89,22 @@ def test_words_are_planned_and_run_with_the_check():
     result = nsplan.plan("Goal: the robot is in c.", objects=problem.objects, facts=problem.init, **given)
     assert texts(result.plan) == ROUND
     assert texts(nsplan.run("Goal: the robot is in c.", Halls(problem), **given).steps) == ROUND
+
+
+def test_skills_pass_on_the_robots_own_check():
+    class Walker:
+        def __init__(self):
+            self.walked = []
+
+        def go(self, start, end):
+            self.walked.append(f"(go {start} {end})")
+
+        def fold(self):
+            pass
+
+        def feasible(self, step, state):
+            return "b" not in step.args
+
+    walker = Walker()
+    assert nsplan.execute(halls(RING), nsplan.Skills(walker)).success
+    assert walker.walked == ROUND

@@ -21,6 +21,7 @@ class Skills:
     `skills` maps actions to functions, or is an object whose methods are named after the actions (`pick_up`
     for `pick-up`). `observe` returns an `Observation`, a list of facts or a text. `is_simulation` says that
     the skills move nothing real, as does an attribute of that name on the object; `clock` likewise.
+    The object's `feasible` method is asked about each step.
     A function with the further keyword-only parameter `duration` is given the step's planned one.
     """
 
@@ -35,6 +36,7 @@ class Skills:
         self._source = skills
         self.is_simulation = is_simulation or getattr(skills, "is_simulation", False)
         self.clock = clock or getattr(skills, "clock", None)
+        self.feasible = getattr(skills, "feasible", None)
         self._timed: set[str] = set()
         self._attributes: dict[str, str | None] = {}
         self._observe = observe or getattr(skills, "observe", None)
