@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nsplan.domains import DomainFolder
+from nsplan.domains import DomainFolder, Example
 from nsplan.errors import Finding, InputError
 from nsplan.events import Usage
 from nsplan.explaining.actions import read_back
 from nsplan.files import PathLike, write_bytes
-from nsplan.pddl import Domain
+from nsplan.pddl import Domain, validate
 from nsplan.views.rendering import render, title_of
 
 
@@ -36,13 +36,20 @@ class DomainResult:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write a domain folder."""
         root = Path(folder)
-        files = {"domain.pddl": str(self.domain), "phrases.toml": _phrases(self.folder)}
+        files: dict[str, str | None] = {
+            "domain.pddl": str(self.domain),
+            "phrases.toml": _phrases(self.folder),
+        }
         for number, example in enumerate(self.folder.examples, 1):
-            files[f"examples/example{number}.txt"] = example.text
-            files[f"examples/example{number}.pddl"] = str(example.problem)
+            texts = _texts(example, self.domain)
+            files |= {f"examples/example{number}.{kind}": text for kind, text in texts.items()}
         if not overwrite and (taken := [name for name in files if (root / name).exists()]):
             raise InputError(f"{root} already has {', '.join(taken)}; pass overwrite=True to replace them")
         for name, text in files.items():
+            if text is None:
+                # One that is left from a replaced example would be read as this one's.
+                (root / name).unlink(missing_ok=True)
+                continue
             try:
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
@@ -60,9 +67,21 @@ class DomainResult:
         return render("domain.html", result=self, title=title_of(self))
 
 
+def _texts(example: Example, domain: Domain) -> dict[str, str | None]:
+    # A folder with a plan that the changed domain refuses would not open.
+    has_plan = example.plan is not None and validate(replace(example.problem, domain=domain), example.plan)
+    return {
+        "txt": example.text,
+        "pddl": str(example.problem),
+        "subgoals": "".join(" ".join(str(goal).split()) + "\n" for goal in example.subgoals) or None,
+        "plan": str(example.plan) if has_plan else None,
+    }
+
+
 def _phrases(folder: DomainFolder) -> str:
     tables = {"predicates": folder.predicate_phrases, "actions": folder.action_phrases}
-    return "format = 1\n" + "".join(f"\n[{title}]\n{_entries(table)}" for title, table in tables.items())
+    head = "format = 1\n" + (f'time_unit = "{folder.time_unit}"\n' if folder.time_unit else "")
+    return head + "".join(f"\n[{title}]\n{_entries(table)}" for title, table in tables.items())
 
 
 def _entries(table: Mapping[str, tuple[str, ...]]) -> str:
