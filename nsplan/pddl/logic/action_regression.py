@@ -51,6 +51,10 @@ def with_dependents(domain: Domain, changed: set[str]) -> set[str]:
     return found
 
 
+class CannotRegressError(InputError):
+    """No precondition says when the action keeps the rule. Only a search that replays each step can."""
+
+
 class ActionRegression(Simplifier):
     """Regression through one action.
 
@@ -203,7 +207,7 @@ class ActionRegression(Simplifier):
             return Comparison(formula.operator, substitute(formula.left, new), substitute(formula.right, new))
         (term, effect, change), *rest = updates
         if any(name not in change.term.args for name, _ in effect.variables):
-            raise InputError(
+            raise CannotRegressError(
                 f"no plan can be made for a constraint on {term.predicate}, which {self.action.name} changes "
                 "once for each of many objects; state the limit in that action's precondition"
             )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nsplan.budget import Budget
 from nsplan.pddl import Feature, Problem
+from nsplan.pddl.logic.action_regression import CannotRegressError
 from nsplan.planners.combining.entrant import Entrant
 from nsplan.planners.combining.lenient import Lenient
 from nsplan.planners.combining.race import Race
@@ -39,11 +40,14 @@ def first_plan(
     What neither solves is left to a short search on the validator's own state.
     """
     program = packaged_program()
-    if Feature.TIME in problem.features:
-        result = _with_time(problem, budget, program, race, is_thorough)
-    else:
-        is_small = not decomposes_first and estimate_size(problem) <= _SMALL
-        result = _WithNumbers(program, is_thorough, is_small, race).solve(problem, budget)
+    try:
+        if Feature.TIME in problem.features:
+            result = _with_time(problem, budget, program, race, is_thorough)
+        else:
+            is_small = not decomposes_first and estimate_size(problem) <= _SMALL
+            result = _WithNumbers(program, is_thorough, is_small, race).solve(problem, budget)
+    except CannotRegressError as error:
+        result = Result(Status.GAVE_UP, message=str(error))
     if result.status != Status.GAVE_UP:
         return result
     from nsplan.planners.search.stepwise import Stepwise

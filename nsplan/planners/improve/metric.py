@@ -10,6 +10,7 @@ from functools import cached_property
 from nsplan.analysis.structure.reachability import TooLarge
 from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import Feature, Plan, Problem, validate
+from nsplan.pddl.logic.action_regression import CannotRegressError
 from nsplan.pddl.model.steps import resolve
 from nsplan.planners.combining.route import estimate_size
 from nsplan.planners.improve.results import best_of
@@ -95,7 +96,7 @@ class Optimizer:
             return None
         try:
             task = ground(self._plain.problem, self._most_actions, budget)
-        except TooLarge:
+        except (TooLarge, CannotRegressError):
             self._most_actions = -1
             return None
         if task:
