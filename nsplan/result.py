@@ -12,6 +12,7 @@ from nsplan.errors import Finding, InputError
 from nsplan.events import Event, Usage
 from nsplan.pddl import Atom, Formula, Plan, Problem, Step, Violation
 from nsplan.pddl.model.frozen import FrozenDict
+from nsplan.pddl.model.syntax import counted
 from nsplan.pddl.model.temporal import TimedPlan
 from nsplan.views.graphs import sample_graph
 from nsplan.views.rendering import image_address, render, title_of
@@ -183,7 +184,7 @@ class Result:
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
 
     def _summary(self) -> str:
-        detail = self.message if self.plan is None else f"{len(self.plan)} steps"
+        detail = self.message if self.plan is None else counted(len(self.plan), "step")
         if isinstance(self.plan, TimedPlan):
             detail += f", makespan {self.plan.makespan:g}"
         detail += f", {len(self.unmet)} unmet" * bool(self.unmet)
