@@ -77,7 +77,13 @@ def why_not(
     """Plan again with a step, or a condition at some point, required, and say what came of it.
 
     A result's own plan is the one to compare with, and its `feasible` check is the default. Each new plan
-    gets `improve` seconds to get better.
+    comes from the default planner, and gets `improve` seconds to get better. A copied or pickled result has
+    lost its check, so its recorded refusals stand in.
+
+    Returns:
+        An answer with a `status`. If solved, its `plan` has what was asked and costs `cost`, against
+            `usual_cost` without. If unsolvable, `goals` and `rules` exclude it, or else `unmet` can never
+            hold, perhaps for want of the `missing` facts. `refusals` are those of the feasibility check.
     """
     require_seconds(improve)
     usual = task if isinstance(task, Result) else None

@@ -85,7 +85,8 @@ def plan(
 
     Args:
         request: What should be done. It may also describe the scene, and state rules.
-        scene: The initial state, if the request does not describe it.
+        scene: The initial state, if the request does not describe it. Of a dict or its JSON, `objects` and
+            `facts` are taken as known, and any other key is shown to the model.
         domain: A bundled domain's name, a domain folder, a `.pddl` file or a `Domain`.
         model: Reads what the domain's phrases cannot. By default `NSPLAN_MODEL`, or else the embedded model.
         planner: By default the symbolic planners, and the model's subgoals and plans if those give up.
@@ -94,7 +95,22 @@ def plan(
         improve: How many seconds, within `timeout`, may go into a better plan than the first.
         feasible: Is asked about the plan's steps, as in `solve`.
         best_effort: If not all goals can be met, meet as many as can, as in `solve`.
-        **options: The fields of `Options`, such as `image`, `facts` and `constraints`.
+        **options: The further arguments below.
+
+    Other Parameters:
+        image (ImageLike): A picture of the scene: a path, a file's bytes or a Pillow image. The model
+            describes it, and sees it again in each repair.
+        objects (Mapping): Objects known to exist, with their types.
+        facts (Iterable): Facts known to be true, and numbers such as `(= (battery r1) 40)`.
+        constraints (Iterable): PDDL3 rules to keep beside those in the words.
+        examples (Iterable): Worked examples, each a text and its PDDL problem.
+        phrases (Mapping): English for predicates, such as `{"on": "?x is on ?y"}`.
+        ask (Callable): Answers the question of a reading that is unsure; `input` will do.
+        history (Iterable): What was said and done before, a line each, for words such as "it" to refer to.
+        strategy (str): By default, "sentences" for a small model and "whole" for any other.
+        embedder (Callable): Maps texts to NumPy rows of length 1. With "sentences", it matches a request's
+            unknown words to predicates before the model is asked.
+        repairs (int): How often a faulty reading may be repaired; 4 by default.
 
     Returns:
         The plan, or a status that says why there is none. Its `formulation` says what was understood.

@@ -137,6 +137,12 @@ class Result:
     def why(self, index: int) -> Purpose:
         """Explain what `plan[index]` is for, by its causal links to a goal or a rule.
 
+        The answer's `chain` is a shortest run of links, `goals` and `rules` are all that the step serves, and
+        `sentence` asked for the goal. Links pass through negative, quantified and derived conditions, and
+        those of effects. Continuous effects have none, nor have steps that only keep an effect from firing.
+        A numeric condition is linked to each earlier step that moved one of its numbers the right way, even
+        if there was enough without it.
+
         Raises:
             InputError: If there is no plan, or no such step. Steps count from 0.
         """

@@ -88,7 +88,17 @@ class Formulation:
     sentence.
 
     A reading that is unsure has a `question`, and `answers` gives the reading for each short answer.
-    `usage` has the model calls and tokens that the reading took.
+    `usage` has the model calls and tokens that the reading took. `repairs` has each repair's reason, and
+    what it added and removed.
+
+    `warnings` has the findings of `check`, the error `misread-goal` if the goal leaves out something that was
+    asked for, and the `doubts`, which are of these kinds:
+
+    - `model-read`: a small model read a scene in prose, or has rival readings.
+    - `unused-words`: the reading leaves out an object, a number or a part of the request that may matter.
+    - `assumed`: a fact or a number was taken that the words do not say.
+    - `conflict`: the words contradict a known fact, and the fact was kept.
+    - `repair`: a repair dropped a part of the goal, or added a fact that no sentence supports.
     """
 
     problem: Problem | None

@@ -46,6 +46,12 @@ class Cached:
     The nth time that this object gets a request, it gives that request's nth recording. So repeated sampling
     gives fresh answers, and a rerun gives the same ones. At temperature 0 one recording serves every time.
     A recording belongs to the model's code, settings and server, as they are when this object is made.
+
+    A model with a `temperature` of its own gets a new recording each time. A request's `timeout` and
+    `allow_cut_off` do not tell entries apart. Nor do a function's variables with names such as `api_key`, or
+    those that it assigns or appends to, such as a count of its calls. All `Scripted` models count as one.
+    If two processes ask at once, both get the reply that was written first. An entry in a newer format
+    raises `InputError`. The wrapped model is `model`.
     """
 
     def __init__(

@@ -38,6 +38,10 @@ class Ollama(RemoteModel):
     `context` is the room, in tokens, for prompt and reply together; the model's own limit caps it.
     `temperature` replaces the 0 at which nsplan reads. A method that samples keeps its own.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
+
+    The hosts `0.0.0.0` and `::` mean this computer; ollama.com and port 443 mean HTTPS. Thinking is switched
+    off, unless the model then gives no answer under a schema. A refused request is tried without its schema,
+    then without `logprobs`.
     """
 
     _prefix = "ollama"

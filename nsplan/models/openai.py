@@ -31,6 +31,11 @@ class OpenAI(ServiceModel):
     OPENAI_BASE_URL_API_KEY. Any other gets no key.
     `temperature` replaces the 0 at which nsplan reads. A method that samples keeps its own.
     `timeout` is the most seconds for one exchange. `retries` is for a busy or unreachable server.
+
+    Once the server refuses `n`, `stop`, `seed`, `top_p`, a schema, `logprobs` or `temperature`, that is no
+    longer sent, which is logged at INFO. If a refusal names none, they are left out in that order until the
+    request passes, and only the last stays out. Without `n`, each sample takes a call; without `stop`, the
+    reply is cut here. A raw request goes to the completions route, where Ollama still applies its template.
     """
 
     _prefix = "openai"

@@ -29,6 +29,11 @@ class Request:
     back end can, so callers still check every reply. `timeout` is in seconds and includes retries.
     A reply that reaches `max_tokens` raises `ReplyCutOffError`, unless `allow_cut_off` is set.
     With `raw`, the model continues the text of the only message, without a chat template.
+    Samples that each take a call get seeds derived from `seed`; no server promises that a seed repeats.
+
+    A model's thinking is removed from its reply, but servers count it against `max_tokens`. So once a model
+    is seen to think, `stop` applies to its answer alone, and a request with `allow_cut_off` and a limit of
+    256 tokens or fewer gets 4,096 more.
     """
 
     messages: tuple[Message, ...]

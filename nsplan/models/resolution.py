@@ -20,6 +20,10 @@ def resolve(model: ModelLike = None) -> Model:
     """The model that a string, function or model stands for. None means NSPLAN_MODEL, else `EMBEDDED`.
 
     Nothing is loaded or contacted until the model is first asked.
+
+    A function gets the chat as one text, once for each sample, and a list of bytes if it has a parameter
+    `images`. Of a request's settings only `stop` and `timeout` apply, and time is checked between calls.
+    Its exceptions are wrapped in `ModelError`.
     """
     if model is None:
         return _named(os.environ.get("NSPLAN_MODEL", "").strip() or EMBEDDED, "NSPLAN_MODEL")

@@ -51,7 +51,9 @@ def check(
         timeout: After this many seconds, what was found so far is returned, with a warning that says so.
 
     Returns:
-        The findings, errors first. An error is proved, or confirmed by the examples.
+        The findings, errors first. An error is proved, or confirmed by the examples. Long runs of like
+            findings are cut to ten. A fact is suggested only if it fits the objects' kinds, breaks no
+            invariant and brings the goal in reach; where several links would close a gap in a map, none is.
 
     Raises:
         InputError: If an example is no problem of the same domain, or examples come with a domain.

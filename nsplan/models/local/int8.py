@@ -2,7 +2,8 @@
 
 A few input channels are far larger than the rest and would use up the whole range. Inputs and weights are
 both rotated first, which leaves their product unchanged and spreads those channels over all. Then each
-token and each output channel gets a scale of its own.
+token and each output channel gets a scale of its own. Prompts take most of the time, and plain integer
+products read them faster than the runtime's ready-made quantised formats.
 """
 
 from __future__ import annotations

@@ -28,7 +28,29 @@ class Local:
 
     Weights load on the first call and are shared by all objects with the same settings. `quantize` stores
     them in 8 bits on the fast path. `tuned=False` runs stock `generate`, as a baseline. `max_tokens` serves
-    requests that set no limit.
+    requests that set no limit. `device` is any torch device; by default CUDA, else MPS, else the CPU.
+    Calls from several threads take turns. A timeout is checked at each token of the reply, and every 128
+    tokens of the prompt (on the plain path, at every layer).
+
+    On a CPU, Llama, Mistral, Qwen2, Qwen3, Granite and SmolLM3 text models take the fast path, on ONNX
+    Runtime, unless they have a sliding window, quantised weights, or position scaling other than Llama 3's.
+    They are converted once, to four bytes a parameter if not quantised. A new conversion replaces the older
+    one, unless you have put files in its folder. Recent prompts are kept, so put examples first and the
+    question last. All else takes the plain path, through transformers, in float32 on a CPU without
+    bfloat16. Some vision models need `torchvision`.
+
+    A name that nsplan has not pinned means the commit in the Hugging Face cache, else the newest. Missing
+    files are fetched; without the hub, a cached copy with weights and a tokenizer is used as it is.
+
+    A request's `grammar` is in the syntax of Rust's `regex` crate, which takes what `re.escape` gives. It has
+    no look-around, back-references or word boundaries, lazy quantifiers act as ordinary ones, and its
+    classes cover Unicode, so write `[0-9]` for a digit. A `schema` gives JSON on one line, and excludes a
+    grammar. Log-probabilities are the model's own, before grammar, temperature and `top_p`. Chat templates
+    get `enable_thinking=False` and a fixed date, so that a prompt is the same on every day.
+
+    Unless they are set, loading sets ORT_DISABLE_TELEMETRY=1, against ONNX Runtime's usage reports, and
+    OMP_WAIT_POLICY=PASSIVE, as spinning threads stall a busy machine. Each takes effect only if its library
+    has not been imported yet.
     """
 
     source: str
