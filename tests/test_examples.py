@@ -84,7 +84,7 @@ def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     text = page.read_text("utf-8")
     if 'UPEngine("fast-downward")' in text:
         pytest.importorskip("up_fast_downward", reason="needs Fast Downward")
-    if page.name in ("README.md", "local-model.md"):
+    if page.name == "README.md":
         if not (weights := ROOT / ".tools" / "ollama-weights").is_dir():
             pytest.skip("needs a model: run .ci/install-ollama")
         monkeypatch.setenv("NSPLAN_MODEL", f"local:{weights}")
