@@ -13,6 +13,7 @@ from .alternatives import why_not
 from .analysis.checking.diagnosis import check
 from .analysis.schedules.scheduling import Schedule, schedule
 from .errors import Finding, InfrastructureError, InputError, NsplanError, PDDLError, Stop
+from .events import Usage
 from .execution.asynchronous import execute_async, run_async
 from .execution.conversation import Conversation
 from .execution.inner_monologue import monologue
@@ -66,6 +67,7 @@ __all__ = [
     "Step",
     "Stop",
     "Table",
+    "Usage",
     "Verdict",
     "World",
     "ZeroShotPlan",

@@ -25,6 +25,7 @@ LOCAL = [
 ]
 # The `dev` extra brings these only where they have a wheel. A test that misses one is skipped.
 OPTIONAL = {
+    "mcp": "the 'mcp' extra",
     "up_fast_downward": "Fast Downward",
     "kairos": "Kairos",
     "textworld": "the 'alfworld' extra",

@@ -224,9 +224,11 @@ def served(stub):
     return OpenAI("tiny", base_url=f"{stub.url}/v1", api_key="none")
 
 
-def test_a_reply_that_was_cut_off_counts(stub, tmp_path):
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_reply_that_was_cut_off_counts(is_cached, stub, tmp_path):
+    model = Cached(served(stub), tmp_path) if is_cached else served(stub)
     stub.answers = [says("(pick", reason="length")]
-    usage = nsplan.solve(PROBLEM, Decompose(Search(), model=Cached(served(stub), tmp_path))).usage
+    usage = nsplan.solve(PROBLEM, Decompose(Search(), model=model)).usage
     assert usage == Usage(1, 7, 3, 0, 1, 7, 3) and len(stub.calls) == 1
 
 

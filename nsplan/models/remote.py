@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 
 from nsplan.errors import InputError, ModelTimeoutError, NsplanError, ServerUnavailableError
+from nsplan.models.billing import Bill, billing
 from nsplan.models.contract import apply_stop, check_request, images_of, refuse_cut_off
 from nsplan.models.endpoint import Endpoint
 from nsplan.models.faults import Fault, Remedies, diagnose
@@ -63,6 +64,10 @@ class RemoteModel(ABC):
     def complete(self, request: Request) -> Reply:
         """Answer the request, or raise one of nsplan's errors."""
         check_request(request)
+        with billing() as bill:
+            return self._complete(request, bill)
+
+    def _complete(self, request: Request, bill: Bill) -> Reply:
         if self.temperature is not None and not request.temperature:
             request = replace(request, temperature=self.temperature)
         deadline = time.monotonic() + (math.inf if request.timeout is None else request.timeout)
@@ -76,6 +81,7 @@ class RemoteModel(ABC):
             part = self._with_retries(sent, deadline)
             prompt_tokens += part.prompt_tokens
             output_tokens += part.output_tokens
+            bill.tokens = [(prompt_tokens, output_tokens)]  # Spent even if no reply comes of it.
             if not request.raw and any(map(_shows_thinking, part.samples)):
                 self._thinks = True
             answers = [self._clean(sample, request) for sample in part.samples[:missing]]

@@ -17,6 +17,7 @@ import psutil
 
 from nsplan.errors import ModelError, ModelTimeoutError, NsplanError, PromptTooLongError, ReplyCutOffError
 from nsplan.extras import needing
+from nsplan.models.billing import billing
 from nsplan.models.local import conversion, hub
 from nsplan.models.local.completion import Completion
 from nsplan.models.local.description import Description
@@ -88,7 +89,9 @@ class Engine:
                 self.writer.write([completion for completions in jobs for completion in completions])
         finally:
             self.lock.release()
-        return [self._reply(completions) for completions in jobs]
+        with billing(len(jobs)) as bill:  # Spent even if a reply was cut off.
+            bill.tokens = [(len(job[0].prompt.tokens), sum(len(one.tokens) for one in job)) for job in jobs]
+            return [self._reply(completions) for completions in jobs]
 
     @contextmanager
     def _explaining(self, failure: str) -> Iterator[None]:
