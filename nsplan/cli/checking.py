@@ -13,6 +13,8 @@ from nsplan.cli.answers import findings_json
 from nsplan.cli.exits import ExitStatus, exit_with_answer
 from nsplan.cli.inputs import domain_file, example_paths, load_problem
 from nsplan.cli.options import (
+    TableCommand,
+    TableOption,
     example_option,
     json_option,
     strict_option,
@@ -23,14 +25,19 @@ if TYPE_CHECKING:
     from nsplan.pddl import Domain, Problem
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @click.argument("domain")
 @click.argument("problem", required=False)
 @example_option("A problem known to be right.")
 @strict_option
 @json_option
 def check(
-    domain: str, problem: str | None, examples: tuple[tuple[str, str], ...], strict: bool, as_json: bool
+    domain: str,
+    problem: str | None,
+    examples: tuple[tuple[str, str], ...],
+    strict: bool,
+    as_json: bool,
+    tables: list[TableOption],
 ) -> None:
     """List what looks wrong in a problem or, without one, in the domain. No model is used.
 
@@ -38,10 +45,10 @@ def check(
     nsplan check domain.pddl problem.pddl
     nsplan check domain.pddl
     """
-    if problem is None and examples:
-        raise click.UsageError("--example needs a PROBLEM to check")
+    if problem is None and (examples or tables):
+        raise click.UsageError(f"{'--example' if examples else '--table'} needs a PROBLEM to check")
     try:
-        task = _load(domain, problem, strict)
+        task = _load(domain, problem, strict, tables)
     except PDDLError as error:
         if isinstance(error, UnsupportedError):
             click.echo("nsplan: the files use PDDL that is not supported", err=True)
@@ -57,10 +64,10 @@ def check(
     exit_with_answer(all(finding.severity != "error" for finding in findings))
 
 
-def _load(domain: str, problem: str | None, strict: bool) -> Domain | Problem:
+def _load(domain: str, problem: str | None, strict: bool, tables: list[TableOption]) -> Domain | Problem:
     if problem is None:
         return nsplan.pddl.load_domain(domain_file(domain), strict=strict)
-    return load_problem(domain, problem, strict)
+    return load_problem(domain, problem, strict, tables)
 
 
 def _print(findings: Sequence[Finding], as_json: bool) -> None:

@@ -9,6 +9,8 @@ from nsplan.cli.answers import json_text, replay
 from nsplan.cli.exits import exit_with_answer, finish_with_result
 from nsplan.cli.inputs import load_problem, read_file_or_stdin
 from nsplan.cli.options import (
+    TableCommand,
+    TableOption,
     best_effort_option,
     constraint_option,
     improve_option,
@@ -19,7 +21,7 @@ from nsplan.cli.options import (
 )
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @click.argument("domain")
 @click.argument("problem")
 @click.option("--optimal", is_flag=True, help="Find a cheapest plan, with Fast Downward alone.")
@@ -43,6 +45,7 @@ def solve(
     timeout: float | None,
     strict: bool,
     as_json: bool,
+    tables: list[TableOption],
 ) -> None:
     """Solve a PDDL problem, and print the plan. No model is used.
 
@@ -51,9 +54,10 @@ def solve(
     \b
     nsplan solve domain.pddl problem.pddl --timeout 60 > plan.txt
     nsplan solve domain.pddl problem.pddl --constraint "(always (not (robot-at icu)))"
+    nsplan solve domain.pddl problem.pddl --table stock.csv --fact "(item-in {Item} {Room})"
     """
     planner = nsplan.planners.FastDownward(alias, optimal=optimal) if optimal or alias else None
-    task = load_problem(domain, problem, strict)
+    task = load_problem(domain, problem, strict, tables)
     finish_with_result(
         nsplan.solve(
             task,
@@ -68,7 +72,7 @@ def solve(
     )
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @click.argument("domain")
 @click.argument("problem")
 @click.argument("plan")
@@ -76,7 +80,13 @@ def solve(
 @strict_option
 @json_option
 def validate(
-    domain: str, problem: str, plan: str, constraints: tuple[str, ...], strict: bool, as_json: bool
+    domain: str,
+    problem: str,
+    plan: str,
+    constraints: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+    tables: list[TableOption],
 ) -> None:
     """Replay a plan, and say where it fails if it does. PLAN is a file, or - for standard input.
 
@@ -86,7 +96,7 @@ def validate(
     from nsplan.solving import constrained
 
     task, text = (
-        constrained(load_problem(domain, problem, strict), constraints),
+        constrained(load_problem(domain, problem, strict, tables), constraints),
         read_file_or_stdin(plan, errors="replace"),
     )
     for warning in task.warnings:
