@@ -48,7 +48,7 @@ def cases(part: str, settings: Settings) -> Iterator[Case]:
             yield case("20 robots, 200 boxes", method, partial(_large, method, settings))
     elif part == "recorded":
         for index, record in enumerate(records := _records(settings)):
-            yield case(record["stage"], "default mode", partial(_recorded, record, records), index=index)
+            yield case(record["stage"], "strict=False", partial(_recorded, record, records), index=index)
     elif part == "structured":
         for stage, seed in ((stage, seed) for stage in STAGES for seed in seeds):
             yield case(stage, "nsplan", partial(_structured, stage, seed), index=seed)
