@@ -22,7 +22,7 @@ from nsplan.language.words import (
     stem,
     tokens,
 )
-from nsplan.pddl import Atom
+from nsplan.pddl import Atom, Parameter
 from nsplan.pddl.model.formulas import OBJECT
 
 # A phrase's parts: word stems, and the positions of arguments.
@@ -45,7 +45,10 @@ class Form(NamedTuple):
 
 
 class Clause(NamedTuple):
-    """`types` has what the clause allows for each object in it. `total` is a stated number of one type."""
+    """`types` has what the clause allows for each object in it. `total` is a stated number of one type.
+
+    A command about "a mug" has one fact, which is to hold for some value of its `variables`.
+    """
 
     end: int
     mood: Mood
@@ -53,6 +56,7 @@ class Clause(NamedTuple):
     types: Mapping[str, frozenset[str]]
     has_group: bool = False
     total: tuple[str, int] | None = None
+    variables: tuple[Parameter, ...] = ()
 
 
 # A row of clauses: the last, and the row before it.
@@ -99,7 +103,11 @@ class Grammar:
         if not parts:
             yield at, {}, False
         elif isinstance(slot := parts[0], int):
-            for reference in (*objects.lists(words, at), *_by_number(words, at, objects)):
+            for reference in (
+                *objects.lists(words, at),
+                *objects.any_one(words, at),
+                *_by_number(words, at, objects),
+            ):
                 rest = self._match(parts[1:], words, reference.end, objects, may_wish, after_slot=True)
                 for end, slots, is_wish in rest:
                     yield end, {**slots, slot: reference}, is_wish
@@ -120,18 +128,26 @@ class Grammar:
         references = [slots[position] for position in sorted(slots)]
         names = [name for reference in references for name in reference.names]
         sizes = [len(reference.names) for reference in references]
+        has_group = any(reference.is_group for reference in references)
         if 0 in sizes or len(set(names)) < len(names) or sum(size > 1 for size in sizes) > 1:
             return None
-        types = {}
+        types, variables = {}, []
         for position, reference in enumerate(references):
             fitting = self._fitting(form.predicate, position)
+            if reference.names[0].startswith("?"):
+                # In a statement, "a mug" may be every mug. Beside several things, it may be one or one each.
+                allowed = self.domain.predicates[form.predicate][position].types
+                is_clear = form.mood == "command" and max(sizes) == 1 and not has_group
+                if not (is_clear and reference.kind in fitting and self.domain.fits(reference.kind, allowed)):
+                    return None
+                variables.append(Parameter(reference.names[0], (reference.kind,)))
+                continue
             for name in reference.names:
                 types[name] = objects.narrowed(objects.possible_types(name) & fitting, [reference.kind])
         if not all(types.values()):
             return None
         facts = tuple(Atom(form.predicate, args) for args in product(*(r.names for r in references)))
-        has_group = any(reference.is_group for reference in references)
-        return Clause(end, "wish" if is_wish else form.mood, facts, types, has_group)
+        return Clause(end, "wish" if is_wish else form.mood, facts, types, has_group, None, tuple(variables))
 
     def _fitting_types(self, predicate: str, position: int) -> frozenset[str]:
         """The types that make sense in this place."""
@@ -224,7 +240,7 @@ def _introductions(words: Words, start: int, objects: Objects) -> Iterator[Claus
 def _with_antecedent(words: Words, start: int, ways: list[_Way]) -> Words:
     """In "wash the cup and put it in the rack", "it" can only be the one object of the command before."""
     before = ways[0][0] if len(ways) == 1 and ways[0] else None
-    has_one_object = before and before.mood == "command" and len(before.types) == 1
+    has_one_object = before and before.mood == "command" and len(before.types) == 1 and not before.variables
     if before and has_one_object and words[start + 1 : start + 2] == ("it",):
         return (*words[: start + 1], min(before.types).lower(), *words[start + 2 :])
     return words

@@ -20,6 +20,7 @@ _RANGES = ("through", "..", "...", "\u2013")
 # Marks that stand inside a name, as in "Gauze (sterile)", and never between the names of a list.
 _WITHIN_NAMES = frozenset("()/#.-'")
 _QUANTIFIERS = (("all", "of", "the"), ("all", "the"), ("all",), ("every",), ("each",))
+_INDEFINITES = (("a",), ("an",), ("any",))
 
 
 class Reference(NamedTuple):
@@ -114,6 +115,12 @@ class Objects:
                     break
             if end > first.end:
                 yield Reference(end, tuple(names), first.kind, is_group)
+
+    def any_one(self, words: Words, start: int) -> Iterator[Reference]:
+        """As in "a mug", which gives a variable."""
+        is_indefinite = words[start : start + 1] in _INDEFINITES and not self.known(words, start)
+        if is_indefinite and (noun := self.noun(words, start + 1)):
+            yield noun._replace(names=(f"?{noun.kind}",))
 
     def _references(self, words: Words, start: int) -> Iterator[Reference]:
         for quantifier in _QUANTIFIERS:

@@ -98,8 +98,21 @@ class Passage:
             counts = (clause.total for clause in segment.clauses if clause.total)
             if any(len(self.objects.members(kind)) != size for kind, size in counts):
                 segment.clauses = []
-        for segment in [*self._statements_among_commands(), *self._steps_on_the_way()]:
+        for segment in [*self._statements_among_commands(), *self._steps_on_the_way(), *self._one_or_two()]:
             segment.clauses = []
+
+    def _one_or_two(self) -> list[Segment]:
+        """Commands about "a mug", where another is about a mug too: it may be the same, or a second."""
+        objects, found = self.objects, []
+        asked = [(s, c) for s in self.segments if not s.forbids for c in s.clauses if s.asks(c)]
+        for segment, clause in ((s, c) for s, c in asked if c.variables):
+            others = [other for _, other in asked if other is not clause]
+            kinds = {kind for other in others for types in other.types.values() for kind in types}
+            kinds.update(variable.types[0] for other in others for variable in other.variables)
+            own = [variable.types[0] for variable in clause.variables]
+            if any(objects.domain.fits(a, [b]) or objects.domain.fits(b, [a]) for a in own for b in kinds):
+                found.append(segment)
+        return found
 
     def _statements_among_commands(self) -> list[Segment]:
         """A request of statements alone describes the goal. Beside a command, one may describe the scene."""
@@ -141,7 +154,9 @@ class Passage:
                 self.objects.add(name, allowed)
 
     def _without_means(self, clause: Clause, following: Clause) -> Clause:
-        if any(each.mood != "command" or len(each.facts) != 1 for each in (clause, following)):
+        if any(
+            each.mood != "command" or len(each.facts) != 1 or each.variables for each in (clause, following)
+        ):
             return clause
         is_means = is_means_to(self.grammar.domain, clause.facts[0], following.facts[0])
         return clause._replace(facts=()) if is_means else clause

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
@@ -20,7 +20,17 @@ from nsplan.language.sentences import Sentence
 from nsplan.language.task import MAX_OBJECTS, TaskText
 from nsplan.language.words import CONVEYING, indexes
 from nsplan.pddl.model.constraints import Constraint
-from nsplan.pddl.model.formulas import And, Not, objects_in, required_atoms
+from nsplan.pddl.model.formulas import (
+    And,
+    Exists,
+    Formula,
+    Not,
+    Parameter,
+    literals,
+    objects_in,
+    required_atoms,
+)
+from nsplan.pddl.state.simulator import Simulator
 
 _BY_CONVENTION = Origin("inference", "in the worked example")
 _MISSPELT = 0.75  # The least similarity, by difflib's ratio.
@@ -94,23 +104,42 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
             unread.append(segment.sentence)
             continue
         origin = said_in(segment.sentence, "phrase")
+        variables = [variable for clause in segment.clauses for variable in clause.variables]
         for atom, is_goal in segment.facts():
             if segment.forbids:
                 on_the_way = carried_there(task.vocabulary.regularities, atom)
                 for banned in (atom, *(on_the_way if segment.rest[0] in (*CONVEYING, "move") else ())):
-                    draft.rules[Constraint("always", (Not(banned),))] = origin
+                    draft.rules[Constraint("always", (Not(_for_some(variables, banned)),))] = origin
             elif is_goal:
-                draft.goal[atom] = origin
+                draft.goal[goal := _for_some(variables, atom)] = origin
                 if segment.deadline is not None:
-                    draft.rules[Constraint("within", (atom,), (segment.deadline,))] = origin
+                    draft.rules[Constraint("within", (goal,), (segment.deadline,))] = origin
             elif atom.predicate in task.domain.derived:
                 unread.append(segment.sentence)
             else:
                 draft.init.setdefault(atom, origin)
     if conventions:
         _add_patterns(draft, conventions)
+    unread += _take_back_the_doubtful(draft, passage, is_all_read=not unread)
     is_whole = not unread and bool(draft.goal or draft.rules) == bool(task.request)
     return ExactReading(draft, list(dict.fromkeys(unread)), is_whole)
+
+
+def _for_some(variables: Sequence[Parameter], formula: Formula) -> Formula:
+    used = {arg for atom, _ in literals(formula) for arg in atom.args}
+    own = tuple(variable for variable in variables if variable.name in used)
+    return Exists(own, formula) if own else formula
+
+
+def _take_back_the_doubtful(draft: Draft, passage: Passage, is_all_read: bool) -> list[Sentence]:
+    """A goal about "a mug": an unread sentence may say which, and if one is there, another may be meant."""
+    if not (some := [part for part in draft.goal if isinstance(part, Exists)]):
+        return []
+    state = Simulator(draft.problem())
+    doubtful = {draft.goal[part].text for part in some if not is_all_read or state.holds(part)}
+    draft.goal = {part: origin for part, origin in draft.goal.items() if origin.text not in doubtful}
+    draft.rules = {rule: origin for rule, origin in draft.rules.items() if origin.text not in doubtful}
+    return [segment.sentence for segment in passage.segments if segment.sentence.text in doubtful]
 
 
 def _add_patterns(draft: Draft, conventions: Conventions) -> None:
