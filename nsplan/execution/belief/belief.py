@@ -15,7 +15,7 @@ from nsplan.execution.belief.discrepancy import Discrepancy, differs
 from nsplan.execution.belief.drift import Drift
 from nsplan.execution.belief.facts import BelievedFacts, Coverage
 from nsplan.execution.belief.moves import Move
-from nsplan.execution.belief.orders import Order, Orders, Request
+from nsplan.execution.belief.orders import Order, Orders, Request, for_each_object
 from nsplan.execution.belief.prediction import Changes, Prediction
 from nsplan.execution.belief.reports import ReportReader
 from nsplan.execution.belief.under_way import UnderWay
@@ -64,6 +64,8 @@ class Belief:
         self.to_withdraw: list[str] = []
         self.stranded: dict[Step, Change] = {}
         """The steps that failed midway, with what each still holds."""
+        self.postponed: set[Formula] = set()
+        """What rules with times ask for, and only a search can bring in reach."""
         self.began_at: float | None = None
         """The time of the present task's first look."""
         self._own_metric = own_metric(problem)
@@ -117,12 +119,16 @@ class Belief:
     def problem(self, goal: Formula, is_final: bool = True) -> Problem:
         """The problem of reaching this goal from here. Only a final goal must leave no rule unfinished."""
         rest = self.state.rest()
-        rules = [rule for rule in rest.constraints if is_final or not rule.meaning.is_owed_at_end]
+        rules = [rule for rule in rest.constraints if is_final or not self.can_wait(rule)]
         if not is_final and rest.preferences:
             bans = (wish for wish in rest.preferences if not any(r.meaning.is_owed for r in wish.rules))
             rest = replace(rest, preferences=tuple(bans))
             rest = replace(rest, metric=settled(rest, {}))
         return replace(rest, goal=goal, constraints=tuple(rules))
+
+    def can_wait(self, rule: Constraint) -> bool:
+        """Whether a plan for something other than the goal may leave it unfinished. Its clock runs on."""
+        return rule.conditions[-1] in self.postponed if rule.times else rule.meaning.is_owed_at_end
 
     # Requests.
 
@@ -138,6 +144,10 @@ class Belief:
         self.facts.change(dict.fromkeys(request.facts, True))
         for term, value in request.values.items():
             self.state.assign(term, value)
+        if self.is_partial:
+            asked = (*request.rules, *(() if self.orders.accepted else self.state.problem.constraints))
+            implied = (each for rule in asked for each in for_each_object(rule))
+            request = replace(request, rules=tuple(dict.fromkeys([*request.rules, *implied])))
         self.orders.add(order, request)
         if order.objectives:
             self.reprice()
@@ -174,6 +184,7 @@ class Belief:
                 self.unsay(order)
         self.orders, self.bans, self.began_at = Orders(state), Bans(), None
         state.drop_rules()
+        self.postponed.clear()
         state.add_rules(self.domain.constraints)
         state.add_preferences(self.domain.preferences)
         self.reprice()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.episode import Episode
@@ -13,7 +13,7 @@ from nsplan.language.formulation import Formulation
 from nsplan.language.objectives import Objective, named, preferences_of
 from nsplan.language.scenes import SceneLike
 from nsplan.pddl import And, Atom, Constraint, Forall, Formula, Or, Problem
-from nsplan.pddl.model.formulas import conjunction, conjuncts, objects_in
+from nsplan.pddl.model.formulas import conjunction, conjuncts, normal_form, objects_in
 from nsplan.pddl.model.temporal import TimedLiteral
 from nsplan.pddl.state.state import State
 
@@ -238,6 +238,14 @@ class Orders:
     def _withdraw(self, rules: Iterable[tuple[Constraint, float]]) -> None:
         for rule, since in rules:
             self._state.withdraw_rules([rule], since)
+
+
+def for_each_object(rule: Constraint) -> Iterator[Constraint]:
+    """What "all by then" asks of each. That binds one found later, though the rest had met the rule."""
+    taken = {variable.name for variable in rule.variables}
+    for part in conjuncts(normal_form(rule.conditions[0])) if rule.meaning.is_awaited else ():
+        if isinstance(part, Forall) and taken.isdisjoint(variable.name for variable in part.variables):
+            yield replace(rule, conditions=(part.body,), variables=(*rule.variables, *part.variables))
 
 
 def _without(problem: Problem, part: Formula, name: str) -> Formula:

@@ -47,6 +47,20 @@ def by_distance(state: State, conditions: Sequence[Formula]) -> Iterator[tuple[f
             state.set(heapq.heappop(arrivals)[1], True)
 
 
+def is_a_step_away(state: State, fact: Atom) -> bool:
+    """Whether some step that could run now is sure to add it. That is found without listing the steps."""
+    for action in state.problem.domain.actions.values():
+        types = {parameter.name: parameter.types for parameter in action.parameters}
+        for add in (add for effect in action.effects if effect.is_plain for add in effect.adds):
+            known = {arg: name for arg, name in zip(add.args, fact.args, strict=False) if arg in types}
+            fits = (state.problem.domain.fits(state.problem.objects[known[v]], types[v]) for v in known)
+            if add.bind(known) == fact and all(fits):
+                others = tuple(parameter for parameter in action.parameters if parameter.name not in known)
+                if next(state.solutions(others, action.precondition, known), None) is not None:
+                    return True
+    return False
+
+
 def _helpful(domain: Domain, conditions: Sequence[Formula]) -> list[Operator]:
     """Those that add what the conditions read, or what such a one needs."""
     wanted = {read.name for condition in conditions for read in patterns(domain, condition)}

@@ -19,11 +19,12 @@ from nsplan.execution.choosing.course import Course
 from nsplan.execution.choosing.in_order import InOrder
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.choosing.searching import Likely, Search
-from nsplan.execution.choosing.seeking import Errand, Seeker
+from nsplan.execution.choosing.seeking import Seeker
 from nsplan.execution.choosing.stranded import way_to_go_on
 from nsplan.execution.choosing.suspicions import Suspicions
 from nsplan.execution.choosing.timetable import Timetable
 from nsplan.execution.choosing.triage import Triage
+from nsplan.execution.choosing.trips import Errand, Trips
 from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.robot.waiting import attended, settled
 from nsplan.language.drafts import first_few
@@ -87,7 +88,8 @@ class PlanFollower:
         # Whether the best plan for the goal has been carried out, and nothing has changed since.
         self._is_best = False
         search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
-        self._seeker, self._is_searching = Seeker(loop, self._replanner, search), False
+        self._trips = Trips(loop, self._replanner)
+        self._seeker, self._is_searching = Seeker(loop, self._trips, search), False
         self._visits, self._has_progressed = Counter[object](), False
         loop.gate.plan_works = lambda domain: (
             isinstance(self._course, Timetable) and self._course.rehearse(domain)
@@ -257,9 +259,8 @@ class PlanFollower:
             return self._take(sought)
         while self._no_plan is None:
             if (result := self._solve()).plan is not None:
-                course = self._adopt(
-                    result.plan, self._goal, "replan" if self._loop.recorder.steps else "plan"
-                )
+                plan = self._trips.as_a_leg(result.plan, self._goal)
+                course = self._adopt(plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
                 if result.plan and isinstance(course, Timetable) and not course.works():
                     self._course = None
                     return Finish(Ending.NEEDS_OVERLAP, f"{_NOT_DISPATCHABLE}:\n{result.plan}")

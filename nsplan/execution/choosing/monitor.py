@@ -182,4 +182,4 @@ class PlanMonitor:
         if self.is_final:
             return self._state.will_achieve(self.goal)
         unfinished = self._state.rules.unfinished()
-        return self._state.holds(self.goal) and all(rule.meaning.is_owed_at_end for rule in unfinished)
+        return self._state.holds(self.goal) and all(map(self._belief.can_wait, unfinished))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,12 +11,13 @@ from nsplan.analysis.schedules.agents import agents_of
 from nsplan.budget import Budget
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.robot.waiting import attended
-from nsplan.pddl import Constraint, Feature, Formula, Problem, TimedPlan
+from nsplan.pddl import Constraint, Feature, Formula, Plan, Problem, TimedPlan
 from nsplan.planners import Planner
 from nsplan.planners.compromise import goals_left, with_soft_goals
 from nsplan.planners.feasible_rounds import solve_feasibly
 from nsplan.result import Result, Status
 from nsplan.rewriting.margins import Margin, with_margin
+from nsplan.rewriting.renewal import Spent, with_renewal
 from nsplan.rewriting.rewrite import Rewrite
 from nsplan.rewriting.time import in_turn, without_overlap
 from nsplan.rewriting.under_way import one_step_each, overlaps_an_agent, with_steps_under_way
@@ -64,19 +65,39 @@ class Replanner:
 
     def compromise(self, goal: Formula) -> Result:
         """A plan for as many of the goal's parts as can be met. The result's problem has just those."""
+        self._belief.postponed.clear()  # No search is left to wait for.
         soft = with_soft_goals(self._belief.problem(goal, is_final=False))
         if not (result := self._solve(soft, None)).plan:
             return result
         return replace(result, problem=replace(soft, goal=goals_left(soft, result)[0]))
 
+    def look_ahead(
+        self,
+        goal: Formula,
+        spent: Spent | None = None,
+        margin: Margin | None = None,
+        rules: Sequence[Constraint] = (),
+    ) -> Plan | None:
+        """A plan that is soon found, and ends with these numbers renewed. The state may be imagined."""
+
+        def solve(problem: Problem, budget: Budget) -> Result:
+            rewrite = self._belief.bans.rewritten(problem).then(partial(with_margin, margin=margin or {}))
+            return self._runnable(rewrite.then(partial(with_renewal, spent=spent or {})), budget)
+
+        problem, self._brief = self._belief.problem(goal, is_final=False), _STRICTER_SECONDS
+        return self._feasibly(replace(problem, constraints=(*problem.constraints, *rules)), solve).plan
+
     def _solve(self, problem: Problem, brief: float | None) -> Result:
         self.origin, self._brief = self._belief.state.now, brief
+        return self._feasibly(problem, self._safely)
+
+    def _feasibly(self, problem: Problem, solve: Callable[[Problem, Budget], Result]) -> Result:
         with self._budget.enforced():
             if self._feasibility:
                 budget = self._budget.share(self._limit, record=False)
-                result = solve_feasibly(problem, self._safely, budget, self._feasibility)
+                result = solve_feasibly(problem, solve, budget, self._feasibility)
             else:
-                result = self._safely(problem, self._budget)
+                result = solve(problem, self._budget)
         self._budget.check()
         return result
 

@@ -39,7 +39,7 @@ class Search:
     def start_afresh(self) -> None:
         self._looks.clear()
 
-    def targets(self, kinds: Sequence[str], named: Sequence[str], may_return: bool) -> Iterator[Formula]:
+    def targets(self, kinds: Sequence[str], named: Sequence[str]) -> Iterator[Formula]:
         """The conditions to bring about, best first. Those that name one of `named` come before the rest.
 
         One that holds already stands for another look from here.
@@ -49,11 +49,14 @@ class Search:
         for condition in unexplored:
             self._looks[condition] += state.holds(condition)
         yield from self._ranked([c for c in unexplored if self._looks[c] < _MAX_LOOKS], kinds, named)
-        if may_return:
-            explored = belief.viewpoints.explored(state.problem, belief.facts.covered or ())
-            for condition in explored:
-                self._looks[condition] = max(self._looks[condition] + state.holds(condition), 1)
-            yield from self._ranked([c for c in explored if self._looks[c] < _MAX_LOOKS], kinds, named)
+
+    def returns(self, kinds: Sequence[str], named: Sequence[str]) -> Iterator[Formula]:
+        """As `targets`, among those that have been looked at."""
+        belief, state = self._belief, self._belief.state
+        explored = belief.viewpoints.explored(state.problem, belief.facts.covered or ())
+        for condition in explored:
+            self._looks[condition] = max(self._looks[condition] + state.holds(condition), 1)
+        yield from self._ranked([c for c in explored if self._looks[c] < _MAX_LOOKS], kinds, named)
 
     def __str__(self) -> str:
         """Where it has looked, and where it could not."""

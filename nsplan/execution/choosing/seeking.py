@@ -4,33 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nsplan.execution.acting.chooser import Finish, Look
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.knowledge import Lacks
-from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.choosing.searching import Search
+from nsplan.execution.choosing.trips import Errand, Trips
 from nsplan.execution.record.ending import Ending
-from nsplan.pddl import And, Formula, Plan
+from nsplan.pddl import And, Formula
 from nsplan.pddl.model.formulas import conjuncts, objects_in
 
 # What has just vanished, or seems to be absent, may only have been missed.
 _FURTHER_LOOKS = 2
 
 
-class Errand(NamedTuple):
-    """A plan for something other than the goal."""
-
-    plan: Plan
-    goal: Formula
-
-
 class Seeker:
     """Each answer is an errand or a look; or None, if there is nothing to be done about the unseen."""
 
-    def __init__(self, loop: Loop, replanner: Replanner, search: Search) -> None:
-        self._loop, self._belief, self._replanner, self._search = loop, loop.belief, replanner, search
+    def __init__(self, loop: Loop, trips: Trips, search: Search) -> None:
+        self._loop, self._belief, self._trips, self._search = loop, loop.belief, trips, search
         self._done_meanwhile: set[Formula] = set()
         self._kinds: list[str] | None = None
         self._looks_owed, self._has_vanished = _FURTHER_LOOKS, False
@@ -59,20 +51,23 @@ class Seeker:
     def make_sure(self) -> Errand | Look | Finish:
         """The goal holds in the belief, but "all the cups" may include some that have not been seen."""
         proof = self._loop.judge.proof()
+        self._trips.postpone_deadlines(None)
         named = [name for atom in proof.unknown for name in atom.args]
         if (found := self._explore(proof.unseen_kinds, named, may_return=False)) is not None:
             return found
         return Finish(Ending.UNVERIFIED, f"the goal holds only as far as was seen: {self._search}")
 
     def before_planning(self, goal: Formula) -> Errand | Look | None:
-        """For a goal that plainly lacks something."""
+        """For a goal that plainly lacks something, or whose rules do."""
         lacks = Lacks(self._belief) if self._belief.is_partial or self._belief.facts.hidden else None
-        self._kinds = lacks.of(goal) if lacks else None
+        self._trips.postpone_deadlines(lacks)
+        self._kinds = lacks.of(And((goal, *self._owed()))) if lacks else None
         if lacks is None or self._kinds is None:
             return None
         if self._is_look_owed():
             return Look()
-        return self._meanwhile(lacks.feasible_part(goal)) or self._explore(self._kinds, (), True)
+        meanwhile = None if lacks.of(goal) is None else self._meanwhile(lacks.feasible_part(goal))
+        return meanwhile or self._explore(self._kinds, (), True)
 
     def after_no_plan(self, goal: Formula) -> Errand | Look | None:
         """For when it was not plain that something is lacking."""
@@ -87,11 +82,18 @@ class Seeker:
 
     def not_found(self) -> Finish | None:
         """The ending for a goal with no plan, unless more than the unseen may be to blame."""
-        if not self._belief.is_partial or (self._kinds is None and not self._is_all_in_the_way()):
+        is_to_blame = self._kinds is not None or self._trips.is_late or self._is_all_in_the_way()
+        if not (self._belief.is_partial and is_to_blame):
             return None
         kinds = " or ".join(dict.fromkeys(self._kinds or ()))
         wanted = f"no {kinds} was found" if kinds else "no way to the goal was seen"
-        return Finish(Ending.NOT_FOUND, f"{wanted}: {self._search}")
+        return Finish(Ending.NOT_FOUND, f"{wanted}{' in time' * self._trips.is_late}: {self._search}")
+
+    def _owed(self) -> list[Formula]:
+        """What the rules still ask to be brought about."""
+        state = self._belief.state
+        rules = state.rules.pending(state.now)
+        return [rule.conditions[0] for rule in rules if rule.meaning.is_owed or rule.meaning.has_window]
 
     def _is_look_owed(self) -> bool:
         is_owed = self._has_vanished and self._looks_owed > 0
@@ -107,16 +109,14 @@ class Seeker:
         """In a search, each part is done once: the search may undo it, as it does where the robot is."""
         if self._belief.is_partial and part in self._done_meanwhile:
             return None
-        if self._belief.state.holds(part) or not (plan := self._replanner.solve(part, is_final=False).plan):
+        if not isinstance(errand := self._trips.first([part]), Errand):
             # Not before: a discovery on the way drops the plan, and the part is then still to do.
             self._done_meanwhile.add(part)
             return None
-        return Errand(plan, part)
+        return errand
 
     def _explore(self, kinds: Sequence[str], named: Sequence[str], may_return: bool) -> Errand | Look | None:
-        for target in self._search.targets(kinds, named, may_return):
-            if self._belief.state.holds(target):
-                return Look()
-            if plan := self._replanner.solve(target, is_final=False).plan:
-                return Errand(plan, target)
-        return None
+        found = self._trips.first(self._search.targets(kinds, named))
+        if found is None and may_return:
+            return self._trips.first(self._search.returns(kinds, named))
+        return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.prediction import Prediction
 from nsplan.execution.choosing.replanning import Replanner
-from nsplan.execution.choosing.seeking import Errand
+from nsplan.execution.choosing.trips import Errand
 from nsplan.pddl import And, Not, Step
 from nsplan.pddl.model.formulas import conjunction
 from nsplan.pddl.state.overlaps import force, still_to_come

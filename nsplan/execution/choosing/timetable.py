@@ -144,7 +144,7 @@ class Timetable:
                     return False
             if self.is_final:
                 return state.will_achieve(self._goal)
-            return state.holds(self._goal) and all(r.meaning.is_owed_at_end for r in state.rules.unfinished())
+            return state.holds(self._goal) and all(map(self._belief.can_wait, state.rules.unfinished()))
 
     def _first_to_end(self, running: dict[StepPoint, int], domain: Domain | None) -> StepPoint | None:
         """Of ends at one instant, one that takes nothing from the steps that are ending with it."""
