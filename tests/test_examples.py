@@ -80,14 +80,9 @@ def assert_shown(printed, shown):
 
 @pytest.mark.parametrize("page", PAGES_WITH_CODE, ids=lambda page: page.name)
 def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
-    """A snippet that needs the embedded model gets the small one that `.ci/install-ollama` fetches."""
     text = page.read_text("utf-8")
     if 'UPEngine("fast-downward")' in text:
         pytest.importorskip("up_fast_downward", reason="needs Fast Downward")
-    if page.name == "README.md":
-        if not (weights := ROOT / ".tools" / "ollama-weights").is_dir():
-            pytest.skip("needs a model: run .ci/install-ollama")
-        monkeypatch.setenv("NSPLAN_MODEL", f"local:{weights}")
     for name in ("domains", "examples"):
         (tmp_path / name).symlink_to(ROOT / name)
     monkeypatch.chdir(tmp_path)
