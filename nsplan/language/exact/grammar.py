@@ -72,7 +72,13 @@ class Grammar:
         self._fitting = cache(self._fitting_types)
 
     def parses(self, words: Words, objects: Objects) -> list[list[Clause]]:
-        """The readings that use every word: none, one, or two to show that there are several."""
+        """The readings that use every word: none, one, or two to show that there are several.
+
+        A phrase may itself have "a drink" in it, so the words are taken for a variable only if need be.
+        """
+        return self._parses(words, objects, False) or self._parses(words, objects, True)
+
+    def _parses(self, words: Words, objects: Objects, allows_variables: bool) -> list[list[Clause]]:
         # For each position, up to two ways to get there.
         ways: dict[int, list[_Way]] = {0: [None]}
         for start in range(len(words)):
@@ -82,7 +88,7 @@ class Grammar:
             words = _with_antecedent(words, start, ways[start])
             for clause, has_verb in self._clauses(words, start, objects):
                 step = next((s for s in _SEPARATORS if words[clause.end : clause.end + len(s)] == s), ())
-                if step or clause.end == len(words):
+                if (step or clause.end == len(words)) and (allows_variables or not clause.variables):
                     before = [w for w in ways[start] if has_verb or (w and w[0].mood == "command")]
                     onward = ways.setdefault(clause.end + len(step), [])
                     onward += [(clause, way) for way in before][: 2 - len(onward)]
