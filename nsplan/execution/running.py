@@ -49,6 +49,7 @@ class Talk:
     order: Order | None = None
     """The request's own."""
     desk: Desk = field(default_factory=Desk)
+    is_scene_old: bool = False
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,9 @@ def carry_out(
 
 def _accept_first(words: _Words, loop: Loop, reader: WordReader, is_belief_new: bool) -> None:
     talk, state = words.talk, loop.belief.state
-    request = reader.request(words.request, words.scene, words.facts, words.rules, talk.answered)
+    request = reader.request(
+        words.request, words.scene, words.facts, words.rules, talk.answered, talk.is_scene_old
+    )
     order = talk.order or Order(words.request)
     order.open_episode(words.request)
     if is_belief_new:

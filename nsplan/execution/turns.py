@@ -34,6 +34,7 @@ class Turns:
         self.past: list[tuple[str, Episode]] = []
         self._bookmark: Bookmark | None = None
         self._described: list[str] = []
+        self._is_scene_old = False
         self._last: tuple[str, Episode, dict[str, Any]] | None = None
         self._answered: list[Exchange] = []
         self._first: Order | None = None
@@ -67,7 +68,8 @@ class Turns:
         history = [*self._described, *(line for turn in turns for line in _told(*turn))]
         given = {"history": history, **self._options, **options}
         scene, domain = given.pop("scene", None), given.pop("domain", None)
-        talk = Talk(self._bookmark, tuple(self.rules), tuple(answered), order, self._desk)
+        is_scene_old = self._is_scene_old and "scene" not in options
+        talk = Talk(self._bookmark, tuple(self.rules), tuple(answered), order, self._desk, is_scene_old)
         try:
             episode = carry_out(request, world, scene, domain, cast(RunOptions, given), talk)
         except BaseException as error:
@@ -122,7 +124,7 @@ class Turns:
             self._options.pop("facts", None)
         if "scene" in options or "scene" not in self._options or formulation is None:
             return
-        scene = read_scene(self._options["scene"])
+        scene, self._is_scene_old = read_scene(self._options["scene"]), True
         told = [*formulation.origins.items(), *formulation.number_origins.items()]
         changing = belief.domain.fluents | belief.domain.numeric_fluents
         if (

@@ -57,6 +57,7 @@ class Belief:
         """Whether the world has ever shown its state, rather than only said how steps went."""
         self.measured: set[Atom] = set()
         """The numbers that the world has reported."""
+        self._just_measured: set[Atom] = set()
         self.viewpoints = Viewpoints()
         self.orders, self.under_way = Orders(self.state), UnderWay(self.state)
         self.withdrawn: dict[str, float] = {}
@@ -112,6 +113,11 @@ class Belief:
         is_sensed = self._sensed is None or predicate in self._sensed
         return self.has_seen and is_sensed and predicate in self.domain.fluents
 
+    def is_number_open(self, term: Atom) -> bool:
+        """Whether the user's word on it counts: the world has never reported it, or has lost sight of it."""
+        is_unseen = term not in self._just_measured and self.facts.is_out_of_sight(term)
+        return term not in self.measured or is_unseen
+
     def may_measure(self, function: str) -> bool:
         """A world that reports only changes says nothing of a number until that changes."""
         return self._hears_changes or any(term.predicate == function for term in self.measured)
@@ -141,7 +147,7 @@ class Belief:
     def accept(self, order: Order, request: Request) -> None:
         """Take a goal and its rules together."""
         self.reader.declare(request.objects)
-        self.facts.change(dict.fromkeys(request.facts, True))
+        self.facts.tell(request.facts, request.old_facts)
         for term, value in request.values.items():
             self.state.assign(term, value)
         if self.is_partial:
@@ -196,9 +202,13 @@ class Belief:
         """Forget what an order that was not confirmed said of the world."""
         state, request = self.state, order.request
         state.expect((), instead_of=order.timed_facts)
-        self.facts.change(dict.fromkeys(request.facts, False))
-        for term in request.values.keys() - self.measured:
-            state.assign(term, None)
+        still_open = self.facts.left_open([*request.facts, *request.old_facts])
+        self.facts.tell(
+            [atom for atom in request.old_facts if atom in still_open],
+            [atom for atom in request.facts if atom in still_open],
+        )
+        for term in filter(self.is_number_open, request.values):
+            state.assign(term, request.old_values.get(term))
         unused = request.objects.keys() - {
             name for atom in (*state.state(), *state.values) for name in atom.args
         }
@@ -280,7 +290,8 @@ class Belief:
         self.to_withdraw += [name for name in named if name not in (*self.withdrawn, *self.to_withdraw)]
         self._presume(expected, others, with_facts=seen.changes is None)
         in_flux = {atom: atom in self.state.facts for other in others for atom in other.touched}
-        numbers = self._held_numbers | self._take_facts(seen, denied)
+        readings = self._take_facts(seen, denied)
+        numbers, self._just_measured = self._held_numbers | readings, set(readings)
         self._held_facts = {
             atom: not was for atom, was in in_flux.items() if (atom in self.state.facts) != was
         }
@@ -317,14 +328,14 @@ class Belief:
         if seen.changes is not None:
             changes: Mapping[Any, bool] = seen.changes
             facts = {fact: bool(truth) for fact, truth in changes.items() if not reader.is_number(fact)}
-            self.facts.change(dict(zip(reader.atoms(facts), facts.values(), strict=True)))
+            self.facts.hear(dict(zip(reader.atoms(facts), facts.values(), strict=True)))
             return reader.numbers(fact for fact, truth in changes.items() if truth and fact not in facts)
         if seen.facts is None:
             return {}
         listed: list[Any] = [seen.facts] if isinstance(seen.facts, str | Atom) else list(seen.facts)
         atoms = reader.atoms(fact for fact in listed if not reader.is_number(fact))
         self._sensed = None if seen.sensed is None else set(map(reader.predicate, seen.sensed))
-        covers = None if seen.covers is None else reader.names(seen.covers, "world's covers")
+        covers = None if seen.covers is None else set(reader.names(seen.covers, "world's covers"))
         self.facts.merge(
             atoms, Coverage(self._sensed, covers, tuple(seen.hidden), denied is not None, denied or ())
         )

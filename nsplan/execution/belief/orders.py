@@ -31,6 +31,9 @@ class Request:
     timed_facts: tuple[TimedLiteral, ...] = ()
     """Their times count from the request."""
     objectives: tuple[Objective, ...] = ()
+    old_facts: tuple[Atom, ...] = ()
+    old_values: Mapping[Atom, float] = field(default_factory=dict)
+    """What was believed, and gives way to `facts` and `values`."""
 
 
 @dataclass(eq=False)

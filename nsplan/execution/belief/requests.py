@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from nsplan.analysis.structure.completion import Occupancy
 from nsplan.budget import Budget
 from nsplan.domains import DomainFolder
 from nsplan.errors import FindingKind, PDDLError
@@ -26,7 +27,7 @@ from nsplan.language.formulation import Formulation, Origin
 from nsplan.language.formulator import Formulator
 from nsplan.language.objectives import Objective, own_metric
 from nsplan.language.orders import Dropped, dropped_work
-from nsplan.language.scenes import SceneLike
+from nsplan.language.scenes import SceneLike, read_scene
 from nsplan.models import ModelLike, resolve
 from nsplan.pddl import And, Atom, Constraint, Formula, Problem, parse_condition
 from nsplan.pddl.model.domain import TOTAL_COST
@@ -44,6 +45,11 @@ T = TypeVar("T")
 # These errors are about the state, not the words: something unseen may still bring the goal in reach.
 _READ_RIGHTLY = (FindingKind.UNREACHABLE, FindingKind.BROKEN_CONSTRAINT)
 _CARRIED_OVER = Origin("inference", "what was known before and the steps since give it")
+
+
+class _Outdated(NamedTuple):
+    facts: set[Atom]
+    values: dict[Atom, float]
 
 
 class NotUnderstood(EpisodeEnded):
@@ -85,18 +91,22 @@ class WordReader:
         facts: Sequence[Atom | str] = (),
         rules: Iterable[str | Constraint] = (),
         answered: Sequence[Exchange] = (),
+        is_scene_old: bool = False,
     ) -> Request:
         """What PDDL or words ask for, with what the caller adds. It may raise `NotUnderstood`.
 
-        `answered` has the questions that these words have already raised, with their answers.
+        `answered` has the questions that these words have already raised, with their answers. An old scene
+        was given with an earlier request, so the world may have changed since.
         """
         rules, timed, facts = list(rules), list(filter(is_timed, facts)), list(filterfalse(is_timed, facts))
         is_pddl = not isinstance(words, str) or words.lstrip().startswith("(")
         request, problem = Request(None), self._belief.state.problem
         if not is_pddl or scene is not None or facts:
-            formulation = self._formulate(None if is_pddl else str(words), scene, facts, rules, answered)
+            outdated = self._outdated(None if is_scene_old else scene, facts)
+            text = None if is_pddl else str(words)
+            formulation = self._formulate(text, scene, facts, rules, answered, outdated)
             problem = self._trusted(formulation)
-            request = self._news(problem, formulation)
+            request = self._news(problem, formulation, outdated, read_scene(scene).text * is_scene_old)
         if is_pddl:
             if self._belief.is_partial and (unseen := _unseen_names(problem, str(words))):
                 request = replace(request, objects={**request.objects, **unseen})
@@ -155,6 +165,22 @@ class WordReader:
         numbers = [value_text(term, formulation.problem.values[term]) for term in said]
         return Observation([*facts, *numbers], objects=formulation.problem.objects), formulation._denied
 
+    def _outdated(self, scene: SceneLike | None, facts: Sequence[Atom | str]) -> _Outdated:
+        """What is only remembered, and is now given otherwise."""
+        belief, state = self._belief, self._belief.state
+        if scene is None and not facts:
+            return _Outdated(set(), {})
+        given = self._in_time(lambda: self._formulator("given", scene, {"facts": facts})).task
+        news = belief.facts.left_open(given.facts).difference(state.state())
+        taken = Occupancy(belief.facts.regularities, news)
+        unsaid = state.state().difference(given.facts)
+        ruled_out = [atom for atom in unsaid if atom in given.denied or not taken.admits(atom)]
+        old = {term: state.values.get(term, value) for term, value in given.values.items()}
+        return _Outdated(
+            belief.facts.left_open(ruled_out),
+            {t: value for t, value in old.items() if value != given.values[t] and belief.is_number_open(t)},
+        )
+
     def _formulate(
         self,
         words: str | None,
@@ -162,8 +188,9 @@ class WordReader:
         facts: Sequence[Atom | str],
         rules: Sequence[str | Constraint],
         answered: Sequence[Exchange],
+        outdated: _Outdated,
     ) -> Formulation:
-        belief, known = self._belief, self._known(facts)
+        belief, known = self._belief, self._known(facts, outdated)
         with Meter().running() as meter:
             formulator = self._in_time(lambda: self._formulator(words, scene, {"facts": known}))
             interpreter = Interpreter(formulator, Trials(self._budget, rules), will_act=True)
@@ -171,6 +198,7 @@ class WordReader:
         origins = {
             term: Origin("world") if term in belief.measured else _CARRIED_OVER
             for term in belief.state.values
+            if term not in outdated.values
         }
         seen: dict[Formula, Origin] = {
             fact: Origin("world")
@@ -188,13 +216,13 @@ class WordReader:
         self._recorder.formulation = formulation
         return formulation
 
-    def _known(self, given: Sequence[Atom | str] = ()) -> list[Atom | str]:
+    def _known(self, given: Sequence[Atom | str] = (), outdated: _Outdated | None = None) -> list[Atom | str]:
         """Of two values for one number, the later counts."""
-        state = self._belief.state
+        state, (facts, values) = self._belief.state, outdated or _Outdated(set(), {})
         return [
-            *sorted(state.state()),
+            *sorted(state.state() - facts),
             *given,
-            *(value_text(term, value) for term, value in state.values.items()),
+            *(value_text(term, value) for term, value in state.values.items() if term not in values),
         ]
 
     def _understood(self, interpreter: Interpreter, answered: Sequence[Exchange]) -> Formulation:
@@ -242,31 +270,45 @@ class WordReader:
             raise NotUnderstood(formulation.message, rules, formulation)
         return problem
 
-    def _news(self, problem: Problem, formulation: Formulation) -> Request:
+    def _news(
+        self, problem: Problem, formulation: Formulation, outdated: _Outdated, old_scene: str
+    ) -> Request:
         """The words may describe what the world does not report, such as which rooms are connected."""
         belief, state = self._belief, self._belief.state
+
+        unknown = [atom for atom in problem.sorted_init if atom not in state.facts]
+        unseen, old_letters = belief.facts.left_open(unknown), _letters(old_scene)
 
         def is_narrower(name: str, kind: str) -> bool:
             known = belief.objects.get(name)
             return known is None or (kind != known and belief.domain.fits(kind, [known]))
 
         def is_news(atom: Atom) -> bool:
-            is_stated = formulation.origins[atom].source in ("sentence", "caller")
-            return not belief.has_seen or (is_stated and not belief.is_observed(atom.predicate))
+            origin = formulation.origins[atom]
+            is_old = origin.source == "sentence" and _letters(origin.text) in old_letters
+            if is_old and belief.is_observed(atom.predicate):
+                return False
+            return not belief.has_seen or (origin.source in ("sentence", "caller") and atom in unseen)
 
         return Request(
             problem.goal,
             tuple(formulation.rule_origins),
             {name: kind for name, kind in problem.objects.items() if is_narrower(name, kind)},
-            tuple(atom for atom in problem.sorted_init if atom not in state.facts and is_news(atom)),
+            tuple(filter(is_news, unknown)),
             {
                 term: value
                 for term, value in problem.values.items()
-                if term not in state.values and term.predicate != TOTAL_COST
+                if (term not in state.values or term in outdated.values) and term.predicate != TOTAL_COST
             },
             formulation,
             objectives=tuple(formulation.objective_origins) or _least_cost(problem),
+            old_facts=tuple(sorted(outdated.facts)),
+            old_values=outdated.values,
         )
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text).lower()
 
 
 def _least_cost(problem: Problem) -> tuple[Objective, ...]:
