@@ -176,11 +176,21 @@ def explained(result: Result, budget: Budget, folder: DomainFolder | None = None
         from nsplan.planners.compromise import with_reasons
 
         return with_reasons(result, wording_of(result.problem, result.formulation, folder), budget)
+    if result.plan is None and result.problem and result.problem.domain.functions:
+        result = replace(result, message=with_missing_number(result.message, result.problem, budget))
     if not is_unsolvable_as_written(result):
         return result
     from nsplan.planners.deciding import with_conflict
 
     return with_conflict(result, budget, folder)
+
+
+def with_missing_number(message: str, problem: Problem, budget: Budget) -> str:
+    """Why no plan was found, with a number that is needed and has no value, if there is one."""
+    from nsplan.planners.obstacles import missing_number
+
+    missing = missing_number(problem, budget)
+    return message if missing is None or missing in message else f"{message}; {missing}".removeprefix("; ")
 
 
 def is_unsolvable_as_written(result: Result) -> bool:

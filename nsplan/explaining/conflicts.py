@@ -54,6 +54,16 @@ def find_conflict(problem: Problem, decide: Decider, wording: Wording, budget: B
     if core == everything and decide(problem, budget.share(budget.remaining * _TRIAL_SHARE)):
         return None
     chain, missing = out_of_reach(asking(problem, core), wording, budget)
+    return conflict_of(core, is_minimal, wording, chain, missing)
+
+
+def conflict_of(
+    core: Sequence[Requirement],
+    is_minimal: bool,
+    wording: Wording,
+    chain: str = "",
+    missing: tuple[Atom, ...] = (),
+) -> Conflict:
     named = [wording.requirement(part) for part in core[:_MAX_LISTED]]
     if len(core) > _MAX_LISTED:
         named.append(f"{len(core) - _MAX_LISTED} more")

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+from nsplan.analysis.structure.contradictions import is_contradictory
 from nsplan.analysis.structure.forbidden import is_cut_off
 from nsplan.budget import Budget, OutOfTime
 from nsplan.domains import DomainFolder
 from nsplan.errors import NsplanError
-from nsplan.explaining.conflicts import asking, find_conflict
-from nsplan.explaining.wording import wording_of
+from nsplan.explaining.conflicts import Conflict, asking, conflict_of, find_conflict, narrowed
+from nsplan.explaining.wording import Wording, wording_of
 from nsplan.pddl import Feature, Problem, validate
+from nsplan.pddl.model.formulas import conjuncts
 from nsplan.planners.combining.default import default_planner
 from nsplan.planners.proofs import is_impossible_at_any_numbers
 from nsplan.planners.protocol import attempt
 from nsplan.result import Result, Status
 from nsplan.rewriting.insisting import insisting
 
-_EXPLAINING_SECONDS = 5.0
+_GLANCE_SECONDS, _EXPLAINING_SECONDS = 1.0, 5.0
 
 
 def has_plan(problem: Problem, budget: Budget) -> bool | None:
@@ -34,6 +38,21 @@ def has_plan(problem: Problem, budget: Budget) -> bool | None:
         # The task's own answer is known already, and must not be lost with its explanation.
         return None
     return {Status.SOLVED: True, Status.UNSOLVABLE: False}.get(result.status)
+
+
+def contradiction_in(problem: Problem, wording: Callable[[], Wording], budget: Budget) -> Conflict | None:
+    """The goals and rules that conflict whatever the facts are, if that is soon shown."""
+
+    def may_have_plan(task: Problem, share: Budget) -> bool | None:
+        with suppress(OutOfTime), share.enforced():
+            return not is_contradictory(task)
+        return None
+
+    if may_have_plan(problem, budget.share(_GLANCE_SECONDS, record=False)) is not False:
+        return None
+    parts = list(dict.fromkeys([*conjuncts(problem.goal), *problem.constraints]))
+    share = budget.share(_EXPLAINING_SECONDS, record=False)
+    return conflict_of(*narrowed(parts, partial(asking, problem), may_have_plan, share), wording())
 
 
 def with_conflict(result: Result, budget: Budget, folder: DomainFolder | None = None) -> Result:

@@ -13,6 +13,7 @@ from nsplan.budget import Budget, OutOfTime
 from nsplan.pddl import And, Feature, Problem
 from nsplan.pddl.model.formulas import comparisons
 from nsplan.planners.deadlines.lateness import find_lateness
+from nsplan.planners.obstacles import find_obstacle
 from nsplan.planners.protocol import attempt
 from nsplan.planners.search.planner import Search
 from nsplan.result import Result, Status
@@ -36,6 +37,8 @@ class Proofs:
             return result
         if is_cut_off(problem, budget):
             return Result(Status.UNSOLVABLE, message="no plan reaches the goal and keeps the constraints")
+        if obstacle := find_obstacle(problem, budget):
+            return Result(Status.UNSOLVABLE, message=obstacle)
         if is_impossible_at_any_numbers(problem, budget):
             return Result(Status.UNSOLVABLE, message="there is no plan, whatever the numbers")
         with suppress(OutOfTime), (share := budget.share(_LATENESS_SECONDS)).enforced():

@@ -14,10 +14,10 @@ _KIND = "missing-value"
 
 
 def unvalued_in_goal(problem: Problem) -> Iterator[Symptom]:
-    settable = _settable(problem)
+    later = settable(problem)
     for part in conjuncts(problem.goal):
         for term in terms_in(part) if isinstance(part, Comparison) else ():
-            if term not in problem.values and term.predicate not in settable:
+            if term not in problem.values and term.predicate not in later:
                 reason = f"the goal {part} cannot be reached: {term} has no value in the initial state"
                 yield Symptom("error", _KIND, reason, ":goal", term, (term,))
 
@@ -29,10 +29,10 @@ def unvalued_in_steps(
 
     A table with several arguments may well have gaps, as distances do between places that are not linked.
     """
-    passed, valued = _settable(problem), {term.predicate for term in problem.values}
+    passed, valued = settable(problem), {term.predicate for term in problem.values}
     for name, action in problem.domain.actions.items():
         variables = [parameter.name for parameter in action.parameters]
-        for needed in dict.fromkeys(_needed(problem.domain, name)):
+        for needed in dict.fromkeys(needed_terms(problem.domain, name)):
             if needed.predicate in passed or (len(needed.args) > 1 and needed.predicate in valued):
                 continue
             budget.check()
@@ -44,14 +44,14 @@ def unvalued_in_steps(
                     break
 
 
-def _settable(problem: Problem) -> set[str]:
+def settable(problem: Problem) -> set[str]:
     """The functions that may get their first value later."""
     changes = [change for effect in problem.domain.effects for change in effect.assignments]
     assigned = {change.term.predicate for change in changes if change.operator == "assign"}
     return assigned | {literal.atom.predicate for literal in problem.timed_literals}
 
 
-def _needed(domain: Domain, name: str) -> Iterator[Atom]:
+def needed_terms(domain: Domain, name: str) -> Iterator[Atom]:
     """The terms without which the action cannot be taken."""
     action, durative = domain.actions[name], domain.durative_actions.get(name)
     for part in (*conjuncts(action.precondition), *(durative.duration if durative else ())):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import product
 
 from nsplan.analysis.structure.reachability import TooLarge, needed_facts, reach
 from nsplan.budget import Budget, checkpoint
-from nsplan.pddl import And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
+from nsplan.pddl import Action, And, Atom, Exists, Forall, Formula, Not, Or, Problem, Step
 from nsplan.pddl.model.formulas import bind, conjuncts, literals, normal_form, required_atoms
 from nsplan.pddl.model.steps import binding_of
 from nsplan.pddl.state.monitor import instances
@@ -63,40 +64,43 @@ class _Offenders:
     def __contains__(self, step: object) -> bool:
         assert isinstance(step, Step)
         binding = binding_of(self._problem, step)
-        for instant in self._problem.domain.instants(step.name):
-            plain = [effect for effect in instant.effects if effect.is_plain]
-            # An add beats a delete, and a conditional one may take place.
-            unsure = {atom.predicate for e in instant.effects if not e.is_plain for atom in e.adds}
-            known = {a.bind(binding): False for e in plain for a in e.deletes if a.predicate not in unsure}
-            if self.breaks(known | {atom.bind(binding): True for e in plain for atom in e.adds}):
-                return True
-        return False
+        instants = self._problem.domain.instants(step.name)
+        return any(self.breaks(certain_effects(instant, binding)) for instant in instants)
 
     def breaks(self, known: Mapping[Atom, bool]) -> bool:
         """Whether an invariant is false in every state in which these facts are so."""
         key = frozenset(item for item in known.items() if item[0].predicate in self._read)
         if key and key not in self._verdicts:
-            self._verdicts[key] = any(self._is_false(invariant, known) for invariant in self.invariants)
+            truth = partial(self._truth, known)
+            self._verdicts[key] = any(
+                is_false(self._problem, invariant, truth) for invariant in self.invariants
+            )
         return bool(key) and self._verdicts[key]
 
-    def _is_false(self, formula: Formula, known: Mapping[Atom, bool]) -> bool:
-        checkpoint()
-        match formula:
-            case (Atom() as atom) | Not(Atom() as atom):
-                if atom.predicate == "=":
-                    return (atom.args[0] == atom.args[1]) != (atom is formula)
-                truth = known.get(atom) if atom.predicate in self._changing else atom in self._problem.init
-                return truth is (atom is not formula)
-            case And(parts) | Or(parts):
-                return (any if isinstance(formula, And) else all)(
-                    self._is_false(part, known) for part in parts
-                )
-            case Forall(variables, body) | Exists(variables, body):
-                rows = product(*(self._problem.objects_of(types) for _, types in variables))
-                cases = (
-                    bind(body, dict(zip((name for name, _ in variables), row, strict=True))) for row in rows
-                )
-                return (any if isinstance(formula, Forall) else all)(
-                    self._is_false(case, known) for case in cases
-                )
-        return False
+    def _truth(self, known: Mapping[Atom, bool], atom: Atom) -> bool | None:
+        return known.get(atom) if atom.predicate in self._changing else atom in self._problem.init
+
+
+def certain_effects(instant: Action, binding: Mapping[str, str]) -> dict[Atom, bool]:
+    """An add beats a delete, and a conditional one may take place."""
+    plain = [effect for effect in instant.effects if effect.is_plain]
+    unsure = {atom.predicate for e in instant.effects if not e.is_plain for atom in e.adds}
+    known = {a.bind(binding): False for e in plain for a in e.deletes if a.predicate not in unsure}
+    return known | {atom.bind(binding): True for e in plain for atom in e.adds}
+
+
+def is_false(problem: Problem, formula: Formula, truth: Callable[[Atom], bool | None]) -> bool:
+    """Whether a condition in normal form is false, whatever the numbers and the facts of no known truth."""
+    checkpoint()
+    match formula:
+        case (Atom() as atom) | Not(Atom() as atom):
+            if atom.predicate == "=":
+                return (atom.args[0] == atom.args[1]) != (atom is formula)
+            return truth(atom) is (atom is not formula)
+        case And(parts) | Or(parts):
+            return (any if isinstance(formula, And) else all)(is_false(problem, p, truth) for p in parts)
+        case Forall(variables, body) | Exists(variables, body):
+            rows = product(*(problem.objects_of(types) for _, types in variables))
+            cases = (bind(body, dict(zip((name for name, _ in variables), row, strict=True))) for row in rows)
+            return (any if isinstance(formula, Forall) else all)(is_false(problem, c, truth) for c in cases)
+    return False
