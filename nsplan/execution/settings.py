@@ -17,6 +17,7 @@ from nsplan.pddl import Atom, Step
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.planners import Planner
 from nsplan.planners.combining.default import default_planner
+from nsplan.solving import require_seconds
 
 # If one step in five slips, nine tries in a row fail for one step in two million.
 DEFAULT_RETRIES = 8
@@ -44,7 +45,9 @@ class Controls(TypedDict, total=False):
     timeout: float | None
     """Seconds for the whole episode. A step that is under way is not interrupted."""
     plan_timeout: float | None
-    """Seconds for each call to the planner; 60 by default."""
+    """Seconds for a call to the planner; 60 by default. Between two steps, calls that fail share them."""
+    improve: float
+    """How many more seconds may go into bettering each plan for the goal, as in `solve`."""
     veto: Callable[[Step], object] | None
     """Sees each step before it runs. If it returns True or a reason, the step is planned around."""
     feasible: Callable[[Step, frozenset[Atom]], object] | None
@@ -86,6 +89,7 @@ def plan_settings(controls: Controls) -> PlanSettings:
     retries, max_steps = controls.get("retries", DEFAULT_RETRIES), controls.get("max_steps")
     margin = controls.get("margin", DEFAULT_MARGIN)
     check_limits(retries, max_steps, margin)
+    require_seconds(improve := controls.get("improve", 0))
     interval = controls.get("watch_interval", DEFAULT_WATCH_SECONDS)
     for name, seconds in (("step_timeout", controls.get("step_timeout")), ("watch_interval", interval)):
         if seconds is not None and not (isinstance(seconds, int | float) and seconds > 0):
@@ -101,6 +105,7 @@ def plan_settings(controls: Controls) -> PlanSettings:
         margin=margin,
         max_steps=max_steps,
         plan_timeout=controls.get("plan_timeout", _DEFAULT_PLAN_SECONDS),
+        improve=improve,
         confirm=controls.get("confirm"),
         agents=(agents,) if isinstance(agents, str) else tuple(agents),
         likely=likely,

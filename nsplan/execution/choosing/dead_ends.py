@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.choosing.distances import by_distance, is_a_step_away
 from nsplan.execution.choosing.replanning import Replanner
-from nsplan.pddl import And, Constraint, Formula, Plan, TimedPlan
+from nsplan.pddl import And, Atom, Constraint, Formula, Plan, TimedPlan
 from nsplan.pddl.logic.patterns import patterns
 from nsplan.pddl.model.constraints import RuleKind
 from nsplan.pddl.state.simulator import NUMBER
@@ -29,10 +29,12 @@ class DeadEnds:
     def __init__(self, loop: Loop, replanner: Replanner) -> None:
         self._loop, self._belief, self._state = loop, loop.belief, loop.belief.state
         self._look_ahead = replanner.look_ahead
+        self.kept_up: tuple[Atom, ...] = ()
+        """The numbers for whose sake the last plan was exchanged for another."""
 
     def avoided(self, plan: Plan, arrival: Constraint) -> Plan | None:
         """This plan, or another that keeps the rule. One that cannot be rehearsed in turn is trusted."""
-        state = self._state
+        state, self.kept_up = self._state, ()
         with state.imagining() as mark:
             if not self.take(plan):
                 return plan
@@ -49,7 +51,24 @@ class DeadEnds:
             renewed = {t: use for t, use in renewed.items() if self._look_ahead(And(), {t: use}) is not None}
             safe = self._leaving_enough(plan, arrival, renewed) if renewed else plan
         is_gone_for_good = renewed != spent or any(map(_runs_out, state.problem.constraints))
-        return None if safe and is_gone_for_good and self._spoils_the_tour(safe) else safe
+        if safe and is_gone_for_good and self._spoils_the_tour(safe):
+            return None
+        self.kept_up = tuple(renewed) if safe and safe is not plan else ()
+        return safe
+
+    def at_risk(self, plan: Plan) -> tuple[Atom, ...]:
+        """The numbers that it uses up and that could not be renewed afterwards."""
+        state = self._state
+        with state.imagining() as mark:
+            if not self.take(plan):
+                return ()
+            spent = self._limited(_spent_since(state, mark.trail))
+        renewed = renewable(self._belief.domain, spent)
+        if not renewed or self._can_renew_after(plan, renewed, {}):
+            return ()
+        return tuple(
+            term for term, use in renewed.items() if not self._can_renew_after(plan, {term: use}, {})
+        )
 
     def take(self, plan: Plan, margin: Margin | None = None) -> bool:
         """In an imagined state."""

@@ -33,6 +33,7 @@ from nsplan.pddl.model.formulas import conjunction
 from nsplan.planners import Planner
 from nsplan.result import Result, Status
 from nsplan.rewriting.time import in_turn
+from nsplan.solving import with_missing_number
 from nsplan.understanding.answers import YES, short_answer
 
 # A plan that has to be mended in one state more often than this shows that the work is being undone.
@@ -52,6 +53,7 @@ class PlanSettings:
 
     planner: Planner
     plan_timeout: float | None
+    improve: float
     retries: int
     margin: float
     max_steps: int | None
@@ -75,7 +77,9 @@ class PlanFollower:
     def __init__(self, loop: Loop, folder: DomainFolder, settings: PlanSettings) -> None:
         self._loop, self._folder, self._settings = loop, folder, settings
         self._belief, self._note, self._budget = loop.belief, loop.recorder.note, loop.budget
-        self._replanner = Replanner(loop, settings.planner, settings.plan_timeout, settings.agents)
+        self._replanner = Replanner(
+            loop, settings.planner, settings.plan_timeout, settings.agents, settings.improve
+        )
         self._triage = Triage(loop, self._replanner, settings.best_effort)
         self._suspicions = Suspicions(loop.belief.domain)
         self._course: Course | None = None
@@ -84,7 +88,7 @@ class PlanFollower:
         self._surprise, self._failed = _AS_EXPECTED, list[Step]()
         self._no_plan: Result | None = None
         self._looks_left = _SECOND_LOOKS
-        self._was_shown = self._awaits_an_end = False
+        self._was_shown = self._awaits_an_end = self._is_on_an_errand = False
         # Whether the best plan for the goal has been carried out, and nothing has changed since.
         self._is_best = False
         search = Search(loop.belief, settings.likely, settings.agents, loop.budget)
@@ -148,6 +152,7 @@ class PlanFollower:
 
     def started(self, move: Move) -> None:
         self._no_plan = None
+        self._replanner.start_afresh()
         if self._course:
             self._course.started(move)
 
@@ -181,6 +186,7 @@ class PlanFollower:
         self._looks_left, self._loop.max_steps = _SECOND_LOOKS, self._settings.max_steps
         self._awaits_an_end = self._is_best = False
         self._visits.clear()
+        self._replanner.start_afresh()
         self._seeker.turn_to_new_goal()
         if self._belief.goal is not None:
             self._note("goal", str(self._goal))
@@ -255,11 +261,12 @@ class PlanFollower:
         if (state := self._belief.state).next_literal < math.inf and state.will_achieve(self._goal):
             return Wait(state.next_literal) if self._belief.orders.is_confirmed else self._ask_consent(())
         self._count_visit()
+        self._triage.end_the_contradictory(self._folder)
         if (sought := self._seeker.before_planning(self._goal)) is not None:
             return self._take(sought)
         while self._no_plan is None:
             if (result := self._solve()).plan is not None:
-                plan = self._trips.as_a_leg(result.plan, self._goal)
+                plan = self._trips.to_the_goal(result.plan, self._goal)
                 course = self._adopt(plan, self._goal, "replan" if self._loop.recorder.steps else "plan")
                 if result.plan and isinstance(course, Timetable) and not course.works():
                     self._course = None
@@ -267,7 +274,9 @@ class PlanFollower:
                 # A plan of no steps leaves the goal as unmet as it was.
                 return None if result.plan else Finish(Ending.GAVE_UP, "no step brings the goal about")
             needs_overlap, is_too_tight = self._replanner.needs_overlap, self._replanner.is_too_tight
-            if (sought := self._seeker.after_no_plan(self._goal)) is not None:
+            # Another try of a step that the goal needs costs less than a search for another way.
+            may_retry = self._belief.bans.are_tentative and not self._is_on_an_errand
+            if not may_retry and (sought := self._seeker.after_no_plan(self._goal)) is not None:
                 return self._take(sought)
             if not self._belief.bans.relax(is_proved=result.status == Status.UNSOLVABLE):
                 if needs_overlap:
@@ -291,6 +300,8 @@ class PlanFollower:
             self._adopt(way_on.plan, way_on.goal, "repair")
             return None
         ending = self._seeker.not_found() or self._give_up(self._no_plan)
+        reason = with_missing_number(ending.reason, self._belief.problem(self._goal), self._budget)
+        ending = ending._replace(reason=reason)
         return self._do_what_can_be_done(ending) if self._settings.best_effort else ending
 
     def _adopt_a_better_end(self) -> bool:
@@ -330,6 +341,7 @@ class PlanFollower:
             course = InOrder(loop, plan, goal, self._settings.agents)
         self._course, self._looks_left, plan = course, _SECOND_LOOKS, course.plan
         self._seeker.notice_plan(course.is_final)
+        self._is_on_an_errand = not course.is_final
         for order in self._belief.orders.focused if course.is_final else ():
             order.displaced = []
         # A search has a limit of its own, and the first plan for the goal itself then sets a new one.

@@ -13,6 +13,7 @@ from nsplan.execution.acting.loop import Loop
 from nsplan.execution.robot.waiting import attended
 from nsplan.pddl import Constraint, Feature, Formula, Plan, Problem, TimedPlan
 from nsplan.planners import Planner
+from nsplan.planners.combining.default import Default
 from nsplan.planners.compromise import goals_left, with_soft_goals
 from nsplan.planners.feasible_rounds import solve_feasibly
 from nsplan.result import Result, Status
@@ -21,7 +22,7 @@ from nsplan.rewriting.renewal import Spent, with_renewal
 from nsplan.rewriting.rewrite import Rewrite
 from nsplan.rewriting.time import in_turn, without_overlap
 from nsplan.rewriting.under_way import one_step_each, overlaps_an_agent, with_steps_under_way
-from nsplan.solving import solve_within
+from nsplan.solving import improve_within, solve_within
 
 # To show that there is no way round a step can take all the time there is, while trying it again is cheap.
 # So under bans that may be bad luck, the planner gets a second, or twice what its slowest plan took.
@@ -29,6 +30,8 @@ _BRIEF_SECONDS = 1.0
 _BRIEF_FACTOR = 2
 # Likewise a plan with a margin, or without overlap, may not exist. Finding one is worth longer.
 _STRICTER_SECONDS = 5.0
+# The calls that find no plan between two steps share one limit. Past it, each gets this part of the limit.
+_LATE_SHARE = 0.1
 
 
 class Replanner:
@@ -37,19 +40,30 @@ class Replanner:
     `is_too_tight` says that it found a plan, but none that leaves the margin for a rate not yet seen.
     """
 
-    def __init__(self, loop: Loop, planner: Planner, seconds: float | None, agents: tuple[str, ...]) -> None:
+    def __init__(
+        self, loop: Loop, planner: Planner, seconds: float | None, agents: tuple[str, ...], improve: float
+    ) -> None:
         self._loop, self._belief, self._planner, self._limit = loop, loop.belief, planner, seconds
         self._feasibility, self._caution, self._agents = loop.gate.feasibility, loop.gate.caution, agents
         self._recorder, self._budget = loop.recorder, loop.budget
-        self._slowest_plan = 0.0
+        self._slowest_plan = self._in_vain = 0.0
+        self._improve = improve
         self._brief: float | None = None
-        self.needs_overlap = self.is_too_tight = False
+        self.needs_overlap = self.is_too_tight = self._is_improving = False
         self.origin: float = 0
         """The time from which the last plan's times count."""
 
     @property
     def agents(self) -> frozenset[str]:
         return frozenset(agents_of(self._belief.state.rest(), self._agents) if self._agents else ())
+
+    @property
+    def is_default(self) -> bool:
+        return isinstance(self._planner, Default)
+
+    def start_afresh(self) -> None:
+        """A new decision has the whole time limit."""
+        self._in_vain = 0
 
     def solve(
         self,
@@ -61,11 +75,17 @@ class Replanner:
         """A timed plan that overlaps includes the steps that are running. `rules` are for this plan alone."""
         problem = self._belief.problem(goal, is_final)
         problem = replace(problem, constraints=(*problem.constraints, *rules)) if rules else problem
-        return self._solve(problem, brief)
+        # Trips and trials are many, and steps that are running do not wait.
+        self._is_improving = bool(self._improve and is_final and not (brief or self._belief.state.running))
+        try:
+            return self._solve(problem, brief)
+        finally:
+            self._is_improving = False
 
     def compromise(self, goal: Formula) -> Result:
         """A plan for as many of the goal's parts as can be met. The result's problem has just those."""
         self._belief.postponed.clear()  # No search is left to wait for.
+        self.start_afresh()
         soft = with_soft_goals(self._belief.problem(goal, is_final=False))
         if not (result := self._solve(soft, None)).plan:
             return result
@@ -178,9 +198,18 @@ class Replanner:
         if brief:
             brief = max(brief, _BRIEF_FACTOR * self._slowest_plan)
             seconds = brief if seconds is None else min(seconds, brief)
+        elif seconds is not None:
+            least = max(_LATE_SHARE * seconds, _BRIEF_SECONDS, _BRIEF_FACTOR * self._slowest_plan)
+            seconds = min(seconds, max(seconds - self._in_vain, least))
         search = partial(solve_within, rewrite.problem, self._planner, budget.share(seconds, record=False))
-        result = rewrite.back(attended(search, self._budget))
+        result = attended(search, self._budget)
         self._budget.check()
-        if result.plan is not None:
-            self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)
-        return result
+        if result.plan is None:
+            self._in_vain += 0 if brief else time.monotonic() - started
+            return rewrite.back(result)
+        self._slowest_plan = max(self._slowest_plan, time.monotonic() - started)
+        if self._is_improving and result.plan:
+            share = self._budget.share(record=False)
+            result = attended(partial(improve_within, result, self._improve, share, race=True), self._budget)
+            self._budget.check()
+        return rewrite.back(result)

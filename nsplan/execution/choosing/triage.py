@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
+from nsplan.domains import DomainFolder
 from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.orders import Order, OrdersEnded
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.execution.record.ending import Ending
+from nsplan.explaining.wording import wording_of
 from nsplan.pddl import And, Constraint, TimedPlan
 from nsplan.pddl.model.constraints import RuleKind
 from nsplan.pddl.model.formulas import conjunction
+from nsplan.planners.deciding import contradiction_in
 from nsplan.result import Result, Status
 
 # Each of several plans gets this long, so that one order cannot hold the others up.
@@ -28,6 +32,23 @@ class Triage:
     def __init__(self, loop: Loop, replanner: Replanner, best_effort: bool) -> None:
         self._best_effort = best_effort
         self._loop, self._belief, self._replanner = loop, loop.belief, replanner
+        self._consistent: object = None
+
+    def end_the_contradictory(self, folder: DomainFolder) -> None:
+        """It raises `OrdersEnded` for an order that no search can help, whatever it would find."""
+        belief, recorder, orders = self._belief, self._loop.recorder, self._belief.orders.focused
+        task = belief.goal, belief.state.problem.constraints, len(belief.state.problem.objects)
+        if self._best_effort or not belief.is_partial or task == self._consistent:
+            return
+        for order in orders:
+            belief.orders.focus([order])
+            problem = belief.problem(order.goal or And())
+            belief.orders.focus(orders)
+            wording = partial(wording_of, problem, order.request.formulation, folder)
+            if conflict := contradiction_in(problem, wording, self._loop.budget):
+                recorder.conflict = conflict
+                raise OrdersEnded(Ending.UNREACHABLE, f"whatever is still unseen, {conflict}", [order])
+        self._consistent = task
 
     def solve(self) -> Result:
         """It raises `OrdersEnded` for one of several orders that is proved impossible."""

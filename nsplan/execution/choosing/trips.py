@@ -11,7 +11,8 @@ from nsplan.execution.acting.loop import Loop
 from nsplan.execution.belief.knowledge import Lacks
 from nsplan.execution.choosing.dead_ends import DeadEnds
 from nsplan.execution.choosing.replanning import Replanner
-from nsplan.pddl import Constraint, Formula, Plan
+from nsplan.execution.choosing.trimming import Trimmer
+from nsplan.pddl import Atom, Constraint, Formula, Plan
 from nsplan.pddl.model.constraints import RuleKind
 
 
@@ -29,6 +30,7 @@ class Trips:
         self._belief, self._state, self._judge = loop.belief, loop.belief.state, loop.judge
         self._replanner, self._dead_ends = replanner, DeadEnds(loop, replanner)
         self._doubted: list[Formula] = []
+        self._trimmer, self._note = Trimmer(loop, replanner, self._dead_ends), loop.recorder.note
         self.is_late = False
 
     def postpone_deadlines(self, lacks: Lacks | None) -> None:
@@ -48,12 +50,20 @@ class Trips:
             if self._state.holds(target):
                 return Look()
             if plan := self._direct(target):
+                plan, kept_up = self._trimmer.trim(plan, target, is_final=False)
                 if safe := self._dead_ends.avoided(plan, self._arrival(target)):
+                    self._explain(target, self._dead_ends.kept_up or kept_up)
                     return Errand(safe, target)
                 last_resort = last_resort or Errand(plan, target)
         return last_resort
 
-    def as_a_leg(self, plan: Plan, goal: Formula) -> Plan:
+    def to_the_goal(self, plan: Plan, goal: Formula) -> Plan:
+        plan, kept_up = self._trimmer.trim(plan, goal, is_final=True)
+        leg = self._as_a_leg(plan, goal)
+        self._explain(goal, kept_up if leg is plan else self._dead_ends.kept_up)
+        return leg
+
+    def _as_a_leg(self, plan: Plan, goal: Formula) -> Plan:
         """A plan for the goal is one more trip where "all the cups" may prove to be more than were seen."""
         state, take = self._state, self._dead_ends.take
         if not (self._belief.viewpoints.are_left and self._belief.domain.numeric_fluents):
@@ -65,6 +75,10 @@ class Trips:
             return plan
         with state.imagining():
             return safe if take(safe) and state.will_achieve(goal) else plan
+
+    def _explain(self, target: Formula, kept_up: Iterable[Atom]) -> None:
+        if numbers := " and ".join(map(str, kept_up)):
+            self._note("detour", f"the direct way to {target} may leave too little to go and renew {numbers}")
 
     def _direct(self, target: Formula) -> Plan | None:
         plan = self._replanner.solve(target, is_final=False).plan

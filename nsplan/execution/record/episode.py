@@ -83,7 +83,7 @@ class Episode:
         events: All that happened, in order of time. The response to a surprise is a `retry`, `ignore`,
             `skip`, `repair`, `replan`, `ban` or `explore` event. Where steps overlap, a `dispatch` marks
             each start, and the watch notes a `cancel` or an `overrun`. An order that must wait gets a
-            `defer`.
+            `defer`, and a way round by a refill a `detour`.
         formulation: What was understood, if the task came in words.
         frames: The pictures that the world reported.
         violations: The constraints that were found broken.
