@@ -94,7 +94,7 @@ class Formulation:
     `warnings` has the findings of `check`, the error `misread-goal` if the goal leaves out something that was
     asked for, and the `doubts`, which are of these kinds:
 
-    - `model-read`: a small model read a scene in prose, or has rival readings.
+    - `model-read`: a small model read a scene in prose, has rival readings, or gave an unlikely goal.
     - `unused-words`: the reading leaves out an object, a number or a part of the request that may matter.
     - `assumed`: a fact or a number was taken that the words do not say.
     - `conflict`: the words contradict a known fact, and the fact was kept.

@@ -8,7 +8,7 @@ from functools import cached_property
 from nsplan.analysis.structure.regularities import Regularities
 from nsplan.domains import DomainFolder
 from nsplan.language.phrasing import filled
-from nsplan.language.words import name_words, stem
+from nsplan.language.words import FUNCTION_WORDS, name_words, stem, tokens
 from nsplan.pddl import Atom
 
 _PREPOSITIONS = ("in", "at", "on", "to")
@@ -37,6 +37,15 @@ class Vocabulary:
     @cached_property
     def regularities(self) -> Regularities:
         return Regularities(self.domain, [example.problem for example in self.folder.examples])
+
+    @cached_property
+    def verbs(self) -> dict[str, set[str]]:
+        """For each action, the first word of its name and of each of its phrases."""
+        verbs = {name: set(name_words(name)[:1]) for name in self.domain.actions}
+        for name, phrases in self.folder.action_phrases.items():
+            for phrase in phrases:
+                verbs[name].update([w for w in tokens(phrase) if w.isalpha() and w not in FUNCTION_WORDS][:1])
+        return verbs
 
     @cached_property
     def comments(self) -> dict[str, str]:

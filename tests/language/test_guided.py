@@ -88,12 +88,6 @@ def way(words, *answers, **roles):
         ("Get each shirt up onto the hook.", (), {}, "(in red-shirt hook) (in tan-shirt hook)"),
         ("Get every garment onto the hook.", (), {}, "(forall (?garment - garment) (in ?garment hook))"),
         (
-            "Get the scarf onto a spot.",
-            (),
-            {"spot": "destination"},
-            "(exists (?spot - spot) (in scarf ?spot))",
-        ),
-        (
             "Get the garments onto the hook, except the scarf.",
             (),
             {"scarf": "other"},
@@ -116,6 +110,12 @@ def way(words, *answers, **roles):
 )
 def test_the_roles_give_the_goal(words, answers, roles, expected):
     assert goal(read(words, "moved", *answers, **roles)) == expected
+
+
+def test_some_spot_is_any_spot_so_the_one_it_is_in_is_a_question():
+    reading = read("Get the scarf onto a spot.", "moved", spot="destination")
+    assert "holds already" in reading.question
+    assert goal(reading.answers["yes"]) == "(exists (?spot - spot) (in scarf ?spot))"
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from nsplan.language.words import (
 )
 from nsplan.pddl import Atom, Parameter
 from nsplan.pddl.model.formulas import OBJECT
+from nsplan.pddl.model.step_patterns import StepPattern
 
 # A phrase's parts: word stems, and the positions of arguments.
 Parts = tuple[str | int, ...]
@@ -48,6 +49,7 @@ class Clause(NamedTuple):
     """`types` has what the clause allows for each object in it. `total` is a stated number of one type.
 
     A command about "a mug" has one fact, which is to hold for some value of its `variables`.
+    One in an action's phrase has `steps` in place of facts.
     """
 
     end: int
@@ -57,6 +59,7 @@ class Clause(NamedTuple):
     has_group: bool = False
     total: tuple[str, int] | None = None
     variables: tuple[Parameter, ...] = ()
+    steps: tuple[StepPattern, ...] = ()
 
 
 # A row of clauses: the last, and the row before it.
@@ -64,21 +67,30 @@ _Way = tuple[Clause, "_Way"] | None
 
 
 class Grammar:
-    def __init__(self, vocabulary: Vocabulary, learned: Sequence[Form] = ()) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, learned: Sequence[Form] = (), reads_steps: bool = False
+    ) -> None:
         self.vocabulary, self.domain = vocabulary, vocabulary.domain
         phrases = [(name, phrase) for name, texts in vocabulary.phrases.items() for phrase in texts]
         self._forms = [form for name, phrase in phrases for form in self._forms_of(name, phrase)]
         self._forms += [*self._commands(), *learned]
+        self._step_forms = list(self._forms_of_steps()) if reads_steps else []
         self._fitting = cache(self._fitting_types)
 
     def parses(self, words: Words, objects: Objects) -> list[list[Clause]]:
         """The readings that use every word: none, one, or two to show that there are several.
 
         A phrase may itself have "a drink" in it, so the words are taken for a variable only if need be.
+        The actions' phrases come last.
         """
-        return self._parses(words, objects, False) or self._parses(words, objects, True)
+        parses = self._parses(words, objects) or self._parses(words, objects, allows_variables=True)
+        if parses or not self._step_forms:
+            return parses
+        return self._parses(words, objects, allows_steps=True)
 
-    def _parses(self, words: Words, objects: Objects, allows_variables: bool) -> list[list[Clause]]:
+    def _parses(
+        self, words: Words, objects: Objects, allows_variables: bool = False, allows_steps: bool = False
+    ) -> list[list[Clause]]:
         # For each position, up to two ways to get there.
         ways: dict[int, list[_Way]] = {0: [None]}
         for start in range(len(words)):
@@ -86,7 +98,11 @@ class Grammar:
                 continue
             checkpoint()
             words = _with_antecedent(words, start, ways[start])
-            for clause, has_verb in self._clauses(words, start, objects):
+            clauses = self._clauses(words, start, objects)
+            if allows_steps:
+                taken = {clause.end for clause, _ in clauses}
+                clauses += ((c, True) for c in self._steps(words, start, objects) if c.end not in taken)
+            for clause, has_verb in clauses:
                 step = next((s for s in _SEPARATORS if words[clause.end : clause.end + len(s)] == s), ())
                 if (step or clause.end == len(words)) and (allows_variables or not clause.variables):
                     before = [w for w in ways[start] if has_verb or (w and w[0].mood == "command")]
@@ -101,6 +117,25 @@ class Grammar:
                 if clause := self._clause(form, end, slots, is_wish, objects):
                     found.setdefault((end, frozenset(clause.facts), clause.mood), (clause, form.has_verb))
         return [*found.values(), *((clause, True) for clause in _introductions(words, start, objects))]
+
+    def _steps(self, words: Words, start: int, objects: Objects) -> list[Clause]:
+        found: dict[object, Clause] = {}
+        for action, parts in self._step_forms:
+            parameters = self.domain.actions[action].parameters
+            for end, slots, _ in self._match(parts, words, start, objects, may_wish=False):
+                types = {
+                    name: objects.narrowed(
+                        objects.narrowed(objects.possible_types(name), parameters[at].types), [reference.kind]
+                    )
+                    for at, reference in slots.items()
+                    for name in reference.names
+                }
+                if _is_sensible(list(slots.values())) and all(t and n[0] != "?" for n, t in types.items()):
+                    terms = (slots[at].names if at in slots else (p.name,) for at, p in enumerate(parameters))
+                    steps = tuple(StepPattern(action, args) for args in product(*terms))
+                    has_group = any(reference.is_group for reference in slots.values())
+                    found.setdefault((end, steps), Clause(end, "command", (), types, has_group, steps=steps))
+        return list(found.values())
 
     def _match(
         self, parts: Parts, words: Words, at: int, objects: Objects, may_wish: bool, after_slot: bool = False
@@ -130,12 +165,11 @@ class Grammar:
     def _clause(
         self, form: Form, end: int, slots: dict[int, Reference], is_wish: bool, objects: Objects
     ) -> Clause | None:
-        """The clause, unless it makes no sense: ill-typed, about nothing, or relating many to many."""
+        """The clause, unless it is ill-typed or makes no sense."""
         references = [slots[position] for position in sorted(slots)]
-        names = [name for reference in references for name in reference.names]
         sizes = [len(reference.names) for reference in references]
         has_group = any(reference.is_group for reference in references)
-        if 0 in sizes or len(set(names)) < len(names) or sum(size > 1 for size in sizes) > 1:
+        if not _is_sensible(references):
             return None
         types, variables = {}, []
         for position, reference in enumerate(references):
@@ -167,9 +201,7 @@ class Grammar:
         slots = sorted(part for part in parts if isinstance(part, int))
         if slots != list(range(len(self.domain.predicates[predicate]))) or len(slots) == len(parts):
             return
-        first = phrase.lower().split()[0]
-        has_subject = first[0] == "?" or first in FUNCTION_WORDS or isinstance(parts[0], int) or "be" in parts
-        yield Form(predicate, parts, "statement" if has_subject else "command")
+        yield Form(predicate, parts, "statement" if _has_subject(phrase, parts) else "command")
         if parts[1:2] != ("be",) or len(parts) < 3:
             return
         subject, relation, rest = parts[0], parts[2], parts[3:]
@@ -183,6 +215,14 @@ class Grammar:
                 for verb in self._verbs(predicate):
                     if word != relation or verb not in CONVEYING:
                         yield Form(predicate, (stem(verb), subject, word, *rest), "command")
+
+    def _forms_of_steps(self) -> Iterator[tuple[str, Parts]]:
+        for action, phrases in self.vocabulary.folder.action_phrases.items():
+            for phrase in phrases:
+                slots = re.findall(r"\?\d+", phrase)
+                parts = self._parts(phrase)
+                if parts and len(set(slots)) == len(slots) and not _has_subject(phrase, parts):
+                    yield action, parts
 
     def _commands(self) -> Iterator[Form]:
         """As in "water the fern": an action whose one result is a lasting property of one object."""
@@ -211,6 +251,18 @@ class Grammar:
             else:
                 parts += [stem(word) for word in tokens(piece) if word != "the"]
         return tuple(parts)
+
+
+def _has_subject(phrase: str, parts: Parts) -> bool:
+    first = phrase.lower().split()[0]
+    return first[0] == "?" or first in FUNCTION_WORDS or isinstance(parts[0], int) or "be" in parts
+
+
+def _is_sensible(references: Sequence[Reference]) -> bool:
+    """Not if they are about nothing, name an object twice, or relate many to many."""
+    names = [name for reference in references for name in reference.names]
+    sizes = [len(reference.names) for reference in references]
+    return 0 not in sizes and len(set(names)) == len(names) and sum(size > 1 for size in sizes) <= 1
 
 
 def _by_number(words: Words, at: int, objects: Objects) -> Iterator[Reference]:

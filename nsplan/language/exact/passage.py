@@ -13,6 +13,7 @@ from nsplan.language.exact.objects import Objects, Words
 from nsplan.language.sentences import Sentence
 from nsplan.language.words import family, number, stem, tokens
 from nsplan.pddl import Atom
+from nsplan.pddl.model.step_patterns import StepPattern
 
 # An example's wording, with `#` for each number, and a family for each row of numbered names.
 Template = tuple[str, ...]
@@ -49,6 +50,10 @@ class Segment:
     @property
     def is_read(self) -> bool:
         return bool(self.clauses) or not self.rest
+
+    @property
+    def steps(self) -> tuple[StepPattern, ...]:
+        return tuple(step for clause in self.clauses for step in clause.steps)
 
     def asks(self, clause: Clause) -> bool:
         return self.in_goal or clause.mood != "statement"

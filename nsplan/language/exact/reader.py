@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
@@ -14,11 +15,12 @@ from nsplan.language.exact.conventions import Conventions
 from nsplan.language.exact.grammar import Grammar
 from nsplan.language.exact.means import carried_there
 from nsplan.language.exact.objects import Objects
-from nsplan.language.exact.passage import Passage
+from nsplan.language.exact.passage import Passage, Segment
+from nsplan.language.exact.steps import Undetermined, can_be_undone, goal_of
 from nsplan.language.formulation import Origin
 from nsplan.language.sentences import Sentence
 from nsplan.language.task import MAX_OBJECTS, TaskText
-from nsplan.language.words import CONVEYING, indexes
+from nsplan.language.words import CONVEYING, indexes, stem
 from nsplan.pddl.model.constraints import Constraint
 from nsplan.pddl.model.formulas import (
     And,
@@ -30,6 +32,7 @@ from nsplan.pddl.model.formulas import (
     objects_in,
     required_atoms,
 )
+from nsplan.pddl.model.frozen import FrozenDict
 from nsplan.pddl.state.simulator import Simulator
 
 _BY_CONVENTION = Origin("inference", "in the worked example")
@@ -37,16 +40,28 @@ _MISSPELT = 0.75  # The least similarity, by difflib's ratio.
 
 
 class ExactReading(NamedTuple):
-    """The draft is the task's meaning only if `is_whole`: an unread sentence may take any of it back."""
+    """The draft is the task's meaning only if `is_whole`: an unread sentence may take any of it back.
+
+    `undetermined` has the unread sentences that follow an action's phrase, each with why it gave no goal.
+    """
 
     draft: Draft
     unread: list[Sentence]
     is_whole: bool
+    undetermined: Mapping[Sentence, str] = FrozenDict()
 
 
 def read_exactly(task: TaskText) -> ExactReading:
     examples = [Conventions(task.vocabulary, example) for example in task.folder.examples]
-    grammar = Grammar(task.vocabulary, [form for c in examples if c.is_sound for form in c.forms])
+    learned = [form for c in examples if c.is_sound for form in c.forms]
+    reading = _read(task, examples, Grammar(task.vocabulary, learned))
+    verbs = {stem(verb) for name in task.folder.action_phrases for verb in task.vocabulary.verbs[name]}
+    if any(stem(word) in verbs for sentence in reading.unread for word in sentence.words):
+        return _read(task, examples, Grammar(task.vocabulary, learned, reads_steps=True))
+    return reading
+
+
+def _read(task: TaskText, examples: Sequence[Conventions], grammar: Grammar) -> ExactReading:
     passage_of = partial(Passage, task.sentences, grammar, time_unit=task.folder.time_unit)
     for conventions in (c for c in examples if c.is_sound and not task.facts):
         passage = passage_of(_known_objects(task), conventions.idioms)
@@ -99,11 +114,18 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
     draft = blank_draft(task)
     draft.objects |= {name: min(types) for name, types in passage.objects.types.items() if len(types) == 1}
     unread = [segment.sentence for segment in passage.unread]
-    for segment in passage.segments:
-        if any(name not in draft.objects for clause in segment.clauses for name in clause.types):
+    results, undetermined = _results_of_steps(draft, passage)
+    for place, segment in enumerate(passage.segments):
+        if segment.sentence in undetermined or not _is_typed(segment, draft):
             unread.append(segment.sentence)
             continue
         origin = said_in(segment.sentence, "phrase")
+        if segment.forbids and segment.steps:
+            draft.rules[Constraint("at-most-steps", (), steps=segment.steps)] = origin
+        for result in results.get(place, ()):
+            draft.goal[result] = origin
+            if segment.deadline is not None:
+                draft.rules[Constraint("within", (result,), (segment.deadline,))] = origin
         variables = [variable for clause in segment.clauses for variable in clause.variables]
         for atom, is_goal in segment.facts():
             if segment.forbids:
@@ -122,7 +144,39 @@ def _reading(task: TaskText, passage: Passage, conventions: Conventions | None =
         _add_patterns(draft, conventions)
     unread += _take_back_the_doubtful(draft, passage, is_all_read=not unread)
     is_whole = not unread and bool(draft.goal or draft.rules) == bool(task.request)
-    return ExactReading(draft, list(dict.fromkeys(unread)), is_whole)
+    return ExactReading(draft, list(dict.fromkeys(unread)), is_whole, undetermined)
+
+
+def _is_typed(segment: Segment, draft: Draft) -> bool:
+    return all(name in draft.objects for clause in segment.clauses for name in clause.types)
+
+
+def _results_of_steps(draft: Draft, passage: Passage) -> tuple[dict[int, list[Formula]], dict[Sentence, str]]:
+    """The goals of the commands in actions' phrases, by the place of each segment; and why some have none."""
+    results: dict[int, list[Formula]] = {}
+    undetermined: dict[Sentence, str] = {}
+    typed = {at: s for at, s in enumerate(passage.segments) if not s.forbids and _is_typed(s, draft)}
+    if not (stepping := [segment.sentence for segment in typed.values() if segment.steps]):
+        return results, undetermined
+    said = (atom for segment in typed.values() for atom, is_goal in segment.facts() if not is_goal)
+    scene = replace(draft.problem(), init=frozenset([*draft.init, *said]))
+    # What each command asks for, in order. An unread sentence may be a command too.
+    asked: list[list[Formula]] = []
+    for place, segment in typed.items():
+        asked += [[]] * (not segment.is_read)
+        try:
+            for clause in segment.clauses:
+                goals = [goal_of(step, scene, draft.task.is_partial) for step in clause.steps]
+                results.setdefault(place, []).extend(part for goal in goals for part in goal)
+                asked += [*goals, [*clause.facts]] if clause.facts and segment.asks(clause) else goals
+        except Undetermined as reason:
+            undetermined[segment.sentence] = str(reason)
+            asked.append([])
+    if any(can_be_undone(scene.domain, part) for goal in asked[:-1] for part in goal):
+        undetermined = (
+            dict.fromkeys(stepping, "is one of several steps, and one may undo another") | undetermined
+        )
+    return results, undetermined
 
 
 def _for_some(variables: Sequence[Parameter], formula: Formula) -> Formula:

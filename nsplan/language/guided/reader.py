@@ -9,6 +9,7 @@ from nsplan.language.drafts import Draft, Refusal
 from nsplan.language.exact.reader import ExactReading, read_exactly
 from nsplan.language.guided.clauses import Mood, Outliner, mood_of, objects_in_all
 from nsplan.language.guided.cues import Cues
+from nsplan.language.guided.doubts import doubts
 from nsplan.language.guided.facts import Transcript
 from nsplan.language.guided.interview import Interview
 from nsplan.language.guided.objects import find_objects
@@ -53,6 +54,8 @@ def read_by_questions(
         draft = scene.copy()
         draft.infer_the_rest()
         RequestReader(draft, cues, asked, embedder).read(outlines)
+        for doubt in doubts(draft, outlines, exact.undetermined):
+            draft.warn("model-read", doubt)
         _drop_idle_objects(draft)
         return draft
 
