@@ -135,7 +135,7 @@ def carry_out(
     reading: Options = {key: options.pop(key) for key in Options.__annotations__ if key in options}  # type: ignore[misc,assignment]
     rules, facts = tuple(listed_rules(reading.pop("constraints", ()))), reading.pop("facts", ())
     listed = (facts,) if isinstance(facts, str | Atom) else tuple(facts)
-    words = _Words(request, scene, listed, (*talk.standing, *rules), reading, talk)
+    words = _Words(request, scene, listed, rules, reading, talk)
     task, earlier = TaskKey(blank_problem(folder), request, rules), talk.earlier
     if earlier and earlier.task.problem.domain != folder.domain:
         earlier.require_standstill()
@@ -161,17 +161,24 @@ def carry_out(
 
 
 def _accept_first(words: _Words, loop: Loop, reader: WordReader, is_belief_new: bool) -> None:
-    talk, state = words.talk, loop.belief.state
-    request = reader.request(
-        words.request, words.scene, words.facts, words.rules, talk.answered, talk.is_scene_old
-    )
+    talk, state, standing = words.talk, loop.belief.state, _in_force(words.talk, loop.belief)
+    rules = (*standing, *words.rules)
+    request = reader.request(words.request, words.scene, words.facts, rules, talk.answered, talk.is_scene_old)
     order = talk.order or Order(words.request)
     order.open_episode(words.request)
     if is_belief_new:
         order.since = None  # It was dated on another clock.
     loop.clerk.accept(order, request)
     # Held once more, the standing rules bind the orders that go on when this one is over.
-    state.add_rules(parsed_rules(state.problem, talk.standing), order.since)
+    held = parsed_rules(state.problem, standing)
+    state.add_rules(held, order.since)
+    loop.belief.standing = set(held)
+
+
+def _in_force(talk: Talk, belief: Belief) -> list[str | Constraint]:
+    """The standing rules. A ban on a state that has lasted since it was said is on what the robot does."""
+    forms = (belief.inherited.in_force(r) if isinstance(r, Constraint) else [r] for r in talk.standing)
+    return [rule for form in forms for rule in form]
 
 
 def _close_the_loop(
@@ -230,9 +237,8 @@ def _close_the_loop(
         else:
             # A conversation may have gained standing rules while this request was stopped.
             problem = belief.state.problem
-            belief.add_rules(
-                r for r in parsed_rules(problem, words.talk.standing) if r not in problem.constraints
-            )
+            belief.standing = set(standing := parsed_rules(problem, _in_force(words.talk, belief)))
+            belief.add_rules(rule for rule in standing if rule not in problem.constraints)
         if plan is not None and len(belief.orders.every) == 1 and not belief.state.broken:
             follower.adopt_given(plan)
         raise loop.run(follower)

@@ -114,7 +114,8 @@ class Turns:
         self._bookmark, self._last, belief = bookmark, (request, episode, options), bookmark.belief
         confirmed = [order.request for order in belief.orders.accepted if order.is_confirmed]
         for read in (request.formulation for request in confirmed if request.formulation):
-            self.rules += [r for r in read.rule_origins if r.is_standing and r not in self.rules]
+            lasting = (r for r in read.rule_origins if r.is_standing and r not in belief.never_kept)
+            self.rules += [rule for rule in lasting if rule not in self.rules]
         if confirmed:
             self._retire_scene(belief, confirmed[0].formulation, options)
 

@@ -9,6 +9,7 @@ from itertools import islice
 from nsplan.budget import Budget
 from nsplan.execution.acting.caution import Caution
 from nsplan.execution.acting.interleaving import breaks_a_ban, may_end_in_any_order, may_join, stays_feasible
+from nsplan.execution.acting.judge import HOW_TO_LIFT
 from nsplan.execution.belief.belief import Belief
 from nsplan.execution.belief.orders import OrdersEnded
 from nsplan.execution.belief.prediction import Prediction, predict, predict_alone
@@ -87,6 +88,12 @@ class Gate:
         """What the step should do if it starts now, beside those that are running; or why it may not."""
         self.require_accounted_for([step])
         answer = self.consider(step)
+        if isinstance(answer, Prediction) and (ban := self._belief.inherited.against(step, answer)):
+            why = (
+                f"{ban} forbids a state that held when it was said, and {step} would go on in that state; "
+                f"first order a step that ends it, or, in a conversation, {HOW_TO_LIFT}"
+            )
+            raise OrdersEnded(Ending.GAVE_UP, why, self._belief.orders.focused)
         if isinstance(answer, Prediction) and self._veto and (reason := settled(self._veto(step))):
             self._note("veto", f"{step}: {reason}" if isinstance(reason, str) else str(step))
             self._belief.bans.forbid(step)

@@ -14,12 +14,14 @@ from nsplan.execution.record.ending import Ending, EpisodeEnded
 from nsplan.execution.record.recorder import Recorder
 from nsplan.execution.robot.waiting import stoppable
 from nsplan.language.drafts import first_few
-from nsplan.pddl import And, Forall, Formula
+from nsplan.pddl import And, Constraint, Forall, Formula
 from nsplan.pddl.logic.patterns import patterns
-from nsplan.pddl.model.formulas import objects_in
+from nsplan.pddl.model.formulas import number_text, objects_in, terms_in
 from nsplan.pddl.state.watching import Watchers
 from nsplan.result import Result, Status
 from nsplan.solving import explained
+
+HOW_TO_LIFT = "lift the rule by removing it from talk.rules"
 
 
 class Effects(NamedTuple):
@@ -33,6 +35,7 @@ class Effects(NamedTuple):
 class Judge:
     def __init__(self, belief: Belief, recorder: Recorder, budget: Budget) -> None:
         self._belief, self._recorder, self._budget = belief, recorder, budget
+        self._were_rules_kept = False
 
     @property
     def seems_met(self) -> bool:
@@ -61,7 +64,16 @@ class Judge:
             unmet = f"; these preferences are not met: {first_few(violated)}" if violated else ""
             return EpisodeEnded(Ending.SUCCESS, self._grounds(goal) + unmet)
         assert status != Ending.SUCCESS
-        return EpisodeEnded(status, reason)
+        return self.with_advice(EpisodeEnded(status, reason))
+
+    def with_advice(self, ending: EpisodeEnded) -> EpisodeEnded:
+        """If a standing rule is in the way, the reason says which, and how to lift it."""
+        belief, conflict = self._belief, self._recorder.conflict
+        rules = conflict.rules if conflict and ending.status == Ending.UNREACHABLE else ()
+        if not (standing := [belief.inherited.as_said(rule) for rule in rules if rule in belief.standing]):
+            return ending
+        advice = f"{standing[0]} stands for every request, and you can {HOW_TO_LIFT}"
+        return EpisodeEnded(ending.status, f"{ending.reason}; {advice}")
 
     def success_of(self, order: Order) -> EpisodeEnded | None:
         """For one of several orders: its goal is known to hold, and nothing under way undoes that."""
@@ -109,9 +121,26 @@ class Judge:
         if broken := self._belief.state.broken:
             for rule in broken:
                 self._recorder.violate(str(rule))
-            tried = len(self._recorder.steps)
-            when = f"after step {tried}" if tried else "before the first step"
-            raise EpisodeEnded(Ending.VIOLATED, f"{broken[0]} was found broken {when}")
+            raise EpisodeEnded(Ending.VIOLATED, self._how_broken(broken[0]))
+        self._were_rules_kept = True
+
+    def _how_broken(self, rule: Constraint) -> str:
+        belief, values = self._belief, self._belief.state.values
+        terms = [term for term in dict.fromkeys(terms_in(And(rule.conditions))) if term in values]
+        readings = first_few([f"{term} is {number_text(values[term])}" for term in terms], " and ")
+        where = f", where {readings}" if readings else ""
+        if tried := len(self._recorder.steps):
+            return f"{rule} was found broken after step {tried}{where}"
+        if self._were_rules_kept or rule.times:
+            return f"{rule} was found broken before the first step{where}"
+        reason = f"{rule} did not hold at the start{where}, so no step was taken"
+        if any(rule in belief.state.rules.instances(*each) for each in self._standing()):
+            return f"{reason}; it stands for every request: make it hold, or {HOW_TO_LIFT}"
+        return f"{reason}; it does not bind later requests" if belief.never_kept else reason
+
+    def _standing(self) -> list[tuple[Constraint, float]]:
+        rules = (each for order in self._belief.orders.accepted for each in order.rules)
+        return [(rule, since) for rule, since in rules if rule in self._belief.standing]
 
     def _grounds(self, goal: Formula) -> str:
         belief, domain = self._belief, self._belief.domain

@@ -80,9 +80,10 @@ class Loop:
                     if ending := self._go_round(chooser):
                         return ending
                 except OrdersEnded as ended:
+                    ending = self.judge.with_advice(ended)
                     if ended.orders == self.belief.orders.open and not (self.slots or self.clerk.has_news):
-                        raise self.clerk.conclusion(ended) from None
-                    self.clerk.close(ended.orders, ended, chooser)
+                        raise self.clerk.conclusion(ending) from None
+                    self.clerk.close(ended.orders, ending, chooser)
         except BaseException as error:
             self.rounds.halt(math.inf if isinstance(error, Exception) else GRACE_SECONDS)
             self.clerk.empty_desk()

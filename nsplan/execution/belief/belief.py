@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -14,6 +15,7 @@ from nsplan.execution.belief.bans import Bans
 from nsplan.execution.belief.discrepancy import Discrepancy, differs
 from nsplan.execution.belief.drift import Drift
 from nsplan.execution.belief.facts import BelievedFacts, Coverage
+from nsplan.execution.belief.inherited import InheritedStates
 from nsplan.execution.belief.moves import Move
 from nsplan.execution.belief.orders import Order, Orders, Request, for_each_object
 from nsplan.execution.belief.prediction import Changes, Prediction
@@ -22,7 +24,7 @@ from nsplan.execution.belief.under_way import UnderWay
 from nsplan.execution.belief.viewpoints import Viewpoints
 from nsplan.execution.robot.world import Observation
 from nsplan.language.objectives import own_metric, with_objectives
-from nsplan.pddl import And, Atom, Constraint, Domain, Formula, Problem, Step
+from nsplan.pddl import And, Atom, Constraint, Domain, Forall, Formula, Problem, Step
 from nsplan.pddl.model.domain import TOTAL_COST
 from nsplan.pddl.model.objective import settled
 from nsplan.pddl.reading.costs import counting_cost
@@ -60,6 +62,11 @@ class Belief:
         self._just_measured: set[Atom] = set()
         self.viewpoints = Viewpoints()
         self.orders, self.under_way = Orders(self.state), UnderWay(self.state)
+        self.inherited = InheritedStates(self.state)
+        self.standing: set[Constraint] = set()
+        """The rules that a conversation holds every request to."""
+        self.never_kept: set[Constraint] = set()
+        """The rules from this task's words that did not hold when they were said. They do not stand."""
         self.withdrawn: dict[str, float] = {}
         """The objects that are out of the work, and since when."""
         self.to_withdraw: list[str] = []
@@ -150,6 +157,11 @@ class Belief:
         self.facts.tell(request.facts, request.old_facts)
         for term, value in request.values.items():
             self.state.assign(term, value)
+        said = request.formulation.rule_origins if request.formulation else {}
+        self.inherited.note(rule for rule in said if rule not in request.given_rules)
+        self.never_kept.update(r for r in said if not all(map(self._holds_now, self.inherited.in_force(r))))
+        rules = (self.inherited.in_force(rule) if rule in said else [rule] for rule in request.rules)
+        request = replace(request, rules=tuple(dict.fromkeys(chain(*rules, request.given_rules))))
         if self.is_partial:
             asked = (*request.rules, *(() if self.orders.accepted else self.state.problem.constraints))
             implied = (each for rule in asked for each in for_each_object(rule))
@@ -158,6 +170,9 @@ class Belief:
         if order.objectives:
             self.reprice()
         self.add_rules(())
+
+    def _holds_now(self, rule: Constraint) -> bool:
+        return not rule.meaning.is_invariant or self.state.holds(Forall(rule.variables, rule.conditions[0]))
 
     def reprice(self) -> None:
         """Make the metric that of the open orders' objectives."""
@@ -189,8 +204,10 @@ class Belief:
             if not order.is_confirmed:
                 self.unsay(order)
         self.orders, self.bans, self.began_at = Orders(state), Bans(), None
+        self.inherited.forget_ended()
         state.drop_rules()
         self.postponed.clear()
+        self.never_kept.clear()
         state.add_rules(self.domain.constraints)
         state.add_preferences(self.domain.preferences)
         self.reprice()

@@ -31,6 +31,8 @@ class Request:
     timed_facts: tuple[TimedLiteral, ...] = ()
     """Their times count from the request."""
     objectives: tuple[Objective, ...] = ()
+    given_rules: tuple[Constraint, ...] = ()
+    """Those of the rules that came as PDDL, or from earlier requests."""
     old_facts: tuple[Atom, ...] = ()
     old_values: Mapping[Atom, float] = field(default_factory=dict)
     """What was believed, and gives way to `facts` and `values`."""

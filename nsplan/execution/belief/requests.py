@@ -117,7 +117,8 @@ class WordReader:
                 raise NotUnderstood(str(error)) from None
         request = replace(request, timed_facts=tuple(timed_literal(problem, fact) for fact in timed))
         # The caller's rules are read last, as they may name objects that only the words bring.
-        return replace(request, rules=tuple(dict.fromkeys([*request.rules, *parsed_rules(problem, rules)])))
+        given = parsed_rules(problem, rules)
+        return replace(request, rules=tuple(dict.fromkeys([*request.rules, *given])), given_rules=given)
 
     def dropped_by(self, order: Order, request: Request | None) -> Dropped:
         """What of the work under way this order ends. It may raise `NotUnderstood`.

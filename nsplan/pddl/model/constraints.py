@@ -104,6 +104,9 @@ class Constraint:
         text = f"({' '.join(self._parts())})"
         return f"(forall ({parameters_text(self.variables)}) {text})" if self.variables else text
 
+    def __repr__(self) -> str:
+        return f"<Constraint {self}>"
+
 
 class _UnderWay(Constraint):
     """An at-most-once whose one stretch has begun."""
