@@ -201,3 +201,10 @@ def test_a_detour_to_the_charger_is_explained(goal, charge, detours):
     notes = [event.detail for event in episode.events if event.stage == "detour"]
     assert len(notes) == names(episode).count("plug-in") == detours
     assert all("(charge)" in note and note in episode.transcript for note in notes)
+
+
+def test_giving_up_just_after_a_failure_names_it():
+    cart = Cart("b", jams=99)
+    episode = nsplan.execute(task("(watered b)"), nsplan.Skills(cart), ["(water b)"], planner=Stumped())
+    assert episode.status == "gave-up"
+    assert "the valve is stuck" in episode.reason

@@ -358,7 +358,10 @@ class PlanFollower:
         bans = self._belief.bans
         if result.status != Status.UNSOLVABLE:
             without = f" without {bans}" if str(bans) else ""
-            return Finish(Ending.GAVE_UP, f"the planner found no plan{without}: {result.message}")
+            reason = f"the planner found no plan{without}: {result.message}"
+            if failures := [o.message for o in self._loop.recorder.outcomes[-1:] if not o.ok and o.message]:
+                reason += f"; the last step failed: {failures[0]}"
+            return Finish(Ending.GAVE_UP, reason)
         refused = str(self._loop.gate.feasibility or "")
         reason = self._loop.judge.why_unreachable(self._goal, result, refused)
         if bans.rest_on_failures and not self._replanner.is_hopeless(self._goal):
