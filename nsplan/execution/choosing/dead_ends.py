@@ -132,7 +132,7 @@ class DeadEnds:
             return self.take(plan, margin) and self._look_ahead(And(), spent, margin) is not None
 
     def _half_of_a_round_trip(self, arrival: Constraint, spent: Spent, margin: Margin) -> Plan | None:
-        whole = self._look_ahead(And(), spent, margin, [arrival]) or Plan()
+        whole = self._look_ahead(And(), spent, margin, [arrival], is_to_be_taken=True) or Plan()
         if not (length := self._steps_until(arrival.conditions[0], whole)):
             return None
         half = TimedPlan(whole.timed()[:length]) if isinstance(whole, TimedPlan) else Plan(whole[:length])

@@ -16,6 +16,7 @@ from nsplan.planners import Planner
 from nsplan.planners.combining.default import Default
 from nsplan.planners.compromise import goals_left, with_soft_goals
 from nsplan.planners.feasible_rounds import solve_feasibly
+from nsplan.planners.improve.metric import Optimizer
 from nsplan.result import Result, Status
 from nsplan.rewriting.margins import Margin, with_margin
 from nsplan.rewriting.renewal import Spent, with_renewal
@@ -32,6 +33,8 @@ _BRIEF_FACTOR = 2
 _STRICTER_SECONDS = 5.0
 # The calls that find no plan between two steps share one limit. Past it, each gets this part of the limit.
 _LATE_SHARE = 0.1
+# Ground actions, and an effort that takes about a tenth of a second.
+_SMALL, _SHORTENING_EFFORT = 600, 40_000
 
 
 class Replanner:
@@ -97,15 +100,27 @@ class Replanner:
         spent: Spent | None = None,
         margin: Margin | None = None,
         rules: Sequence[Constraint] = (),
+        is_to_be_taken: bool = False,
     ) -> Plan | None:
         """A plan that is soon found, and ends with these numbers renewed. The state may be imagined."""
 
         def solve(problem: Problem, budget: Budget) -> Result:
             rewrite = self._belief.bans.rewritten(problem).then(partial(with_margin, margin=margin or {}))
-            return self._runnable(rewrite.then(partial(with_renewal, spent=spent or {})), budget)
+            rewrite = rewrite.then(partial(with_renewal, spent=spent or {}))
+            if is_to_be_taken and self.is_default:
+                rewrite = rewrite.then(lambda task: Rewrite(task, task, partial(self.shortened, task)))
+            return self._runnable(rewrite, budget)
 
         problem, self._brief = self._belief.problem(goal, is_final=False), _STRICTER_SECONDS
         return self._feasibly(replace(problem, constraints=(*problem.constraints, *rules)), solve).plan
+
+    def shortened(self, problem: Problem, result: Result) -> Result:
+        """With the best plan that a brief search of a small problem finds."""
+        if not result.plan or problem.preference_names:
+            return result
+        with self._budget.enforced():
+            share = self._budget.share(_STRICTER_SECONDS, record=False)
+            return Optimizer(problem, _SMALL).better(result, _SHORTENING_EFFORT, share)
 
     def _solve(self, problem: Problem, brief: float | None) -> Result:
         self.origin, self._brief = self._belief.state.now, brief

@@ -9,13 +9,9 @@ from nsplan.execution.choosing.dead_ends import DeadEnds
 from nsplan.execution.choosing.replanning import Replanner
 from nsplan.pddl import Atom, Formula, Plan, Problem, TimedPlan, Timing
 from nsplan.pddl.state.durations import SEPARATION
-from nsplan.planners.improve.metric import Optimizer
 from nsplan.result import solved_by
 from nsplan.rewriting.time import in_turn
 from nsplan.rewriting.under_way import overlaps_an_agent
-
-# The effort takes about a tenth of a second. The time limit also covers loading the scheduler.
-_MOST_ACTIONS, _EFFORT, _SECONDS = 600, 40_000, 5
 
 
 class Trimmed(NamedTuple):
@@ -58,15 +54,14 @@ class Trimmer:
     def _shorter(self, plan: Plan, problem: Problem) -> Plan | None:
         if problem.metric or problem.minimize_cost or problem.preference_names:
             return None
-        budget, gate = self._loop.budget, self._gate
-        with budget.enforced():
-            optimizer, share = Optimizer(problem, _MOST_ACTIONS), budget.share(_SECONDS, record=False)
-            other = optimizer.better(
-                solved_by("", plan if gate.overlaps else _spaced(plan)), _EFFORT, share
-            ).plan
-            if not other or len(other) >= len(plan):
-                return None
-            if isinstance(other, TimedPlan) and not gate.overlaps:
+        gate = self._gate
+        other = self._replanner.shortened(
+            problem, solved_by("", plan if gate.overlaps else _spaced(plan))
+        ).plan
+        if not other or len(other) >= len(plan):
+            return None
+        if isinstance(other, TimedPlan) and not gate.overlaps:
+            with self._loop.budget.enforced():
                 other = in_turn(problem, other)
         if (
             not other
