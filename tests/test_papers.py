@@ -49,3 +49,10 @@ def test_zero_shot_planning_on_its_recording():
     plan = nsplan.zero_shot_plan("Make breakfast", model=model, samples=3)
     assert plan.steps[0] == "walk to kitchen" and plan.steps[-1] == "put plate on table"
     assert plan.steps.index("put bread in toaster") < plan.steps.index("switch on toaster")
+
+
+def test_the_readings_replay(tmp_path):
+    command = [sys.executable, BENCHMARKS / "readings.py", "--episodes", "1", "--out", tmp_path / "rows"]
+    subprocess.run(command, capture_output=True, check=True)
+    rows = list(map(json.loads, (tmp_path / "rows").read_text().splitlines()))
+    assert len({row["part"] for row in rows}) == 5 and all(row["success"] for row in rows)
