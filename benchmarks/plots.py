@@ -12,7 +12,7 @@ HERE = Path(__file__).parent
 PLOTS = HERE.parent / "docs" / "plots"
 PLANNERS = {"nsplan": "nsplan", "lama-first": "lama-first", "kairos": "Kairos"}
 SETS = {"ipc-first": "small competition tasks", "ipc-large": "large competition tasks", "scale": "long tasks"}
-LIMIT_SECONDS = 30
+LIMIT_SECONDS = 10
 
 
 def runs(suite, part, methods):
