@@ -1,5 +1,6 @@
 import logging
 import os
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from nsplan.planners.programs.downward.process import packaged_driver
 from nsplan.planners.programs.process import UnavailableError
+from tests.models.stub import Stub
 
 # A test that falls back on the default model fails, rather than download gigabytes or call a server.
 os.environ["NSPLAN_MODEL"] = "local:./tests-must-name-their-model"
@@ -33,6 +35,14 @@ OPTIONAL = {
     "pybullet": "PyBullet (the 'sim' extra)",
     **dict.fromkeys(LOCAL, "the 'local' extra"),
 }
+
+
+@pytest.fixture
+def stub():
+    server = Stub()
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.stop()
 
 
 def is_missing(module):

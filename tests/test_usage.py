@@ -22,7 +22,7 @@ from nsplan.planners import MCTS, Decompose, Direct, Race, Search
 from nsplan.worlds import SymbolicWorld, warehouse
 from tests.compatibility.stored import ACTIONS, Letters
 from tests.learning.test_drafting import reply as lamp_domain
-from tests.models.stub import Stub, ask, says
+from tests.models.stub import ask, says
 
 PATIENCE = 20
 PROBLEM = nsplan.parse(
@@ -210,14 +210,6 @@ def test_an_error_has_what_was_spent_until_then(tmp_path):
     with pytest.raises(ModelError, match="no recording") as caught:
         nsplan.solve(PROBLEM, Direct(Recorded("priced", tmp_path)))
     assert caught.value.usage.paid_calls == 0
-
-
-@pytest.fixture
-def stub():
-    server = Stub()
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.stop()
 
 
 def served(stub):

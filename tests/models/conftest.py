@@ -1,14 +1,11 @@
 import os
 import socket
 import subprocess
-import threading
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-
-from tests.models.stub import Stub
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import the runtime before `Local` does
 
@@ -40,14 +37,6 @@ def local_settings():
         patch.setenv("NSPLAN_CACHE", cache)
         patch.setattr("nsplan.models.local.loading._has_bfloat16", lambda: False)
         yield
-
-
-@pytest.fixture
-def stub():
-    server = Stub()
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.stop()
 
 
 @pytest.fixture(scope="module")
