@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from nsplan.errors import ReplyCutOffError
 from nsplan.evaluation.revision import current_commit
 
+COMMIT = current_commit()
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -26,6 +28,5 @@ class Trial:
             found = self.run(model)
         except ReplyCutOffError:
             found = {"success": False, "status": "cut off"}
-        head = {"format": 1, "method": self.method, "task": self.task, "model": model.name}
-        head["commit"] = current_commit()
+        head = {"format": 1, "method": self.method, "task": self.task, "model": model.name, "commit": COMMIT}
         return {**head, **found, "default": self.default and self.default(), "outside": self.outside}
