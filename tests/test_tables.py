@@ -240,3 +240,28 @@ def test_a_table_and_its_facts_come_together(words):
     result = command("formulate", STORE, "--text", "Go.", *words)
     assert result.exit_code == 2
     assert "write --table FILE, and after it one --fact" in result.stderr
+
+
+def test_tables_give_the_durations_of_two_robots_that_work_at_once(tmp_path):
+    def table(text, *facts):
+        (tmp_path / "fleet.csv").write_text(text)
+        return nsplan.read_table(tmp_path / "fleet.csv", facts, domain="delivery")
+
+    robots = table(
+        "Robot,Speed,Charge\nAda,1,50\nBob,2,50\n",
+        "(robot-at {Robot} depot)",
+        "(empty {Robot})",
+        "(= (speed {Robot}) {Speed})",
+        "(= (battery {Robot}) {Charge})",
+        "(= (capacity {Robot}) {Charge})",
+    )
+    roads = table("From,To,Km\ndepot,north,6\ndepot,south,8\n", "(= (distance {From} {To}) {Km})")
+    request = "Ada should be at north. Bob should be at south."
+    result = nsplan.plan(request, robots + roads, domain="delivery")
+    assert result.plan.makespan == pytest.approx(6, abs=0.01)
+    world = SymbolicWorld(result.problem)
+    episode = nsplan.execute(result.problem, world, agents="robot")
+    assert episode.success and sorted(map(str, episode.steps)) == [
+        "(drive ada depot north)",
+        "(drive bob depot south)",
+    ]
